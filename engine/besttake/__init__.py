@@ -1,0 +1,1 @@
+"""Speak every line many times in a given voice, and keep the best take."""

@@ -1,0 +1,1 @@
+"""Mono sound in memory, and what is done to it between a file and a model."""

@@ -1,0 +1,24 @@
+"""The record that carries sound."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Audio:
+    """Mono samples, with full scale at 1."""
+
+    samples: Samples
+    rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate
+
+    def at_rate(self, rate: int) -> "Audio":
+        return self if rate == self.rate else Audio(soxr.resample(self.samples, self.rate, rate), rate)

@@ -1,0 +1,18 @@
+"""Failures that the user can act on. Each message is one line: the place, the problem and the way out."""
+
+
+class BesttakeError(Exception):
+    """The job was sound, but it could not be carried out."""
+
+
+class InputError(BesttakeError):
+    """A file, flag or setting is wrong. Raised before anything is written."""
+
+
+class ModelError(BesttakeError):
+    """A model could not be fetched or loaded, or does not fit its device."""
+
+
+def first_line(error: BaseException) -> str:
+    """What a library's exception says, short enough to quote in a one-line message."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)

@@ -1,0 +1,1 @@
+"""Speaker models and recognisers. What one says about a take is a verdict."""

@@ -1,0 +1,20 @@
+"""Keys name things by their content, never by a position or a path."""
+
+import hashlib
+import json
+
+import numpy as np
+
+
+def content_key(*parts: object) -> str:
+    """A 128-bit hash of JSON values, the same on every machine."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def samples_key(samples: np.ndarray, rate: int) -> str:
+    return content_key(hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest(), rate)
+
+
+def seed_from(key: str) -> int:
+    """31 bits, which every random generator accepts and a spreadsheet shows unrounded."""
+    return int(key[:8], 16) >> 1

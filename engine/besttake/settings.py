@@ -1,0 +1,58 @@
+"""The base of every table of settings, and how a wrong one is reported."""
+
+import difflib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+
+from besttake.errors import InputError
+
+
+class Settings(BaseModel):
+    """Frozen, and strict about names: a misspelt key must not cost a night on the defaults."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def parse_settings(kind: type[S], values: Mapping[str, Any], place: str, base: Path = Path()) -> S:
+    """Check `values`, which came from `place`. Paths among them are taken from the folder `base`."""
+    try:
+        return kind.model_validate(values, context=base)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(str(part) for part in fault["loc"])
+        if fault["type"] == "extra_forbidden":
+            raise InputError(f"{place}: {key} is not a setting. {_suggest(kind, fault['loc'])}") from None
+        problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        value = "" if isinstance(fault["input"], Mapping) else f" = {fault['input']!r}"
+        raise InputError(f"{place}: {key}{value}: {problem}.") from None
+
+
+def _suggest(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
+    schema = kind.model_json_schema()
+    tables = [schema, *schema.get("$defs", {}).values()] if len(location) > 1 else [schema]
+    known = [name for table in tables for name in table.get("properties", {})]
+    if close := difflib.get_close_matches(str(location[-1]), set(known) - {str(location[-1])}, n=1):
+        return f"Did you mean {close[0]}?"
+    return "docs/jobs.md lists the settings."
+
+
+def _from_base(path: Path, info: ValidationInfo) -> Path:
+    return (info.context or Path()) / path.expanduser()
+
+
+def _folder_from_base(source: str, info: ValidationInfo) -> str:
+    folder = _from_base(Path(source), info)
+    return str(folder.resolve()) if source and folder.is_dir() else source
+
+
+JobPath = Annotated[Path, AfterValidator(_from_base)]
+"""A path that is relative to the job file."""
+
+Source = Annotated[str, AfterValidator(_folder_from_base)]
+"""A hub name, or a folder that is relative to the job file."""

@@ -1,0 +1,1 @@
+"""Lines, their chunks, their spoken forms, and error rates against a transcript."""
