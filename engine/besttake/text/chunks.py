@@ -1,0 +1,115 @@
+"""Splits a line into the chunks that an engine speaks at once."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from besttake.text.cuts import cut_costs, short_quotations
+from besttake.text.duration import spoken_seconds
+from besttake.text.languages import load_language
+from besttake.text.sentences import sentence_ends
+from besttake.text.spoken import spoken_form
+
+MAX_CHARS = 200
+
+# On the scale of the costs in `cuts`: a comma beats an even cut at a space, unless it leaves a stub.
+_UNEVEN_COST = 3.0
+_STUB_COST = 5.0
+_STUB_SHARE = 0.15
+
+_Fits = Callable[[int, int], bool]
+
+
+@dataclass(frozen=True)
+class Chunk:
+    text: str
+    spoken: str  # empty when there is nothing to say
+    ends_sentence: bool  # the end of the line counts as the end of a sentence
+
+
+def split_line(
+    text: str, language: str, max_chars: int = MAX_CHARS, max_seconds: float = math.inf
+) -> list[Chunk]:
+    """Packs whole sentences up to both limits, and cuts a longer sentence where it is least heard."""
+    if not text.strip():
+        return []
+
+    def say(start: int, end: int) -> str:
+        spoken = spoken_form(text[start:end], language)
+        return spoken if any(char.isalnum() for char in spoken) else ""
+
+    def fits(start: int, end: int) -> bool:
+        if len(text[start:end].strip()) > max_chars:
+            return False
+        return max_seconds == math.inf or spoken_seconds(say(start, end)) <= max_seconds
+
+    ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())})
+    spans: list[tuple[int, int, str]] = []
+    start = 0
+    for end in _chunk_ends(text, language, ends, max_chars, fits):
+        spoken = say(start, end)
+        if spans and not (spoken and spans[-1][2]) and fits(spans[-1][0], end):
+            start = spans.pop()[0]
+            spoken = say(start, end)
+        spans.append((start, end, spoken))
+        start = end
+    whole = set(ends)
+    return [Chunk(text[start:end].strip(), spoken, end in whole) for start, end, spoken in spans]
+
+
+def _chunk_ends(text: str, language: str, ends: list[int], max_chars: int, fits: _Fits) -> Iterator[int]:
+    quoted = {at for start, end in short_quotations(text, max_chars) for at in range(start + 1, end)}
+    stops = [end for end in ends if end not in quoted]
+    start = index = 0
+    while index < len(stops):
+        reach = _count_fitting(start, stops, index, fits)
+        end = stops[index + max(reach, 1) - 1]
+        if reach:
+            yield end
+        else:
+            inner = [at - start for at in ends[bisect_right(ends, start) : bisect_left(ends, end)]]
+            costs = cut_costs(text[start:end], load_language(language), inner, max_chars)
+            yield from _cut_sentence(text, start, {start + at: cost for at, cost in costs.items()}, fits)
+        start, index = end, index + max(reach, 1)
+
+
+def _cut_sentence(text: str, start: int, costs: dict[int, float], fits: _Fits) -> Iterator[int]:
+    cuts = list(costs)
+    index = 0
+    while index < len(cuts):
+        within = cuts[index : index + max(_count_fitting(start, cuts, index, fits), 1)]
+        if within[-1] == cuts[-1]:
+            yield cuts[-1]
+            return
+        ranked = _rank_cuts(text, start, cuts[-1], {cut: costs[cut] for cut in within})
+        # Half a number can take longer to say than the whole, so a nearer cut does not always fit.
+        start = next((cut for cut in ranked if fits(start, cut)), within[0])
+        index = bisect_right(cuts, start)
+        yield start
+
+
+def _rank_cuts(text: str, start: int, end: int, costs: dict[int, float]) -> list[int]:
+    """The cuts in reach, best first, for the sentence that remains from `start` to `end`."""
+    reach = max(costs) - start
+    even = (end - start) / math.ceil((end - start) / reach)
+
+    def is_stub(left: int, right: int) -> bool:
+        if right - left < _STUB_SHARE * reach:
+            return True
+        return right - left < reach / 2 and text[left:right].isascii() and len(text[left:right].split()) == 1
+
+    def cost(cut: int) -> float:
+        stub = is_stub(start, cut) or is_stub(cut, end)
+        return costs[cut] + _UNEVEN_COST * abs(cut - start - even) / reach + _STUB_COST * stub
+
+    return sorted(costs, key=cost)
+
+
+def _count_fitting(start: int, ends: Sequence[int], first: int, fits: _Fits) -> int:
+    """How many of `ends[first:]` are in reach. Doubling keeps the work to the chunk's size, not the line's."""
+    bound = 1
+    while first + bound <= len(ends) and fits(start, ends[first + bound - 1]):
+        bound *= 2
+    low, high = first + bound // 2, min(first + bound - 1, len(ends))
+    return bisect_left(ends, True, low, high, key=lambda end: not fits(start, end)) - first
