@@ -1,0 +1,75 @@
+"""The published checkpoints, with the facts about each that its tensors do not reveal."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Version = Literal["v0", "v1"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    source: str
+    """A hub name or a folder."""
+    weights: str
+    vocab: str = "vocab.txt"
+    version: Version = "v1"
+    """Both versions have the same tensors, so the wrong one loads without complaint and speaks badly."""
+    pinyin: bool = True
+    """Whether its text goes through F5's pinyin step, which also puts spaces inside accented words."""
+    ema: bool = True
+    """Whether to take the averaged weights from a file that holds the live ones too."""
+    languages: tuple[str, ...] = ()
+
+
+# A language's default is the first row that lists it.
+PUBLISHED = (
+    Checkpoint(
+        "SWivid/F5-TTS",
+        "F5TTS_v1_Base/model_1250000.safetensors",
+        "F5TTS_v1_Base/vocab.txt",
+        languages=("en", "zh"),
+    ),
+    Checkpoint(
+        "SWivid/F5-TTS",
+        "F5TTS_Base/model_1200000.safetensors",
+        "F5TTS_Base/vocab.txt",
+        version="v0",
+        languages=("en", "zh"),
+    ),
+    Checkpoint("silma-ai/silma-tts", "model.pt", pinyin=False, ema=False, languages=("ar", "en")),
+    Checkpoint("hvoss-techfak/F5-TTS-German", "model_f5tts_german.pt", version="v0", languages=("de",)),
+    Checkpoint("jpgallegoar/F5-Spanish", "model_1200000.safetensors", version="v0", languages=("es",)),
+    Checkpoint(
+        "AsmoKoskinen/F5-TTS_Finnish_Model",
+        "model_common_voice_fi_vox_populi_fi_20241206.safetensors",
+        version="v0",
+        languages=("fi",),
+    ),
+    Checkpoint(
+        "RASPIAUDIO/F5-French-MixedSpeakers-reduced", "model_last_reduced.pt", version="v0", languages=("fr",)
+    ),
+    Checkpoint("SPRINGLab/F5-Hindi-24KHz", "model_2500000.safetensors", version="v0", languages=("hi",)),
+    Checkpoint("alien79/F5-TTS-italian", "model_159600.safetensors", version="v0", languages=("it",)),
+    Checkpoint(
+        "Jmica/F5TTS",
+        "JA_21999120/model_21999120.pt",
+        "JA_21999120/vocab_japanese.txt",
+        version="v0",
+        pinyin=False,  # The step would give kanji their Mandarin readings.
+        languages=("ja",),
+    ),
+    Checkpoint("RaivisDejus/F5-TTS-Latvian", "model.safetensors", version="v0", languages=("lv",)),
+    Checkpoint("hotstone228/F5-TTS-Russian", "model_last.safetensors", version="v0", languages=("ru",)),
+    Checkpoint(
+        "ai4bharat/IndicF5",
+        "model.safetensors",
+        "checkpoints/vocab.txt",
+        version="v0",
+        languages=("as", "bn", "gu", "hi", "kn", "ml", "mr", "or", "pa", "ta", "te"),
+    ),
+)
+
+VOCODER = "charactr/vocos-mel-24khz"
+VOCODER_CONFIG = "config.yaml"
+VOCODER_WEIGHTS = "pytorch_model.bin"
+VOCODER_FILES = (VOCODER_CONFIG, VOCODER_WEIGHTS)

@@ -1,0 +1,179 @@
+"""The f5 engine's settings, and the choice of a checkpoint for a language. Loads no torch."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import AfterValidator, Field
+
+from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
+from besttake.engines.f5.tokens import Vocabulary, read_vocabulary
+from besttake.engines.protocol import Engine
+from besttake.errors import InputError
+from besttake.settings import Settings, Source
+from besttake.weights import Weights, check_source, fetch_weights
+
+Precision = Literal["fp16", "bf16", "fp32"]
+
+
+def _inside_model(name: str) -> str:
+    path = PurePosixPath(name)
+    if not path.name or path.is_absolute() or ".." in path.parts:
+        raise ValueError("should name a file inside the model's folder, which is set by model")
+    return str(path)
+
+
+FileName = Annotated[str, AfterValidator(_inside_model)]
+
+
+class Options(Settings):
+    """The `[engines.f5]` table. What is left unset comes from the checkpoint's row or its folder."""
+
+    model: Source | None = None
+    weights: FileName | None = None
+    vocab: FileName | None = None
+    version: Version | None = None
+    pinyin: bool | None = None
+    ema: bool | None = None
+    vocoder: Source | None = None
+    steps: int = Field(default=32, ge=1, le=256)
+    guidance: float = Field(default=2.0, ge=0, le=10)
+    speed: float = Field(default=1.0, ge=0.5, le=2)
+    precision: Precision = "fp16"
+    """Of the arithmetic on CUDA. Other devices use fp32."""
+    batch_frames: int = Field(default=24_000, ge=1)
+    """The most mel frames in one batch, slices and padding included. A second is about 94 frames."""
+
+
+@dataclass(frozen=True)
+class F5Spec:
+    checkpoint: Checkpoint
+    vocoder: str
+    steps: int
+    guidance: float
+    speed: float
+    precision: Precision
+    batch_frames: int
+
+    name: ClassVar[str] = "f5"
+    needs_transcript: ClassVar[bool] = True
+    needs_voice: ClassVar[bool] = False
+
+    @property
+    def max_chunk_s(self) -> float:
+        # F5 was trained on at most 30 s, which must hold the slice and a slow reader's take.
+        return 12.0 * min(self.speed, 1.0)
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        return {
+            # One revision of a hub repository can hold several checkpoints.
+            "weights": self.checkpoint.weights,
+            "vocab": self.checkpoint.vocab,
+            "version": self.checkpoint.version,
+            "pinyin": self.checkpoint.pinyin,
+            "ema": self.checkpoint.ema,
+            "steps": self.steps,
+            "guidance": self.guidance,
+            "speed": self.speed,
+            "precision": self.precision,
+        }
+
+    def batch_size(self, device: str) -> int:
+        # A GPU gets enough to sort into buckets. A CPU is so slow that a kill should lose little.
+        return 32 if device.startswith("cuda") else 4
+
+    def fetch(self) -> Sequence[Weights]:
+        model = fetch_weights(self.checkpoint.source, (self.checkpoint.vocab, self.checkpoint.weights))
+        return model, fetch_weights(self.vocoder, VOCODER_FILES)
+
+    def vocabulary(self) -> Vocabulary:
+        # Asking for this file alone saves hashing a local folder's weights for every line.
+        found = fetch_weights(self.checkpoint.source, (self.checkpoint.vocab,))
+        return read_vocabulary(found, self.checkpoint.vocab, self.checkpoint.pinyin)
+
+    def unspeakable(self, spoken: str) -> str:
+        return self.vocabulary().missing(spoken)
+
+    def load(self, device: str) -> Engine:
+        model, vocoder = self.fetch()
+        # f5_tts imports its whole training stack, whose deprecation notices are nothing a user can act on.
+        with warnings.catch_warnings(action="ignore"):
+            from besttake.engines.f5.engine import F5Engine
+
+            return F5Engine(self, model.folder, vocoder.folder, device)
+
+
+def configure(language: str, options: Options) -> F5Spec:
+    checkpoint = _choose_checkpoint(language.partition("-")[0].lower(), options)
+    overrides = options.model_dump(include={"vocab", "version", "pinyin", "ema"}, exclude_none=True)
+    checkpoint = replace(checkpoint, **overrides)
+    _check_files(checkpoint.source, (checkpoint.weights, checkpoint.vocab))
+    has_vocoder = all(Path(checkpoint.source, name).is_file() for name in VOCODER_FILES)
+    vocoder = options.vocoder or (checkpoint.source if has_vocoder else VOCODER)
+    _check_files(vocoder, VOCODER_FILES)
+    return F5Spec(
+        checkpoint,
+        vocoder,
+        steps=options.steps,
+        guidance=options.guidance,
+        speed=options.speed,
+        precision=options.precision,
+        batch_frames=options.batch_frames,
+    )
+
+
+def _choose_checkpoint(language: str, options: Options) -> Checkpoint:
+    source = options.model or _default_source(language)
+    if Path(source).is_file():
+        raise InputError(f"{source}: the f5 model is a file. Give the folder that holds it and vocab.txt.")
+    check_source(source)
+    rows = [row for row in PUBLISHED if row.source.lower() == source.lower()]
+    if rows and not Path(source).is_dir():
+        return _published(rows, options.weights)
+    weights = options.weights or _only_weights(source)
+    return Checkpoint(source, weights, _vocab_beside(weights), pinyin=language != "ja")
+
+
+def _default_source(language: str) -> str:
+    for row in PUBLISHED:
+        if language in row.languages:
+            return row.source
+    known = ", ".join(sorted({code for row in PUBLISHED for code in row.languages}))
+    raise InputError(
+        f"f5 has no checkpoint for {language!r}, only for {known}. "
+        "Name your own with --engine f5:FOLDER, or choose another engine."
+    )
+
+
+def _published(rows: Sequence[Checkpoint], weights: str | None) -> Checkpoint:
+    if weights is None:
+        return rows[0]
+    for row in rows:
+        if PurePosixPath(row.weights).parent == PurePosixPath(weights).parent:
+            return replace(row, weights=weights)
+    return replace(rows[0], weights=weights, vocab=_vocab_beside(weights))
+
+
+def _only_weights(source: str) -> str:
+    way_out = "Set weights to the file's name under [engines.f5] in a job file."
+    if not Path(source).is_dir():
+        raise InputError(f"{source} is neither a folder nor an f5 checkpoint that besttake knows. {way_out}")
+    names = sorted(path.name for path in Path(source).glob("[!.]*") if path.suffix in (".safetensors", ".pt"))
+    if len(names) != 1:
+        found = f"several weights files ({', '.join(names)})" if names else "no .safetensors or .pt file"
+        raise InputError(f"{source}: the model folder holds {found}. {way_out}")
+    return names[0]
+
+
+def _vocab_beside(weights: str) -> str:
+    return str(PurePosixPath(weights).with_name("vocab.txt"))
+
+
+def _check_files(source: str, names: Sequence[str]) -> None:
+    check_source(source)
+    missing = [name for name in names if not Path(source, name).is_file()]
+    if missing and Path(source).is_dir():
+        raise InputError(f"{source}: the model folder lacks {', '.join(missing)}. Add it, or name another.")

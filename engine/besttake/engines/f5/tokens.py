@@ -1,0 +1,111 @@
+"""Turn text into a checkpoint's token ids, and find the characters that it has none for.
+
+F5's own text code cannot be imported without torch, and it turns unknown characters into spaces unannounced.
+"""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import regex
+
+from besttake.errors import ModelError
+from besttake.weights import Weights
+
+# Marks that a reader treats alike. One that a vocabulary lacks becomes the first of its family that it has.
+_FAMILIES = (
+    '"“”„‟«»「」『』《》〈〉',
+    "'’‘‚‛ʼ‹›`´",
+    "-‐‑‒–—―",
+    ",，、،",
+    ";；؛,",
+    ".。।॥۔",
+    "?？؟",
+    "([{（【〔",
+    ")]}）】〕",
+)
+# Soft hyphens and joiners have no sound, and Spanish closes every question and exclamation that it opens.
+_SOUNDLESS = regex.compile(r"[\p{Cf}\p{Variation_Selector}¿¡ـ]")
+_PINYIN_STEP_MARKS = str.maketrans(";“”‘’", ",\"\"''")
+_FINISHED = regex.compile(r"[\p{Terminal_Punctuation}…]\W*$")
+
+
+class Vocabulary:
+    def __init__(self, symbols: Sequence[str], pinyin: bool) -> None:
+        ids = {symbol: index for index, symbol in enumerate(symbols)}
+        # F5 sizes its embedding by the distinct symbols, so a repeated line pushes the last ones off its end.
+        self.size = len(ids)
+        self._ids = {" ": 0} | {symbol: index for symbol, index in ids.items() if index < self.size}
+        self._pinyin = pinyin
+
+    def missing(self, text: str) -> str:
+        """The characters of `text` that have no token and no twin, each once."""
+        return "".join(dict.fromkeys(char for char, symbol in self._spell(text) if symbol not in self._ids))
+
+    def encode(self, text: str) -> list[int]:
+        """A missing character becomes a space, as it does in F5's training."""
+        return [self._ids.get(symbol, self._ids[" "]) for _, symbol in self._spell(text)]
+
+    def encode_after(self, transcript: str, spoken: str, max_transcript_tokens: int) -> list[int]:
+        """What the model reads: the slice's transcript, closed as a sentence, and then the take's text."""
+        transcript, take = transcript.strip(), self.encode(spoken)
+        if not transcript:
+            return take
+        lead = self.encode(transcript if _FINISHED.search(transcript) else transcript + ".")
+        if take[:1] != [self._ids[" "]]:
+            lead.append(self._ids[" "])
+        return lead[-max_transcript_tokens:] + take
+
+    def _spell(self, text: str) -> Iterator[tuple[str, str]]:
+        """Each symbol, after the character that it came from."""
+        if self._pinyin:
+            return _pinyin_step("".join(map(self._twin, text.translate(_PINYIN_STEP_MARKS))))
+        return ((char, char) for char in "".join(map(self._twin, text)))
+
+    def _twin(self, char: str) -> str:
+        if char in self._ids:
+            return char
+        if char.isspace():
+            return " "
+        if _SOUNDLESS.match(char):
+            return ""
+        # Decomposing is safe for letters and punctuation, but would turn the ² of a square into a plain 2.
+        parts = unicodedata.normalize("NFKD" if unicodedata.category(char)[0] in "LP" else "NFD", char)
+        family = next((family for family in _FAMILIES if char in family), "")
+        twins = (char.lower(), parts, parts.lower(), *family)
+        return next((twin for twin in twins if all(part in self._ids for part in twin)), char)
+
+
+def _pinyin_step(text: str) -> Iterator[tuple[str, str]]:
+    """Spell as F5 does in training: a space before each toned syllable and each run of ASCII letters."""
+    import rjieba
+
+    previous = " "
+    for word in rjieba.cut(text):
+        if word.isascii() and len(word) > 1 and previous not in " :'\"":
+            yield " ", " "
+        for char, symbol in zip(word, _readings(word), strict=True):
+            if "\u3100" <= char <= "\u9fff":
+                yield " ", " "
+            yield char, symbol
+        previous = word[-1]
+
+
+def _readings(word: str) -> Sequence[str]:
+    if not regex.search(r"\p{Han}", word):
+        return word
+    from pypinyin import Style, lazy_pinyin
+
+    # `list` keeps characters with no reading apart. pypinyin documents this, though its stubs leave it out.
+    return lazy_pinyin(word, style=Style.TONE3, tone_sandhi=True, errors=list)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=16)
+def read_vocabulary(found: Weights, name: str, pinyin: bool) -> Vocabulary:
+    """Read a file of one symbol a line."""
+    try:
+        text = (found.folder / name).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ModelError(f"{found.source}: {name} is not UTF-8 text. Use the model's own vocab.") from None
+    # Not splitlines(), which also breaks at characters that a vocabulary may list.
+    return Vocabulary(text.removesuffix("\n").split("\n"), pinyin)
