@@ -1,0 +1,303 @@
+"""The f5 engine on tiny random checkpoints, against itself and against F5's own sampler."""
+
+import socket
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+import torchaudio
+from safetensors.torch import save_file
+
+from besttake.audio.sound import Audio
+from besttake.engines.f5.batches import Batcher
+from besttake.engines.f5.checkpoints import PUBLISHED
+from besttake.engines.f5.spec import Options, configure
+from besttake.engines.protocol import Reference, Request
+from besttake.errors import ModelError
+from tests.tiny_models import ASCII, F5_SIZES, f5_tensors, write_default_models, write_f5, write_vocos
+
+FLAGS = {"v0": {"text_mask_padding": False, "pe_attn_head": 1}, "v1": {}}
+
+
+def noise_slice(seconds, rate=24_000, rms=0.2, transcript="A few words."):
+    samples = np.random.default_rng(rate).normal(0, rms, round(seconds * rate)).astype(np.float32)
+    return Reference(f"{seconds} {rate} {rms}", Audio(samples, rate), transcript)
+
+
+REQUESTS = [
+    Request("The tide came in.", 1, noise_slice(1.0)),
+    Request("The tide came in early today.", 2, noise_slice(0.8, 16_000, rms=0.02)),
+    Request("Low tide, at last.", 3, noise_slice(1.1, 44_100)),
+]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return write_vocos(write_f5(tmp_path_factory.mktemp("f5")))
+
+
+def load(folder, **options):
+    return configure("en", Options(**{"model": str(folder), "steps": 4} | options)).load("cpu")
+
+
+def watch_batches(engine, fail_above=None, error=None):
+    """The size of the batch in each call of the network, which fails on those that are too large."""
+    sizes = []
+
+    def watch(_network, arguments):
+        sizes.append(len(arguments[0]))
+        if fail_above is not None and sizes[-1] > fail_above:
+            error()
+
+    engine.sampler.network.register_forward_pre_hook(watch)
+    return sizes
+
+
+def difference(takes, others):
+    return max(np.abs(a.samples - b.samples).max() for a, b in zip(takes, others, strict=True))
+
+
+def upstream_model(version, **sizes):
+    from f5_tts.model import CFM, DiT
+
+    network = DiT(**(F5_SIZES | sizes), **FLAGS[version], text_num_embeds=len(ASCII))
+    upstream = CFM(network, vocab_char_map={symbol: index for index, symbol in enumerate(ASCII)})
+    upstream.load_state_dict(f5_tensors(**sizes))
+    return upstream
+
+
+@pytest.mark.parametrize("version", ["v0", "v1"])
+def test_a_batched_take_equals_the_take_made_alone(model, version):
+    engine = load(model, version=version, steps=32)
+    sizes = watch_batches(engine)
+    batched = engine.speak(REQUESTS)
+    assert set(sizes) == {3}
+    assert len({len(take.samples) for take in batched}) == 3
+    assert difference(batched, [engine.speak([request])[0] for request in REQUESTS]) < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("version", "steps", "guidance", "sizes"),
+    [
+        ("v0", 32, 2, {}),
+        ("v1", 32, 2, {}),
+        ("v0", 7, 0, {}),
+        ("v1", 7, 1, {"qk_norm": "rms_norm", "long_skip_connection": True, "heads": 3, "conv_layers": 2}),
+    ],
+)
+def test_a_padded_batch_equals_f5s_own_sampler(tmp_path, version, steps, guidance, sizes):
+    engine = load(write_vocos(write_f5(tmp_path, **sizes)), version=version, steps=steps, guidance=guidance)
+    from besttake.engines.f5.sampler import Prompt
+
+    mels = torch.randn(3, 40, 100, generator=torch.Generator().manual_seed(0))
+    prompts = [
+        Prompt(mels[0], [5, 6, 0, 7], frames=90, seed=1),
+        Prompt(mels[1, :25], list(range(30)), frames=61, seed=2),
+        Prompt(mels[2, :33], [9] * 12, frames=120, seed=3),
+    ]
+    upstream = upstream_model(version, **sizes)
+    for prompt, mel in zip(prompts, engine.sampler.sample(prompts), strict=True):
+        expected, _ = upstream.sample(
+            prompt.mel[None],
+            torch.tensor([prompt.tokens]),
+            prompt.frames,
+            steps=steps,
+            cfg_strength=guidance,
+            sway_sampling_coef=-1,
+            seed=prompt.seed,
+        )
+        assert (mel - expected[0, len(prompt.mel) :]).abs().max() < 1e-4
+
+
+@pytest.mark.parametrize("version", ["v0", "v1"])
+def test_a_quiet_slice_gives_the_sound_that_f5_and_vocos_would(model, version):
+    take = load(model, version=version).speak(REQUESTS)[1]
+    from vocos import Vocos
+
+    samples = torch.from_numpy(REQUESTS[1].slice.audio.samples)
+    gain = 0.1 / samples.square().mean().sqrt()
+    wave = torchaudio.transforms.Resample(16_000, 24_000)(torch.cat([samples * gain, torch.zeros(800)]))
+    slice_frames = len(wave) // 256 + 1
+    mel, _ = upstream_model(version).sample(
+        wave[None],
+        ["A few words. The tide came in early today."],
+        slice_frames + len(take.samples) // 256 + 1,
+        steps=4,
+        cfg_strength=2,
+        sway_sampling_coef=-1,
+        seed=2,
+    )
+    vocoder = Vocos.from_hparams(model / "config.yaml")
+    vocoder.load_state_dict(torch.load(model / "pytorch_model.bin"))
+    expected = vocoder.decode(mel[:, slice_frames:].mT)[0] / gain
+    assert take.rate == 24_000
+    assert np.abs(take.samples - expected.numpy()).max() < 1e-4
+
+
+def test_each_take_has_its_own_seed(model):
+    first, second, again = load(model).speak([replace(REQUESTS[0], seed=seed) for seed in (1, 2, 1)])
+    assert difference([first], [again]) < 1e-6
+    assert difference([first], [second]) > 0.01
+
+
+def test_reduced_precision_keeps_an_fp32_state(model):
+    engine = load(model, steps=32)
+    exact = engine.speak(REQUESTS[:2])
+    engine.sampler = replace(engine.sampler, dtype=torch.bfloat16)
+    seen = []
+    engine.sampler.network.register_forward_pre_hook(
+        lambda _, given: seen.append((given[0].dtype, given[3].item()))
+    )
+    assert 1e-5 < difference(engine.speak(REQUESTS[:2]), exact) < 0.05
+    assert {dtype for dtype, _ in seen} == {torch.float32}
+    assert len({time for _, time in seen}) == 32
+
+
+def test_batches_are_bucketed_by_length_within_the_frame_budget():
+    batches = []
+    frames = [100, 500, 95, 480, 90, 490, 2000]
+    made = Batcher(1000, "cpu").run(frames, lambda batch: batches.append(batch) or [frames[i] for i in batch])
+    assert made == frames
+    assert batches == [[6], [1, 5], [3], [0, 2, 4]]
+
+
+def exhaust_cuda():
+    raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 GiB")
+
+
+def exhaust_cpu():
+    torch.empty(2**60, dtype=torch.uint8)
+
+
+@pytest.mark.parametrize("exhaust", [exhaust_cuda, exhaust_cpu])
+def test_running_out_of_memory_halves_the_batch_for_good(model, exhaust):
+    requests = [replace(REQUESTS[0], spoken=f"Tide {letter}.", seed=ord(letter)) for letter in "abcdefgh"]
+    expected = load(model, steps=1).speak(requests)
+    engine = load(model, steps=1)
+    sizes = watch_batches(engine, fail_above=3, error=exhaust)
+    assert difference(engine.speak(requests), expected) < 1e-4
+    engine.speak(requests[:4])
+    assert sizes == [8, 4, 2, 2, 2, 2, 2, 2]
+
+
+def test_a_single_take_that_does_not_fit_names_the_way_out(model):
+    engine = load(model)
+    watch_batches(engine, fail_above=0, error=exhaust_cuda)
+    with pytest.raises(ModelError, match=r"single take\. Free some memory"):
+        engine.speak(REQUESTS)
+    assert engine.sampler.network.text_cond is None
+
+
+def test_other_errors_are_not_retried(model):
+    engine = load(model)
+    sizes = watch_batches(engine, fail_above=0, error=lambda: torch.ones(2) @ torch.ones(3))
+    with pytest.raises(RuntimeError, match="inconsistent tensor size"):
+        engine.speak(REQUESTS)
+    assert sizes == [3]
+
+
+@pytest.mark.parametrize(
+    "slice_",
+    [
+        noise_slice(2, transcript=""),
+        noise_slice(2, transcript="♪"),
+        noise_slice(2, transcript="thank you " * 300),
+        noise_slice(2, transcript="आज मौसम बहुत अच्छा है"),
+        noise_slice(2, transcript="今天天气非常好"),
+        noise_slice(2, rms=0),
+        noise_slice(0.001),
+    ],
+)
+def test_any_slice_gives_a_take_of_sane_length(model, slice_):
+    (take,) = load(model, steps=1).speak([Request("The tide came in early today.", 0, slice_)])
+    assert 1.9 < take.seconds < 2.8
+    assert take.samples.dtype == np.float32
+    assert np.abs(take.samples).max() <= 1
+
+
+def test_an_overlong_slice_is_refused(model):
+    with pytest.raises(ModelError, match="87 s at most"):
+        load(model).speak([Request("Hello.", 0, noise_slice(90))])
+
+
+def test_only_the_latest_slices_are_cached(model, monkeypatch):
+    engine = load(model, steps=1)
+    from besttake.engines.f5 import engine as module
+
+    analysed, analyse = [], module.slice_mel
+    monkeypatch.setattr(module, "CACHED_SLICES", 2)
+    monkeypatch.setattr(module, "slice_mel", lambda audio: analysed.append(audio.rate) or analyse(audio))
+    engine.speak([REQUESTS[index] for index in (0, 1, 0, 2, 0, 1)])
+    assert analysed == [24_000, 16_000, 44_100, 16_000]
+
+
+def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, monkeypatch, capfd):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(write_default_models(tmp_path)))
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    capfd.readouterr()
+    levels = set()
+    for row in PUBLISHED:
+        spec = configure(row.languages[0], Options(model=row.source, weights=row.weights, steps=1))
+        with warnings.catch_warnings(action="error"):
+            assert [weights.source for weights in spec.fetch()] == [row.source, "charactr/vocos-mel-24khz"]
+            (take,) = spec.load("cpu").speak(REQUESTS[:1])
+        levels.add(take.samples.std())
+    assert len(levels) == len(PUBLISHED)
+    assert min(levels) > 0.03
+    assert capfd.readouterr() == ("", "")
+
+
+def test_training_and_compiled_checkpoints_load(model, tmp_path):
+    def speak(weights, **options):
+        return load(tmp_path, weights=weights, vocoder=str(model), **options).speak(REQUESTS[:1])
+
+    write_f5(tmp_path, "other.pt", seed=1)
+    averaged = {f"ema_model.{name}": tensor for name, tensor in f5_tensors().items()}
+    averaged["ema_model.mel_spec.mel_stft.mel_scale.fb"] = torch.ones(1)
+    torch.save(
+        {"ema_model_state_dict": averaged, "model_state_dict": f5_tensors(seed=1)}, tmp_path / "both.pt"
+    )
+    compiled = {f"ema_model._orig_mod.{name}": tensor for name, tensor in f5_tensors().items()}
+    save_file(
+        compiled | {"vocoder._orig_mod.head.out.bias": torch.ones(1)}, tmp_path / "compiled.safetensors"
+    )
+
+    expected = load(model).speak(REQUESTS[:1])
+    assert difference(speak("both.pt"), expected) == 0
+    assert difference(speak("compiled.safetensors"), expected) == 0
+    assert difference(speak("both.pt", ema=False), speak("other.pt")) == 0
+    assert difference(speak("other.pt"), expected) > 0.01
+
+
+def rewrite(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda at: rewrite(at / "vocab.txt", "z\n", ""), "95 symbols, but vocab.txt lists 94"),
+        (lambda at: (at / "vocab.txt").write_bytes(b"\xff\n"), "not UTF-8"),
+        (lambda at: (at / "model.pt").write_bytes(b"cut short"), "not an F5-TTS checkpoint"),
+        (lambda at: torch.save({"a": torch.ones(1)}, at / "model.pt"), "has no 'proj_out.weight'"),
+        (lambda at: torch.save(f5_tensors(mel_dim=80), at / "model.pt"), "size mismatch"),
+        (lambda at: torch.save(f5_tensors() | {"args": at}, at / "model.pt"), "Weights only load failed"),
+        (lambda at: rewrite(at / "config.yaml", "24000", "44100"), "44100 Hz"),
+        (lambda at: rewrite(at / "config.yaml", "vocos.heads.ISTFTHead", "builtins.dict"), "other classes"),
+        (lambda at: (at / "pytorch_model.bin").write_bytes(b""), "not a Vocos vocoder"),
+    ],
+)
+def test_files_that_do_not_fit_are_refused_in_one_line(tmp_path, damage, message):
+    damage(write_vocos(write_f5(tmp_path, "model.pt")))
+    with pytest.raises(ModelError, match=message) as raised:
+        load(tmp_path)
+    assert "\n" not in str(raised.value)
+
+
+def test_samples_that_are_not_numbers_are_an_error(model):
+    engine = load(model)
+    engine.sampler.network.proj_out.bias.data[0] = torch.nan
+    with pytest.raises(ModelError, match="not numbers"):
+        engine.speak(REQUESTS[:1])

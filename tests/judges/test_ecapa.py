@@ -1,0 +1,94 @@
+"""The ecapa judge on a tiny random checkpoint, against SpeechBrain's own classifier."""
+
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from besttake.audio.sound import Audio
+from besttake.errors import InputError, ModelError
+from besttake.judges.ecapa import EcapaSpec
+from tests.tiny_models import install_in_hub_cache, write_ecapa
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return write_ecapa(tmp_path_factory.mktemp("ecapa"))
+
+
+@pytest.fixture(scope="module")
+def judge(model):
+    return EcapaSpec(str(model)).load("cpu")
+
+
+def bursts(seconds, seed=0):
+    time = np.arange(round(seconds * 16_000)) / 16_000
+    noise = np.random.default_rng(seed).normal(0, 0.1, len(time))
+    return Audio((noise * np.sin(time * (5 + 9 * seed)) ** 2).astype(np.float32), 16_000)
+
+
+def test_each_clip_of_a_batch_gets_speechbrains_embedding_at_unit_length(model, judge):
+    from speechbrain.inference.classifiers import EncoderClassifier
+    from speechbrain.utils.fetching import FetchConfig
+
+    upstream = EncoderClassifier.from_hparams(
+        str(model), overrides={"pretrained_path": str(model)}, fetch_config=FetchConfig(allow_network=False)
+    )
+    clips = [bursts(2), bursts(0.5, seed=1)]
+    embeddings = judge.embed(clips)
+    for clip, embedding in zip(clips, embeddings, strict=True):
+        expected = upstream.encode_batch(torch.from_numpy(clip.samples)).flatten().numpy()
+        assert embedding.dtype == np.float32
+        assert np.abs(embedding - expected / np.linalg.norm(expected)).max() < 1e-6
+    assert np.linalg.norm(embeddings[0] - embeddings[1]) > 0.01
+
+
+def test_a_clip_is_heard_at_its_own_rate(judge):
+    clip = bursts(2)
+    high = clip.at_rate(48_000)
+    plain, resampled, mislabelled = judge.embed([clip, high, Audio(high.samples, 16_000)])
+    assert np.linalg.norm(plain - resampled) < 0.1 * np.linalg.norm(plain - mislabelled)
+
+
+@pytest.mark.parametrize("samples", [0, 1, 600, 24_000])
+def test_short_and_silent_clips_have_an_embedding(judge, samples):
+    (embedding,) = judge.embed([Audio(np.zeros(samples, np.float32), 24_000)])
+    assert np.linalg.norm(embedding) == pytest.approx(1)
+
+
+def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, monkeypatch, capfd):
+    snapshot = install_in_hub_cache(tmp_path, "speechbrain/spkrec-ecapa-voxceleb", model)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    monkeypatch.chdir(tmp_path)
+    before = set(tmp_path.rglob("*"))
+    assert EcapaSpec().fetch().revision == snapshot.name
+    assert np.array_equal(EcapaSpec().load("cpu").embed([bursts(1)]), judge.embed([bursts(1)]))
+    assert set(tmp_path.rglob("*")) == before
+    assert capfd.readouterr() == ("", "")
+
+
+def test_loading_leaves_the_rest_of_the_process_alone(model):
+    script = f"""
+import sys, torch
+from besttake.judges.ecapa import EcapaSpec
+EcapaSpec({str(model)!r}).load("cpu")
+assert not torch.backends.cuda.matmul.allow_tf32
+for module in list(sys.modules.values()):
+    getattr(module, "__file__", None)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("name", ["hyperparams.yaml", "embedding_model.ckpt"])
+def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
+    (write_ecapa(tmp_path) / name).write_text("cut short")
+    with pytest.raises(ModelError, match="not a SpeechBrain speaker model"):
+        EcapaSpec(str(tmp_path)).load("cpu")
+    (tmp_path / name).unlink()
+    with pytest.raises(InputError, match=f"lacks {name}"):
+        EcapaSpec(str(tmp_path)).fetch()
