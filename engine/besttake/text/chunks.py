@@ -107,7 +107,7 @@ def _rank_cuts(text: str, start: int, end: int, costs: dict[int, float]) -> list
 
 
 def _count_fitting(start: int, ends: Sequence[int], first: int, fits: _Fits) -> int:
-    """How many of `ends[first:]` are in reach. Doubling keeps the work to the chunk's size, not the line's."""
+    """How many of `ends[first:]` are in reach. Doubling keeps the work in step with the chunk's size."""
     bound = 1
     while first + bound <= len(ends) and fits(start, ends[first + bound - 1]):
         bound *= 2

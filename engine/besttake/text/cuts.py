@@ -19,6 +19,7 @@ _GRAPHEME = 30.0
 _IN_NUMBER = 36.0
 _QUOTED = 4.0  # added inside a quotation that could stay whole
 
+_CLOSE = f"[{CLOSERS}]*+"
 _SPACE = r"[^\S\u00a0\u202f\u2007]"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # A cut falls at the end of a match. The cheapest kind that matches a place sets its cost.
@@ -29,11 +30,11 @@ _KINDS = (
     (regex.compile(rf"\S(?={_SPACE})"), _BESIDE_NUMBER),
     (regex.compile(rf"[^\s\d](?={_SPACE}++\D)"), _WORD),
     (
-        regex.compile(rf"[,،][{CLOSERS}]*+(?={_SPACE}|\p{{L}})|[，、][{CLOSERS}]*+(?!(?<=\d，)\d{{3}})"),
+        regex.compile(rf"[,،]{_CLOSE}(?={_SPACE}|\p{{L}})|[，、]{_CLOSE}(?!(?<=\d，)\d{{3}})"),
         _CLAUSE,
     ),
     (
-        regex.compile(rf"[;:؛.!?…][{CLOSERS}]*+(?={_SPACE})|[；—…]++|：(?!\d)|--++|\s[–-](?=\s\D)"),
+        regex.compile(rf"[;:؛.!?…]{_CLOSE}(?={_SPACE})|[；—…]++|：(?!\d)|--++|\s[–-](?=\s\D)"),
         _STRONG_CLAUSE,
     ),
 )

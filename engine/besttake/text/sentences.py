@@ -30,7 +30,8 @@ def sentence_ends(text: str, language: Language) -> list[int]:
             if not text.startswith((",", "，", "、", "،"), end):
                 ends.append(end)
         elif not text[end : end + 1].strip() and not _CONTINUES.match(text, end):
-            if match["marks"] != "." or end > start + 1 or not is_shortening(text, start, language):
+            plain_stop = match["marks"] == "." and not text.startswith(tuple('”"»“'), start + 1)
+            if not (plain_stop and is_shortening(text, start, language)):
                 ends.append(end)
     return ends
 
@@ -42,11 +43,9 @@ def is_shortening(text: str, stop: int, language: Language) -> bool:
         return False
     word = before[0]
     # English titles turn up in text of every language.
-    if any(
-        word in known.titles or (word.capitalize() in known.titles and word.isupper())
-        for known in (language, load_language("en"))
-    ):
-        return not (len(word) == 1 and opens_sentence(text, stop + 1, language))
+    title = word.capitalize() if word.isupper() else word
+    if len(word) > 1 and (title in language.titles or title in load_language("en").titles):
+        return True
     if word.lower() == "no":
         return bool(_NUMBER_AFTER.match(text, stop + 1))
     if (

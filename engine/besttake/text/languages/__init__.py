@@ -26,28 +26,28 @@ class Language:
     decimal_marks: str = "."
     group_marks: str = ","
     whole_decimals: int = 0  # up to this many decimals are spoken as one number
-    singular_below_two: bool = False
     month_first: bool = False
     months: Sequence[str] = ()
-    scales: frozenset[str] = frozenset()  # words that may stand between an amount and its currency
     numeral_cues: frozenset[str] = frozenset()  # words that a Roman numeral may follow
     monarchs: frozenset[str] = frozenset()
     queens: frozenset[str] = frozenset()
     short_words: frozenset[str] = frozenset()  # not acronyms, even in capitals
+    acronyms: frozenset[str] = frozenset()  # not words, though they look it
 
     rulesets: Mapping[str, str] = field(default_factory=dict)  # form of number -> CLDR rule sets
     repairs: Sequence[Sequence[str]] = ()  # pattern and replacement, for what the rule sets get wrong
     variants: Sequence[Sequence[str]] = ()  # pattern and replacement, giving another right reading
     forms: Sequence[Mapping[str, str]] = ()  # the form of a number, by the patterns before and after it
-    ordinal_suffixes: Mapping[str, str] = field(default_factory=dict)  # suffix -> form
+    ordinal_suffixes: Mapping[str, str] = field(default_factory=dict)  # suffix -> `form` or `form old>new`
     patterns: Mapping[str, str] = field(default_factory=dict)
     phrases: Mapping[str, str] = field(default_factory=dict)
     fractions: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     currencies: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sign -> unit, hundredth
-    symbols: Mapping[str, str] = field(default_factory=dict)
+    scales: Mapping[str, str] = field(default_factory=dict)  # between an amount and its currency
     address_symbols: Mapping[str, str] = field(default_factory=dict)
-    abbreviations: Sequence[Mapping[str, str]] = ()  # groups, each with optional `before` and `after`
+    short_forms: Sequence[Mapping[str, str]] = ()  # groups, each with optional `before` and `after`
+    contractions: Sequence[Sequence[str]] = ()  # pattern, and the longer form that is right too
 
     folds: Sequence[Sequence[str]] = ()  # pattern and replacement, for spellings that sound alike
 

@@ -7,15 +7,17 @@ import regex
 # The joiners of Persian and Indic words go too: they shape letters but are silent.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cf}\p{Cc}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\ufffc]--\s]")
 _COMPATIBLE = regex.compile(
-    r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ\u3380-\u33df\U0001d400-\U0001d7ff]+"
+    r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ"
+    r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
 )
 _FOREIGN_DIGIT = regex.compile(r"(?V1)[\d--[0-9]]")
+_THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d))")
 _PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜", "''''''--/%μ~~", "ـ")
 
 
 def tidy(text: str) -> str:
     """The text in NFC, with plain apostrophes, digits and spaces, and nothing invisible."""
-    text = _INVISIBLE.sub("", text)
+    text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", text))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     return " ".join(unicodedata.normalize("NFC", text.translate(_PLAIN)).split())

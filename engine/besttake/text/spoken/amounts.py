@@ -1,0 +1,153 @@
+"""Rules for quantities: signs, ranges, units, money, fractions and powers."""
+
+import unicodedata
+
+from besttake.text.languages import Language
+from besttake.text.spoken.numbers import is_plural, number_pattern, repair, say_number, spell, split_number
+from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
+from besttake.text.spoken.rule import LETTER, NEVER, TAKEN, Place, Rule, any_of, compiled
+
+# After a letter or digit a dash is a hyphen, as in GPT-3.
+_SIGN = rf"(?P<minus>(?<!{LETTER}|[\d)\]%°{TAKEN}–—-])[-−]|(?<![^ (])–)?"
+_WORD_END = rf"(?!(?<={LETTER})(?:{LETTER}|\d|['-]{LETTER}))"
+_UNIT_STOP = r"(?:(?<=ft|lbs?|oz|min|hrs?|sec|tb?sp)\.(?= \p{Ll}))?"
+_FRACTION = r"(?:(?P<whole>\d{1,3}) )?(?P<parts>\d{1,4}/\d{1,4})(?![\d/]|[.,]\d)"
+_DENOMINATORS = {*range(2, 11), 16, 32, 100, 1000}
+
+
+def amount_rules(language: Language) -> list[Rule]:
+    number = number_pattern(language)
+    numbers = rf"(?P<first>{number})(?:(?:[-–~]| [–~] )(?P<second>{number})(?![-–]\d| ?=))?"
+    scale = rf"(?: ?(?P<scale>{any_of(language.scales)}){_WORD_END})?"
+    currency = rf"(?P<currency>{any_of(language.currencies)})"
+    # `Euro 2024` is no amount: a currency's name only follows its number.
+    signs = [sign for sign, names in language.currencies.items() if sign not in ways(names[0])]
+    # In `5 € 10 €` each sign belongs to the number before it.
+    leading = rf"(?<!{LETTER}|\d|\d (?=\p{Sc} ))(?P<currency>{any_of(signs)})"
+    unit = rf"(?: ?(?P<unit>{any_of(language.units)}){_WORD_END}{_UNIT_STOP})?"
+    return [
+        Rule(r"\^[-−]?\d++", _power),
+        Rule(rf"(?<![\d/]|\d[.,]){_SIGN}{_FRACTION}{unit}", _fraction),
+        Rule(rf"{_SIGN}(?:(?<!\d)(?P<whole>\d{{1,6}}) ?)?(?P<parts>[¼-¾⅐-⅞]){unit}", _fraction),
+        Rule(rf"{_SIGN}{leading} ?(?P<owed>[-−])?{numbers}{scale}", _money),
+        Rule(rf"{_SIGN}{numbers}{scale}(?:,[-–]+)? ?{currency}{_WORD_END}", _money),
+        Rule(rf"{_SIGN}{numbers}{unit}", _quantity),
+        Rule(r"⁻?[⁰¹²³⁴-⁹]++", _power),
+        Rule(rf"(?<={TAKEN})(?:[-–~]| [–~] )(?={TAKEN})(?!{TAKEN}+ ?=)", lambda place: _between(language)),
+        Rule(any_of(sign for sign in signs if not sign[0].isalpha()), _currency_name),
+    ]
+
+
+def _between(language: Language) -> Reading:
+    # A score or a code has the same dash, but no word for it.
+    return (*ways(language.phrases["to"]), "")
+
+
+def _signed(place: Place, reading: Reading) -> Reading:
+    return fill(place.language.phrases["minus"], reading) if place["minus"] or place["owed"] else reading
+
+
+def _numbers(place: Place, unit: str | None = None) -> Reading:
+    """The number or range, in the form that the name of its unit calls for, or else its neighbours."""
+    language = place.language
+    before, after = (place.before, place.after) if unit is None else ("", language.space + unit)
+
+    def say(group: str) -> Reading:
+        return say_number(place[group], language, before, after, unit is not None or bool(place["minus"]))
+
+    # Each end takes the form of the whole, as in `1990-1995年`.
+    if place["second"]:
+        return in_turn(language.space, say("first"), _between(language), say("second"))
+    return say("first")
+
+
+def _counted(place: Place, entry: str) -> Reading:
+    """The place's numbers with a unit. An entry with `{0}` says where the number goes."""
+    language = place.language
+    plural = is_plural(place["second"] or place["first"], language)
+    if compiled(f"(?r){language.patterns.get('attributive', NEVER)}").match(place.before):
+        plural = False
+    name = ways(entry)[0].rpartition("{0}")[2]
+    return _with_unit(_numbers(place, name.strip()), entry, plural, language)
+
+
+def _with_unit(amount: Reading, entry: str, plural: bool, language: Language) -> Reading:
+    if "{0}" in entry:
+        return fill(entry, amount, plural=plural)
+    return in_turn(language.space, amount, ways(entry, plural))
+
+
+def _quantity(place: Place) -> Reading:
+    unit = place["unit"]
+    if not unit:
+        return _signed(place, _numbers(place))
+    reading = _counted(place, place.language.units[unit])
+    # A recogniser may write `five km`.
+    reading = either(reading, _counted(place, unit) if unit.isalpha() else ())
+    return place.keeping_stop(_signed(place, reading))
+
+
+def _money(place: Place) -> Reading:
+    language = place.language
+    name, *hundredth = language.currencies[place["currency"]]
+    if place["scale"]:
+        amount = _counted(place, language.scales[place["scale"]])
+        phrase = language.phrases.get("scaled_money", language.space.join(("{0}", "{1}")))
+        return _signed(place, tuple(repair(way, language) for way in fill(phrase, amount, ways(name, True))))
+    reading = _counted(place, name)
+    whole, cents = split_number(place["first"], language)
+    if len(cents) == 2 and not place["second"]:
+        reading = either(_with_cents(whole or "0", cents, name, hundredth, language), reading)
+    return place.keeping_stop(_signed(place, reading))
+
+
+def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], language: Language) -> Reading:
+    def count(digits: str, entry: str) -> Reading:
+        amount = say_number(digits, language, after=language.space + ways(entry)[0], counts=True)
+        return _with_unit(amount, entry, is_plural(digits, language), language)
+
+    if cents == "00":
+        return count(whole, name)
+    if not hundredth:
+        return ()
+    minor = count(cents.lstrip("0"), hundredth[0])
+    if whole == "0":
+        return minor
+    bare = say_number(whole, language, counts=True)[:1], spell(int(cents), "cardinal", language)[:1]
+    return fill(language.phrases["money"], count(whole, name), minor, *bare)
+
+
+def _currency_name(place: Place) -> Reading:
+    return ways(place.language.currencies[place[0]][0], plural=True)
+
+
+def _fraction(place: Place) -> Reading:
+    language, phrases = place.language, place.language.phrases
+    top, bottom = unicodedata.normalize("NFKC", place["parts"]).replace("⁄", "/").split("/")
+    reading = fill(phrases["over"], say_number(top, language), say_number(bottom, language))
+    proper = 0 < int(top) < int(bottom) and int(bottom) in _DENOMINATORS and bottom[0] != "0"
+    if proper:
+        parts = spell(int(top), "numerator", language), spell(int(bottom), "denominator", language)
+        named = language.fractions.get(f"{top}/{bottom}")
+        reading = either(
+            ways(named) if named else (), fill(phrases["fraction"], *parts, plural=top != "1"), reading
+        )
+    if place["whole"]:
+        whole = say_number(place["whole"], language)
+        mixed = fill(phrases["mixed"], whole, reading) if proper else in_turn(" ", whole, reading)
+        keys = (f"{start} {top}/{bottom}" for start in (place["whole"], "n"))
+        named = next((language.fractions[key] for key in keys if key in language.fractions), None)
+        reading = either(fill(named, whole) if named else (), mixed)
+    if place["unit"]:
+        reading = _with_unit(reading, language.units[place["unit"]], bool(place["whole"]), language)
+    return _signed(place, reading)
+
+
+def _power(place: Place) -> Reading:
+    phrases = place.language.phrases
+    exponent = unicodedata.normalize("NFKC", place[0]).lstrip("^")
+    number = say_number(exponent.lstrip("-−"), place.language)
+    if not compiled(rf"(?r)[\d)]|(?<!{LETTER}){LETTER}{{1,2}}").match(place.before) and place[0][0] != "^":
+        return ("", *number)  # the mark of a footnote
+    power = fill(phrases["power"], number if exponent.isdigit() else fill(phrases["minus"], number))
+    return either(ways(phrases[f"power_{exponent}"]) if f"power_{exponent}" in phrases else (), power)

@@ -1,0 +1,136 @@
+"""A number in words, in the form that its neighbours call for."""
+
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from besttake.text.languages import Language
+from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
+from besttake.text.spoken.rule import applies, compiled
+
+if TYPE_CHECKING:
+    from unicode_rbnf import RbnfEngine
+
+_MAX_DIGITS = 15
+_MAX_UNGROUPED_DIGITS = 9  # more, without separators, is a telephone or serial number
+
+
+def number_pattern(language: Language) -> str:
+    """Matches an unsigned number with the language's separators."""
+    point = rf"[{language.decimal_marks}]\d++"
+    return rf"(?:(?<!\d)(?:{_grouped(language)}|\d++)(?:{point})?|(?<![^\s(\p{{Sc}}=-])\.\d++)"
+
+
+def _grouped(language: Language) -> str:
+    western = "|".join(rf"[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})++" for mark in language.group_marks)
+    return rf"(?:{western}|[1-9]\d?(?:,\d\d){{1,6}},\d{{3}})(?!\d)"
+
+
+def split_number(written: str, language: Language) -> tuple[str, str]:
+    """The digits before and after the decimal mark."""
+    match = compiled(rf"({_grouped(language)}|\d*)\D?(\d*)").fullmatch(written)
+    assert match, written
+    return "".join(filter(str.isdigit, match[1])), match[2]
+
+
+def is_plural(written: str, language: Language) -> bool:
+    whole, decimals = split_number(written, language)
+    return not compiled(language.patterns["singular"]).fullmatch(f"{whole}.{decimals}".rstrip("."))
+
+
+def say_number(
+    written: str, language: Language, before: str = "", after: str = "", counts: bool = False
+) -> Reading:
+    """Reads anything that `number_pattern` matches. A number that `counts` a unit is never a year."""
+    whole, decimals = split_number(written, language)
+    if decimals:
+        return _say_decimal(whole, decimals, language)
+    plain = whole == written
+    if len(whole) > _MAX_DIGITS:
+        return say_digits(whole, language)
+    cardinal = spell(int(whole), "cardinal", language)
+    if plain and (len(whole) > _MAX_UNGROUPED_DIGITS or (whole[0] == "0" and len(whole) > 2)):
+        return either(say_digits(whole, language), cardinal if whole[0] != "0" else ())
+    entry = find_form(written, language, before, after)
+    if counts and entry["form"] == "year":
+        entry = {"form": "cardinal"}
+    chosen = spell(int(whole), entry["form"], language)
+    return either(
+        say_digits(whole, language) if whole[0] == "0" and entry["form"] == "cardinal" else (),
+        fill(entry.get("say", "{0}"), chosen),
+        cardinal,
+        spell(int(whole), "year", language) if len(whole) == 4 and (plain or whole.endswith("00")) else (),
+        say_digits(whole, language) if plain and len(whole) > 2 else (),
+    )
+
+
+def find_form(written: str, language: Language, before: str, after: str) -> dict[str, str]:
+    """The first of the language's `forms` that fits the number and its neighbours."""
+    for entry in language.forms:
+        if compiled(entry.get("number", ".*")).fullmatch(written) and applies(entry, before, after):
+            return dict(entry)
+    return {"form": "cardinal"}
+
+
+def say_digits(digits: str, language: Language) -> Reading:
+    names = [spell(int(digit), "digit", language)[0] for digit in digits]
+    zeros = spell(0, "digit", language) + ways(language.phrases.get("zero", ""))
+    said = ([zero if name == zeros[0] else name for name in names] for zero in zeros if zero)
+    return either(tuple(map(language.space.join, said)))
+
+
+def _say_decimal(whole: str, decimals: str, language: Language) -> Reading:
+    tail = say_digits(decimals, language)
+    if len(decimals) <= max(language.whole_decimals, 2) and int(decimals):
+        zeros = [say_digits("0", language)] * (len(decimals) - len(decimals.lstrip("0")))
+        as_number = in_turn(language.space, *zeros, spell(int(decimals), "digit", language))
+        if language.whole_decimals:
+            tail = either(as_number, tail)
+        elif language.space:
+            tail = either(tail, as_number)
+    if decimals.endswith("0") and int(decimals[:_MAX_DIGITS]):
+        tail = either(tail, say_digits(decimals.rstrip("0"), language))
+    if len(whole) > _MAX_DIGITS or whole in ("", "0"):
+        head = say_digits(whole or "0", language)
+    else:
+        head = spell(int(whole), "cardinal", language)
+    bare = fill(language.phrases["decimal"], ("",), tail) if whole in ("", "0") else ()
+    return either(fill(language.phrases["decimal"], head, tail), bare)
+
+
+@lru_cache(maxsize=4096)
+def spell(number: int, form: str, language: Language) -> Reading:
+    """A whole number in one of the forms under the language's `rulesets`, or else as a cardinal."""
+    if form == "digits":
+        return say_digits(str(number), language)
+    rulesets = language.rulesets.get(form) or language.rulesets["cardinal"]
+    reading = either(*(_by_ruleset(number, ruleset, language) for ruleset in rulesets.split("|")))
+    for pattern, replacement in language.variants:
+        reading = either(reading, tuple(compiled(pattern).sub(replacement, way) for way in reading))
+    return reading
+
+
+def repair(words: str, language: Language) -> str:
+    for pattern, replacement in language.repairs:
+        words = compiled(pattern).sub(replacement, words)
+    return words
+
+
+def _by_ruleset(number: int, ruleset: str, language: Language) -> Reading:
+    """Spells by a CLDR rule set, or by one of two that CLDR lacks: `digits` and `hundreds`."""
+    if ruleset == "digits":
+        return say_digits(str(number), language)
+    if ruleset == "hundreds":
+        if not 1100 <= number < 2000:
+            return ()
+        hundreds, rest = divmod(number, 100)
+        head = fill(language.phrases["hundreds"], spell(hundreds, "cardinal", language))
+        return in_turn(language.space, head, spell(rest, "cardinal", language)) if rest else head
+    words = _engine(language.code).format_number(number, ruleset_names=[f"spellout-{ruleset}"]).text
+    return (repair(" ".join(words.replace("\u00ad", "").split()), language),)
+
+
+@cache
+def _engine(code: str) -> "RbnfEngine":
+    from unicode_rbnf import RbnfEngine
+
+    return RbnfEngine.for_language(code)
