@@ -67,7 +67,7 @@ def _apply_rules(text: str, language: Language) -> list[tuple[int, int, Reading]
             reading = rule.read(Place(match, text, language))
             if not reading:
                 return match[0]
-            found.append((*match.span(), reading))
+            found.append((match.start(), match.end(), reading))
             return TAKEN * len(match[0])
 
         unread = compiled(rule.pattern).sub(take, unread)

@@ -23,7 +23,7 @@ def amount_rules(language: Language) -> list[Rule]:
     # `Euro 2024` is no amount: a currency's name only follows its number.
     signs = [sign for sign, names in language.currencies.items() if sign not in ways(names[0])]
     # In `5 € 10 €` each sign belongs to the number before it.
-    leading = rf"(?<!{LETTER}|\d|\d (?=\p{Sc} ))(?P<currency>{any_of(signs)})"
+    leading = rf"(?<!{LETTER}|\d|\d (?=\p{{Sc}} ))(?P<currency>{any_of(signs)})"
     unit = rf"(?: ?(?P<unit>{any_of(language.units)}){_WORD_END}{_UNIT_STOP})?"
     return [
         Rule(r"\^[-−]?\d++", _power),
