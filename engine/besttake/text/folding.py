@@ -16,6 +16,7 @@ _WORD = regex.compile(
     r"|(?:(?<!\w)[-−](?=\d))?\d+(?:[.,:]\d+)*|[%\p{Sc}]"
     rf"|[\p{{L}}\p{{N}}--{UNSPACED.pattern}][[\p{{L}}\p{{M}}]--{UNSPACED.pattern}]*"
 )
+_HAN = regex.compile(r"\p{Han}+")
 _RAISED = regex.compile(r"\p{No}+")
 _INNER_APOSTROPHE = regex.compile(r"(?<=\p{L})'(?=\p{L})")
 _LETTERS = str.maketrans({"œ": "oe", "æ": "ae", "−": "-"})
@@ -28,6 +29,8 @@ def fold_words(spoken: str, language: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0> ", spoken)).casefold().translate(_LETTERS)
     if language == "zh":
         text = _simplifier()(text)
+    else:
+        text = _HAN.sub(r" \g<0> ", text)  # the folds look for the edges of words
     for pattern, replacement in _folds(language):
         text = pattern.sub(replacement, text)
     return tuple(_WORD.findall(_INNER_APOSTROPHE.sub("", text)))

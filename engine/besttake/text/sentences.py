@@ -43,8 +43,8 @@ def is_shortening(text: str, stop: int, language: Language) -> bool:
         return False
     word = before[0]
     # English titles turn up in text of every language.
-    title = word.capitalize() if word.isupper() else word
-    if len(word) > 1 and (title in language.titles or title in load_language("en").titles):
+    spellings = {word, word.capitalize() if word.isupper() else word}
+    if len(word) > 1 and spellings & (language.titles | load_language("en").titles):
         return True
     if word.lower() == "no":
         return bool(_NUMBER_AFTER.match(text, stop + 1))

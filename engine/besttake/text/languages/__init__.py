@@ -44,6 +44,7 @@ class Language:
     fractions: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     currencies: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sign -> unit, hundredth
+    magnitudes: Mapping[str, str] = field(default_factory=dict)  # count of zeros -> name
     scales: Mapping[str, str] = field(default_factory=dict)  # between an amount and its currency
     address_symbols: Mapping[str, str] = field(default_factory=dict)
     short_forms: Sequence[Mapping[str, str]] = ()  # groups, each with optional `before` and `after`

@@ -60,7 +60,17 @@ def say_number(
         cardinal,
         spell(int(whole), "year", language) if len(whole) == 4 and (plain or whole.endswith("00")) else (),
         say_digits(whole, language) if plain and len(whole) > 2 else (),
+        _in_magnitudes(whole, language),
     )
+
+
+def _in_magnitudes(whole: str, language: Language) -> Reading:
+    """A round number as people shorten it: 1,500,000 as one point five million."""
+    for zeros, name in language.magnitudes.items():
+        head, decimals = whole[: -int(zeros)], whole[-int(zeros) :].rstrip("0")
+        if 1 <= len(head) <= 3 and 1 <= len(decimals) <= 2:
+            return in_turn(language.space, _say_decimal(head, decimals, language), ways(name))
+    return ()
 
 
 def find_form(written: str, language: Language, before: str, after: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ import regex
 
 # The joiners of Persian and Indic words go too: they shape letters but are silent.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cf}\p{Cc}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\ufffc]--\s]")
+_STRAY_MARK = regex.compile(r"(?<![\p{L}\p{M}])\p{M}+")
 _COMPATIBLE = regex.compile(
     r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ"
     r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
@@ -20,4 +21,5 @@ def tidy(text: str) -> str:
     text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", text))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
-    return " ".join(unicodedata.normalize("NFC", text.translate(_PLAIN)).split())
+    text = unicodedata.normalize("NFC", text.translate(_PLAIN))
+    return " ".join(_STRAY_MARK.sub("", text).split())

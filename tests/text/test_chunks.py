@@ -1,0 +1,103 @@
+import time
+import unicodedata
+
+import pytest
+import regex
+
+from besttake.text.chunks import MAX_CHARS, Chunk, split_line
+from besttake.text.duration import spoken_seconds
+from tests.text.rows import LANGUAGES, awkward_texts, json_rows
+
+
+def texts(*args):
+    return [chunk.text for chunk in split_line(*args)]
+
+
+def rejoin(pieces):
+    return "".join("".join(pieces).split())
+
+
+@pytest.mark.parametrize("row", json_rows("chunking.jsonl"), ids=lambda row: row["why"])
+def test_model_labelled_cases(row):
+    text = unicodedata.normalize("NFC", row["text"])
+    pieces = texts(text, row["language"], row["max_chars"])
+    assert rejoin(pieces) == rejoin([text])
+    assert max(map(len, pieces)) <= row["max_chars"]
+    for whole in row["never_split"]:
+        assert any(unicodedata.normalize("NFC", whole) in piece for piece in pieces), pieces
+
+
+@pytest.mark.parametrize(
+    ("language", "max_chars", "marked"),
+    [
+        ("en", 45, "It was late.| Dr. Vale met J. K. Orr at 6 p.m. today."),
+        ("en", 36, "We moved to the U.S.| Then we met the U.S. Army band."),
+        ("en", 30, "He chose plan B.| It was No. 5 on the list."),
+        ("en", 30, "The answer was no.| Peter left the room."),
+        ("en", 30, "One. Two. Three. Four. Five.| Six and seven."),
+        ("en", 40, "When the rain stopped,| we walked down to the old harbour."),
+        ("en", 40, "Well, we all walked down| to the old harbour wall."),
+        ("en", 30, "She turned to him and said| “Stop. Go home!”"),
+        ("en", 30, "“The night was dark and cold.| We stayed in.”"),
+        ("en", 28, "We waited (for an hour).| Nobody came at all."),
+        ("fr", 35, "Il pleut.| MM. Petit et J.-P. Roux sont là."),
+        ("fr", 30, "« Tu viens ? »| Elle ne répondit pas."),
+        ("de", 36, "Er ist 21.| Dann kam z. B. der 3. Mann dazu."),
+        ("de", 25, "Er rief: „Komm her!“| Sie blieb stehen."),
+        ("zh", 12, "他说：“你好。”|我们就一起走了。"),
+        ("zh", 8, "我们明天一起|参观历史博物馆"),
+        ("hi", 30, "सुबह हुई।| ए. पी. जे. कलाम वहाँ आए।"),
+        ("ja", 10, "今日は晴れです。|明日は雨です。"),
+        ("es", 28, "Ya es tarde.| ¿Vienes con el Dr. Paz?"),
+    ],
+)
+def test_cuts_fall_at_the_bars(language, max_chars, marked):
+    assert texts(marked.replace("|", ""), language, max_chars) == [part.strip() for part in marked.split("|")]
+
+
+def test_a_chunk_knows_its_words_and_whether_it_ends_a_sentence():
+    assert split_line("When the clock struck 12, we all went home. Bye", "en", 30) == [
+        Chunk("When the clock struck 12,", "When the clock struck twelve,", False),
+        Chunk("we all went home.", "we all went home.", True),
+        Chunk("Bye", "Bye", True),
+    ]
+
+
+def test_a_sentence_just_over_the_limit_is_halved():
+    assert [len(piece.split()) for piece in texts(" ".join(["word"] * 42), "en")] == [21, 21]
+
+
+def test_nothing_to_say():
+    assert split_line("", "en") == []
+    assert split_line("* * *", "en") == [Chunk("* * *", "", True)]
+    assert split_line("...", "cs") == [Chunk("...", "", True)]
+    assert [chunk.spoken for chunk in split_line("Go home. * * *", "en", 8)] == ["Go home.", ""]
+    assert all(chunk.spoken for chunk in split_line("We all went home at last. * * *", "en", 22))
+
+
+def test_the_time_limit_counts_the_spoken_form():
+    text = "We sold 777,777 hats. We sold 777,777 caps."
+    assert texts(text, "en", MAX_CHARS, 6.0) == ["We sold 777,777 hats.", "We sold 777,777 caps."]
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize(("max_chars", "max_seconds"), [(1, 99), (12, 99), (60, 3)])
+def test_limits_hold_and_nothing_is_lost(language, max_chars, max_seconds):
+    for text in awkward_texts(3, 8, longest=30):
+        text = unicodedata.normalize("NFC", text)
+        chunks = split_line(text, language, max_chars, max_seconds)
+        assert rejoin(chunk.text for chunk in chunks) == rejoin([text])
+        for chunk in chunks:
+            fits = len(chunk.text) <= max_chars and spoken_seconds(chunk.spoken) <= max_seconds
+            assert chunk.text and (fits or regex.fullmatch(r"\X", chunk.text)), text
+
+
+@pytest.mark.parametrize("piece", ["word ", "Hi. ", "天气", "a", "“", "A. ", ". "])
+def test_time_grows_in_step_with_length(piece):
+    def seconds(length):
+        start = time.process_time()
+        split_line((piece * (length // len(piece))).strip(), "en")
+        return time.process_time() - start
+
+    seconds(400)
+    assert seconds(16_000) < 24 * max(seconds(2_000), 0.005)
