@@ -9,7 +9,8 @@ LANGUAGES = ["en", "fr", "de", "zh", "ar", "hi", "cs"]
 
 _PIECES = (
     "the in May chapter Henry am der Uhr Mai le h er e th s km m ft kg Euro million Dr. Mr M. St. No. etc. "
-    "p.m. IV I X THE DOOR FBI don't 年 个 第 万 天气 الساعة د. و كم बजे में वीं डॉ. Rs. $ € £ % ° °C & + = - – / : "
+    "p.m. IV I X THE DOOR FBI don't 年 个 第 万 天气 الساعة د. و كم बजे में वीं "
+    "डॉ. Rs. $ € £ % ° °C & + = - – / : "
     ". , ! ? … 。 ， ؟ । “ ” ( ) ' * # ^ ~ x ² ½ ٣ ५ ５ 👍🏽 a@b.com \u00a0 \u200b \u0301"
 )
 

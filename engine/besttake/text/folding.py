@@ -27,10 +27,8 @@ def fold_words(spoken: str, language: str) -> tuple[str, ...]:
     """The words, without case, punctuation or differences of spelling that cannot be heard."""
     # NFKC alone would turn 10² into 102.
     text = unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0> ", spoken)).casefold().translate(_LETTERS)
-    if language == "zh":
-        text = _simplifier()(text)
-    else:
-        text = _HAN.sub(r" \g<0> ", text)  # the folds look for the edges of words
+    # Other languages' folds look for the edges of words, which a Han character would hide.
+    text = _simplifier()(text) if language == "zh" else _HAN.sub(r" \g<0> ", text)
     for pattern, replacement in _folds(language):
         text = pattern.sub(replacement, text)
     return tuple(_WORD.findall(_INNER_APOSTROPHE.sub("", text)))
