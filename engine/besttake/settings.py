@@ -30,10 +30,12 @@ def parse_settings(kind: type[S], values: Mapping[str, Any], place: str, base: P
             raise InputError(f"{place}: {key} is not a setting. {_suggest(kind, fault['loc'])}") from None
         problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
         value = "" if isinstance(fault["input"], Mapping) else f" = {fault['input']!r}"
-        raise InputError(f"{place}: {key}{value}: {problem}.") from None
+        raise InputError(f"{place}: {key or 'the table'}{value}: {problem}.") from None
 
 
 def _suggest(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
+    if location[-1] in kind.model_fields:
+        return "Move it above the first [table]."
     schema = kind.model_json_schema()
     tables = [schema, *schema.get("$defs", {}).values()] if len(location) > 1 else [schema]
     known = [name for table in tables for name in table.get("properties", {})]
@@ -46,7 +48,7 @@ def _from_base(path: Path, info: ValidationInfo) -> Path:
     return (info.context or Path()) / path.expanduser()
 
 
-def _folder_from_base(source: str, info: ValidationInfo) -> str:
+def locate_source(source: str, info: ValidationInfo) -> str:
     folder = _from_base(Path(source), info)
     return str(folder.resolve()) if source and folder.is_dir() else source
 
@@ -54,5 +56,5 @@ def _folder_from_base(source: str, info: ValidationInfo) -> str:
 JobPath = Annotated[Path, AfterValidator(_from_base)]
 """A path that is relative to the job file."""
 
-Source = Annotated[str, AfterValidator(_folder_from_base)]
+Source = Annotated[str, AfterValidator(locate_source)]
 """A hub name, or a folder that is relative to the job file."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from besttake.errors import InputError, ModelError, first_line
+from besttake.errors import InputError, ModelError
 from besttake.keys import content_key
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -21,9 +21,13 @@ class Weights:
     """The hub's commit, or a hash of a local folder's files. It is part of every key that the model makes."""
 
 
+def could_be_source(text: str) -> bool:
+    """Whether it is a folder, or has the shape of a hub name. Asks nothing of the network."""
+    return bool(text) and (Path(text).is_dir() or bool(HUB_NAME.fullmatch(text)))
+
+
 def check_source(source: str) -> None:
-    """Refuse what is neither a folder nor the shape of a hub name. Asks nothing of the network."""
-    if not Path(source).is_dir() and not HUB_NAME.fullmatch(source):
+    if not could_be_source(source):
         raise InputError(f"{source}: no such model folder. Give a folder, or a hub name such as owner/model.")
 
 
@@ -70,7 +74,7 @@ def _download_snapshot(name: str, files: Sequence[str], extras: Sequence[str]) -
         paths = [hf_hub_download(name, file) for file in files]
     except Exception as error:  # The client raises from three unrelated families: OS, HTTP and its own.
         raise ModelError(
-            f"{name} is not cached and could not be downloaded from huggingface.co ({first_line(error)[:120]}). "
-            f"Check the name and the network, or name a local folder that holds {', '.join(files)}."
+            f"{name} is not cached and could not be downloaded from huggingface.co "
+            f"({type(error).__name__}). Check the name and the network, or name a local folder."
         ) from error
     return Path(paths[0]).parents[files[0].count("/")]

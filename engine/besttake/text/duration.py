@@ -11,6 +11,7 @@ _SECONDS = (
     (r"[\p{Arabic}&&\p{L}]|[\p{Hebrew}&&\p{L}]", 0.11),  # short vowels are spoken but not written
     (r"[[\u0900-\u0dff]&&\p{L}]", 0.115),  # an Indic letter carries its own vowel...
     (r"[[\u0900-\u0dff]&&\p{M}]", 0.04),  # ...which a vowel sign only changes
+    (r"\p{Lu}(?=\p{Lu})|(?<=\p{Lu})\p{Lu}", 0.13),  # capitals in a row are often spelled out
     (r"\p{L}", 0.072),
     (r"[.!?…。！？؟।॥]+(?=\W*\w)", 0.3),  # a pause, where more speech follows
     (r"[,;:，、；：،؛—]+(?=\W*\w)", 0.15),

@@ -1,0 +1,36 @@
+"""The pitch of a voice, by the difference function of YIN (de Cheveigné and Kawahara, 2002)."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy.signal import fftconvolve
+
+from besttake.audio.levels import without_pauses
+from besttake.audio.sound import Audio
+
+_RATE = 8_000
+_WINDOW = 240
+_HOP = 80
+_SHORTEST_PERIOD = _RATE // 450
+_LONGEST_PERIOD = _RATE // 60
+_APERIODIC = 0.25
+
+
+def voiced_pitch_hz(audio: Audio) -> NDArray[np.float64]:
+    """One value for each 10 ms that is clearly voiced, and none for the rest."""
+    samples = np.pad(without_pauses(audio.at_rate(_RATE)).astype(float), (0, _WINDOW + _LONGEST_PERIOD))
+    frames = sliding_window_view(samples, _WINDOW + _LONGEST_PERIOD)[::_HOP]
+    products = fftconvolve(frames, frames[:, _WINDOW - 1 :: -1], "valid", axes=1)
+    energies = fftconvolve(frames**2, np.ones((1, _WINDOW)), "valid", axes=1)
+    difference = (energies[:, :1] + energies - 2 * products)[:, 1:] + 1e-12
+    difference *= np.arange(1, _LONGEST_PERIOD + 1) / np.cumsum(difference, axis=1)
+
+    # The first deep dip is the period; later ones are its multiples.
+    before, here, after = (
+        difference[:, _SHORTEST_PERIOD - 2 + i : _LONGEST_PERIOD - 2 + i] for i in range(3)
+    )
+    dips = (here < _APERIODIC) & (here < before) & (here <= after)
+    rows = np.flatnonzero(dips.any(axis=1))
+    at = rows, dips[rows].argmax(axis=1)
+    between_samples = (before[at] - after[at]) / (2 * (before[at] - 2 * here[at] + after[at]))
+    return _RATE / (_SHORTEST_PERIOD + at[1] + between_samples)

@@ -1,0 +1,68 @@
+"""Cut a voice into the overlapping windows that takes are prompted with."""
+
+import numpy as np
+from pydantic import Field
+
+from besttake.audio.levels import FRAMES_PER_S, frame_size
+from besttake.errors import InputError
+from besttake.settings import Settings
+from besttake.voices import MIN_SPEECH_S, Voice, Window
+
+Slice = Window
+
+_PAUSE = 12  # Frames. The closure of a "p" or "t" is shorter.
+_KEPT_SILENCE = 25
+_REACH = 0.2  # An edge moves in by at most this share of the slice.
+
+
+class Slicing(Settings):
+    length_s: float = Field(10.0, ge=2, le=30)
+    hop_s: float = Field(5.0, ge=0.1)
+    at_pauses: bool = True
+    """Draw each edge in to the nearest pause, since half a word in a prompt leaks into the take."""
+
+
+def cut_slices(voice: Voice, slicing: Slicing) -> list[Slice]:
+    """Windows from the start until one would pass the end, less the silent ones and exact repeats."""
+    frames_per_s = voice.audio.rate / frame_size(voice.audio.rate)
+    frames = len(voice.levels)
+    length = min(round(slicing.length_s * frames_per_s), frames)
+    count = int(max(0, voice.audio.seconds - slicing.length_s) / slicing.hop_s + 1e-9) + 1
+    starts = [min(round(index * slicing.hop_s * frames_per_s), frames - length) for index in range(count)]
+    # Speech that lies wholly after the last full window is still a voice.
+    for windows in (starts, [frames - length]):
+        slices = [voice.window(start, start + length) for start in windows]
+        if slices := [slice_ for slice_ in slices if slice_.speech_s >= MIN_SPEECH_S]:
+            drawn = map(_drawn_in, slices) if slicing.at_pauses else slices
+            return list({slice_.key: slice_ for slice_ in drawn}.values())
+    raise InputError(
+        f"{voice.path}: no slice of {slicing.length_s:g} s holds a second of speech. "
+        "Give a recording with more speech in it, or use longer slices."
+    )
+
+
+def clipped_share(slice_: Slice) -> float:
+    return float(np.mean(np.abs(slice_.audio.samples) >= 0.999))
+
+
+def _drawn_in(slice_: Slice) -> Slice:
+    voice, start, stop = slice_.voice, slice_.start, slice_.stop
+    is_speech, levels = voice.is_speech[start:stop], voice.levels[start:stop]
+    front = _inset(is_speech, levels, was_cut=start > 0)
+    back = _inset(is_speech[::-1], levels[::-1], was_cut=stop < len(voice.levels))
+    drawn = voice.window(start + front, stop - back)
+    return drawn if drawn.speech_s >= MIN_SPEECH_S else slice_
+
+
+def _inset(is_speech: np.ndarray, levels: np.ndarray, was_cut: bool) -> int:
+    """How many frames to drop from the front, so that it opens on a little silence."""
+    reach = max(round(_REACH * len(levels)), FRAMES_PER_S // 2)
+    pause = 0
+    if was_cut:
+        in_pause = np.convolve(is_speech[: reach + _PAUSE], np.ones(_PAUSE), "valid") == 0
+        if not in_pause.any():
+            # Unbroken speech: a deep dip is the likeliest gap between two words.
+            smooth = np.convolve(levels[:reach], np.ones(5) / 5, "valid")
+            return int(smooth.argmin()) + 2 if smooth.min() < smooth[0] - 6 else 0
+        pause = int(in_pause.argmax())
+    return pause + max(0, int(is_speech[pause:].argmax()) - _KEPT_SILENCE)

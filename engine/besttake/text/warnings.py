@@ -1,0 +1,14 @@
+"""What a user should hear about a line before a night is spent on it."""
+
+from collections.abc import Iterator, Sequence
+
+from besttake.text.chunks import Chunk
+from besttake.text.lines import Line
+from besttake.text.spoken import has_number_rules
+
+
+def line_warnings(line: Line, chunks: Sequence[Chunk], language: str) -> Iterator[str]:
+    if not any(chunk.spoken for chunk in chunks):
+        yield f"{line.place}: there is nothing to say in {line.text[:40]!r}, so the line will have no file."
+    elif not has_number_rules(language) and any(map(str.isdigit, line.text)):
+        yield f"{line.place}: no number rules for {language}, so digits reach the engine as they are."

@@ -1,0 +1,149 @@
+"""Reference recordings: finding them, reading them, and the crops that takes are compared with."""
+
+import random
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from besttake.audio.decode import decode_recording
+from besttake.audio.levels import FRAMES_PER_S, Levels, frame_levels, frame_size, speech_frames
+from besttake.audio.sound import Audio
+from besttake.errors import InputError
+from besttake.keys import content_key, samples_key
+
+_RECORDING = re.compile(
+    r"[^.].*\.(wave?|w64|rf64|flac|mp3|m4[ab]|aac|og[ga]|opus|aiff?|caf|wma|amr|mp4|mov|mk[av]|webm)", re.I
+)
+MIN_S = 3.0
+MIN_SPEECH_S = 1.0
+CROP_S = 10
+CROPS = 3
+EXCERPT_S = 180
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    name: str
+    path: Path
+    key: str
+    audio: Audio
+    levels: Levels
+    is_speech: NDArray[np.bool_]
+
+    def window(self, start: int, stop: int) -> "Window":
+        return Window(self, start, stop)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A stretch of a voice, in 10 ms frames. It points at the audio and holds none."""
+
+    voice: Voice
+    start: int
+    stop: int
+
+    @property
+    def audio(self) -> Audio:
+        whole = self.voice.audio
+        size = frame_size(whole.rate)
+        return Audio(np.array(whole.samples[self.start * size : self.stop * size]), whole.rate)
+
+    @property
+    def start_s(self) -> float:
+        return self.start * frame_size(self.voice.audio.rate) / self.voice.audio.rate
+
+    @property
+    def speech_s(self) -> float:
+        return int(self.voice.is_speech[self.start : self.stop].sum()) / FRAMES_PER_S
+
+    @cached_property
+    def key(self) -> str:
+        return samples_key(self.audio.samples, self.voice.audio.rate)
+
+
+@dataclass(frozen=True)
+class Crops:
+    """What a take's similarity is measured against. The two sets never overlap."""
+
+    selection: tuple[Window, ...]
+    heldout: tuple[Window, ...]
+    """Empty when the voice is too short to spare any."""
+
+
+def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
+    """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
+    found: dict[str, Path] = {}
+    for file in (file for path in paths for file in _recordings(path)):
+        # Names that differ only in case would be one output file on macOS and Windows.
+        other = found.setdefault(_name(file).casefold(), file)
+        if not other.samefile(file):
+            raise InputError(
+                f"{file}: its name is also that of {other}, and files are named by voice. Rename one."
+            )
+    return {_name(file): file for _, file in sorted(found.items())}
+
+
+def load_voice(path: Path) -> Voice:
+    audio = decode_recording(path)
+    if round(audio.seconds, 1) < MIN_S:
+        raise InputError(
+            f"{path}: only {audio.seconds:.1f} s long. A voice needs at least {MIN_S:g} seconds."
+        )
+    minute = 60 * FRAMES_PER_S * frame_size(audio.rate)
+    minutes = (audio.samples[start : start + minute] for start in range(0, len(audio.samples), minute))
+    levels = np.concatenate([frame_levels(Audio(samples, audio.rate)) for samples in minutes])
+    is_speech = speech_frames(levels)
+    if is_speech.sum() < MIN_SPEECH_S * FRAMES_PER_S:
+        raise InputError(f"{path}: the recording is silent, or nearly so. Give one with speech in it.")
+    return Voice(_name(path), path, samples_key(audio.samples, audio.rate), audio, levels, is_speech)
+
+
+def draw_crops(voice: Voice, seed: int) -> Crops:
+    """Three random 10 s crops to choose takes by, and three to report on. A short voice has fewer."""
+    draw = random.Random(content_key(voice.key, seed))
+    tiles = _tiles(voice, shift=draw.random())
+    crops = draw.sample(tiles, min(len(tiles), 2 * CROPS))
+    return Crops(selection=tuple(crops[::2]), heldout=tuple(crops[1::2]))
+
+
+def excerpt(voice: Voice) -> Audio:
+    """The voice's speech or, past three minutes, pieces spread evenly over it."""
+    tiles = _tiles(voice, shift=0)
+    if len(tiles) * CROP_S > EXCERPT_S:
+        tiles = [tiles[index] for index in np.linspace(0, len(tiles) - 1, EXCERPT_S // CROP_S, dtype=int)]
+    elif voice.audio.seconds <= EXCERPT_S:
+        return voice.audio
+    return Audio(np.concatenate([tile.audio.samples for tile in tiles]), voice.audio.rate)
+
+
+def _tiles(voice: Voice, shift: float) -> Sequence[Window]:
+    """Windows side by side, less those with little speech. `shift` is the share of the slack put first."""
+    speech = np.flatnonzero(voice.is_speech)
+    first, span = int(speech[0]), int(speech[-1] - speech[0]) + 1
+    length = CROP_S * FRAMES_PER_S
+    length = span if span < length else min(length, span // 2)
+    first += int(shift * (span % length))
+    tiles = [voice.window(first + i * length, first + (i + 1) * length) for i in range(span // length)]
+    most = max(tile.speech_s for tile in tiles)
+    return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
+
+
+def _name(path: Path) -> str:
+    return unicodedata.normalize("NFC", path.stem)
+
+
+def _recordings(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path}: no such file or folder. Give a recording, or a folder of recordings.")
+    files = sorted(file for file in path.iterdir() if _RECORDING.fullmatch(file.name) and file.is_file())
+    if not files:
+        raise InputError(f"{path}: no recordings directly in this folder. Put WAV, FLAC or MP3 files there.")
+    return files

@@ -1,0 +1,148 @@
+"""An engine and two judges that need no weights.
+
+A voice is a warbling tone. A take is a tone near its slice's pitch, with its words written into the signs
+of a few samples, where they survive trimming, levelling and 16 bits. The judges read both back.
+"""
+
+import random
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from besttake.audio.sound import Audio
+from besttake.engines.registry import ENGINES, Entry
+from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
+from besttake.settings import Settings
+from besttake.text.duration import spoken_seconds
+from besttake.weights import Weights
+
+RATE = 8_000
+MARK = b"\x5a\xc3\x99\x6e"
+
+
+def babble(seconds, pitch=200.0, rate=RATE, seed=0):
+    """Words of 0.7 s with pauses of 0.2 s, each at its own pitch."""
+    t = np.arange(round(seconds * rate)) / rate
+    word = (t / 0.9).astype(int)
+    pitches = pitch * np.random.default_rng(seed).uniform(0.85, 1.15, word[-1] + 1)
+    return (0.3 * np.sin(2 * np.pi * pitches[word] * t) * (t % 0.9 < 0.7)).astype(np.float32)
+
+
+def write_voice(path, seconds=32, pitch=200.0, rate=RATE):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, babble(seconds, pitch, rate, seed=int(pitch)), rate)
+    return path
+
+
+def tone_saying(words, seconds, pitch, lead_s=0.3, tail_s=0.3):
+    samples = 0.2 * np.sin(2 * np.pi * pitch * np.arange(round(seconds * RATE)) / RATE)
+    bits = np.unpackbits(np.frombuffer(MARK + words.encode() + b"\0", np.uint8))
+    samples[100 : 100 + len(bits)] = 0.28 * bits - 0.14
+    return Audio(np.pad(samples, (round(lead_s * RATE), round(tail_s * RATE))).astype(np.float32), RATE)
+
+
+def words_in(audio):
+    signs = (audio.samples > 0).tobytes()
+    pieces = signs.split(np.unpackbits(np.frombuffer(MARK, np.uint8)).tobytes())[1:]
+    messages = (np.packbits(np.frombuffer(piece, np.uint8)).tobytes() for piece in pieces)
+    return " ".join(message.partition(b"\0")[0].decode() for message in messages)
+
+
+def pitch_of(audio):
+    size = 1 << len(audio.samples).bit_length()
+    power = np.abs(np.fft.rfft(audio.samples, size)) ** 4
+    return float((np.fft.rfftfreq(size, 1 / audio.rate) * power).sum() / power.sum())
+
+
+def as_asked(request, words=None, stretch=1.0, **edges):
+    pitch = pitch_of(request.slice.audio) * random.Random(request.seed).uniform(0.8, 1.2)
+    seconds = stretch * max(0.3, spoken_seconds(request.spoken))
+    return tone_saying(request.spoken if words is None else words, seconds, pitch, **edges)
+
+
+@dataclass
+class Stage:
+    """What the stand-ins are told to do, and what they have been asked."""
+
+    perform: object = as_asked
+    batches: list = field(default_factory=list)
+    heard: list = field(default_factory=list)
+    loads: list = field(default_factory=list)
+
+    @property
+    def requests(self):
+        return [request for batch in self.batches for request in batch]
+
+    def forget(self):
+        self.batches, self.heard, self.loads = [], [], []
+
+
+class EngineOptions(Settings):
+    model: str = "first"
+    batch: int = 4
+    needs_transcript: bool = False
+
+
+@dataclass(eq=False)
+class StandInEngine:
+    stage: Stage
+    language: str
+    options: EngineOptions
+    name = "stand-in"
+    needs_voice = False
+    max_chunk_s = 30.0
+
+    @property
+    def needs_transcript(self):
+        return self.options.needs_transcript
+
+    @property
+    def settings(self):
+        return {}
+
+    def batch_size(self, device):
+        return self.options.batch
+
+    def fetch(self):
+        return [Weights("stand-in", Path(), self.options.model)]
+
+    def unspeakable(self, spoken):
+        return "".join(dict.fromkeys(char for char in spoken if "\u0e00" <= char <= "\u0e7f"))
+
+    def load(self, device):
+        self.stage.loads.append(self.name)
+        return self
+
+    def speak(self, requests):
+        self.stage.batches.append(requests)
+        return [self.stage.perform(request) for request in requests]
+
+
+@dataclass(eq=False)
+class StandInJudge:
+    stage: Stage
+    name: str
+
+    def fetch(self):
+        return Weights(self.name, Path(), self.name)
+
+    def load(self, device):
+        self.stage.loads.append(self.name)
+        return self
+
+    def embed(self, clips):
+        angles = [3 * np.log(pitch_of(clip)) for clip in clips]
+        return [np.array([np.cos(angle), np.sin(angle)], np.float32) for angle in angles]
+
+    def transcribe(self, clips, language):
+        self.stage.heard += [language] * len(clips)
+        return [words_in(clip) or "purple elephants" for clip in clips]
+
+
+def register(stage, setitem):
+    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stage)))
+    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stage, "ear"))
+    setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stage, "reader"))

@@ -1,0 +1,79 @@
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from besttake.errors import InputError
+from besttake.text.lines import read_text
+
+FRENCH = ["Ça va très bien, Noël approche.", "L’été, à la fenêtre, sa sœur lit."]
+
+
+def lines_of(tmp_path, data, encoding=None):
+    (tmp_path / "t.txt").write_bytes(data)
+    return [(line.number, line.text) for line in read_text(tmp_path / "t.txt", encoding).lines]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\n\n \t\n"])
+def test_any_usual_encoding_and_line_ending_gives_the_same_lines(tmp_path, encoding, newline):
+    assert lines_of(tmp_path, newline.join(FRENCH).encode(encoding)) == list(enumerate(FRENCH, 1))
+
+
+def test_decomposed_accents_and_invisible_padding_change_nothing(tmp_path):
+    text = unicodedata.normalize("NFD", f"\u00a0{FRENCH[0]}  \n\u200b\n\ufeff{FRENCH[1]}")
+    assert lines_of(tmp_path, text.encode()) == list(enumerate(FRENCH, 1))
+
+
+def test_only_what_an_editor_counts_ends_a_line(tmp_path):
+    assert len(lines_of(tmp_path, "One\u2028and the same.\nTwo\fand no more.".encode())) == 2
+
+
+def test_a_guessed_code_page_is_reported(tmp_path):
+    assert lines_of(tmp_path, "今天天气很好，我们去公园。".encode("gb18030")) == [
+        (1, "今天天气很好，我们去公园。")
+    ]
+    assert "--encoding" in read_text(tmp_path / "t.txt").warnings[0]
+
+
+def test_undecodable_bytes_are_placed(tmp_path):
+    with pytest.raises(InputError, match=r"t\.txt:2: not valid utf-8"):
+        lines_of(tmp_path, b"fine\nbro\xffken\n", "utf-8")
+
+
+@pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\n \n"])
+def test_an_empty_text_is_refused(tmp_path, data):
+    with pytest.raises(InputError, match="no text"):
+        lines_of(tmp_path, data)
+
+
+def test_the_text_command_shows_chunks_and_spoken_forms(cli):
+    Path("t.txt").write_text("\nI have 2 cats. They sleep.\n")
+    chunks = [
+        {"text": "I have 2 cats.", "spoken": "I have two cats."},
+        dict.fromkeys(["text", "spoken"], "They sleep."),
+    ]
+    assert cli("text", "t.txt", "--language", "en", "--max-chars", 15, "--json").json == {
+        "line": 1,
+        "text": "I have 2 cats. They sleep.",
+        "chunks": chunks,
+    }
+    assert "t.txt:2: no number rules for cs" in cli("text", "t.txt", "--language", "cs").err
+
+
+@pytest.mark.parametrize("heard", ["go home\n\n\nstay there\n", "go home\n\nstay there"])
+def test_the_errors_command_keeps_its_place_past_a_line_that_was_not_heard(cli, heard):
+    Path("t.txt").write_text("Go home.\n\nNot now.\nStay here.\n")
+    Path("h.txt").write_text(heard)
+    counts = cli("errors", "t.txt", "h.txt", "--language", "en", "--json").objects
+    assert [(row["line"], row["word_errors"], row["words"]) for row in counts] == [
+        (1, 0, 2),
+        (2, 2, 2),
+        (3, 1, 2),
+    ]
+
+
+def test_the_errors_command_refuses_files_that_do_not_pair(cli):
+    Path("t.txt").write_text("One.\nTwo.\n")
+    Path("h.txt").write_text("one\n")
+    cli("errors", "t.txt", "h.txt", "--language", "en").assert_refused("h.txt", "t.txt has 2")
