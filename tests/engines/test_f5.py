@@ -296,8 +296,7 @@ def test_files_that_do_not_fit_are_refused_in_one_line(tmp_path, damage, message
     assert "\n" not in str(raised.value)
 
 
-def test_samples_that_are_not_numbers_are_an_error(model):
+def test_samples_that_are_not_numbers_are_handed_on_for_the_run_to_reject(model):
     engine = load(model)
     engine.sampler.network.proj_out.bias.data[0] = torch.nan
-    with pytest.raises(ModelError, match="not numbers"):
-        engine.speak(REQUESTS[:1])
+    assert np.isnan(engine.speak(REQUESTS[:1])[0].samples).any()

@@ -70,9 +70,5 @@ class F5Engine:
 
     def _vocode(self, mel: Tensor, gain: float) -> Audio:
         samples = self._vocoder.decode(mel.T[None])[0].cpu() / gain
-        if not samples.isfinite().all():
-            raise ModelError(
-                'f5 made samples that are not numbers. Set precision = "fp32", or check the weights.'
-            )
         # Turned down as a whole, because clipping would be heard.
         return Audio((samples / samples.abs().max().clamp(min=1)).numpy(), RATE)

@@ -1,0 +1,53 @@
+"""Speak in the style predicted from a slice, then colour the result like the whole voice."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from besttake.audio.sound import Audio
+from besttake.engines.kokoro.colour import Palette, colour
+from besttake.engines.kokoro.model import KokoroModel, Style
+from besttake.engines.kokoro.phonemes import to_phonemes
+from besttake.engines.kokoro.style_map import StyleMap, for_length, measure
+from besttake.engines.protocol import Reference, Request
+from besttake.judges.protocol import SpeakerJudge
+
+SPEED_JITTER = 0.04
+
+
+@dataclass
+class _Fit:
+    """What is worked out once for a voice."""
+
+    key: str
+    palette: Palette
+    styles: dict[str, Style] = field(default_factory=dict)
+
+
+@dataclass
+class Kokoro:
+    model: KokoroModel
+    style_map: StyleMap
+    encoder: SpeakerJudge
+    language: str
+    speed: float
+    strength: float
+    _fit: _Fit | None = None
+
+    def speak(self, requests: Sequence[Request]) -> list[Audio]:
+        return [self._speak(request) for request in requests]
+
+    def _speak(self, request: Request) -> Audio:
+        fit = self._fit_to(request.voice or request.slice)
+        if request.slice.key not in fit.styles:
+            fit.styles[request.slice.key] = self.style_map.predict(measure(request.slice.audio, self.encoder))
+        phonemes = to_phonemes(request.spoken, self.language)
+        style = for_length(fit.styles[request.slice.key], self.style_map.drift, len(phonemes))
+        # The model has no randomness of its own, so without this a second attempt would repeat the first.
+        speed = self.speed * (1 + random.Random(request.seed).uniform(-SPEED_JITTER, SPEED_JITTER))
+        return colour(self.model.say(phonemes, style, speed), fit.palette, self.strength)
+
+    def _fit_to(self, voice: Reference) -> _Fit:
+        if self._fit is None or self._fit.key != voice.key:
+            self._fit = _Fit(voice.key, Palette.of(voice.audio))
+        return self._fit

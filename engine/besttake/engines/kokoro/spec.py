@@ -1,0 +1,81 @@
+"""Kokoro's settings, languages and files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import regex
+from pydantic import Field
+
+from besttake.engines.protocol import Engine
+from besttake.errors import InputError
+from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.settings import Settings, Source
+from besttake.weights import Weights, check_source, fetch_weights, file_digest
+
+WEIGHTS_FILE = "onnx/model.onnx"
+TOKENIZER_FILE = "tokenizer.json"
+STYLE_MAP = Path(__file__).with_name("style_map.npz")
+
+# espeak-ng names a letter of another script ("Thai letter...") rather than read it, and misaki drops it.
+_LATIN = r"\p{Latin}\u0300-\u036f0-9\p{P}\s"
+_UNSPEAKABLE = {
+    "en": regex.compile(rf"[^{_LATIN}]"),
+    "fr": regex.compile(rf"[^{_LATIN}]"),
+    "zh": regex.compile(rf"[^{_LATIN}\u4e00-\u9fff〇]"),
+}
+
+
+class Options(Settings):
+    model: Source = "onnx-community/Kokoro-82M-v1.0-ONNX"
+    speed: float = Field(1.0, ge=0.6, le=1.5)
+    strength: float = Field(1.0, ge=0, le=2)
+    """How far each sound is moved towards the speaker's. More is closer, and less clear."""
+
+
+@dataclass(frozen=True)
+class KokoroSpec:
+    language: str
+    options: Options
+
+    name = "kokoro"
+    needs_transcript = False
+    needs_voice = True
+    max_chunk_s = 20.0  # Some 400 phonemes, beyond which it starts to rush.
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        return self.options.model_dump(exclude={"model"}) | {"style_map": file_digest(STYLE_MAP)[:16]}
+
+    def batch_size(self, device: str) -> int:
+        return 1
+
+    def fetch(self) -> Sequence[Weights]:
+        """The style map reads GE2E embeddings, whichever judge the job uses."""
+        return [fetch_weights(self.options.model, [WEIGHTS_FILE, TOKENIZER_FILE]), Ge2eSpec().fetch()]
+
+    def unspeakable(self, spoken: str) -> str:
+        return "".join(dict.fromkeys(_UNSPEAKABLE[self.language].findall(spoken)))
+
+    def load(self, device: str) -> Engine:
+        from besttake.engines.kokoro.engine import Kokoro
+        from besttake.engines.kokoro.model import KokoroModel
+        from besttake.engines.kokoro.style_map import StyleMap
+
+        folder = self.fetch()[0].folder
+        model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE)
+        encoder, options = Ge2eSpec().load("cpu"), self.options
+        return Kokoro(
+            model, StyleMap.load(STYLE_MAP), encoder, self.language, options.speed, options.strength
+        )
+
+
+def configure(language: str, options: Options) -> KokoroSpec:
+    if language not in _UNSPEAKABLE:
+        problem = "cannot speak Arabic intelligibly" if language == "ar" else f"does not speak {language!r}"
+        raise InputError(
+            f"kokoro, the cpu preset's engine, {problem}; its languages are {', '.join(_UNSPEAKABLE)}. "
+            "Use --engine f5, which is slow without a GPU."
+        )
+    check_source(options.model)
+    return KokoroSpec(language, options)

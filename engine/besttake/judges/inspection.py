@@ -1,0 +1,34 @@
+"""The faults that show in a take's samples, with no model. They cost nothing, so they come first."""
+
+import numpy as np
+
+from besttake.audio.levels import FRAMES_PER_S, frame_levels, speech_frames, speech_level_db
+from besttake.audio.sound import Audio
+from besttake.takes import Flag
+from besttake.text.duration import spoken_seconds
+
+MIN_SPEECH_S = 0.08
+# Bounds on a take's length against the estimate from its text, wide enough for any real reader.
+SHORTEST = 0.45
+LONGEST = 2.5
+LONGEST_EXTRA_S = 1.5
+ABRUPT_DB = 10.0
+
+
+def inspect_take(audio: Audio, spoken: str) -> Flag | None:
+    """`audio` is as the engine gave it, untrimmed."""
+    if not np.isfinite(audio.samples).all():
+        return Flag.NOT_FINITE
+    levels = frame_levels(audio)
+    speech = np.flatnonzero(speech_frames(levels))
+    if len(speech) < MIN_SPEECH_S * FRAMES_PER_S:
+        return Flag.SILENT
+    seconds, expected_s = (speech[-1] + 1 - speech[0]) / FRAMES_PER_S, spoken_seconds(spoken)
+    if seconds < SHORTEST * expected_s:
+        return Flag.CUT_SHORT
+    if seconds > LONGEST * expected_s + LONGEST_EXTRA_S:
+        return Flag.TOO_LONG
+    # Speech that ends of its own accord dies away first.
+    if levels[-3:].min() > speech_level_db(levels) - ABRUPT_DB:
+        return Flag.ABRUPT_END
+    return None

@@ -1,0 +1,1 @@
+"""Whisper, the content judge."""

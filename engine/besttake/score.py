@@ -1,0 +1,16 @@
+"""The one number by which takes are ranked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from besttake.judges.protocol import Embedding
+
+
+def score(similarity: float, cer: float, weight: float) -> float:
+    """CER is never negative, so `cer=0` gives the most that an unheard take can reach."""
+    return weight * (1 - cer) + (1 - weight) * similarity
+
+
+def mean_cosine(embedding: Embedding, others: Sequence[Embedding]) -> float:
+    return float(np.mean(np.asarray(others, float) @ embedding))

@@ -1,0 +1,117 @@
+"""Choose among the readings of a line, running the recogniser only where it can change the choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from besttake.score import score
+from besttake.search.asks import Clip, Compare, Hear, Search
+from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
+from besttake.text.chunks import Chunk
+from besttake.text.rates import ErrorCounts, count_errors, edge_errors
+
+Reading = tuple[Take, ...]
+"""A whole line spoken from one slice: a take for each chunk."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """A line as the search sees it."""
+
+    text: str
+    language: str
+    chunks: tuple[Chunk, ...]
+    """Only those with something to say."""
+    pauses_s: tuple[float, ...]
+    """One between each two chunks."""
+    skipped: str = ""
+    """Characters of the text that the engine cannot say."""
+
+    def clip(self, reading: Reading) -> Clip:
+        return Clip(reading, self.pauses_s)
+
+
+@dataclass(frozen=True)
+class Hearing:
+    transcript: str
+    errors: ErrorCounts
+    flags: frozenset[Flag] = frozenset()
+
+
+@dataclass
+class Contest:
+    """The readings of one line, and all that has been learnt about them."""
+
+    script: Script
+    weight: float
+    max_cer: float
+    readings: list[Reading] = field(default_factory=list)
+    similarities: dict[Clip, float] = field(default_factory=dict)
+    take_hearings: dict[tuple[int, Take], Hearing] = field(default_factory=dict)
+    """By the chunk's index as well, since a line may hold the same words twice."""
+    hearings: dict[Reading, Hearing] = field(default_factory=dict)
+
+    def enter(self, readings: Sequence[Reading]) -> Search[None]:
+        self.readings += readings
+        whole = [self.script.clip(r) for r in readings if not any(take.is_broken for take in r)]
+        alone = [Clip((take,)) for reading in readings for take in reading if not take.is_broken]
+        clips = [clip for clip in dict.fromkeys(whole + alone) if clip not in self.similarities]
+        self.similarities.update(zip(clips, (yield Compare(clips)), strict=True))
+
+    def choose(self) -> Search[Reading | None]:
+        """The reading that would win if all were heard, or `None` if all are broken.
+
+        An unheard reading is ranked as if its words were perfect, and hearing it can only move it down.
+        So once the leader is one that has been heard, no other can pass it.
+        """
+        while usable := [reading for reading in self.readings if not self.faults(reading) & BROKEN]:
+            leader = max(usable, key=self._rank)
+            if leader in self.hearings:
+                return leader
+            yield from self.hear(leader)
+        return None
+
+    def hear(self, reading: Reading) -> Search[None]:
+        """Chunk by chunk, so that one bad sentence in a long line can be found and redone alone."""
+        if reading in self.hearings or any(take.is_broken for take in reading):
+            return
+        unheard = [entry for entry in enumerate(reading) if entry not in self.take_hearings]
+        transcripts = yield Hear([take for _, take in unheard])
+        for (index, take), transcript in zip(unheard, transcripts, strict=True):
+            self.take_hearings[index, take] = self._hearing(self.script.chunks[index], take, transcript)
+        whole = " ".join(self.take_hearings[entry].transcript for entry in enumerate(reading)).strip()
+        self.hearings[reading] = Hearing(whole, count_errors(self.script.text, whole, self.script.language))
+
+    def similarity(self, reading: Reading) -> float:
+        return self.similarities[self.script.clip(reading)]
+
+    def score(self, reading: Reading) -> float:
+        """Of a reading that has not been heard, the most that it can reach."""
+        hearing = self.hearings.get(reading)
+        return score(self.similarity(reading), hearing.errors.cer if hearing else 0.0, self.weight)
+
+    def flags(self, index: int, take: Take) -> frozenset[Flag]:
+        """All that is known against a take."""
+        hearing = self.take_hearings.get((index, take))
+        return frozenset(filter(None, [take.flag, *(hearing.flags if hearing else ())]))
+
+    def take_faults(self, index: int, take: Take) -> frozenset[Flag]:
+        """The flags that count in the choice. At weight 0 the words play no part in it."""
+        return self.flags(index, take) if self.weight else frozenset(filter(None, [take.flag]))
+
+    def faults(self, reading: Reading) -> frozenset[Flag]:
+        return frozenset().union(*(self.take_faults(index, take) for index, take in enumerate(reading)))
+
+    def _rank(self, reading: Reading) -> tuple[bool, float, list[str]]:
+        return not self.faults(reading) & DOUBTFUL, self.score(reading), [take.key for take in reading]
+
+    def _hearing(self, chunk: Chunk, take: Take, transcript: str) -> Hearing:
+        errors = count_errors(chunk.text, transcript, self.script.language)
+        edges = edge_errors(chunk.spoken, transcript, self.script.language)
+        found = {
+            Flag.MISHEARD: errors.cer > self.max_cer,
+            Flag.WORDS_ADDED: edges.words_added,
+            Flag.ENDING_LOST: edges.ending_lost,
+            # Either sign alone can mislead. Together they leave no doubt.
+            Flag.CUT_SHORT: edges.ending_lost and take.flag is Flag.ABRUPT_END,
+        }
+        return Hearing(transcript, errors, frozenset(flag for flag, present in found.items() if present))

@@ -1,0 +1,55 @@
+"""A take as it is asked for and as it came out, and what can be wrong with one."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Flag(StrEnum):
+    """What is wrong with a take or a line. The values are what the CSVs show."""
+
+    # A take with one of these is broken, and is never written.
+    ERROR = "error"
+    NOT_FINITE = "not_finite"
+    SILENT = "silent"
+    CUT_SHORT = "cut_short"
+    TOO_LONG = "too_long"
+
+    # A take with one of these is doubtful: the evidence can mislead, so it is written if nothing is better.
+    ABRUPT_END = "abrupt_end"
+    ENDING_LOST = "ending_lost"
+    WORDS_ADDED = "words_added"
+
+    MISHEARD = "misheard"
+
+    # These describe a line.
+    CHARACTERS_SKIPPED = "characters_skipped"
+    NOTHING_TO_SAY = "nothing_to_say"
+    NO_USABLE_TAKE = "no_usable_take"
+
+
+BROKEN = frozenset({Flag.ERROR, Flag.NOT_FINITE, Flag.SILENT, Flag.CUT_SHORT, Flag.TOO_LONG})
+DOUBTFUL = frozenset({Flag.ABRUPT_END, Flag.ENDING_LOST, Flag.WORDS_ADDED})
+
+
+@dataclass(frozen=True)
+class Order:
+    """A take that the search wants. The language, voice and engine are those of the search."""
+
+    spoken: str
+    slice_key: str
+    attempt: int = 0
+    """Counts the times that the line has been read from this slice."""
+    retry: int = 0
+    """Counts the times that this chunk has been redone alone, within that reading."""
+
+
+@dataclass(frozen=True)
+class Take:
+    key: str
+    order: Order
+    flag: Flag | None
+    """What was wrong with the sound itself, before any judge heard it."""
+
+    @property
+    def is_broken(self) -> bool:
+        return self.flag in BROKEN

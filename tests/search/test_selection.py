@@ -1,0 +1,118 @@
+"""The search on its own, replayed against made-up verdicts."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from besttake.keys import content_key
+from besttake.search.asks import Compare, Hear, Speak, run_together
+from besttake.search.audition import SliceFacts, audition, rank_for_free
+from besttake.search.line import search_line
+from besttake.search.selection import Contest, Script
+from besttake.takes import Flag, Take
+from besttake.text.chunks import Chunk
+
+SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
+SLICES = [f"slice {index}" for index in range(6)]
+
+
+def script(chunks):
+    sentences = SENTENCES[:chunks]
+    parts = tuple(Chunk(text, text, ends_sentence=True) for text in sentences)
+    return Script(" ".join(sentences), "en", parts, (0.4,) * (chunks - 1))
+
+
+class World:
+    """Every verdict is a function of the seed and the take alone. Similarities are coarse, so they tie."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.heard = 0
+
+    def answer(self, ask):
+        match ask:
+            case Speak(orders):
+                flags = [None] * 6 + [Flag.SILENT, Flag.ABRUPT_END]
+                keys = [content_key(self.seed, repr(order)) for order in orders]
+                return [
+                    Take(k, order, random.Random(k).choice(flags))
+                    for k, order in zip(keys, orders, strict=True)
+                ]
+            case Compare(clips):
+                return [random.Random(repr(clip)).randrange(10, 20) / 20 for clip in clips]
+            case Hear(takes):
+                self.heard += len(takes)
+                return [self.transcript(take) for take in takes]
+
+    def transcript(self, take):
+        said = take.order.spoken
+        slips = [said.replace("a", "o"), said.rpartition(" ")[0], f"purple elephants {said}", "hmm", said * 3]
+        return random.Random(take.key + "heard").choice([said] * 5 + slips)
+
+
+class Thorough(Contest):
+    def choose(self):
+        for reading in self.readings:
+            yield from self.hear(reading)
+        return (yield from super().choose())
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.1, 0.5, 1.0])
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
+    heard = {Contest: 0, Thorough: 0}
+    for seed in range(100):
+        outcomes = []
+        for kind in heard:
+            world, contest = World(seed), kind(script(chunks), weight, max_cer=0.2)
+            winners = run_together([search_line(contest, SLICES, takes=8, extra_takes=4)], world.answer)
+            outcomes.append((winners, contest.readings))
+            heard[kind] += world.heard
+        assert outcomes[0] == outcomes[1]
+    assert heard[Contest] < 0.85 * heard[Thorough]
+
+
+def test_the_winner_has_the_best_score_among_the_clean_readings():
+    for seed in range(100):
+        contest = Thorough(script(1), weight=0.5, max_cer=10)
+        (winner,) = run_together([search_line(contest, SLICES, takes=20, extra_takes=0)], World(seed).answer)
+        clean = [reading for reading in contest.readings if not contest.faults(reading)]
+        scores = {r: 0.5 * (1 - contest.hearings[r].errors.cer) + 0.5 * contest.similarity(r) for r in clean}
+        assert scores[winner] == max(scores.values())
+
+
+def test_the_winner_does_not_depend_on_the_order_of_the_slices_or_on_other_lines():
+    for seed in range(50):
+        searches = [
+            search_line(Contest(script(1), 0.5, 0.2), order, takes=len(SLICES), extra_takes=0)
+            for order in (SLICES, SLICES[::-1], SLICES)
+        ]
+        together = run_together(
+            [*searches[:2], search_line(Contest(script(3), 0.5, 0.2), SLICES, 4, 4)], World(seed).answer
+        )
+        assert together[:2] == run_together(searches[2:], World(seed).answer) * 2
+
+
+def test_the_audition_ranks_by_likeness_of_takes_and_punishes_a_broken_one():
+    likeness = {"plain": 0.5, "good": 0.7, "erratic": 0.9}
+
+    def answer(ask):
+        if isinstance(ask, Compare):
+            return [likeness[clip.takes[0].order.slice_key] for clip in ask.items]
+        broken = ("erratic", "two")
+        return [
+            Take(repr(o), o, Flag.SILENT if (o.slice_key, o.spoken) == broken else None) for o in ask.items
+        ]
+
+    assert run_together([audition(list(likeness), ["one", "two"])], answer) == [["good", "plain", "erratic"]]
+
+
+def test_free_ranking_prefers_typical_full_and_unclipped_slices():
+    good = SliceFacts("good", likeness=0.9, speech_s=7, clipped_share=0)
+    others = [
+        replace(good, key="a stranger", likeness=0.6),
+        replace(good, key="clipped", likeness=0.92, clipped_share=0.01),
+        replace(good, key="a cough", likeness=0.92, speech_s=1.5),
+    ]
+    assert rank_for_free([*others, good]) == ["good", "a cough", "clipped", "a stranger"]
