@@ -1,0 +1,1 @@
+"""The besttake command. It parses and prints; the library does the rest."""

@@ -1,0 +1,3 @@
+from besttake_cli.app import main
+
+main()

@@ -1,0 +1,48 @@
+"""The entry point: the commands, and how each kind of failure ends the process."""
+
+import signal
+import sys
+
+import typer
+
+from besttake.errors import BesttakeError, InputError
+from besttake_cli.commands import errors, pack, run, text, verify
+from besttake_cli.commands import slice as slice_
+from besttake_cli.terminal import complain, prepare_process
+
+app = typer.Typer(
+    help="Speak every line of a text in a given voice, many times over, and keep the best take.",
+    context_settings={"help_option_names": ["-h", "--help"]},
+    pretty_exceptions_enable=False,
+)
+app.command("run")(run.run)
+app.command("pack")(pack.pack)
+app.command("verify")(verify.verify)
+app.command("slice")(slice_.slice_voice)
+app.command("text")(text.text)
+app.command("errors")(errors.errors)
+
+
+def main() -> None:
+    prepare_process()
+    # A scheduler's SIGTERM is taken as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(invoke(sys.argv[1:]))
+
+
+def invoke(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        return app(arguments or ["--help"], prog_name="besttake", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        complain(f"{error.format_message().rstrip('.')}. See besttake --help.")
+        return 2
+    except BesttakeError as error:
+        complain(str(error))
+        return 2 if isinstance(error, InputError) else 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        complain(
+            f"{place}{error.strerror or error}. Finished work is kept: mend that and repeat the command."
+        )
+        return 1

@@ -1,0 +1,1 @@
+"""A module for each command. Each imports the library inside its function, which keeps `--help` quick."""

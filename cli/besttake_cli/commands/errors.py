@@ -1,0 +1,34 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from besttake_cli.options import Encoding, Json, Language
+from besttake_cli.terminal import print_json, read_and_warn
+
+
+def errors(
+    text_file: Annotated[Path, Argument(metavar="TEXT_FILE", help="What should have been said.")],
+    heard_file: Annotated[Path, Argument(metavar="HEARD_FILE", help="What was heard, line for line.")],
+    language: Language,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Count word and character errors, just as a run does."""
+    from besttake.languages import language_code
+    from besttake.text.lines import pair_transcripts
+    from besttake.text.rates import ErrorCounts, count_errors
+
+    code = language_code(language)
+    pairs = pair_transcripts(read_and_warn(text_file, encoding), read_and_warn(heard_file, encoding))
+    counts = {line.number: count_errors(line.text, heard, code) for line, heard in pairs}
+    if json:
+        for number, count in counts.items():
+            print_json({"line": number, **asdict(count)})
+        return
+    typer.echo("line\tword errors\tWER\tchar errors\tCER")
+    for label, count in [*counts.items(), ("all", sum(counts.values(), ErrorCounts(0, 0, 0, 0)))]:
+        words, chars = f"{count.word_errors}/{count.words}", f"{count.char_errors}/{count.chars}"
+        typer.echo(f"{label}\t{words}\t{count.wer:.4f}\t{chars}\t{count.cer:.4f}")

@@ -1,0 +1,31 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from besttake_cli.options import FixedEdges, Json, SliceHop, SliceLength, slicing_flags
+from besttake_cli.terminal import print_json
+
+
+def slice_voice(
+    voice: Annotated[Path, Argument(metavar="VOICE", help="A recording.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the slices.")],
+    slice_length: SliceLength = None,
+    slice_hop: SliceHop = None,
+    fixed_edges: FixedEdges = False,
+    json: Json = False,
+) -> None:
+    """Write the slices that a run would cut from a voice."""
+    from besttake.settings import parse_settings
+    from besttake.slices import Slicing, cut_slices
+    from besttake.voices import load_voice
+    from besttake.writers.slices import write_slices
+
+    slicing = parse_settings(Slicing, slicing_flags(slice_length, slice_hop, fixed_edges), "command line")
+    slices = cut_slices(load_voice(voice), slicing)
+    for path, slice_ in zip(write_slices(slices, out), slices, strict=True):
+        if json:
+            print_json({"file": str(path), "start_s": slice_.start_s, "seconds": slice_.audio.seconds})
+        else:
+            typer.echo(path)

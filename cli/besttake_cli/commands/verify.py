@@ -1,0 +1,37 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from besttake_cli.options import Encoding, Json, Language
+from besttake_cli.terminal import counted, print_json, read_and_warn, tell
+
+
+def verify(
+    submission: Annotated[Path, Argument(metavar="ZIP_OR_DIR", help="Yours or anyone's.")],
+    text: Annotated[Path, Option(metavar="FILE", help="The lines that it should hold.")],
+    voices: Annotated[
+        list[Path], Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
+    ],
+    language: Language,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """List missing, extra, misnamed, duplicate, unreadable and silent files."""
+    from besttake.languages import language_code
+    from besttake.verify import verify_submission
+    from besttake.voices import find_voices
+
+    lines, names = read_and_warn(text, encoding).lines, find_voices(voices)
+    findings = verify_submission(submission, lines, names, language_code(language))
+    for finding in findings:
+        if json:
+            print_json(asdict(finding))
+        else:
+            typer.echo(f"{finding.kind}: {finding.file} ({finding.detail})")
+    expected = counted(len(lines) * len(names), "file")
+    tell(f"{submission}: {expected} expected, {counted(len(findings), 'fault')} found.")
+    if findings:
+        raise typer.Exit(1)

@@ -1,0 +1,84 @@
+"""Show a run's events: a live bar on a terminal, and a plain line now and then in a log."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from tqdm import tqdm
+
+from besttake.plan import Plan
+from besttake.run.events import Event, OnEvent, Progressed, Started, Warned
+from besttake_cli.summary import announce, describe
+from besttake_cli.terminal import tell, warn
+
+LOG_EVERY_S = 30
+Show = Callable[[Progressed], None]
+
+
+@contextmanager
+def watch(plan: Plan) -> Iterator[OnEvent]:
+    display = _bar if sys.stderr.isatty() else _log
+    # Whatever a model prints must not end up among the results.
+    with display(plan.takes) as show, redirect_stdout(sys.stderr):
+
+        def on_event(event: Event) -> None:
+            match event:
+                case Started():
+                    announce(plan)
+                    tell(describe(plan))
+                case Warned(message):
+                    warn(message)
+                case Progressed():
+                    show(event)
+
+        yield on_event
+
+
+@contextmanager
+def _bar(total: int) -> Iterator[Show]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        "takes,",
+        TimeRemainingColumn(),
+        "left",
+    )
+    console = Console(stderr=True)
+    with Progress(
+        *columns, console=console, transient=True, speed_estimate_period=600, refresh_per_second=2
+    ) as bar:
+        task = bar.add_task("", total=total)
+
+        def show(event: Progressed) -> None:
+            if not event.takes_made:
+                # Takes from the store arrive at once, and would promise an end that is far too near.
+                bar.reset(task, completed=event.takes_done)
+            bar.update(task, description=event.activity, completed=event.takes_done)
+
+        yield show
+
+
+@contextmanager
+def _log(total: int) -> Iterator[Show]:
+    layout = "{desc}: {n}/{total} takes, {elapsed} so far, {remaining} left"
+    started = logged = time.monotonic()
+    resumed = 0
+
+    def show(event: Progressed) -> None:
+        nonlocal logged, resumed
+        if not event.takes_made:
+            resumed = event.takes_done
+        if (now := time.monotonic()) - logged >= LOG_EVERY_S:
+            logged = now
+            done, elapsed = event.takes_done, now - started
+            tell(
+                tqdm.format_meter(
+                    done, total, elapsed, prefix=event.activity, bar_format=layout, initial=resumed
+                )
+            )
+
+    yield show

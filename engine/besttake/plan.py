@@ -1,0 +1,131 @@
+"""Check a whole job and work out what it will make, without loading a model or writing a file."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from joblib import Parallel, delayed
+
+from besttake.devices import cuda_devices
+from besttake.engines.protocol import EngineSpec
+from besttake.engines.registry import ENGINES, engine_spec
+from besttake.errors import InputError
+from besttake.job import Job, LanguageJob
+from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
+from besttake.judges.registry import recogniser_spec, speaker_spec
+from besttake.languages import language_code
+from besttake.presets import PRESETS, Preset
+from besttake.search.audition import audition_sentences
+from besttake.slices import Slice, cut_slices
+from besttake.text.chunks import Chunk, split_line
+from besttake.text.lines import Line, read_text
+from besttake.text.warnings import line_warnings
+from besttake.voices import Voice, find_voices, load_voice
+from besttake.writers.names import wav_path
+
+
+@dataclass(frozen=True)
+class Part:
+    """One language's share of a job."""
+
+    language: str
+    engine: EngineSpec
+    recogniser: JudgeSpec[Recogniser]
+    chunks: dict[Line, list[Chunk]]
+    """Those with something to say."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    preset: str
+    device: str
+    speaker: JudgeSpec[SpeakerJudge]
+    voice_language: str | None
+    parts: list[Part]
+    slices: dict[Voice, list[Slice]]
+    warnings: list[str]
+
+    @property
+    def files(self) -> list[str]:
+        return [
+            wav_path(part.language, line.number, voice.name)
+            for part in self.parts
+            for voice in self.slices
+            for line in part.chunks
+        ]
+
+    def readings(self, voice: Voice) -> int:
+        """How many times the voice reads each line, if none goes wrong."""
+        return len(self.slices[voice]) if self.job.exhaustive else self.job.takes
+
+    def shortlist(self, voice: Voice) -> int:
+        """How many of the voice's slices are used."""
+        slices = len(self.slices[voice])
+        return slices if self.job.exhaustive else min(slices, self.job.audition)
+
+    def audition(self, part: Part, voice: Voice) -> list[str]:
+        """What each shortlisted slice says first."""
+        return [] if self.job.exhaustive else list(audition_sentences(part.language, self.shortlist(voice)))
+
+    @property
+    def takes(self) -> int:
+        """Auditions included, and extra takes for bad lines not."""
+        return sum(
+            self.shortlist(voice) * len(self.audition(part, voice))
+            + self.readings(voice) * sum(map(len, part.chunks.values()))
+            for part in self.parts
+            for voice in self.slices
+        )
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "lines": sum(len(part.chunks) for part in self.parts),
+            "voices": len(self.slices),
+            "slices": sum(map(len, self.slices.values())),
+            "files": len(self.files),
+            "takes_planned": self.takes,
+        }
+
+
+def plan_job(job: Job) -> Plan:
+    texts = job.texts()
+    if not job.voices:
+        raise InputError("There is no voice to speak in. Give --voices with a recording or a folder of them.")
+    if job.device and not re.fullmatch(r"cpu|mps|cuda(:\d+)?", job.device):
+        raise InputError(f"No device named {job.device!r}. Choose from: cpu, cuda, cuda:N, mps.")
+    name = job.preset or (
+        "gpu" if (job.device.startswith("cuda") if job.device else cuda_devices()) else "cpu"
+    )
+    preset = PRESETS[name]
+    device = job.device or preset.device
+    speaker = speaker_spec(job.speaker or preset.speaker)
+    voice_language = language_code(job.voice_language) if job.voice_language else None
+
+    files = find_voices(job.voices).values()
+    warnings: list[str] = []
+    parts = [_plan_part(job, preset, language, text, warnings) for language, text in texts.items()]
+    warnings += dict.fromkeys(warning for part in parts for warning in _warnings(part, device))
+    # Decoding releases the interpreter's lock, so threads are enough.
+    voices = Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(file) for file in files)
+    slices = {voice: cut_slices(voice, job.slices) for voice in voices}
+    return Plan(job, name, device, speaker, voice_language, parts, slices, warnings)
+
+
+def _plan_part(job: Job, preset: Preset, language: str, own: LanguageJob, warnings: list[str]) -> Part:
+    engine = engine_spec(own.engine or job.engine or preset.engine, language, job.engines)
+    recogniser = recogniser_spec(own.asr or job.asr or preset.asr(language), language)
+    text = read_text(own.text, job.encoding)
+    warnings += text.warnings
+    chunks = {
+        line: [c for c in split_line(line.text, language, job.max_chars, engine.max_chunk_s) if c.spoken]
+        for line in text.lines
+    }
+    return Part(language, engine, recogniser, chunks)
+
+
+def _warnings(part: Part, device: str) -> Iterator[str]:
+    if device != "cpu" and ENGINES[part.engine.name].cpu_only:
+        yield f"{part.engine.name} runs on the CPU; only the judges use {device}."
+    for line, chunks in part.chunks.items():
+        yield from line_warnings(line, chunks, part.language)

@@ -1,0 +1,1 @@
+"""The only place where the search, the workers and the store meet."""

@@ -1,0 +1,94 @@
+"""Turn a finished contest into a written file and its rows."""
+
+from collections.abc import Iterable
+
+from besttake.audio.encode import to_bytes
+from besttake.keys import seed_from
+from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow
+from besttake.run.supply import Supply
+from besttake.score import score
+from besttake.search.asks import Clip
+from besttake.search.selection import Contest, Reading
+from besttake.store.outputs import Outputs
+from besttake.takes import BROKEN, Flag
+from besttake.text.lines import Line
+from besttake.writers.names import wav_path
+
+
+def write_line(
+    line: Line, contest: Contest, winner: Reading | None, supply: Supply, outputs: Outputs
+) -> LineResult:
+    language, voice, script = supply.part.language, supply.voice.name, contest.script
+    takes = _take_rows(line, contest, winner, supply)
+    flags = _line_flags(contest, winner)
+    flagged = FlaggedLine(language, voice, line.number, flags, written=winner is not None) if flags else None
+    if winner is None:
+        return LineResult(takes, flagged)
+
+    audio = supply.audio(script.clip(winner))
+    file = wav_path(language, line.number, voice)
+    outputs.write(file, to_bytes(audio, "WAV"))
+    hearing, first = contest.hearings[winner], contest.readings[0]
+    first_hearing = None if contest.faults(first) & BROKEN else contest.hearings[first]
+    row = LineRow(
+        language=language,
+        voice=voice,
+        line=line.number,
+        file=file,
+        text=line.text,
+        heard=hearing.transcript,
+        cer=hearing.errors.cer,
+        wer=hearing.errors.wer,
+        similarity=contest.similarity(winner),
+        similarity_heldout=supply.heldout_similarity(script.clip(winner)),
+        score=contest.score(winner),
+        first_score=contest.score(first) if first_hearing else 0.0,
+        engine=supply.part.engine.name,
+        slice_start_s=supply.slices[winner[0].order.slice_key].start_s,
+        takes=len(takes),
+        seconds=audio.seconds,
+        flags=flags,
+        first_similarity=contest.similarity(first) if first_hearing else None,
+        first_similarity_heldout=supply.heldout_similarity(script.clip(first)) if first_hearing else None,
+        first_cer=first_hearing.errors.cer if first_hearing else None,
+    )
+    return LineResult(takes, flagged, row, hearing.errors, first_hearing.errors if first_hearing else None)
+
+
+def _take_rows(line: Line, contest: Contest, winner: Reading | None, supply: Supply) -> list[TakeRow]:
+    rows = []
+    for index, take in dict.fromkeys(entry for reading in contest.readings for entry in enumerate(reading)):
+        similarity = contest.similarities.get(Clip((take,)))
+        hearing = contest.take_hearings.get((index, take))
+        cer = hearing.errors.cer if hearing else None
+        row = TakeRow(
+            language=supply.part.language,
+            voice=supply.voice.name,
+            line=line.number,
+            chunk=index + 1,
+            engine=supply.part.engine.name,
+            slice_start_s=supply.slices[take.order.slice_key].start_s,
+            seed=seed_from(take.key),
+            similarity=similarity,
+            cer=cer,
+            score=None if similarity is None or cer is None else score(similarity, cer, contest.weight),
+            kept=int(winner is not None and winner[index] == take),
+            flags=_spell(contest.flags(index, take)),
+        )
+        rows.append(row)
+    return rows
+
+
+def _line_flags(contest: Contest, winner: Reading | None) -> str:
+    """The kept takes' flags or, where none was kept, those of all the takes."""
+    readings = [winner] if winner else contest.readings
+    flags = {flag for reading in readings for entry in enumerate(reading) for flag in contest.flags(*entry)}
+    if contest.script.skipped:
+        flags.add(Flag.CHARACTERS_SKIPPED)
+    if winner is None:
+        flags.add(Flag.NO_USABLE_TAKE if readings else Flag.NOTHING_TO_SAY)
+    return _spell(flags)
+
+
+def _spell(flags: Iterable[Flag]) -> str:
+    return " ".join(sorted(flags))

@@ -1,0 +1,64 @@
+"""`run.json`: what was asked for, what ran, and what it cost."""
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+
+from besttake.plan import Plan
+from besttake.results import Summary
+from besttake.run.models import Models
+from besttake.store.outputs import RECORD, Outputs
+from besttake.writers.names import wav_path
+
+FORMAT = 1
+_PACKAGES = (
+    "besttake",
+    "torch",
+    "torchaudio",
+    "transformers",
+    "f5-tts",
+    "speechbrain",
+    "onnxruntime",
+    "numpy",
+)
+
+
+def write_record(
+    plan: Plan, models: Mapping[str, Models], summary: Summary, stages: Mapping[str, float], outputs: Outputs
+) -> None:
+    missing = {wav_path(line.language, line.line, line.voice) for line in summary.flagged if not line.written}
+    record = {
+        "format": FORMAT,
+        "preset": plan.preset,
+        "device": plan.device,
+        "settings": plan.job.model_dump(mode="json", exclude_none=True),
+        "models": {
+            language: {role: model.describe() for role, model in vars(each).items()}
+            for language, each in models.items()
+        },
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        "voices": {
+            voice.name: {"key": voice.key, "seconds": round(voice.audio.seconds, 2), "slices": len(slices)}
+            for voice, slices in plan.slices.items()
+        },
+        "flagged": [asdict(line) for line in summary.flagged],
+        "missing": sorted(missing),
+        "files": [file for file in plan.files if file not in missing],
+    }
+    work = {
+        "counts": summary.counts(),
+        "seconds": {
+            stage: round(seconds, 2) for stage, seconds in {**stages, "total": summary.seconds}.items()
+        },
+    }
+    # A repeat that did nothing leaves the same bytes, and with them the figures of the run that did the work.
+    head = _encode(record).removesuffix(b"\n}\n")
+    path = outputs.folder / RECORD
+    if summary.takes_made or not (path.is_file() and path.read_bytes().startswith(head)):
+        outputs.write(RECORD, _encode(record | work))
+
+
+def _encode(record: Mapping[str, object]) -> bytes:
+    return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")

@@ -1,0 +1,81 @@
+"""Open a store: its folder, its lock and its SQLite file."""
+
+import os
+import shutil
+import socket
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from besttake.errors import BesttakeError, InputError
+
+FORMAT = 1
+DATABASE = "store.sqlite"
+SCRATCH = "scratch"
+_LOCK = "besttake.lock"
+_HOLDER = "besttake.holder"
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE takes (key TEXT PRIMARY KEY, flag TEXT, audio_sha256 TEXT) WITHOUT ROWID;
+CREATE TABLE verdicts (judge TEXT, subject TEXT, value BLOB NOT NULL, PRIMARY KEY (judge, subject));
+CREATE TABLE outputs (path TEXT, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+@contextmanager
+def open_database(folder: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with _locked(folder), closing(sqlite3.connect(folder / DATABASE)) as database:
+            # Held exclusively, a write-ahead log needs no shared memory, which network file systems lack.
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise InputError(
+                    f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
+                    "Upgrade besttake, or choose another --out."
+                )
+            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            if not version:
+                database.executescript(_SCHEMA)
+            shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+            (folder / SCRATCH).mkdir()
+            yield database
+    except sqlite3.DatabaseError as error:
+        raise BesttakeError(
+            f"{folder / DATABASE}: {error}. If the disk is full, make room and repeat the command; "
+            "otherwise choose another --out."
+        ) from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The operating system holds the lock, so it ends with the process, however that ends."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        names = {entry.name for entry in folder.iterdir()}
+    except OSError as error:
+        raise InputError(
+            f"{folder.parent}: cannot be written ({error.strerror}). Choose another --out."
+        ) from None
+    if DATABASE not in names and names - {_LOCK, _HOLDER}:
+        raise InputError(f"{folder}: this folder is not a besttake store. Move it, or choose another --out.")
+    lock, holder = FileLock(folder / _LOCK), folder / _HOLDER
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        who = holder.read_text() if holder.exists() else "another process"
+        raise BesttakeError(
+            f"{folder.parent} is in use by {who}. Wait for it, or choose another --out."
+        ) from None
+    try:
+        holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        yield
+    finally:
+        holder.unlink(missing_ok=True)
+        lock.release()

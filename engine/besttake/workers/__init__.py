@@ -1,0 +1,1 @@
+"""Where models are loaded and called. Workers return bytes and never see the store."""

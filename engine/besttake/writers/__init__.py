@@ -1,0 +1,1 @@
+"""The files that users hand in or read: names, tables and archives."""

@@ -1,0 +1,99 @@
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from besttake_cli.app import invoke
+from tests.stand_ins import Stage, register, write_voice
+
+LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def objects(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def json(self):
+        (only,) = self.objects
+        return only
+
+    def assert_refused(self, *words):
+        assert (self.status, self.out) == (2, "")
+        (line,) = self.err.splitlines()
+        for word in words:
+            assert word in line
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a besttake command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = invoke([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture
+def stage(monkeypatch):
+    stage = Stage()
+    register(stage, monkeypatch.setitem)
+    return stage
+
+
+class Project:
+    """A job for the stand-ins: three lines, and one voice of five slices."""
+
+    def __init__(self, cli):
+        self.cli = cli
+        self.out = Path("out")
+        self.write_lines(*LINES)
+        self.configure()
+        write_voice(Path("voices/ann.wav"))
+
+    def write_lines(self, *lines):
+        Path("lines.txt").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+    def configure(self, more=""):
+        Path("job.toml").write_text(
+            'text = "lines.txt"\nlanguage = "en"\nvoices = "voices"\nout = "out"\n'
+            f'preset = "cpu"\nengine = "stand-in"\nspeaker = "ear"\nasr = "reader"\n{more}\n'
+        )
+
+    def run(self, *flags):
+        return self.cli("run", "job.toml", "--json", *flags)
+
+    def table(self, name):
+        with (self.out / "metrics" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def files(self, pattern="[!s]*/*", out=None):
+        """By default, the WAVs and CSVs."""
+        out = Path(out or self.out)
+        return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.glob(pattern)}
+
+
+@pytest.fixture
+def project(cli, stage):
+    return Project(cli)
+
+
+@pytest.fixture(scope="session")
+def real_speech():
+    """Recordings of real speakers, which are not part of the repository."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("no folder of real speech at ../shared/data")
+    return folder

@@ -1,0 +1,182 @@
+import multiprocessing
+import os
+import random
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from besttake.store.database import open_database
+from tests.conftest import LINES
+from tests.stand_ins import as_asked, write_voice
+from tests.sudden_death import run_until, victim
+
+
+def test_a_repeat_loads_no_model_and_changes_no_byte(project, stage):
+    first = project.run().json
+    before = project.files() | project.files("run.json")
+    stage.forget()
+
+    again = project.run().json
+
+    assert (again["takes_made"], again["transcripts_made"], again["takes_reused"]) == (
+        0,
+        0,
+        first["takes_made"],
+    )
+    assert not stage.loads
+    assert project.files() | project.files("run.json") == before
+
+
+def test_the_same_seed_gives_the_same_files_in_any_batches_and_another_seed_does_not(project):
+    project.run()
+    project.configure("[engines.stand-in]\nbatch = 1")
+    project.run("--out", "same")
+    project.run("--out", "other", "--seed", 1)
+    assert project.files(out="same") == project.files() != project.files(out="other")
+
+
+def test_editing_and_inserting_lines_makes_only_their_takes(project, stage):
+    project.run()
+    before = project.files()
+    stage.forget()
+    project.write_lines("A new opening.", LINES[0], "The tide came early.", LINES[2])
+
+    assert project.run().json["takes_made"] == 16
+
+    assert {request.spoken for request in stage.requests} == {"A new opening.", "The tide came early."}
+    after = project.files()
+    assert after["en/en_002_ann.wav"] == before["en/en_001_ann.wav"]
+    assert after["en/en_004_ann.wav"] == before["en/en_003_ann.wav"]
+
+
+def test_adding_a_voice_leaves_the_other_alone_and_renaming_one_makes_nothing(project):
+    project.run()
+    before = project.files("en/*")
+    write_voice(Path("voices/al.wav"), pitch=120)
+
+    assert project.run().json["takes_made"] == 34
+    assert project.files("en/*_ann.wav") == before
+
+    Path("voices/ann.wav").rename("voices/anna.wav")
+    assert project.run().json["takes_made"] == 0
+    assert not project.files("en/*_ann.wav")
+
+
+def test_raising_takes_reuses_them_and_lowering_it_forgets_the_extra_ones(project):
+    project.run("--takes", 3)
+    with_three = project.files()
+
+    assert project.run("--takes", 11).json["takes_made"] == 3 * 8
+    assert project.run("--exhaustive").json["takes_made"] == 0
+    assert project.run("--takes", 3).json["takes_made"] == 0
+    assert project.files() == with_three
+
+
+def test_new_weights_make_new_takes(project):
+    project.run()
+    assert project.run("--engine", "stand-in:second").json["takes_reused"] == 0
+
+
+def test_a_repeated_line_is_made_once(project):
+    project.write_lines(*[LINES[0]] * 9)
+    assert project.run().json["takes_made"] == 10 + 8
+    assert len(set(project.files("en/*").values())) == 1
+
+
+def test_only_its_own_stale_files_are_removed(project):
+    project.run()
+    theirs = {"en/notes.txt": b"mine", "en/en_009_ann.wav": b"mine too", "en/en_002_ann.wav": b"my edit"}
+    for name, data in theirs.items():
+        (project.out / name).write_bytes(data)
+    project.write_lines(LINES[0])
+
+    project.run()
+
+    left = project.files("en/*")
+    assert left.pop("en/en_001_ann.wav")
+    assert left == theirs
+
+
+@pytest.mark.parametrize(
+    "name", ["en/en_002_ann.wav", "run.json", "metrics/lines.csv", "store/stock.csv", "en"]
+)
+def test_a_strangers_file_is_never_overwritten(project, stage, name):
+    (project.out / name).parent.mkdir(parents=True)
+    (project.out / name).write_text("precious")
+
+    project.run().assert_refused("another --out")
+
+    assert (project.out / name).read_text() == "precious"
+    assert not stage.loads
+
+
+def test_deleted_and_damaged_files_are_made_again(project):
+    project.run()
+    before = project.files()
+    for index, path in enumerate([*project.out.glob("store/takes/*/*"), *project.out.glob("en/*")]):
+        if index % 2:
+            path.unlink()
+        else:
+            path.write_bytes(path.read_bytes()[:200])
+
+    assert project.run().json["takes_made"] == 3
+    assert project.files() == before
+
+
+def test_ctrl_c_loses_only_the_batch_in_flight(project, stage):
+    def interrupt_the_fifth_batch(request):
+        if len(stage.batches) == 5:
+            raise KeyboardInterrupt
+        return as_asked(request)
+
+    stage.perform = interrupt_the_fifth_batch
+    outcome = project.run()
+    finished = sum(map(len, stage.batches[:4]))
+
+    assert outcome.status == 130
+    assert "repeat the command" in outcome.err
+    assert project.run().json["takes_reused"] == finished
+
+
+def test_a_second_run_on_the_folder_names_the_first(project):
+    with open_database(project.out / "store"):
+        outcome = project.run()
+    assert outcome.status == 1
+    assert f"in use by process {os.getpid()}" in outcome.err
+
+
+def test_a_newer_store_is_refused(project):
+    project.run()
+    with closing(sqlite3.connect(project.out / "store/store.sqlite")) as database:
+        database.execute("PRAGMA user_version = 99")
+    project.run().assert_refused("newer besttake")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.parametrize("earlier_lines", [(), ("An old line.", LINES[0], "And another.", "One too many.")])
+def test_a_kill_at_any_moment_ends_in_the_same_files(project, earlier_lines):
+    def command(out):
+        if earlier_lines:
+            project.write_lines(*earlier_lines)
+            project.run("--out", out, "--takes", 1)
+        project.write_lines(*LINES)
+        return ["run", "job.toml", "--json", "--out", out]
+
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(["besttake.run.render", "besttake_cli.app", "besttake_cli.progress"])
+    steps, draw = run_until(None, command("out")), random.Random(0)
+    # The ends, where the store is created and the tables are written, are short but the most delicate.
+    spans = (range(1, 80), range(80, steps // 2), range(steps // 2, steps - 250), range(steps - 250, steps))
+    for moment in (moment for span in spans for moment in draw.sample(span, 4)):
+        out = f"killed-{moment}"
+        process = processes.Process(target=victim, args=(moment, command(out)), daemon=True)
+        process.start()
+        process.join(timeout=120)
+
+        assert process.exitcode == -signal.SIGKILL
+        assert project.run("--out", out).status == 0
+        assert project.files(out=out) == project.files()
