@@ -6,10 +6,21 @@
 The stock voices are the work of Kokoro's makers, under Apache-2.0.
 """
 
+from itertools import cycle
+from pathlib import Path
+from typing import Annotated
+
 import numpy as np
+import typer
+from tqdm import tqdm
 
 from besttake.audio.sound import Audio
-from besttake.engines.kokoro.model import KokoroModel, Style
+from besttake.engines.kokoro.model import MAX_PHONEMES, RATE, KokoroModel, Style
+from besttake.engines.kokoro.phonemes import to_phonemes
+from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, Options, configure
+from besttake.engines.kokoro.style_map import LENGTHS, StyleMap, measure
+from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.keys import content_key
 
 STYLES = 420
 SPREAD = 1.1
@@ -37,5 +48,31 @@ def draw_styles(stock: Style) -> Style:
     return np.vstack([stock, mean + SPREAD * np.hstack(halves)]).astype(np.float32)
 
 
-def say(model: KokoroModel, phonemes: str, style: Style) -> Audio:
-    return model.say(phonemes, style)
+def main(
+    voices: Annotated[Path, typer.Argument(help="The folder of stock voices, a .bin file each.")],
+    cache: Annotated[Path, typer.Option(help="Keeps the speech, so that a second fit is quick.")] = Path(
+        "outputs/style-map"
+    ),
+) -> None:
+    # A stock voice is a style for each count of phonemes.
+    stock = np.stack(
+        [np.fromfile(path, "<f4").reshape(MAX_PHONEMES, -1) for path in sorted(voices.glob("*.bin"))]
+    )
+    drift = stock.mean(axis=0) - stock.mean(axis=0)[BASE_ROW]
+    styles = draw_styles(stock[:, BASE_ROW])
+    folder = configure("en", Options()).fetch()[0].folder
+    model, encoder = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE), Ge2eSpec().load("cpu")
+
+    cache.mkdir(parents=True, exist_ok=True)
+    measures = []
+    for style, sentence in zip(tqdm(styles), cycle(SENTENCES), strict=False):
+        phonemes = to_phonemes(sentence, "en")
+        path = cache / f"{content_key(phonemes, style.tolist())}.npy"
+        if not path.exists():
+            np.save(path, model.say(phonemes, style + drift[len(phonemes) - 1]).samples)
+        measures.append(measure(Audio(np.load(path), RATE), encoder))
+    StyleMap.fit(np.array(measures), styles, drift[LENGTHS - 1]).save(STYLE_MAP)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -31,8 +31,8 @@ Paths = Annotated[list[JobPath], BeforeValidator(lambda value: [value] if isinst
 
 
 class Pauses(Settings):
-    sentence_s: float = Field(0.4, ge=0, le=10)
-    clause_s: float = Field(0.18, ge=0, le=10)
+    sentence_s: float = Field(default=0.4, ge=0, le=10)
+    clause_s: float = Field(default=0.18, ge=0, le=10)
 
 
 class LanguageJob(Settings):
@@ -59,16 +59,16 @@ class Job(Settings):
     asr: Choice | None = None
     engines: dict[str, SerializeAsAny[Settings]] = Field(default_factory=dict)
 
-    takes: int = Field(8, ge=1, le=1000)
+    takes: int = Field(default=8, ge=1, le=1000)
     exhaustive: bool = False
-    audition: int = Field(12, ge=1)
-    extra_takes: int = Field(4, ge=0, le=100)
-    weight: float = Field(0.5, ge=0, le=1)
-    max_cer: float = Field(0.2, ge=0)
+    audition: int = Field(default=12, ge=1)
+    extra_takes: int = Field(default=4, ge=0, le=100)
+    weight: float = Field(default=0.5, ge=0, le=1)
+    max_cer: float = Field(default=0.2, ge=0)
     seed: int = 0
     strict: bool = False
 
-    max_chars: int = Field(MAX_CHARS, ge=20, le=MAX_CHARS)
+    max_chars: int = Field(default=MAX_CHARS, ge=20, le=MAX_CHARS)
     slices: Slicing = Field(default_factory=Slicing)
     pauses: Pauses = Field(default_factory=Pauses)
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-
-from besttake.judges.protocol import Embedding
+from numpy.typing import NDArray
 
 
 def score(similarity: float, cer: float, weight: float) -> float:
@@ -12,5 +11,6 @@ def score(similarity: float, cer: float, weight: float) -> float:
     return weight * (1 - cer) + (1 - weight) * similarity
 
 
-def mean_cosine(embedding: Embedding, others: Sequence[Embedding]) -> float:
+def mean_cosine(embedding: NDArray[np.float32], others: Sequence[NDArray[np.float32]]) -> float:
+    """Embeddings are of unit length."""
     return float(np.mean(np.asarray(others, float) @ embedding))

@@ -16,8 +16,8 @@ _REACH = 0.2  # An edge moves in by at most this share of the slice.
 
 
 class Slicing(Settings):
-    length_s: float = Field(10.0, ge=2, le=30)
-    hop_s: float = Field(5.0, ge=0.1)
+    length_s: float = Field(default=10.0, ge=2, le=30)
+    hop_s: float = Field(default=5.0, ge=0.1)
     at_pauses: bool = True
     """Draw each edge in to the nearest pause, since half a word in a prompt leaks into the take."""
 

@@ -24,6 +24,15 @@ def mel_centres_hz(bands: int) -> NDArray[np.float32]:
 
 @cache
 def _transform(bands: int) -> MelSpectrogram:
+    # GE2E's own transform is unpadded. Bands narrower than its 40 need the finer bins that padding gives.
+    size = 400 if bands <= 40 else 512
     return MelSpectrogram(
-        RATE, n_fft=400, hop_length=160, n_mels=bands, norm="slaney", mel_scale="slaney", pad_mode="constant"
+        RATE,
+        n_fft=size,
+        win_length=400,
+        hop_length=160,
+        n_mels=bands,
+        norm="slaney",
+        mel_scale="slaney",
+        pad_mode="constant",
     )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
@@ -49,7 +51,7 @@ class Supply:
 
     def slice_facts(self) -> list[SliceFacts]:
         embeddings = self._verdicts.embeddings(_subjects(list(self.slices.values())))
-        centre = [sum(embeddings[1:], embeddings[0]) / len(embeddings)]
+        centre = [np.mean(embeddings, axis=0)]
         return [
             SliceFacts(key, mean_cosine(embedding, centre), slice_.speech_s, clipped_share(slice_))
             for (key, slice_), embedding in zip(self.slices.items(), embeddings, strict=True)

@@ -12,12 +12,17 @@ from besttake.audio.levels import at_level, frame_size, speech_frames
 from besttake.audio.sound import Audio
 from besttake.audio.spectra import RATE, mel_centres_hz, mel_power
 
-BANDS = 40
-CEPSTRA = 13
+BANDS = 80
+CEPSTRA = 20
 CONTEXT_FRAMES = 3
-NEIGHBOURS = 12
-LIMIT_DB = 12.0
-SMOOTHING = (2.0, 0.6)  # Frames, bands.
+VOICE_NEIGHBOURS = 3
+TAKE_NEIGHBOURS = 40
+PASSES = 2
+LONG_TERM_LIMIT_DB = 18.0
+BY_SOUND_LIMIT_DB = 12.0
+SMOOTHING = (1.0, 0.4)  # Frames, bands.
+FORMANTS_HZ = (120, 200, 2800, 3900)
+"""Where the first formants fade in and out. They tell one sound from another."""
 
 Frames = NDArray[np.float32]
 
@@ -37,18 +42,37 @@ class Palette:
 
 def colour(take: Audio, palette: Palette, strength: float) -> Audio:
     """`strength` scales the sound-by-sound part alone. At 0 only the long-term spectrum is matched."""
-    envelopes, is_speech = _envelopes(take)
-    if not is_speech.any():
-        return take
-    difference = _shape(palette.envelopes.mean(axis=0) - envelopes[is_speech].mean(axis=0))
-    long_term = gaussian_filter1d(difference, 1.0, mode="nearest").clip(-LIMIT_DB, LIMIT_DB)
+    for _ in range(PASSES):
+        envelopes, is_speech = _envelopes(take)
+        if not is_speech.any():
+            break
+        difference = _shape(palette.envelopes.mean(axis=0) - envelopes[is_speech].mean(axis=0))
+        long_term = gaussian_filter1d(difference, 0.5, mode="nearest").clip(
+            -LONG_TERM_LIMIT_DB, LONG_TERM_LIMIT_DB
+        )
+        take = _filter(take, long_term + strength * _by_sound(envelopes + long_term, is_speech, palette))
+    return take
 
-    closeness = torch.from_numpy(_search_keys(envelopes, is_speech)) @ torch.from_numpy(palette.keys).T
-    nearest = closeness.topk(min(NEIGHBOURS, len(palette.keys))).indices.numpy()
-    by_sound = _shape(palette.envelopes[nearest].mean(axis=1) - envelopes - long_term)
-    by_sound[~is_speech] = by_sound[is_speech].mean(axis=0)
-    by_sound = gaussian_filter(by_sound, SMOOTHING, mode="nearest").clip(-LIMIT_DB, LIMIT_DB)
-    return _filter(take, long_term + strength * by_sound)
+
+def _by_sound(envelopes: Frames, is_speech: NDArray[np.bool_], palette: Palette) -> Frames:
+    """For each frame, the gains that take it towards the voice's way of making that sound."""
+    keys = torch.from_numpy(_search_keys(envelopes, is_speech))
+    closeness = keys @ torch.from_numpy(palette.keys).T
+    # Some of the voice's frames are fairly close to everything. Left unchecked, they would blur every sound.
+    closeness -= 0.5 * closeness[is_speech].topk(min(10, is_speech.sum()), dim=0).values.mean(dim=0)
+    exact = _shape(_mean_of_nearest(palette.envelopes, closeness, VOICE_NEIGHBOURS) - envelopes)
+    exact[~is_speech] = exact[is_speech].mean(axis=0)
+
+    # An English speaker's nearest match to a French vowel is another vowel, and copying its formants changes
+    # the word. Among the formants, a frame is moved only as far as similar frames are on average.
+    shared = _mean_of_nearest(exact[is_speech], keys @ keys[is_speech].T, TAKE_NEIGHBOURS)
+    among_formants = np.interp(mel_centres_hz(BANDS), FORMANTS_HZ, [0, 1, 1, 0])
+    gains = among_formants * shared + (1 - among_formants) * exact
+    return gaussian_filter(gains, SMOOTHING, mode="nearest").clip(-BY_SOUND_LIMIT_DB, BY_SOUND_LIMIT_DB)
+
+
+def _mean_of_nearest(rows: Frames, closeness: torch.Tensor, count: int) -> Frames:
+    return rows[closeness.topk(min(count, len(rows))).indices.numpy()].mean(axis=1)
 
 
 def _envelopes(audio: Audio) -> tuple[Frames, NDArray[np.bool_]]:
@@ -73,7 +97,7 @@ def _search_keys(envelopes: Frames, is_speech: NDArray[np.bool_]) -> Frames:
 def _filter(take: Audio, gains_db: Frames) -> Audio:
     """Apply a gain for each frame and band, and give each frame back the energy that it had."""
     hop = frame_size(take.rate)
-    size, window = 4 * hop, torch.hann_window(3 * hop)
+    size, window = 1024, torch.hann_window(5 * hop // 2)
     spectrum = torch.stft(torch.tensor(take.samples), size, hop, len(window), window, return_complex=True)
     bins_hz = np.fft.rfftfreq(size, 1 / take.rate)
     bands_to_bins = np.array([np.interp(bins_hz, mel_centres_hz(BANDS), band) for band in np.eye(BANDS)])

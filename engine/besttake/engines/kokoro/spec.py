@@ -28,8 +28,8 @@ _UNSPEAKABLE = {
 
 class Options(Settings):
     model: Source = "onnx-community/Kokoro-82M-v1.0-ONNX"
-    speed: float = Field(1.0, ge=0.6, le=1.5)
-    strength: float = Field(1.0, ge=0, le=2)
+    speed: float = Field(default=1.0, ge=0.6, le=1.5)
+    strength: float = Field(default=1.0, ge=0, le=2)
     """How far each sound is moved towards the speaker's. More is closer, and less clear."""
 
 

@@ -16,7 +16,7 @@ from besttake.judges.protocol import SpeakerJudge
 EMBEDDING, QUARTILES, BANDS = 256, 3, 24
 PITCH_WEIGHT = 0.12
 SPECTRUM_WEIGHT = 0.015
-RIDGE = 0.5
+RIDGE = 0.15
 LENGTHS = np.array([1, 4, 8, 14, 22, 32, 46, 62, 81, 110, 150, 200, 300, 510])
 """The counts of phonemes at which the stock voices' drift is sampled."""
 
