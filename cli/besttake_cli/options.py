@@ -6,7 +6,7 @@ from typer import Option
 
 Language = Annotated[str, Option(metavar="CODE", help="The text's language: en, fr, de, zh, ar, hi...")]
 Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The text's encoding, where detection gets it wrong.")
+    str | None, Option(metavar="NAME", help="The code page of a text that is not in Unicode.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 SliceLength = Annotated[float | None, Option(metavar="SECONDS", help="A slice's length.", show_default="10")]

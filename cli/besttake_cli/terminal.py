@@ -7,13 +7,8 @@ import os
 import sys
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import typer
-
-if TYPE_CHECKING:
-    from besttake.text.lines import TextFile
 
 
 def prepare_process() -> None:
@@ -41,15 +36,6 @@ def warn(message: str) -> None:
 
 def complain(message: str) -> None:
     tell(f"error: {message}")
-
-
-def read_and_warn(path: Path, encoding: str | None) -> "TextFile":
-    from besttake.text.lines import read_text
-
-    text = read_text(path, encoding)
-    for message in text.warnings:
-        warn(message)
-    return text
 
 
 def print_json(record: Mapping[str, object]) -> None:

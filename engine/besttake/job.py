@@ -120,7 +120,7 @@ def load_job(path: Path | None, flags: Mapping[str, Any]) -> Job:
 
 def _read_job(path: Path) -> Job:
     try:
-        values = tomllib.loads("".join(f"{row}\n" for row in read_text(path).rows))
+        values = tomllib.loads("".join(f"{row}\n" for row in read_text(path, way_out="").rows))
     except tomllib.TOMLDecodeError as error:
         hint = "Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
         raise InputError(

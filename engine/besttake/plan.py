@@ -103,23 +103,20 @@ def plan_job(job: Job) -> Plan:
     voice_language = language_code(job.voice_language) if job.voice_language else None
 
     files = find_voices(job.voices).values()
-    warnings: list[str] = []
-    parts = [_plan_part(job, preset, language, text, warnings) for language, text in texts.items()]
-    warnings += dict.fromkeys(warning for part in parts for warning in _warnings(part, device))
+    parts = [_plan_part(job, preset, language, text) for language, text in texts.items()]
+    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, device)))
     # Decoding releases the interpreter's lock, so threads are enough.
     voices = Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(file) for file in files)
     slices = {voice: cut_slices(voice, job.slices) for voice in voices}
     return Plan(job, name, device, speaker, voice_language, parts, slices, warnings)
 
 
-def _plan_part(job: Job, preset: Preset, language: str, own: LanguageJob, warnings: list[str]) -> Part:
+def _plan_part(job: Job, preset: Preset, language: str, own: LanguageJob) -> Part:
     engine = engine_spec(own.engine or job.engine or preset.engine, language, job.engines)
     recogniser = recogniser_spec(own.asr or job.asr or preset.asr(language), language)
-    text = read_text(own.text, job.encoding)
-    warnings += text.warnings
     chunks = {
         line: [c for c in split_line(line.text, language, job.max_chars, engine.max_chunk_s) if c.spoken]
-        for line in text.lines
+        for line in read_text(own.text, job.encoding).lines
     }
     return Part(language, engine, recogniser, chunks)
 

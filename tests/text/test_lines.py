@@ -14,7 +14,7 @@ def lines_of(tmp_path, data, encoding=None):
     return [(line.number, line.text) for line in read_text(tmp_path / "t.txt", encoding).lines]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\n\n \t\n"])
 def test_any_usual_encoding_and_line_ending_gives_the_same_lines(tmp_path, encoding, newline):
     assert lines_of(tmp_path, newline.join(FRENCH).encode(encoding)) == list(enumerate(FRENCH, 1))
@@ -29,16 +29,27 @@ def test_only_what_an_editor_counts_ends_a_line(tmp_path):
     assert len(lines_of(tmp_path, "One\u2028and the same.\nTwo\fand no more.".encode())) == 2
 
 
-def test_a_guessed_code_page_is_reported(tmp_path):
-    assert lines_of(tmp_path, "今天天气很好，我们去公园。".encode("gb18030")) == [
-        (1, "今天天气很好，我们去公园。")
-    ]
-    assert "--encoding" in read_text(tmp_path / "t.txt").warnings[0]
+@pytest.mark.parametrize(
+    ("line", "encoding"),
+    [
+        (FRENCH[1], "cp1252"),
+        (FRENCH[1], "mac-roman"),
+        ("今天天气很好。", "gb18030"),
+        ("今天天氣很好。", "big5"),
+    ],
+)
+def test_a_code_page_is_read_when_named_and_never_guessed(tmp_path, line, encoding):
+    data = f"Hello.\n{line}\n".encode(encoding)
+    assert lines_of(tmp_path, data, encoding) == [(1, "Hello."), (2, line)]
+    with pytest.raises(InputError, match=r"t\.txt:2: not valid utf-8.*--encoding"):
+        lines_of(tmp_path, data)
 
 
-def test_undecodable_bytes_are_placed(tmp_path):
-    with pytest.raises(InputError, match=r"t\.txt:2: not valid utf-8"):
-        lines_of(tmp_path, b"fine\nbro\xffken\n", "utf-8")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("line", [FRENCH[0], "你好。"])
+def test_one_damaged_byte_is_placed_and_does_not_garble_the_rest(tmp_path, encoding, line):
+    with pytest.raises(InputError, match=r"t\.txt:3: not valid utf-8"):
+        lines_of(tmp_path, f"{line}\r\n\r\n".encode(encoding) + b"\xffk\r\n")
 
 
 @pytest.mark.parametrize("data", [b"", b"\xef\xbb\xbf", b"\n \n"])

@@ -6,7 +6,7 @@ import typer
 from typer import Argument
 
 from besttake_cli.options import Encoding, Json, Language
-from besttake_cli.terminal import print_json, read_and_warn
+from besttake_cli.terminal import print_json
 
 
 def errors(
@@ -18,11 +18,11 @@ def errors(
 ) -> None:
     """Count word and character errors, just as a run does."""
     from besttake.languages import language_code
-    from besttake.text.lines import pair_transcripts
+    from besttake.text.lines import pair_transcripts, read_text
     from besttake.text.rates import ErrorCounts, count_errors
 
     code = language_code(language)
-    pairs = pair_transcripts(read_and_warn(text_file, encoding), read_and_warn(heard_file, encoding))
+    pairs = pair_transcripts(read_text(text_file, encoding), read_text(heard_file, encoding))
     counts = {line.number: count_errors(line.text, heard, code) for line, heard in pairs}
     if json:
         for number, count in counts.items():

@@ -5,7 +5,7 @@ import typer
 from typer import Argument, Option
 
 from besttake_cli.options import Encoding, Json, Language
-from besttake_cli.terminal import print_json, read_and_warn, warn
+from besttake_cli.terminal import print_json, warn
 
 
 def text(
@@ -20,10 +20,11 @@ def text(
     """Show how each line is cut into chunks, and the words that will be spoken."""
     from besttake.languages import language_code
     from besttake.text.chunks import MAX_CHARS, split_line
+    from besttake.text.lines import read_text
     from besttake.text.warnings import line_warnings
 
     code = language_code(language)
-    for line in read_and_warn(file, encoding).lines:
+    for line in read_text(file, encoding).lines:
         chunks = split_line(line.text, code, max_chars or MAX_CHARS)
         for message in line_warnings(line, chunks, code):
             warn(message)

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from besttake_cli.options import Encoding, Json, Language
-from besttake_cli.terminal import counted, print_json, read_and_warn, tell
+from besttake_cli.terminal import counted, print_json, tell
 
 
 def verify(
@@ -21,10 +21,11 @@ def verify(
 ) -> None:
     """List missing, extra, misnamed, duplicate, unreadable and silent files."""
     from besttake.languages import language_code
+    from besttake.text.lines import read_text
     from besttake.verify import verify_submission
     from besttake.voices import find_voices
 
-    lines, names = read_and_warn(text, encoding).lines, find_voices(voices)
+    lines, names = read_text(text, encoding).lines, find_voices(voices)
     findings = verify_submission(submission, lines, names, language_code(language))
     for finding in findings:
         if json:

@@ -12,8 +12,9 @@ from besttake.errors import InputError
 
 STDIN = Path("-")
 
-# Left unrestricted, the detector takes short Western text for Baltic or Cyrillic code pages.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030", "cp1256"]
+# Almost any bytes are valid in a code page, UTF-8 with one damaged letter included, so none is guessed.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_NAME_IT = ", or give its --encoding: cp1252 for Western Windows, gb18030 for Chinese, cp1256 for Arabic"
 # Not `str.splitlines`, which also breaks at form feeds and U+2028, unlike an editor's count of rows.
 _LINE_BREAK = regex.compile(r"\r*\n|\r")
 _PADDING = r"[\s\u200b\u200e\u200f\u2060\ufeff\x1a]*"
@@ -35,7 +36,6 @@ class TextFile:
     name: str
     rows: tuple[str, ...]
     """Every row, trimmed, blank ones too."""
-    warnings: tuple[str, ...]
 
     @property
     def lines(self) -> list[Line]:
@@ -45,29 +45,26 @@ class TextFile:
         return [Line(number, text, f"{self.name}:{row}") for number, (row, text) in enumerate(filled, 1)]
 
 
-def read_text(path: Path, encoding: str | None = None) -> TextFile:
-    """`-` is standard input. The encoding is detected unless it is given."""
+def read_text(path: Path, encoding: str | None = None, way_out: str = _NAME_IT) -> TextFile:
+    """`-` is standard input. Without an `encoding`, the file has to be in one of Unicode's."""
     name = "standard input" if path == STDIN else str(path)
     try:
         data = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Give the path of a text file.") from None
-    used = (
-        encoding
-        or chardet.detect(data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS)["encoding"]
-    )
+    used = encoding or chardet.detect(
+        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    ).get("encoding")
     if used is None:
-        raise InputError(f"{name}: this is not plain text. Save it as UTF-8 text, or give --encoding.")
+        raise InputError(f"{name}: this is not plain text. Save it as UTF-8 text.")
     try:
         rows = _LINE_BREAK.split(data.decode(used))
     except LookupError:
         raise InputError(f"{used!r} is not an encoding. Give one such as utf-8, cp1252 or big5.") from None
     except UnicodeDecodeError as error:
-        row = len(_LINE_BREAK.split(data[: error.start].decode(used, "replace")))
-        raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8, or give --encoding.") from None
-    guessed = not encoding and not used.lower().startswith("utf") and not data.isascii()
-    warning = f"{name}: not UTF-8, so read as {used}. If that is wrong, give --encoding."
-    return TextFile(name, tuple(map(_trim, rows if rows[-1] else rows[:-1])), (warning,) * guessed)
+        row = len(_LINE_BREAK.split(error.object[: error.start].decode(used, "replace")))
+        raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8{way_out}.") from None
+    return TextFile(name, tuple(map(_trim, rows if rows[-1] else rows[:-1])))
 
 
 def pair_transcripts(text: TextFile, heard: TextFile) -> list[tuple[Line, str]]:
