@@ -18,7 +18,7 @@ from besttake.audio.sound import Audio
 from besttake.engines.kokoro.model import MAX_PHONEMES, RATE, KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, Options, configure
-from besttake.engines.kokoro.style_map import LENGTHS, StyleMap, measure
+from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
 
@@ -48,6 +48,14 @@ def draw_styles(stock: Style) -> Style:
     return np.vstack([stock, mean + SPREAD * np.hstack(halves)]).astype(np.float32)
 
 
+def accents(stock: Style, names: list[str]) -> Style:
+    """A stock voice's name starts with its language's letter."""
+    natives = [stock[[name[0] == language[0] for name in names]].mean(axis=0) for language in ACCENTS]
+    offsets = np.array(natives) - stock.mean(axis=0)
+    offsets[:, offsets.shape[1] // 2 :] = 0  # The second half would bring their pitch, and no clearer words.
+    return offsets
+
+
 def main(
     voices: Annotated[Path, typer.Argument(help="The folder of stock voices, a .bin file each.")],
     cache: Annotated[Path, typer.Option(help="Keeps the speech, so that a second fit is quick.")] = Path(
@@ -55,9 +63,8 @@ def main(
     ),
 ) -> None:
     # A stock voice is a style for each count of phonemes.
-    stock = np.stack(
-        [np.fromfile(path, "<f4").reshape(MAX_PHONEMES, -1) for path in sorted(voices.glob("*.bin"))]
-    )
+    files = sorted(voices.glob("*.bin"))
+    stock = np.stack([np.fromfile(file, "<f4").reshape(MAX_PHONEMES, -1) for file in files])
     drift = stock.mean(axis=0) - stock.mean(axis=0)[BASE_ROW]
     styles = draw_styles(stock[:, BASE_ROW])
     folder = configure("en", Options()).fetch()[0].folder
@@ -71,7 +78,8 @@ def main(
         if not path.exists():
             np.save(path, model.say(phonemes, style + drift[len(phonemes) - 1]).samples)
         measures.append(measure(Audio(np.load(path), RATE), encoder))
-    StyleMap.fit(np.array(measures), styles, drift[LENGTHS - 1]).save(STYLE_MAP)
+    offsets = accents(stock[:, BASE_ROW], [file.name for file in files])
+    StyleMap.fit(np.array(measures), styles, drift[LENGTHS - 1], offsets).save(STYLE_MAP)
 
 
 if __name__ == "__main__":

@@ -40,7 +40,8 @@ def main() -> None:
     session = onnxruntime.InferenceSession(folder / MODEL)
     EspeakWrapper.set_library(espeakng_loader.get_library_path())
     EspeakWrapper.set_data_path(espeakng_loader.get_data_path())
-    espeak = EspeakBackend("en-us", preserve_punctuation=True, with_stress=True)
+    # The voice is American, but was trained on the phonemes of espeak-ng's British default.
+    espeak = EspeakBackend("en-gb", preserve_punctuation=True, with_stress=True)
     scales = np.array(
         [config["inference"][name] for name in ("noise_scale", "length_scale", "noise_w")], "f4"
     )

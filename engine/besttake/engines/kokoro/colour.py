@@ -97,7 +97,8 @@ def _search_keys(envelopes: Frames, is_speech: NDArray[np.bool_]) -> Frames:
 def _filter(take: Audio, gains_db: Frames) -> Audio:
     """Apply a gain for each frame and band, and give each frame back the energy that it had."""
     hop = frame_size(take.rate)
-    size, window = 1024, torch.hann_window(5 * hop // 2)
+    window = torch.hann_window(5 * hop // 2)
+    size = 1 << len(window).bit_length()
     spectrum = torch.stft(torch.tensor(take.samples), size, hop, len(window), window, return_complex=True)
     bins_hz = np.fft.rfftfreq(size, 1 / take.rate)
     bands_to_bins = np.array([np.interp(bins_hz, mel_centres_hz(BANDS), band) for band in np.eye(BANDS)])

@@ -32,6 +32,7 @@ class Kokoro:
     language: str
     speed: float
     strength: float
+    accent: float
     _fit: _Fit | None = None
 
     def speak(self, requests: Sequence[Request]) -> list[Audio]:
@@ -40,7 +41,8 @@ class Kokoro:
     def _speak(self, request: Request) -> Audio:
         fit = self._fit_to(request.voice or request.slice)
         if request.slice.key not in fit.styles:
-            fit.styles[request.slice.key] = self.style_map.predict(measure(request.slice.audio, self.encoder))
+            own = self.style_map.predict(measure(request.slice.audio, self.encoder))
+            fit.styles[request.slice.key] = own + self.accent * self.style_map.accent(self.language)
         phonemes = to_phonemes(request.spoken, self.language)
         style = for_length(fit.styles[request.slice.key], self.style_map.drift, len(phonemes))
         # The model has no randomness of its own, so without this a second attempt would repeat the first.

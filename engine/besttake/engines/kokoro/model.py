@@ -13,7 +13,7 @@ RATE = 24_000
 MAX_PHONEMES = 510
 
 Style = NDArray[np.float32]
-"""256 numbers: the first half sets the timbre, the second the pitch and rhythm."""
+"""256 numbers: the first half sets the timbre and accent, the second the pitch and rhythm."""
 
 
 class KokoroModel:

@@ -31,6 +31,8 @@ class Options(Settings):
     speed: float = Field(default=1.0, ge=0.6, le=1.5)
     strength: float = Field(default=1.0, ge=0, le=2)
     """How far each sound is moved towards the speaker's. More is closer, and less clear."""
+    accent: float = Field(default=0.5, ge=0, le=1)
+    """How far French and Chinese are moved towards a native reader's. More is clearer, and less close."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,9 @@ class KokoroSpec:
         folder = self.fetch()[0].folder
         model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE)
         encoder, options = Ge2eSpec().load("cpu"), self.options
+        style_map = StyleMap.load(STYLE_MAP)
         return Kokoro(
-            model, StyleMap.load(STYLE_MAP), encoder, self.language, options.speed, options.strength
+            model, style_map, encoder, self.language, options.speed, options.strength, options.accent
         )
 
 

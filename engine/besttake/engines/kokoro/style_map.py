@@ -19,6 +19,8 @@ SPECTRUM_WEIGHT = 0.015
 RIDGE = 0.15
 LENGTHS = np.array([1, 4, 8, 14, 22, 32, 46, 62, 81, 110, 150, 200, 300, 510])
 """The counts of phonemes at which the stock voices' drift is sampled."""
+ACCENTS = ("fr", "zh")
+"""The languages that need one. The map is fitted on English, so a style comes with an English accent."""
 
 Numbers = NDArray[np.float32]
 
@@ -42,14 +44,16 @@ class StyleMap:
     mean_style: Style
     drift: Numbers
     """How the stock voices' styles change with a text's length: a row for each of `LENGTHS`."""
+    accents: Numbers
+    """From the mean style towards that of a language's own stock voices: a row for each of `ACCENTS`."""
 
     @classmethod
-    def fit(cls, measures: Numbers, styles: Numbers, drift: Numbers) -> "StyleMap":
+    def fit(cls, measures: Numbers, styles: Numbers, drift: Numbers, accents: Numbers) -> "StyleMap":
         centre, spread = np.nanmean(measures, axis=0), np.nanstd(measures, axis=0)
         features = _features(measures, centre, spread)
         gram = features.T @ features + RIDGE * np.eye(len(centre))
         slopes = np.linalg.solve(gram, features.T @ (styles - styles.mean(axis=0)))
-        return cls(centre, spread, slopes.astype(np.float32), styles.mean(axis=0), drift)
+        return cls(centre, spread, slopes.astype(np.float32), styles.mean(axis=0), drift, accents)
 
     @classmethod
     def load(cls, path: Path) -> "StyleMap":
@@ -61,6 +65,11 @@ class StyleMap:
 
     def predict(self, measures: Numbers) -> Style:
         return self.mean_style + _features(measures, self.centre, self.spread) @ self.slopes
+
+    def accent(self, language: str) -> Style:
+        return (
+            self.accents[ACCENTS.index(language)] if language in ACCENTS else np.zeros_like(self.mean_style)
+        )
 
 
 def for_length(style: Style, drift: Numbers, phonemes: int) -> Style:

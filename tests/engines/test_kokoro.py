@@ -1,0 +1,120 @@
+"""The kokoro engine on its real weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import butter, sosfilt
+
+from besttake.audio.levels import frame_levels
+from besttake.audio.pitch import voiced_pitch_hz
+from besttake.audio.sound import Audio
+from besttake.audio.spectra import RATE, mel_power
+from besttake.engines.kokoro.colour import Palette, colour
+from besttake.engines.kokoro.phonemes import to_phonemes
+from besttake.engines.kokoro.spec import Options, configure
+from besttake.engines.kokoro.style_map import measure
+from besttake.engines.protocol import Reference, Request
+from besttake.judges.registry import recogniser_spec
+from besttake.text.rates import count_errors
+from besttake.voices import load_voice
+
+SPOKEN = "We walked home along the river in the rain."
+
+
+@pytest.fixture(scope="module")
+def kokoro():
+    return configure("en", Options()).load("cpu")
+
+
+def request(voice, seed=0):
+    first_slice, whole = voice.window(0, 1000), voice.window(0, 3000)
+    return Request(
+        SPOKEN, seed, Reference(first_slice.key, first_slice.audio), Reference(whole.key, whole.audio)
+    )
+
+
+def spectrum_db(audio):
+    decibels = 10 * np.log10(mel_power(audio.at_rate(RATE).samples, 24) + 1e-12).mean(axis=0)
+    return decibels - decibels.mean()
+
+
+def test_the_seed_alone_decides_a_take(kokoro, demo_voice):
+    first, other, again = kokoro.speak([request(demo_voice, seed) for seed in (1, 2, 1)])
+    assert np.array_equal(first.samples, again.samples)
+    assert not np.array_equal(first.samples, other.samples)
+
+
+def test_each_step_brings_the_take_nearer_the_voice(kokoro, demo_voice):
+    asked, phonemes = request(demo_voice), to_phonemes(SPOKEN, "en")
+    palette = Palette.of(asked.voice.audio)
+    fitted = kokoro.model.say(phonemes, kokoro.style_map.predict(measure(asked.slice.audio, kokoro.encoder)))
+    steps = [
+        kokoro.model.say(phonemes, kokoro.style_map.mean_style),
+        fitted,
+        colour(fitted, palette, strength=0),
+        colour(fitted, palette, strength=1),
+    ]
+    *takes, unheard = kokoro.encoder.embed([*steps, demo_voice.window(3000, 4700).audio])
+    assert (np.diff(np.array(takes) @ unheard) > 0).all()
+
+
+def test_real_speakers_are_told_apart_and_keep_their_pitch(kokoro, real_speech):
+    names = ("librispeech-19", "librispeech-26", "arctic-bdl", "arctic-slt")
+    voices = [load_voice(real_speech / "voices" / f"{name}.flac") for name in names]
+    takes = kokoro.speak([request(voice) for voice in voices])
+    unheard = [voice.window(6000, 8000).audio for voice in voices]
+    cosines = np.array(kokoro.encoder.embed(takes)) @ np.array(kokoro.encoder.embed(unheard)).T
+    assert cosines.argmax(axis=1).tolist() == [0, 1, 2, 3]
+    for take, speech in zip(takes, unheard, strict=True):
+        assert np.median(voiced_pitch_hz(take)) == pytest.approx(np.median(voiced_pitch_hz(speech)), rel=0.25)
+
+
+def test_colouring_undoes_a_filter_and_leaves_the_loudness_alone(demo_voice):
+    speech = demo_voice.window(3000, 4000).audio
+    low = sosfilt(butter(1, 1500, fs=speech.rate, output="sos"), speech.samples)
+    muffled = Audio(low.astype(np.float32), speech.rate)
+
+    palette = Palette.of(demo_voice.window(0, 3000).audio)
+
+    coloured, unmuffled = (colour(each, palette, strength=1) for each in (muffled, speech))
+
+    assert np.abs(spectrum_db(muffled) - spectrum_db(speech)).mean() > 3
+    assert np.abs(spectrum_db(coloured) - spectrum_db(unmuffled)).mean() < 0.5
+    loud = frame_levels(muffled) > -40
+    assert np.median(np.abs(frame_levels(coloured) - frame_levels(muffled))[loud]) < 1
+
+
+def test_colouring_leaves_silence_silent(demo_voice):
+    silence = Audio(np.zeros(24_000, np.float32), 24_000)
+    assert not colour(silence, Palette.of(demo_voice.window(0, 300).audio), strength=1).samples.any()
+
+
+def test_a_slice_with_no_pitch_still_gets_a_style(kokoro):
+    noise = np.random.default_rng(0).normal(0, 0.1, 48_000) * (np.arange(48_000) % 8_000 < 6_000)
+    measures = measure(Audio(noise.astype(np.float32), RATE), kokoro.encoder)
+    assert np.isnan(measures).any()
+    assert np.isfinite(kokoro.style_map.predict(measures)).all()
+
+
+def test_a_latin_name_in_chinese_is_said_as_in_english():
+    assert to_phonemes("Allan", "en") in to_phonemes("我是Allan。", "zh")
+
+
+@pytest.mark.parametrize(
+    ("language", "spoken", "unspeakable"),
+    [("en", "Zoë flew to Tōkyō!", ""), ("fr", "« Ça » va 你 好 你", "你好"), ("zh", "你好，Allan สวัส", "สวั")],
+)
+def test_other_scripts_are_reported(language, spoken, unspeakable):
+    assert configure(language, Options()).unspeakable(spoken) == unspeakable
+
+
+def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
+    line = "Donc ici, nous montrons un exemple où le raisonnement en plusieurs étapes est utile."
+    asked = replace(request(load_voice(real_speech / "voices" / "arctic-bdl.flac")), spoken=line)
+    takes = [
+        configure("fr", options).load("cpu").speak([asked])[0] for options in (Options(accent=0), Options())
+    ]
+    heard = recogniser_spec("whisper-small", "fr").load("cpu").transcribe(takes, "fr")
+    without, by_default = (count_errors(line, each, "fr").cer for each in heard)
+    assert by_default < 0.06 < without
