@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from besttake.voices import load_voice
 from besttake_cli.app import invoke
 from tests.stand_ins import Stage, register, write_voice
 
+DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
 
 
@@ -88,6 +90,12 @@ class Project:
 @pytest.fixture
 def project(cli, stage):
     return Project(cli)
+
+
+@pytest.fixture(scope="session")
+def demo_voice():
+    """47 s of synthetic English speech."""
+    return load_voice(DEMO.parent / "demo" / "synthetic-piper.ogg")
 
 
 @pytest.fixture(scope="session")

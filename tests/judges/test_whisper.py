@@ -1,0 +1,38 @@
+"""The recogniser, on Whisper tiny's real weights."""
+
+import pytest
+
+from besttake.errors import InputError
+from besttake.judges.registry import recogniser_spec
+from besttake.text.rates import count_errors
+from scripts.make_demo_voice import SENTENCES
+
+
+@pytest.fixture(scope="module")
+def whisper():
+    return recogniser_spec("whisper-tiny", "en").load("cpu")
+
+
+def test_a_clip_longer_than_whispers_window_is_heard_to_its_end(whisper, demo_voice):
+    assert demo_voice.audio.seconds > 40
+    (heard,) = whisper.transcribe([demo_voice.audio], "en")
+    assert count_errors(" ".join(SENTENCES), heard, "en").cer < 0.05
+
+
+def test_a_clip_is_heard_the_same_in_a_batch_as_alone(whisper, demo_voice):
+    clips = [demo_voice.window(*frames).audio for frames in ((0, 600), (0, 3300), (1000, 2200))]
+    together = whisper.transcribe(clips, "en")
+    assert together == [whisper.transcribe([clip], "en")[0] for clip in clips]
+    assert len(set(together)) == 3
+
+
+def test_the_language_is_the_one_given_and_is_detected_only_when_none_is(whisper, demo_voice):
+    clip = demo_voice.window(0, 600).audio
+    english, detected, french = (whisper.transcribe([clip], language)[0] for language in ("en", None, "fr"))
+    assert english.startswith("This recording was made")
+    assert detected == english != french
+
+
+def test_a_language_that_whisper_lacks_is_refused():
+    with pytest.raises(InputError, match="does not know the language 'zu'"):
+        recogniser_spec("whisper-tiny", "zu").fetch()

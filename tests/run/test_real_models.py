@@ -1,0 +1,133 @@
+"""Whole jobs in a process of their own, through the real loaders."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import soundfile
+
+from besttake.audio.encode import to_bytes
+from besttake.judges.registry import recogniser_spec
+from tests.conftest import DEMO, Outcome
+from tests.tiny_models import write_default_models
+
+# Any attempt to reach the network ends the process.
+OFFLINE = """
+import os, sys
+sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(99))
+from besttake_cli.app import main
+main()
+"""
+
+
+def besttake(*arguments, offline=False, **environment):
+    entry = ["-c", OFFLINE] if offline else ["-m", "besttake_cli"]
+    done = subprocess.run(
+        [sys.executable, *entry, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | environment,
+    )
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def written_lines(out):
+    with (out / "metrics/lines.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def messages(outcome):
+    """Standard error, less the progress lines, whose number depends on the clock."""
+    return [line for line in outcome.err.splitlines() if not line.endswith(" left")]
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo")
+    outcome = besttake("run", DEMO, "--out", out, "--json")
+    assert outcome.status == 0, outcome.err
+    return out, outcome
+
+
+def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
+    out, outcome = demo
+    lines = written_lines(out)
+    assert [line["language"] for line in lines] == ["en"] * 3 + ["fr"] * 2
+    assert (outcome.json["files"], outcome.json["flagged"]) == (5, 0)
+    for line in lines:
+        assert float(line["cer"]) < 0.15
+        assert float(line["similarity_heldout"]) > 0.68
+        assert float(line["score"]) >= float(line["first_score"])
+        wav = soundfile.info(out / line["file"])
+        assert (wav.subtype, wav.channels, wav.samplerate) == ("PCM_16", 1, 24_000)
+
+
+def test_the_demo_prints_nothing_from_a_library(demo):
+    out, outcome = demo
+    assert messages(outcome) == [
+        "Preset cpu on cpu, with ge2e judging the speaker.",
+        "en: 3 lines, spoken by kokoro and heard by whisper-base.",
+        "fr: 2 lines, spoken by kokoro and heard by whisper-small.",
+        f"1 voice in 8 slices: 27 takes for 5 files in {out}.",
+    ]
+
+
+def test_the_demo_again_needs_no_network_and_no_take(demo):
+    out, first = demo
+    outcome = besttake("run", DEMO, "--out", out, "--json", offline=True)
+    assert outcome.status == 0, outcome.err
+    assert (outcome.json["takes_made"], outcome.json["takes_reused"]) == (0, first.json["takes_made"])
+
+
+def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_voice):
+    """F5, Vocos and ECAPA are tiny and random, so the takes are noise and every line is flagged."""
+    cache = write_default_models(tmp_path / "hub")
+    (tmp_path / "voice.wav").write_bytes(to_bytes(demo_voice.window(0, 1600).audio, "WAV"))
+    (tmp_path / "en.txt").write_text("The bus is late.\nWe walked home in the rain.\n")
+    (tmp_path / "fr.txt").write_text("Le café est prêt.\n", encoding="utf-8")
+    whisper = recogniser_spec("whisper-tiny", "fr").fetch().folder
+    (tmp_path / "job.toml").write_text(
+        f"preset = 'gpu'\ndevice = 'cpu'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
+        "takes = 2\nextra_takes = 0\n[engines.f5]\nsteps = 4\n"
+        "[languages.en]\ntext = 'en.txt'\n[languages.fr]\ntext = 'fr.txt'\n"
+    )
+
+    outcome = besttake("run", tmp_path / "job.toml", "--json", offline=True, HF_HUB_CACHE=str(cache))
+
+    assert outcome.status == 0, outcome.err
+    assert (outcome.json["files"], outcome.json["flagged"], outcome.json["takes_made"]) == (3, 3, 14)
+    assert [line.split()[0] for line in messages(outcome)] == ["Preset", "en:", "fr:", "1", *["flagged:"] * 3]
+    assert all("misheard" in line["flags"] for line in written_lines(tmp_path / "out"))
+    models = json.loads((tmp_path / "out/run.json").read_bytes())["models"]
+    assert [weights["source"] for weights in models["fr"]["engine"]["weights"]] == [
+        "RASPIAUDIO/F5-French-MixedSpeakers-reduced",
+        "charactr/vocos-mel-24khz",
+    ]
+    assert models["en"]["speaker"]["weights"][0]["source"] == "speechbrain/spkrec-ecapa-voxceleb"
+
+
+def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path):
+    flags = ("--out", tmp_path / "out", "--speaker", "ecapa")
+    outcome = besttake("run", DEMO, *flags, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
+    assert outcome.status == 1
+    (message,) = messages(outcome)
+    assert "speechbrain/spkrec-ecapa-voxceleb is not cached" in message
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["--help"], {"numpy", "pydantic", "torch"}),
+        (["run", str(DEMO), "--dry-run"], {"torch", "transformers", "onnxruntime", "huggingface_hub"}),
+    ],
+)
+def test_light_commands_import_nothing_heavy(arguments, unused):
+    outcome = besttake(*arguments, PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
+    assert outcome.status == 0
+    assert "besttake_cli.app" in imported
+    assert not imported & unused
