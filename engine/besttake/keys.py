@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,15 @@ def content_key(*parts: object) -> str:
 
 def samples_key(samples: np.ndarray, rate: int) -> str:
     return content_key(hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest(), rate)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def seed_from(key: str) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from joblib import Parallel, delayed
 
@@ -17,11 +18,13 @@ from besttake.languages import language_code
 from besttake.presets import PRESETS, Preset
 from besttake.search.audition import audition_sentences
 from besttake.slices import Slice, cut_slices
+from besttake.store.outputs import RECORD, check_folder
 from besttake.text.chunks import Chunk, split_line
 from besttake.text.lines import Line, read_text
 from besttake.text.warnings import line_warnings
 from besttake.voices import Voice, find_voices, load_voice
 from besttake.writers.names import wav_path
+from besttake.writers.tables import TABLES
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ class Plan:
             for voice in self.slices
             for line in part.chunks
         ]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [RECORD, *TABLES.values(), *self.files]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*(voice.path for voice in self.slices), *(part.text for part in self.job.texts().values())]
 
     def readings(self, voice: Voice) -> int:
         """How many times the voice reads each line, if none goes wrong."""
@@ -108,7 +119,9 @@ def plan_job(job: Job) -> Plan:
     # Decoding releases the interpreter's lock, so threads are enough.
     voices = Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(file) for file in files)
     slices = {voice: cut_slices(voice, job.slices) for voice in voices}
-    return Plan(job, name, device, speaker, voice_language, parts, slices, warnings)
+    plan = Plan(job, name, device, speaker, voice_language, parts, slices, warnings)
+    check_folder(job.out, plan.outputs)
+    return plan
 
 
 def _plan_part(job: Job, preset: Preset, language: str, own: LanguageJob) -> Part:

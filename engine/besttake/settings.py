@@ -1,11 +1,12 @@
 """The base of every table of settings, and how a wrong one is reported."""
 
 import difflib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from besttake.errors import InputError
 
@@ -29,6 +30,7 @@ def parse_settings(kind: type[S], values: Mapping[str, Any], place: str, base: P
         if fault["type"] == "extra_forbidden":
             raise InputError(f"{place}: {key} is not a setting. {_suggest(kind, fault['loc'])}") from None
         problem = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        problem = "should be a table" if fault["type"] == "model_type" else problem
         value = "" if isinstance(fault["input"], Mapping) else f" = {fault['input']!r}"
         raise InputError(f"{place}: {key or 'the table'}{value}: {problem}.") from None
 
@@ -45,7 +47,15 @@ def _suggest(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
 
 
 def _from_base(path: Path, info: ValidationInfo) -> Path:
-    return (info.context or Path()) / path.expanduser()
+    # Path's own method raises on a name such as "~notes.txt".
+    return (info.context or Path()) / os.path.expanduser(path)  # noqa: PTH111
+
+
+def _check_path(written: object) -> object:
+    # An unset shell variable gives an empty one, which would pass for the working folder.
+    if written == "" or "\0" in str(written):
+        raise ValueError("should be the path of a file or folder")
+    return written
 
 
 def locate_source(source: str, info: ValidationInfo) -> str:
@@ -53,7 +63,7 @@ def locate_source(source: str, info: ValidationInfo) -> str:
     return str(folder.resolve()) if source and folder.is_dir() else source
 
 
-JobPath = Annotated[Path, AfterValidator(_from_base)]
+JobPath = Annotated[Path, BeforeValidator(_check_path), AfterValidator(_from_base)]
 """A path that is relative to the job file."""
 
 Source = Annotated[str, AfterValidator(locate_source)]

@@ -20,7 +20,10 @@ from besttake.audio.sound import Audio
 from besttake.errors import InputError, first_line
 from besttake.judges.inspection import MIN_SPEECH_S
 from besttake.keys import samples_key
+from besttake.store.database import DATABASE
+from besttake.store.outputs import STORE
 from besttake.text.lines import Line
+from besttake.text.rates import count_errors
 from besttake.writers.names import wav_name
 
 MAX_FILE_BYTES = 2**29  # Three hours of one line. Past that, a zip's entry is not unpacked.
@@ -62,8 +65,8 @@ def verify_submission(
                 else:
                     other = first_with.setdefault(samples_key(audio.samples, audio.rate), name)
                     (line, voice), (other_line, other_voice) = expected[name], expected[other]
-                    # A text may repeat a line, and then one voice may well repeat its audio.
-                    if (line.text, voice) != (other_line.text, other_voice):
+                    # A text may repeat a line, however spelt, and then one voice may well repeat its audio.
+                    if voice != other_voice or count_errors(line.text, other_line.text, language).char_errors:
                         findings.append(Finding("duplicate", name, f"the same audio as {other}"))
                 accounted.add(name)
             elif name in expected or meant in present or meant in accounted:
@@ -116,6 +119,8 @@ def _entries(path: Path, language: str) -> Iterator[list[_Entry]]:
     nfc = partial(unicodedata.normalize, "NFC")
     if path.is_dir():
         root = path / language if (path / language).is_dir() else path
+        if (root / STORE / DATABASE).is_file():
+            raise InputError(f"{path}: this run wrote no files in {language}. Check --language.")
         files = sorted(file for file in root.rglob("*") if file.is_file())
         yield [
             _Entry(nfc(file.relative_to(root).as_posix()), file.stat().st_size, file.read_bytes)

@@ -80,6 +80,8 @@ def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
     """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
     found: dict[str, Path] = {}
     for file in (file for path in paths for file in _recordings(path)):
+        if re.search("[\ud800-\udfff]", file.name):
+            raise InputError(f"{file}: its name is not valid UTF-8, so no table could hold it. Rename it.")
         # Names that differ only in case would be one output file on macOS and Windows.
         other = found.setdefault(_name(file).casefold(), file)
         if not other.samefile(file):

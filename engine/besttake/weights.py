@@ -1,13 +1,12 @@
 """Find a model's files in a local folder or on the Hugging Face hub, without loading them."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from besttake.errors import InputError, ModelError
-from besttake.keys import content_key
+from besttake.keys import content_key, file_digest
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
@@ -41,11 +40,6 @@ def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ())
         return _local_weights(Path(source), files, extras)
     folder = _cached_snapshot(source, files) or _download_snapshot(source, files, extras)
     return Weights(source, folder, revision=folder.name)
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _local_weights(folder: Path, files: Sequence[str], extras: Sequence[str]) -> Weights:

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -5,6 +6,9 @@ import pytest
 import soundfile
 
 from besttake.devices import cuda_devices
+from besttake.errors import InputError
+from besttake.job import load_job
+from besttake.plan import plan_job
 from tests.stand_ins import write_voice
 
 
@@ -32,6 +36,10 @@ from tests.stand_ins import write_voice
         (["--weight", "nan"], ["weight", "finite"]),
         (["--slice-hop", "0"], ["hop_s"]),
         (["--out", "lines.txt"], ["lines.txt", "another --out"]),
+        (["--out", "lines.txt/a", "--dry-run"], ["lines.txt", "another --out"]),
+        (["--out", ""], ["out = ''", "path"]),
+        (["--voices", ""], ["voices", "path"]),
+        (["--text", "~lines.txt"], ["~lines.txt", "No such file"]),
         (["--colour"], ["--colour"]),
     ],
 )
@@ -53,6 +61,8 @@ def test_a_bad_flag_gets_one_line_and_leaves_earlier_results_whole(project, stag
         ("[slices]\nlenght_s = 8", ["slices.lenght_s", "Did you mean length_s?"]),
         ("[slices]\ntakes = 8", ["slices.takes", "above the first [table]"]),
         ("weight = 2", ["job.toml", "weight = 2"]),
+        ("slices = 3", ["slices = 3", "should be a table"]),
+        ('[languages.fr]\ntext = "a\\u0000b"', ["languages.fr.text", "path"]),
         ("seed = ", ["job.toml", "line 9"]),
         ("[engines.f5]\nsteps = 0", ["[engines.f5]", "steps = 0"]),
         ("[engines.f6]", ["job.toml", "'f6'"]),
@@ -81,6 +91,14 @@ def test_unusable_voices_are_refused_by_name(project):
     project.run("--voices", "silent.wav").assert_refused("silent.wav", "silent")
     project.run("--voices", "empty.wav").assert_refused("empty.wav")
     project.run("--voices", "voices", "--voices", "more").assert_refused("ANN.flac", "ann.wav", "Rename")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
+@pytest.mark.parametrize(("name", "words"), [("caf\udce9", "not valid UTF-8"), ("é" * 124, "shorter name")])
+def test_a_voice_that_cannot_name_a_file_is_refused(project, name, words):
+    Path("voices/ann.wav").rename(f"voices/{name}.wav")
+    with pytest.raises(InputError, match=words):
+        plan_job(load_job(Path("job.toml"), {}))
 
 
 def test_a_text_that_the_engine_can_say_nothing_of_is_refused(project):

@@ -94,7 +94,7 @@ def test_only_its_own_stale_files_are_removed(project):
         (project.out / name).write_bytes(data)
     project.write_lines(LINES[0])
 
-    project.run()
+    assert f"Removed {Path('out/en/en_003_ann.wav')}, which" in project.run().err
 
     left = project.files("en/*")
     assert left.pop("en/en_001_ann.wav")
@@ -112,6 +112,37 @@ def test_a_strangers_file_is_never_overwritten(project, stage, name):
 
     assert (project.out / name).read_text() == "precious"
     assert not stage.loads
+
+
+def test_a_strangers_file_is_refused_by_a_dry_run_and_beside_an_earlier_run(project):
+    project.run("--takes", 1)
+    project.write_lines(*LINES, "One more.")
+    Path("out/en/en_004_ann.wav").write_text("precious")
+    project.run().assert_refused("en_004_ann.wav", "in the way")
+
+    Path("new/en").mkdir(parents=True)
+    Path("new/en/en_001_ann.wav").write_text("precious")
+    project.run("--out", "new", "--dry-run").assert_refused("en_001_ann.wav", "in the way")
+
+
+def test_an_edited_output_is_set_aside_and_not_lost(project):
+    project.run("--takes", 1)
+    before = project.files()
+    Path("out/en/en_002_ann.wav").write_text("my edit")
+
+    outcome = project.run("--takes", 1)
+
+    (aside,) = project.out.glob("store/replaced/*/en_002_ann.wav")
+    assert aside.read_text() == "my edit"
+    assert str(aside) in outcome.err
+    assert project.files() == before
+
+
+def test_a_run_never_removes_its_own_input(project):
+    project.write_lines(" ".join(LINES))
+    project.run("--takes", 1)
+    project.run("--voices", "out/en/en_001_ann.wav").assert_refused("en_001_ann.wav", "Copy it elsewhere")
+    assert Path("out/en/en_001_ann.wav").exists()
 
 
 def test_deleted_and_damaged_files_are_made_again(project):

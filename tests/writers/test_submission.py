@@ -56,6 +56,23 @@ def test_pack_refuses_what_is_not_a_whole_submission(finished, cli, stage):
     assert cli("pack", "out", "--team", "ours", "--allow-missing").status == 0
 
 
+@pytest.mark.parametrize("lines", [LINES[:2], LINES[::-1], [*LINES, "One more."]])
+def test_a_zip_lasts_only_while_it_matches_the_run(finished, cli, lines):
+    cli("pack", "out", "--team", "ours")
+    Path("out/en", NAMES[0]).unlink()
+    finished.run("--takes", 1)
+    assert Path("out/ours_en.zip").exists()
+
+    finished.write_lines(*lines)
+    assert "ours_en.zip is out of date" in finished.run("--takes", 1).err
+    assert not Path("out/ours_en.zip").exists()
+
+
+def test_verify_names_a_language_that_the_run_lacks(finished, cli):
+    flags = ("--text", "lines.txt", "--voices", "voices", "--language", "fr")
+    cli("verify", "out", *flags).assert_refused("no files in fr")
+
+
 def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli, stage):
     def interrupt(request):
         raise KeyboardInterrupt
@@ -113,6 +130,6 @@ def test_a_name_twice_in_a_zip_is_a_duplicate(finished):
 
 
 def test_a_repeated_line_may_repeat_its_audio(project):
-    project.write_lines(LINES[0], LINES[0])
+    project.write_lines("I have 2 cats.", "I have two cats.", "I have 2 cats.")
     project.run("--takes", 1)
     assert not verify(project, "out")

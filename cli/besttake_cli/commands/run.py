@@ -17,11 +17,11 @@ def run(
     ] = None,
     text: Annotated[Path | None, Option(metavar="FILE", help="One item on each line.")] = None,
     voices: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
+        Names, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
     ] = None,
     language: Annotated[str | None, Option(metavar="CODE", help="The text's language: en, fr, zh...")] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
+        str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
     ] = None,
     takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="8")] = None,
     exhaustive: Annotated[bool, Option("--exhaustive", help="Speak every line from every slice.")] = False,

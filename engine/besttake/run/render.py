@@ -18,11 +18,11 @@ from besttake.search.audition import audition, rank_for_free
 from besttake.search.line import search_line
 from besttake.search.selection import Contest, Script
 from besttake.store.database import open_database
-from besttake.store.outputs import RECORD, STORE, Outputs
+from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
 from besttake.text.lines import Line
 from besttake.workers.worker import Worker
-from besttake.writers.tables import TABLES, Tables
+from besttake.writers.tables import Tables
 
 
 def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
@@ -34,8 +34,8 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
     scripts = {part.language: write_scripts(part, job.pauses, tally) for part in plan.parts}
 
     with open_database(job.out / STORE) as database:
-        store, outputs = TakeStore(job.out / STORE, database), Outputs(job.out, database)
-        outputs.claim([RECORD, *TABLES.values(), *plan.files])
+        store, outputs = TakeStore(job.out / STORE, database), Outputs(job.out, database, tally.warn)
+        outputs.claim(plan.outputs, plan.inputs)
         on_event(Started())
         tables, voices = Tables(), []
         flagged: list[FlaggedLine] = []

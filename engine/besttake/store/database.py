@@ -54,6 +54,15 @@ def open_database(folder: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
+def durably(database: sqlite3.Connection) -> Iterator[None]:
+    """A transaction that outlasts a power cut. The others may be rolled back by one, and are only redone."""
+    database.execute("PRAGMA synchronous = FULL")
+    with database:
+        yield
+    database.execute("PRAGMA synchronous = NORMAL")
+
+
+@contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """The operating system holds the lock, so it ends with the process, however that ends."""
     try:

@@ -1,20 +1,17 @@
 """Write a file so that it is either whole or absent, even after a power cut."""
 
-import hashlib
 import os
 from pathlib import Path
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def stage(data: bytes, scratch: Path) -> Path:
+    """`scratch` is a folder on the file's own file system, where a kill may leave a part of it."""
+    (scratch / "partial").write_bytes(data)
+    return scratch / "partial"
 
 
-def write_whole(path: Path, data: bytes, scratch: Path) -> None:
-    """`scratch` is a folder on the same file system, where a kill may leave a part of the file."""
-    partial = scratch / "partial"
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
+def move_into_place(staged: Path, path: Path) -> None:
+    with staged.open("rb+") as file:
         os.fsync(file.fileno())
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial.replace(path)
+    staged.replace(path)

@@ -2,36 +2,61 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from besttake.errors import InputError
-from besttake.store.database import SCRATCH
-from besttake.store.files import digest, write_whole
+from besttake.keys import digest, file_digest
+from besttake.store.database import DATABASE, SCRATCH, durably
+from besttake.store.files import move_into_place, stage
 
 STORE = "store"
 RECORD = "run.json"
 """Removed before any other file changes and written last, so it is present only beside what it describes."""
+REPLACED = "replaced"
+MAX_NAME_BYTES = 255
+
+
+def check_folder(folder: Path, names: Collection[str]) -> None:
+    """All that can be known without opening the store about whether these files can be written."""
+    paths = [folder / name for name in names]
+    if overlong := [path for path in paths if len(os.fsencode(path.name)) > MAX_NAME_BYTES]:
+        raise InputError(f"{overlong[0]}: too long for a file name. Give the voice a shorter name.")
+    folders = {folder / STORE, *(parent for path in paths for parent in path.parents)}
+    has_store = os.path.lexists(folder / STORE / DATABASE)
+    blockers = [path for path in sorted(folders) if os.path.lexists(path) and not path.is_dir()]
+    blockers += [path for path in paths if os.path.lexists(path) and not (has_store and path.is_file())]
+    if blockers:
+        raise _in_the_way(blockers[0])
 
 
 class Outputs:
     """Names are relative to the output folder, with forward slashes."""
 
-    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+    def __init__(
+        self, folder: Path, database: sqlite3.Connection, warn: Callable[[str], None] = lambda message: None
+    ) -> None:
         self.folder = folder
+        self.scratch = folder / STORE / SCRATCH
         self._database = database
+        self._warn = warn
+        self._earlier = {name for (name,) in database.execute("SELECT path FROM outputs")}
+        self._archives = {name for name in self._earlier if name.endswith(".zip")}
         self._current: set[str] = set()
 
-    def claim(self, names: Iterable[str]) -> None:
-        """Refuse, before any work is done, to write over someone else's file."""
+    def claim(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
+        """Refuse, before any work is done, to write over someone else's file or the job's own input."""
         for name in names:
-            path = self.folder / name
-            blocker = path.parent if path.parent.is_file() else path
-            if os.path.lexists(blocker) and not self._digests(name):
+            if os.path.lexists(self.folder / name) and name not in self._earlier:
+                raise _in_the_way(self.folder / name)
+        root = self.folder.resolve()
+        ours = {root / name for name in self._earlier}
+        for path in inputs:
+            if path.resolve() in ours:
                 raise InputError(
-                    f"{blocker}: in the way, and this folder's store did not write it. "
-                    "Move it, or choose another --out."
+                    f"{path}: an earlier run's output, which this one would replace or remove. "
+                    "Copy it elsewhere, or choose another --out."
                 )
 
     def write(self, name: str, data: bytes) -> None:
@@ -40,30 +65,68 @@ class Outputs:
         if path.is_file() and path.read_bytes() == data:
             return
         (self.folder / RECORD).unlink(missing_ok=True)
+        if digest(data) not in self._digests(name):
+            self._remove_archives_of(name)
+        self.adopt(name, stage(data, self.scratch))
+
+    def adopt(self, name: str, staged: Path) -> None:
+        """Move a finished file from the scratch folder into place."""
+        path, sha256 = self.folder / name, file_digest(staged)
+        if path.is_file() and not self.is_intact(name):
+            aside = self.folder / STORE / REPLACED / file_digest(path)[:8] / path.name
+            aside.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(aside)
+            self._warn(f"{path} was changed since it was written, so it is now at {aside}.")
         # The ledger goes first, and keeps the old content's row until the new content is in place.
+        with durably(self._database):
+            self._database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, sha256])
+        move_into_place(staged, path)
         with self._database:
-            self._database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, digest(data)])
-        write_whole(path, data, self.folder / STORE / SCRATCH)
-        with self._database:
-            self._database.execute("DELETE FROM outputs WHERE path = ? AND sha256 != ?", [name, digest(data)])
+            self._database.execute("DELETE FROM outputs WHERE path = ? AND sha256 != ?", [name, sha256])
 
     def remove_stale(self) -> None:
-        """Remove what earlier runs wrote and this one has not. A file that was since edited stays."""
-        known = {name for (name,) in self._database.execute("SELECT path FROM outputs")}
-        for name in sorted(known - self._current - {RECORD}):
-            path = self.folder / name
+        """Remove what earlier runs wrote and this one has not."""
+        stale = sorted(name for name in self._earlier - self._current - {RECORD} if not name.endswith(".zip"))
+        removed = []
+        for name in stale:
             (self.folder / RECORD).unlink(missing_ok=True)
-            if self.is_intact(name):
-                path.unlink()
-                with suppress(OSError):  # The folder still holds other files.
-                    path.parent.rmdir()
-            with self._database:
-                self._database.execute("DELETE FROM outputs WHERE path = ?", [name])
+            self._remove_archives_of(name)
+            if self._remove(name):
+                removed.append(self.folder / name)
+        if removed:
+            more = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""
+            self._warn(
+                f"Removed {removed[0]}{more}, which this job does not have. The store keeps the takes."
+            )
 
     def is_intact(self, name: str) -> bool:
         """Whether the file is there, just as besttake wrote it."""
         path = self.folder / name
-        return path.is_file() and digest(path.read_bytes()) in self._digests(name)
+        return path.is_file() and file_digest(path) in self._digests(name)
+
+    def _remove_archives_of(self, name: str) -> None:
+        """A zip of the old audio would still pass for a submission, and be handed in."""
+        for archive in sorted(self._archives):
+            if archive.endswith(f"_{PurePosixPath(name).parent}.zip"):
+                self._archives.remove(archive)
+                if os.path.lexists(self.folder / archive):
+                    fate = "was removed" if self._remove(archive) else "should not be handed in"
+                    self._warn(f"{self.folder / archive} is out of date, and {fate}. Pack again.")
+
+    def _remove(self, name: str) -> bool:
+        """A file that was edited since it was written stays, and is its editor's from now on."""
+        path = self.folder / name
+        if is_intact := self.is_intact(name):
+            path.unlink()
+            with suppress(OSError):  # The folder still holds other files.
+                path.parent.rmdir()
+        with self._database:
+            self._database.execute("DELETE FROM outputs WHERE path = ?", [name])
+        return is_intact
 
     def _digests(self, name: str) -> set[str]:
         return {row[0] for row in self._database.execute("SELECT sha256 FROM outputs WHERE path = ?", [name])}
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(f"{path}: in the way, and not written by a run here. Move it, or choose another --out.")

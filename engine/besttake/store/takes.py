@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from besttake.keys import digest
 from besttake.store.database import SCRATCH
-from besttake.store.files import digest, write_whole
+from besttake.store.files import move_into_place, stage
 from besttake.takes import Flag
 
 
@@ -27,7 +28,7 @@ class TakeStore:
         """A broken take has no audio, but is remembered so that it is not made again."""
         if flac:
             # The audio goes first: a kill in between leaves a spare file, never a row without one.
-            write_whole(self._path(key), flac, self._folder / SCRATCH)
+            move_into_place(stage(flac, self._folder / SCRATCH), self._path(key))
         with self._database:
             self._database.execute("REPLACE INTO takes VALUES (?, ?, ?)", [key, flag, flac and digest(flac)])
 

@@ -51,7 +51,7 @@ def read_text(path: Path, encoding: str | None = None, way_out: str = _NAME_IT) 
     try:
         data = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
     except OSError as error:
-        raise InputError(f"{name}: {error.strerror}. Give the path of a text file.") from None
+        raise InputError(f"{name}: {error.strerror}. Check the path.") from None
     used = encoding or chardet.detect(
         data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
     ).get("encoding")

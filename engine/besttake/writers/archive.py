@@ -9,37 +9,32 @@ from collections import defaultdict
 from pathlib import Path
 
 from besttake.errors import BesttakeError, InputError
-from besttake.store.database import DATABASE, SCRATCH, open_database
+from besttake.store.database import DATABASE, open_database
 from besttake.store.outputs import RECORD, STORE, Outputs
-
-_MARK = b"besttake"
-"""The zip's comment, by which `pack` knows an archive that it may replace."""
 
 
 def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
     """Only the run's own WAVs go in, with no folders. The same files always give the same bytes."""
     if not re.fullmatch(r"\w[\w.+ -]{0,99}", team):
-        raise InputError(
-            f"{team!r} cannot be part of a file name. Give a --team of letters, digits and hyphens."
-        )
+        raise InputError(f"{team!r} cannot be part of a file name. Give a --team such as our-lab.")
     if not (folder / STORE / DATABASE).is_file():
         raise InputError(f"{folder}: not the output folder of a run. Give the folder that --out named.")
     with open_database(folder / STORE) as database:
-        by_archive = defaultdict(list)
+        outputs, by_archive = Outputs(folder, database), defaultdict(list)
         for name in _finished_files(folder, allow_missing):
-            if not Outputs(folder, database).is_intact(name):
+            if not outputs.is_intact(name):
                 raise BesttakeError(
                     f"{folder / name}: missing or changed since the run. Repeat the run to restore it."
                 )
-            by_archive[folder / f"{team}_{Path(name).parent}.zip"].append(folder / name)
+            by_archive[f"{team}_{Path(name).parent}.zip"].append(folder / name)
         for archive in by_archive:
-            if os.path.lexists(archive) and not _is_ours(archive):
+            if os.path.lexists(folder / archive) and not outputs.is_intact(archive):
                 raise InputError(
-                    f"{archive}: in the way, and besttake did not write it. Move it, or change --team."
+                    f"{folder / archive}: in the way, and not as pack wrote it. Move it, or change --team."
                 )
         for archive, files in by_archive.items():
-            _write_zip(files, folder / STORE / SCRATCH / archive.name).replace(archive)
-    return list(by_archive)
+            outputs.adopt(archive, _write_zip(files, outputs.scratch / archive))
+    return [folder / archive for archive in by_archive]
 
 
 def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
@@ -56,17 +51,8 @@ def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
     return files
 
 
-def _is_ours(archive: Path) -> bool:
-    try:
-        with zipfile.ZipFile(archive) as opened:
-            return opened.comment == _MARK
-    except (zipfile.BadZipFile, OSError):
-        return False
-
-
 def _write_zip(files: list[Path], path: Path) -> Path:
     with zipfile.ZipFile(path, "w") as archive:
-        archive.comment = _MARK
         for file in sorted(files):
             entry = zipfile.ZipInfo(file.name)  # Dated 1980, so that the clock does not change the bytes.
             entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16

@@ -10,8 +10,9 @@ from pydantic import Field
 from besttake.engines.protocol import Engine
 from besttake.errors import InputError
 from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.keys import file_digest
 from besttake.settings import Settings, Source
-from besttake.weights import Weights, check_source, fetch_weights, file_digest
+from besttake.weights import Weights, check_source, fetch_weights
 
 WEIGHTS_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"

@@ -11,7 +11,8 @@ from uv import find_uv_bin
 
 from besttake.errors import ModelError
 from besttake.judges.protocol import SpeakerJudge
-from besttake.weights import Weights, fetch_weights, file_digest
+from besttake.keys import file_digest
+from besttake.weights import Weights, fetch_weights
 
 PACKAGE = "resemblyzer==0.1.4"
 WEIGHTS_FILE = "pretrained.pt"
