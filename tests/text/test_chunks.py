@@ -55,6 +55,34 @@ def test_cuts_fall_at_the_bars(language, max_chars, marked):
     assert texts(marked.replace("|", ""), language, max_chars) == [part.strip() for part in marked.split("|")]
 
 
+@pytest.mark.parametrize(
+    ("language", "text", "whole"),
+    [
+        ("de", "Wir wohnen seit Jahren in der Hauptstr. 5 in einem alten Haus.", "Hauptstr. 5"),
+        ("de", "Wir bauen das neue Haus gem. Plan und ohne jede Eile.", "gem. Plan"),
+        ("de", "Das neue Haus ist lt. Bericht schon lange fertig.", "lt. Bericht"),
+        ("de", "Sie erreichen uns unter Tel. 12345 an jedem Tag.", "Tel. 12345"),
+        ("de", "Damals regierte König Ludwig XIV. über das ganze Land.", "Ludwig XIV."),
+        ("de", "Wir essen gern Obst, d. h. Früchte aus dem Garten.", "d. h. Früchte"),
+        ("de", "Wir essen am Abend i. d. R. Brot mit etwas Käse.", "i. d. R. Brot"),
+        ("en", "They heard Martin Luther King Jr. speak in the square.", "King Jr."),
+        ("en", "They heard Martin Luther King, Jr. speak in the square.", "King, Jr."),
+        ("en", "On that day we walked 25 km along the old road.", "25 km"),
+        ("fr", "La ville fut prise en 52 av. J.-C. par les Romains.", "52 av. J.-C."),
+    ],
+)
+def test_words_that_are_read_together_stay_together(language, text, whole):
+    for max_chars in range(24, len(text)):
+        assert any(whole in piece for piece in texts(text, language, max_chars)), max_chars
+
+
+def test_terminal_codes_take_no_room_and_hide_no_sentence_end():
+    assert split_line("\x1b[1;32mGo home.\x1b[0m Stay there.", "en", 12) == [
+        Chunk("Go home.", "Go home.", True),
+        Chunk("Stay there.", "Stay there.", True),
+    ]
+
+
 def test_a_chunk_knows_its_words_and_whether_it_ends_a_sentence():
     assert split_line("When the clock struck 12, we all went home. Bye", "en", 30) == [
         Chunk("When the clock struck 12,", "When the clock struck twelve,", False),

@@ -42,6 +42,10 @@ def test_counts_and_rates():
     assert counts + ErrorCounts(1, 2, 3, 4) == ErrorCounts(3, 6, 8, 17)
 
 
+def test_terminal_codes_are_no_error():
+    assert count_errors("\x1b[32mHello\x1b[0m", "\x1b[1mhello", "en") == ErrorCounts(0, 1, 0, 5)
+
+
 def test_a_chinese_word_is_a_character_or_a_latin_word():
     assert count_errors("我用iPhone。", "你用 iphone", "zh") == ErrorCounts(1, 3, 1, 8)
 

@@ -24,6 +24,19 @@ def test_encoding_makes_no_difference(language):
     assert spoken_form("\ufeffZoë fl\u00adew\u00a0to\u200e Tō\u200bkyō.\r", language) == text
 
 
+@pytest.mark.parametrize("language", ["en", "cs"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\x1b[32mHello\x1b[0m",
+        "\x1b[2K\x1b[38;5;208mHel\x1b(B\x1b[mlo",
+        "\x1b]8;;https://example.org\x1b\\Hello\x1b]8;;\x07",
+    ],
+)
+def test_terminal_codes_are_silent(text, language):
+    assert spoken_form(text, language) == "Hello"
+
+
 def test_a_sign_of_damaged_text_is_kept():
     assert spoken_form("caf\ufffd", "en") == "caf\ufffd"
 

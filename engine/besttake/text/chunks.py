@@ -10,6 +10,7 @@ from besttake.text.duration import spoken_seconds
 from besttake.text.languages import load_language
 from besttake.text.sentences import sentence_ends
 from besttake.text.spoken import spoken_form
+from besttake.text.spoken.tidy import drop_escapes
 
 MAX_CHARS = 200
 
@@ -32,6 +33,7 @@ def split_line(
     text: str, language: str, max_chars: int = MAX_CHARS, max_seconds: float = math.inf
 ) -> list[Chunk]:
     """Packs whole sentences up to both limits, and cuts a longer sentence where it is least heard."""
+    text = drop_escapes(text)
     if not text.strip():
         return []
 

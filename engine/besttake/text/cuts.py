@@ -1,11 +1,13 @@
 """The places where a line can be cut, and how much a cut at each would be heard."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import regex
 
 from besttake.text.languages import Language
 from besttake.text.sentences import CLOSERS, is_shortening
+from besttake.text.spoken.rule import NEVER, any_of
 
 SENTENCE = 0.0
 _STRONG_CLAUSE = 1.0
@@ -77,7 +79,7 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
         lower((at for at in edges if costs.get(at, _BOUND) < _IN_COMPOUND), _QUOTATION_EDGE)
     for offset, cost in costs.items():
         shortened = text[offset - 1] == "." and is_shortening(text, offset - 1, language)
-        if _HELD.match(text, offset):
+        if _HELD.match(text, offset) or _held_words(language).match(text, offset):
             costs[offset] = max(cost, _BOUND) + 1
         elif shortened:
             costs[offset] = max(cost, _BOUND)
@@ -85,6 +87,15 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
     for start, end in quotations:
         costs.update({at: costs[at] + _QUOTED for at in range(start + 1, end) if at in costs})
     return costs
+
+
+@cache
+def _held_words(language: Language) -> regex.Pattern[str]:
+    """Matches before a word that is read with the one it follows: `Ludwig XIV.`, `5 km`, `King Jr.`"""
+    cues = any_of(language.monarchs | language.queens | language.numeral_cues)
+    units = any_of([*language.units, *language.currencies, *language.scales])
+    trailing = language.patterns.get("trailing", NEVER)
+    return regex.compile(rf"(?<=\b(?i:{cues}))\s[IVXLC]+\b|(?<=\d)\s?{units}(?![\w'’])|\s(?:{trailing})")
 
 
 def _chinese_word_ends(text: str) -> Iterator[int]:

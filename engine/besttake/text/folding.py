@@ -36,7 +36,10 @@ def fold_words(spoken: str, language: str) -> tuple[str, ...]:
 
 @cache
 def _folds(language: str) -> list[tuple[regex.Pattern[str], str]]:
-    return [(regex.compile(pattern), replacement) for pattern, replacement in load_language(language).folds]
+    table = load_language(language)
+    spellings = (entry.split("|", 1) for entry in sorted(table.spellings))
+    folds = [*table.folds, *((rf"\b(?:{others})\b", usual) for usual, others in spellings)]
+    return [(regex.compile(pattern), replacement) for pattern, replacement in folds]
 
 
 @cache

@@ -13,7 +13,9 @@ _END = regex.compile(
 )
 _NEEDS_NO_SPACE = regex.compile(r"[。！？｡؟।॥]|[!?…](?=\W?\p{Han})")
 _CONTINUES = regex.compile(r"\s*+[,;:，、；：،؛]|\s*+[\p{Ps}\p{Pd}]?\s?\p{Ll}")
-_WORD_BEFORE = regex.compile(r"(?r)\w[\w.]{0,24}")
+# Spaced letters, as in `d. h.`, count as one word.
+_WORD_BEFORE = regex.compile(r"(?r)(?:\b\p{L}\.\s){1,3}\p{L}|\w[\w.]{0,24}")
+_SPACED_LETTERS = regex.compile(r"(?<=\b\p{Ll})\.\s\p{L}\.")
 _WORD_AFTER = regex.compile(r"""[\s\p{Pi}\p{Pf}\p{Ps}"']{1,6}(\p{L}++)(?!\.)""")
 _INITIALS = regex.compile(r"\p{Lu}|\p{Arabic}|(?:\p{L}\p{M}*\p{Ll}?\.)+\p{L}\p{M}*")
 _ORDINAL = regex.compile(r"(?:\d\d?\.)?\d{1,3}|[IVX]+")
@@ -41,7 +43,9 @@ def is_shortening(text: str, stop: int, language: Language) -> bool:
     before = _WORD_BEFORE.match(text, 0, stop)
     if not before:
         return False
-    word = before[0]
+    if _SPACED_LETTERS.match(text, stop):
+        return True
+    word = "".join(before[0].split())
     # English titles turn up in text of every language.
     spellings = {word, word.capitalize() if word.isupper() else word}
     if len(word) > 1 and spellings & (language.titles | load_language("en").titles):
@@ -51,6 +55,7 @@ def is_shortening(text: str, stop: int, language: Language) -> bool:
     if (
         word in language.shortened
         or _INITIALS.fullmatch(word)
+        or any(regex.fullmatch(pattern, f"{word}.") for pattern, _ in language.compounds)
         or (language.dotted_ordinals and _ORDINAL.fullmatch(word))
     ):
         return not opens_sentence(text, stop + 1, language)

@@ -10,5 +10,5 @@ from besttake.text.spoken import has_number_rules
 def line_warnings(line: Line, chunks: Sequence[Chunk], language: str) -> Iterator[str]:
     if not any(chunk.spoken for chunk in chunks):
         yield f"{line.place}: there is nothing to say in {line.text[:40]!r}, so the line will have no file."
-    elif not has_number_rules(language) and any(map(str.isdigit, line.text)):
+    elif not has_number_rules(language) and any(char.isdigit() for chunk in chunks for char in chunk.text):
         yield f"{line.place}: no number rules for {language}, so digits reach the engine as they are."

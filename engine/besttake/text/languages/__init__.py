@@ -48,9 +48,11 @@ class Language:
     scales: Mapping[str, str] = field(default_factory=dict)  # between an amount and its currency
     address_symbols: Mapping[str, str] = field(default_factory=dict)
     short_forms: Sequence[Mapping[str, str]] = ()  # groups, each with optional `before` and `after`
+    compounds: Sequence[Sequence[str]] = ()  # pattern of a word with a shortened end, and the full word
     contractions: Sequence[Sequence[str]] = ()  # pattern, and the longer form that is right too
 
     folds: Sequence[Sequence[str]] = ()  # pattern and replacement, for spellings that sound alike
+    spellings: frozenset[str] = frozenset()  # `a|b` for each word that has several, as `folds` leave them
 
 
 _WORD_LISTS = {

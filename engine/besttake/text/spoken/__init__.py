@@ -5,7 +5,7 @@ from functools import cache
 import regex
 
 from besttake.text.languages import CODES, Language, load_language
-from besttake.text.spoken.amounts import amount_rules
+from besttake.text.spoken.amounts import amount_rules, scientific_rule
 from besttake.text.spoken.capitals import lower_shouting
 from besttake.text.spoken.codes import ADDRESS_RULES, CODE_RULES
 from besttake.text.spoken.dates import date_rules
@@ -81,6 +81,7 @@ def _rules(language: Language) -> list[Rule]:
         *ADDRESS_RULES,
         *date_rules(language),
         *CODE_RULES,
+        scientific_rule(language),
         *ordinal_rules(language),
         *amount_rules(language),
         *roman_rules(language),

@@ -3,7 +3,15 @@
 import unicodedata
 
 from besttake.text.languages import Language
-from besttake.text.spoken.numbers import is_plural, number_pattern, repair, say_number, spell, split_number
+from besttake.text.spoken.numbers import (
+    is_plural,
+    named_fraction,
+    number_pattern,
+    repair,
+    say_number,
+    spell,
+    split_number,
+)
 from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
 from besttake.text.spoken.rule import LETTER, NEVER, TAKEN, Place, Rule, any_of, compiled
 
@@ -23,19 +31,36 @@ def amount_rules(language: Language) -> list[Rule]:
     # `Euro 2024` is no amount: a currency's name only follows its number.
     signs = [sign for sign, names in language.currencies.items() if sign not in ways(names[0])]
     # In `5 € 10 €` each sign belongs to the number before it.
-    leading = rf"(?<!{LETTER}|\d|\d (?=\p{{Sc}} ))(?P<currency>{any_of(signs)})"
-    unit = rf"(?: ?(?P<unit>{any_of(language.units)}){_WORD_END}{_UNIT_STOP})?"
+    apart = rf"(?<!{LETTER}|\d|\d (?=\p{{Sc}} ))"
+    # Arabic joins its particles to what follows, as in `و$7`.
+    leading = rf"(?:{apart}|(?<=\p{{Arabic}})(?=\p{{Sc}}))(?P<currency>{any_of(signs)})"
+    unit = _unit_pattern(language)
+    patterns = language.patterns
     return [
         Rule(r"\^[-−]?\d++", _power),
         Rule(rf"(?<![\d/]|\d[.,]){_SIGN}{_FRACTION}{unit}", _fraction),
         Rule(rf"{_SIGN}(?:(?<!\d)(?P<whole>\d{{1,6}}) ?)?(?P<parts>[¼-¾⅐-⅞]){unit}", _fraction),
         Rule(rf"{_SIGN}{leading} ?(?P<owed>[-−])?{numbers}{scale}", _money),
         Rule(rf"{_SIGN}{numbers}{scale}(?:,[-–]+)? ?{currency}{_WORD_END}", _money),
+        Rule(rf"{_SIGN}{numbers}(?P<scale>{patterns.get('short_scale', NEVER)}){_WORD_END}", _scaled),
+        Rule(rf"{_SIGN}{numbers} (?P<noun>{patterns.get('plural_noun', NEVER)}){_WORD_END}", _of_noun),
         Rule(rf"{_SIGN}{numbers}{unit}", _quantity),
         Rule(r"⁻?[⁰¹²³⁴-⁹]++", _power),
         Rule(rf"(?<={TAKEN})(?:[-–~]| [–~] )(?={TAKEN})(?!{TAKEN}+ ?=)", lambda place: _between(language)),
         Rule(any_of(sign for sign in signs if not sign[0].isalpha()), _currency_name),
     ]
+
+
+def scientific_rule(language: Language) -> Rule:
+    mantissa = rf"(?<!{LETTER}|\d|\d[.,])(?P<first>\d(?:[{language.decimal_marks}]\d++)?)"
+    exponent = r"(?:e|E(?=[-−+]))\+?(?P<exponent>[-−]?\d{1,3})"
+    return Rule(rf"{_SIGN}{mantissa}{exponent}(?!{LETTER}|\d|-\w){_unit_pattern(language)}", _scientific)
+
+
+def _unit_pattern(language: Language) -> str:
+    # `10-km` and `100-m` are measures, but `4-L` is more likely a label.
+    joined = rf"(?P<hyphen>-)(?={LETTER}{{2}}|m)(?P<unit>{any_of(language.units)})(?!{LETTER}|\d)"
+    return rf"(?: ?(?P<unit>{any_of(language.units)}){_WORD_END}{_UNIT_STOP}|{joined})?"
 
 
 def _between(language: Language) -> Reading:
@@ -65,7 +90,7 @@ def _counted(place: Place, entry: str) -> Reading:
     """The place's numbers with a unit. An entry with `{0}` says where the number goes."""
     language = place.language
     plural = is_plural(place["second"] or place["first"], language)
-    if compiled(f"(?r){language.patterns.get('attributive', NEVER)}").match(place.before):
+    if place["hyphen"] or compiled(f"(?r){language.patterns.get('attributive', NEVER)}").match(place.before):
         plural = False
     name = ways(entry)[0].rpartition("{0}")[2]
     return _with_unit(_numbers(place, name.strip()), entry, plural, language)
@@ -74,7 +99,31 @@ def _counted(place: Place, entry: str) -> Reading:
 def _with_unit(amount: Reading, entry: str, plural: bool, language: Language) -> Reading:
     if "{0}" in entry:
         return fill(entry, amount, plural=plural)
-    return in_turn(language.space, amount, ways(entry, plural))
+    names = ways(entry, plural)
+    if not any(_is_noun(way, language) for way in amount):
+        return in_turn(language.space, amount, names)
+
+    def join(way: str) -> Reading:
+        if not _is_noun(way, language):
+            return in_turn(language.space, (way,), names)
+        return tuple(repair(words, language) for words in fill(language.phrases["of"], (way,), names))
+
+    return either(*map(join, amount))
+
+
+def _is_noun(amount: str, language: Language) -> bool:
+    """Whether a number ends in a noun, which needs a word to link it to what it counts: `un million de`."""
+    return bool(compiled(language.patterns.get("noun_number", NEVER)).search(amount))
+
+
+def _of_noun(place: Place) -> Reading:
+    if not any(_is_noun(way, place.language) for way in _numbers(place)):
+        return ()
+    return _signed(place, _counted(place, place["noun"]))
+
+
+def _scaled(place: Place) -> Reading:
+    return _signed(place, _counted(place, place.language.scales[place["scale"].strip()]))
 
 
 def _quantity(place: Place) -> Reading:
@@ -84,7 +133,17 @@ def _quantity(place: Place) -> Reading:
     reading = _counted(place, place.language.units[unit])
     # A recogniser may write `five km`.
     reading = either(reading, _counted(place, unit) if unit.isalpha() else ())
-    return place.keeping_stop(_signed(place, reading))
+    return place.keeping_stop(_signed(place, either(reading, _with_centimeters(place))))
+
+
+def _with_centimeters(place: Place) -> Reading:
+    """A length as a height is said: `1,80 m` as `un mètre quatre-vingts`."""
+    language = place.language
+    whole, decimals = split_number(place["first"], language)
+    if place["unit"] != "m" or place["second"] or whole in ("", "0") or len(decimals) not in (1, 2):
+        return ()
+    meters = _count(whole, language.units["m"], language)
+    return in_turn(language.space, meters, say_number(decimals.ljust(2, "0"), language))
 
 
 def _money(place: Place) -> Reading:
@@ -92,8 +151,7 @@ def _money(place: Place) -> Reading:
     name, *hundredth = language.currencies[place["currency"]]
     if place["scale"]:
         amount = _counted(place, language.scales[place["scale"]])
-        phrase = language.phrases.get("scaled_money", language.space.join(("{0}", "{1}")))
-        return _signed(place, tuple(repair(way, language) for way in fill(phrase, amount, ways(name, True))))
+        return _signed(place, _with_unit(amount, name, True, language))
     reading = _counted(place, name)
     whole, cents = split_number(place["first"], language)
     if len(cents) == 2 and not place["second"]:
@@ -101,20 +159,21 @@ def _money(place: Place) -> Reading:
     return place.keeping_stop(_signed(place, reading))
 
 
-def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], language: Language) -> Reading:
-    def count(digits: str, entry: str) -> Reading:
-        amount = say_number(digits, language, after=language.space + ways(entry)[0], counts=True)
-        return _with_unit(amount, entry, is_plural(digits, language), language)
+def _count(digits: str, entry: str, language: Language) -> Reading:
+    amount = say_number(digits, language, after=language.space + ways(entry)[0], counts=True)
+    return _with_unit(amount, entry, is_plural(digits, language), language)
 
+
+def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], language: Language) -> Reading:
     if cents == "00":
-        return count(whole, name)
+        return _count(whole, name, language)
     if not hundredth:
         return ()
-    minor = count(cents.lstrip("0"), hundredth[0])
+    minor = _count(cents.lstrip("0"), hundredth[0], language)
     if whole == "0":
         return minor
     bare = say_number(whole, language, counts=True)[:1], spell(int(cents), "cardinal", language)[:1]
-    return fill(language.phrases["money"], count(whole, name), minor, *bare)
+    return fill(language.phrases["money"], _count(whole, name, language), minor, *bare)
 
 
 def _currency_name(place: Place) -> Reading:
@@ -128,26 +187,39 @@ def _fraction(place: Place) -> Reading:
     proper = 0 < int(top) < int(bottom) and int(bottom) in _DENOMINATORS and bottom[0] != "0"
     if proper:
         parts = spell(int(top), "numerator", language), spell(int(bottom), "denominator", language)
-        named = language.fractions.get(f"{top}/{bottom}")
-        reading = either(
-            ways(named) if named else (), fill(phrases["fraction"], *parts, plural=top != "1"), reading
-        )
+        named = named_fraction("", f"{top}/{bottom}", language)
+        reading = either(named, fill(phrases["fraction"], *parts, plural=top != "1"), reading)
     if place["whole"]:
         whole = say_number(place["whole"], language)
         mixed = fill(phrases["mixed"], whole, reading) if proper else in_turn(" ", whole, reading)
-        keys = (f"{start} {top}/{bottom}" for start in (place["whole"], "n"))
-        named = next((language.fractions[key] for key in keys if key in language.fractions), None)
-        reading = either(fill(named, whole) if named else (), mixed)
+        reading = either(named_fraction(place["whole"], f"{top}/{bottom}", language), mixed)
     if place["unit"]:
         reading = _with_unit(reading, language.units[place["unit"]], bool(place["whole"]), language)
     return _signed(place, reading)
 
 
 def _power(place: Place) -> Reading:
-    phrases = place.language.phrases
     exponent = unicodedata.normalize("NFKC", place[0]).lstrip("^")
-    number = say_number(exponent.lstrip("-−"), place.language)
     if not compiled(rf"(?r)[\d)]|(?<!{LETTER}){LETTER}{{1,2}}").match(place.before) and place[0][0] != "^":
-        return ("", *number)  # the mark of a footnote
-    power = fill(phrases["power"], number if exponent.isdigit() else fill(phrases["minus"], number))
+        return ("", *say_number(exponent.lstrip("-−"), place.language))  # the mark of a footnote
+    return _raised(exponent, place.language)
+
+
+def _scientific(place: Place) -> Reading:
+    language, exponent = place.language, place["exponent"]
+    parts = say_number(place["first"], language), _raised(exponent, language), _exponent(exponent, language)
+    reading = fill(language.phrases["scientific"], *parts)
+    if place["unit"]:
+        reading = _with_unit(reading, language.units[place["unit"]], True, language)
+    return _signed(place, reading)
+
+
+def _exponent(written: str, language: Language) -> Reading:
+    number = say_number(written.lstrip("-−"), language)
+    return number if written.isdigit() else fill(language.phrases["minus"], number)
+
+
+def _raised(exponent: str, language: Language) -> Reading:
+    phrases = language.phrases
+    power = fill(phrases["power"], _exponent(exponent, language))
     return either(ways(phrases[f"power_{exponent}"]) if f"power_{exponent}" in phrases else (), power)

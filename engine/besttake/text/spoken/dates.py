@@ -49,7 +49,8 @@ def _time(place: Place) -> Reading:
     parts = [spell(number, "hour", language) for number in (hour, hour % 12 + 1)]
     parts.insert(1, spell(int(minute), "minute", language))
     usual = "time_00" if minute == "00" else "time_0x" if minute < "10" and "time_0x" in phrases else "time"
-    entry = "|".join(phrases[key] for key in (usual, f"time_{minute}") if key in phrases)
+    keys = (usual, f"time_{minute}", f"time_{hour % 12 or 12}_{minute}")
+    entry = "|".join(phrases[key] for key in keys if key in phrases)
     reading = fill(entry, *parts, plural=hour > 1)
     if place["second"] not in ("", "00"):
         reading = fill(phrases["seconds"], reading, spell(int(place["second"]), "minute", language))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _MAX_DIGITS = 15
 _MAX_UNGROUPED_DIGITS = 9  # more, without separators, is a telephone or serial number
+_QUARTERS = {"25": "1/4", "5": "1/2", "75": "3/4"}
 
 
 def number_pattern(language: Language) -> str:
@@ -66,11 +67,12 @@ def say_number(
 
 def _in_magnitudes(whole: str, language: Language) -> Reading:
     """A round number as people shorten it: 1,500,000 as one point five million."""
+    reading: Reading = ()
     for zeros, name in language.magnitudes.items():
         head, decimals = whole[: -int(zeros)], whole[-int(zeros) :].rstrip("0")
         if 1 <= len(head) <= 3 and 1 <= len(decimals) <= 2:
-            return in_turn(language.space, _say_decimal(head, decimals, language), ways(name))
-    return ()
+            reading += in_turn(language.space, _say_decimal(head, decimals, language), ways(name))
+    return reading
 
 
 def find_form(written: str, language: Language, before: str, after: str) -> dict[str, str]:
@@ -104,7 +106,18 @@ def _say_decimal(whole: str, decimals: str, language: Language) -> Reading:
     else:
         head = spell(int(whole), "cardinal", language)
     bare = fill(language.phrases["decimal"], ("",), tail) if whole in ("", "0") else ()
-    return either(fill(language.phrases["decimal"], head, tail), bare)
+    named = named_fraction(whole, _QUARTERS.get(decimals.rstrip("0"), ""), language)
+    return either(fill(language.phrases["decimal"], head, tail), bare, named)
+
+
+def named_fraction(whole: str, parts: str, language: Language) -> Reading:
+    """The language's own words, if any, for a whole number and a fraction such as `1/2`."""
+    keys = (parts,) if whole in ("", "0") else (f"{whole} {parts}", f"n {parts}")
+    entry = next((language.fractions[key] for key in keys if key in language.fractions), None)
+    if entry is None or len(whole) > _MAX_DIGITS:
+        return ()
+    number = int(whole or "0")
+    return fill(entry, spell(number, "cardinal", language), spell(number + 1, "cardinal", language))
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,8 @@ import unicodedata
 
 import regex
 
+# A terminal's control sequences (colours, cursor moves), its strings (links, titles) and its character sets.
+_ESCAPE = regex.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)|\x1b[()][0B]")
 # The joiners of Persian and Indic words go too: they shape letters but are silent.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cf}\p{Cc}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\ufffc]--\s]")
 _STRAY_MARK = regex.compile(r"(?<![\p{L}\p{M}])\p{M}+")
@@ -16,9 +18,13 @@ _THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d)
 _PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜", "''''''--/%μ~~", "ـ")
 
 
+def drop_escapes(text: str) -> str:
+    return _ESCAPE.sub("", text)
+
+
 def tidy(text: str) -> str:
     """The text in NFC, with plain apostrophes, digits and spaces, and nothing invisible."""
-    text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", text))
+    text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", drop_escapes(text)))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     text = unicodedata.normalize("NFC", text.translate(_PLAIN))

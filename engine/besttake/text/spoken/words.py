@@ -16,6 +16,7 @@ _SILENT = r"[[\p{S}\p{Me}*_#\\•†‡¶]--[\ufffc\ufffd]]++"
 
 def word_rules(language: Language) -> list[Rule]:
     rules = [_table_rule(group) for group in language.short_forms]
+    rules += [Rule(pattern, partial(_compound, full)) for pattern, full in language.compounds]
     rules.append(Rule(_SILENT, lambda place: ("",)))
     rules += [Rule(pattern, partial(_contraction, longer)) for pattern, longer in language.contractions]
     return rules
@@ -46,6 +47,10 @@ def _table_rule(group: Mapping[str, str]) -> Rule:
         return either(reading if is_title else place.keeping_stop(reading), letters)
 
     return Rule("|".join(patterns), read)
+
+
+def _compound(full: str, place: Place) -> Reading:
+    return either(place.keeping_stop((place.match.expand(full),)), (place[0],))
 
 
 def _contraction(longer: str, place: Place) -> Reading:
