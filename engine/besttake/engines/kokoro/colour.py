@@ -57,15 +57,16 @@ def colour(take: Audio, palette: Palette, strength: float) -> Audio:
 def _by_sound(envelopes: Frames, is_speech: NDArray[np.bool_], palette: Palette) -> Frames:
     """For each frame, the gains that take it towards the voice's way of making that sound."""
     keys = torch.from_numpy(_search_keys(envelopes, is_speech))
+    speech = torch.from_numpy(is_speech)
     closeness = keys @ torch.from_numpy(palette.keys).T
     # Some of the voice's frames are fairly close to everything. Left unchecked, they would blur every sound.
-    closeness -= 0.5 * closeness[is_speech].topk(min(10, is_speech.sum()), dim=0).values.mean(dim=0)
+    closeness -= 0.5 * closeness[speech].topk(min(10, is_speech.sum()), dim=0).values.mean(dim=0)
     exact = _shape(_mean_of_nearest(palette.envelopes, closeness, VOICE_NEIGHBOURS) - envelopes)
     exact[~is_speech] = exact[is_speech].mean(axis=0)
 
     # An English speaker's nearest match to a French vowel is another vowel, and copying its formants changes
     # the word. Among the formants, a frame is moved only as far as similar frames are on average.
-    shared = _mean_of_nearest(exact[is_speech], keys @ keys[is_speech].T, TAKE_NEIGHBOURS)
+    shared = _mean_of_nearest(exact[is_speech], keys @ keys[speech].T, TAKE_NEIGHBOURS)
     among_formants = np.interp(mel_centres_hz(BANDS), FORMANTS_HZ, [0, 1, 1, 0])
     gains = among_formants * shared + (1 - among_formants) * exact
     return gaussian_filter(gains, SMOOTHING, mode="nearest").clip(-BY_SOUND_LIMIT_DB, BY_SOUND_LIMIT_DB)
