@@ -20,6 +20,7 @@ class KokoroModel:
     def __init__(self, weights: Path, tokenizer: Path) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.enable_mem_pattern = False  # It holds on to a second set of buffers, and saves no time.
         # Idle threads would otherwise spin on the cores that the judges need between takes.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
