@@ -15,6 +15,7 @@ app = typer.Typer(
     help="Speak every line of a text in a given voice, many times over, and keep the best take.",
     context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Importing rich would double the time that --help takes.
 )
 app.command("run")(run.run)
 app.command("pack")(pack.pack)

@@ -17,7 +17,7 @@ def text(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Show how each line is cut into chunks, and the words that will be spoken."""
+    """Show each line's chunks, and the words that will be spoken."""
     from besttake.languages import language_code
     from besttake.text.chunks import MAX_CHARS, split_line
     from besttake.text.lines import read_text

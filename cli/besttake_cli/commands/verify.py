@@ -19,7 +19,10 @@ def verify(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """List missing, extra, misnamed, duplicate, unreadable and silent files."""
+    """Check a submission.
+
+    Lists missing, extra, misnamed, duplicate, unreadable and silent files.
+    """
     from besttake.languages import language_code
     from besttake.text.lines import read_text
     from besttake.verify import verify_submission
