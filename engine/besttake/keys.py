@@ -13,10 +13,10 @@ def content_key(*parts: object) -> str:
 
 
 def samples_key(samples: np.ndarray, rate: int) -> str:
-    return content_key(hashlib.sha256(np.ascontiguousarray(samples).data).hexdigest(), rate)
+    return content_key(digest(np.ascontiguousarray(samples).data), rate)
 
 
-def digest(data: bytes) -> str:
+def digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()
 
 

@@ -64,9 +64,7 @@ def verify_submission(
                     findings.append(audio)
                 else:
                     other = first_with.setdefault(samples_key(audio.samples, audio.rate), name)
-                    (line, voice), (other_line, other_voice) = expected[name], expected[other]
-                    # A text may repeat a line, however spelt, and then one voice may well repeat its audio.
-                    if voice != other_voice or count_errors(line.text, other_line.text, language).char_errors:
+                    if other != name and not _may_share_audio(expected[name], expected[other], language):
                         findings.append(Finding("duplicate", name, f"the same audio as {other}"))
                 accounted.add(name)
             elif name in expected or meant in present or meant in accounted:
@@ -80,6 +78,12 @@ def verify_submission(
     return findings + [
         Finding("missing", name, f"line {line.number} in {voice}") for name, line, voice in absent
     ]
+
+
+def _may_share_audio(one: tuple[Line, str], other: tuple[Line, str], language: str) -> bool:
+    """A text may repeat a line, however spelt, and then one voice may well repeat its audio."""
+    (line, voice), (other_line, other_voice) = one, other
+    return voice == other_voice and not count_errors(line.text, other_line.text, language).char_errors
 
 
 def _loosely(name: str) -> str:

@@ -25,9 +25,13 @@ def could_be_source(text: str) -> bool:
     return bool(text) and (Path(text).is_dir() or bool(HUB_NAME.fullmatch(text)))
 
 
-def check_source(source: str) -> None:
+def check_source(source: str, files: Sequence[str] = ()) -> None:
+    """A folder has to hold `files`. Whether the hub has them shows only when they are fetched."""
     if not could_be_source(source):
         raise InputError(f"{source}: no such model folder. Give a folder, or a hub name such as owner/model.")
+    missing = [name for name in files if not Path(source, name).is_file()]
+    if missing and Path(source).is_dir():
+        raise InputError(f"{source}: the model folder lacks {', '.join(missing)}. Add it, or name another.")
 
 
 def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ()) -> Weights:
@@ -35,7 +39,7 @@ def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ())
 
     The network is used only when one of `files` is not cached, so a model never changes under a job.
     """
-    check_source(source)
+    check_source(source, files)
     if Path(source).is_dir():
         return _local_weights(Path(source), files, extras)
     folder = _cached_snapshot(source, files) or _download_snapshot(source, files, extras)
@@ -43,8 +47,6 @@ def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ())
 
 
 def _local_weights(folder: Path, files: Sequence[str], extras: Sequence[str]) -> Weights:
-    if missing := [name for name in files if not (folder / name).is_file()]:
-        raise InputError(f"{folder}: the model folder lacks {', '.join(missing)}. Add it, or name another.")
     paths = {folder / name for name in files} | {path for extra in extras for path in folder.glob(extra)}
     return Weights(str(folder), folder.resolve(), content_key(*map(file_digest, sorted(paths))))
 

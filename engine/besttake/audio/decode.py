@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -46,7 +47,8 @@ def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
                 raise InputError(f"{path}: the file has no sound track. Give a recording of speech.")
             stream = container.streams.audio[0]
             to_float = av.AudioResampler("flt", frame_size=65_536)
-            for frame in _then_none(container.decode(stream)):
+            # `None` makes a resampler give up what it still holds.
+            for frame in chain(container.decode(stream), [None]):
                 for block in to_float.resample(frame):
                     samples = block.to_ndarray().reshape(block.samples, -1).T
                     yield np.nan_to_num(samples, posinf=0, neginf=0), block.sample_rate
@@ -55,9 +57,3 @@ def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
         raise InputError(
             f"{path}: cannot be read as audio ({reason}). Export it again as WAV, FLAC, MP3, M4A or Ogg."
         ) from None
-
-
-def _then_none(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
-    """`None` makes a resampler give up what it still holds."""
-    yield from frames
-    yield None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from besttake.keys import content_key
 from besttake.plan import Part, Plan
@@ -14,7 +15,7 @@ class Model:
     weights: Sequence[Weights]
     settings: object = None
 
-    @property
+    @cached_property
     def key(self) -> str:
         return content_key([weights.revision for weights in self.weights], self.settings)
 

@@ -12,6 +12,7 @@ from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER, VOCODER_FILES, C
 from besttake.engines.f5.tokens import Vocabulary, read_vocabulary
 from besttake.engines.protocol import Engine
 from besttake.errors import InputError
+from besttake.languages import language_code
 from besttake.settings import Settings, Source
 from besttake.weights import Weights, check_source, fetch_weights
 
@@ -107,13 +108,13 @@ class F5Spec:
 
 
 def configure(language: str, options: Options) -> F5Spec:
-    checkpoint = _choose_checkpoint(language.partition("-")[0].lower(), options)
+    checkpoint = _choose_checkpoint(language_code(language), options)
     overrides = options.model_dump(include={"vocab", "version", "pinyin", "ema"}, exclude_none=True)
     checkpoint = replace(checkpoint, **overrides)
-    _check_files(checkpoint.source, (checkpoint.weights, checkpoint.vocab))
+    check_source(checkpoint.source, (checkpoint.weights, checkpoint.vocab))
     has_vocoder = all(Path(checkpoint.source, name).is_file() for name in VOCODER_FILES)
     vocoder = options.vocoder or (checkpoint.source if has_vocoder else VOCODER)
-    _check_files(vocoder, VOCODER_FILES)
+    check_source(vocoder, VOCODER_FILES)
     return F5Spec(
         checkpoint,
         vocoder,
@@ -170,10 +171,3 @@ def _only_weights(source: str) -> str:
 
 def _vocab_beside(weights: str) -> str:
     return str(PurePosixPath(weights).with_name("vocab.txt"))
-
-
-def _check_files(source: str, names: Sequence[str]) -> None:
-    check_source(source)
-    missing = [name for name in names if not Path(source, name).is_file()]
-    if missing and Path(source).is_dir():
-        raise InputError(f"{source}: the model folder lacks {', '.join(missing)}. Add it, or name another.")

@@ -101,8 +101,8 @@ def _filter(take: Audio, gains_db: Frames) -> Audio:
     window = torch.hann_window(5 * hop // 2)
     size = 1 << len(window).bit_length()
     spectrum = torch.stft(torch.tensor(take.samples), size, hop, len(window), window, return_complex=True)
-    bins_hz = np.fft.rfftfreq(size, 1 / take.rate)
-    bands_to_bins = np.array([np.interp(bins_hz, mel_centres_hz(BANDS), band) for band in np.eye(BANDS)])
+    bins_hz, centres_hz = np.fft.rfftfreq(size, 1 / take.rate), mel_centres_hz(BANDS)
+    bands_to_bins = np.array([np.interp(bins_hz, centres_hz, band) for band in np.eye(BANDS)])
     frames = np.arange(spectrum.shape[1]).clip(max=len(gains_db) - 1)
     filtered = spectrum * torch.from_numpy(10 ** (gains_db[frames] @ bands_to_bins / 20)).float().T
     filtered *= spectrum.abs().norm(dim=0) / filtered.abs().norm(dim=0).clamp(min=1e-12)
