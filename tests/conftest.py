@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from besttake.voices import load_voice
+from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.stand_ins import Stage, register, write_voice
+from tests.stand_ins import Stage, WorkerThread, register, write_voice
 
 DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
@@ -35,6 +36,11 @@ class Outcome:
             assert word in line
 
 
+@pytest.fixture(autouse=True)
+def _no_measured_rates(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Runs a besttake command in an empty folder."""
@@ -52,6 +58,7 @@ def cli(capsys, tmp_path, monkeypatch):
 def stage(monkeypatch):
     stage = Stage()
     register(stage, monkeypatch.setitem)
+    monkeypatch.setattr(local, "new_executor", WorkerThread)
     return stage
 
 

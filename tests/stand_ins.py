@@ -4,7 +4,11 @@ A voice is a warbling tone. A take is a tone near its slice's pitch, with its wo
 of a few samples, where they survive trimming, levelling and 16 bits. The judges read both back.
 """
 
+import os
 import random
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -63,6 +67,13 @@ def as_asked(request, words=None, stretch=1.0, **edges):
     return tone_saying(request.spoken if words is None else words, seconds, pitch, **edges)
 
 
+def press_ctrl_c(request):
+    """The take is still being made when the run stops."""
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(0.5)
+    return as_asked(request)
+
+
 @dataclass
 class Stage:
     """What the stand-ins are told to do, and what they have been asked."""
@@ -84,6 +95,8 @@ class EngineOptions(Settings):
     model: str = "first"
     batch: int = 4
     needs_transcript: bool = False
+    files: tuple[str, ...] = ()
+    """To be read from `model` in the working folder, which other machines do not share."""
 
 
 @dataclass(eq=False)
@@ -92,6 +105,7 @@ class StandInEngine:
     language: str
     options: EngineOptions
     name = "stand-in"
+    rate = RATE
     needs_voice = False
     max_chunk_s = 30.0
 
@@ -107,18 +121,20 @@ class StandInEngine:
         return self.options.batch
 
     def fetch(self):
-        return [Weights("stand-in", Path(), self.options.model)]
+        return [Weights("stand-in", Path("model"), self.options.model, self.options.files)]
 
-    def unspeakable(self, spoken):
+    def unspeakable(self, spoken, weights):
         return "".join(dict.fromkeys(char for char in spoken if "\u0e00" <= char <= "\u0e7f"))
 
-    def load(self, device):
+    def load(self, weights, device):
         self.stage.loads.append(self.name)
+        for name in self.options.files:
+            (weights[0].folder / name).read_bytes()
         return self
 
     def speak(self, requests):
         self.stage.batches.append(requests)
-        return [self.stage.perform(request) for request in requests]
+        return map(self.stage.perform, requests)
 
 
 @dataclass(eq=False)
@@ -127,9 +143,9 @@ class StandInJudge:
     name: str
 
     def fetch(self):
-        return Weights(self.name, Path(), self.name)
+        return [Weights(self.name, Path(), self.name)]
 
-    def load(self, device):
+    def load(self, weights, device):
         self.stage.loads.append(self.name)
         return self
 
@@ -140,6 +156,26 @@ class StandInJudge:
     def transcribe(self, clips, language):
         self.stage.heard += [language] * len(clips)
         return [words_in(clip) or "purple elephants" for clip in clips]
+
+
+class WorkerThread(ThreadPoolExecutor):
+    """In place of a worker's process, so that a test can direct the stand-ins and watch them."""
+
+    def __init__(self, threads):
+        super().__init__(1)
+
+    def shutdown(self, kill_workers):
+        super().shutdown()
+
+
+def play(search, answer):
+    """Drive a search to its end, with no run behind it."""
+    answers = None
+    try:
+        while True:
+            answers = answer(search.send(answers))
+    except StopIteration as stop:
+        return stop.value
 
 
 def register(stage, setitem):

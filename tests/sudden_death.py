@@ -5,8 +5,9 @@ import os
 import signal
 import sys
 
+from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.stand_ins import Stage, register
+from tests.stand_ins import Stage, WorkerThread, register
 
 
 def run_until(steps, arguments):
@@ -33,4 +34,5 @@ def run_until(steps, arguments):
 
 def victim(steps, arguments):
     register(Stage(), operator.setitem)
+    local.new_executor = WorkerThread
     run_until(steps, arguments)

@@ -54,7 +54,9 @@ def base_symbols() -> list[str]:
     return (files("f5_tts") / "infer/examples/vocab.txt").read_text(encoding="utf-8").split("\n")[:-1]
 
 
-def f5_tensors(symbols: int = len(ASCII), seed: int = 0, **sizes: Any) -> dict[str, torch.Tensor]:
+def f5_tensors(
+    symbols: int = len(ASCII), seed: int = 0, spread: float = 0.1, **sizes: Any
+) -> dict[str, torch.Tensor]:
     """Named as in a training checkpoint's `model_state_dict`."""
     with warnings.catch_warnings(action="ignore"):
         from f5_tts.model import DiT
@@ -64,7 +66,7 @@ def f5_tensors(symbols: int = len(ASCII), seed: int = 0, **sizes: Any) -> dict[s
         # A new network's output layers are zero, which would make every comparison pass.
         for parameter in network.parameters():
             if not parameter.any():
-                torch.nn.init.normal_(parameter, std=0.1)
+                torch.nn.init.normal_(parameter, std=spread)
     return network.state_dict(prefix="transformer.")
 
 
@@ -88,7 +90,9 @@ def write_f5(
     return folder
 
 
-def write_vocos(folder: Path, seed: int = 0) -> Path:
+def write_vocos(
+    folder: Path, seed: int = 0, dim: int = 16, intermediate_dim: int = 32, num_layers: int = 1
+) -> Path:
     with warnings.catch_warnings(action="ignore"):
         from vocos import Vocos
 
@@ -98,9 +102,13 @@ def write_vocos(folder: Path, seed: int = 0) -> Path:
     config = {
         "feature_extractor": part("feature_extractors.MelSpectrogramFeatures", sample_rate=24_000),
         "backbone": part(
-            "models.VocosBackbone", input_channels=100, dim=16, intermediate_dim=32, num_layers=1
+            "models.VocosBackbone",
+            input_channels=100,
+            dim=dim,
+            intermediate_dim=intermediate_dim,
+            num_layers=num_layers,
         ),
-        "head": part("heads.ISTFTHead", dim=16, n_fft=1024, hop_length=256, padding="center"),
+        "head": part("heads.ISTFTHead", dim=dim, n_fft=1024, hop_length=256, padding="center"),
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(config))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from besttake.errors import BesttakeError, InputError
-from besttake_cli.commands import errors, pack, run, text, verify
+from besttake_cli.commands import errors, pack, prune, run, text, verify
 from besttake_cli.commands import slice as slice_
 from besttake_cli.terminal import complain, prepare_process
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("pack")(pack.pack)
 app.command("verify")(verify.verify)
+app.command("prune")(prune.prune)
 app.command("slice")(slice_.slice_voice)
 app.command("text")(text.text)
 app.command("errors")(errors.errors)

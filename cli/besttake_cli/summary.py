@@ -17,7 +17,7 @@ MAX_LISTED = 20
 
 
 def announce(plan: Plan) -> None:
-    tell(f"Preset {plan.preset} on {plan.device}, with {plan.speaker.name} judging the speaker.")
+    tell(f"Preset {plan.preset} on {plan.crew}, with {plan.speaker.name} judging the speaker.")
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
         tell(f"{part.language}: {lines}, spoken by {part.engine.name} and heard by {part.recogniser.name}.")

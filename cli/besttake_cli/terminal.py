@@ -2,28 +2,19 @@
 
 import io
 import json
-import logging
-import os
 import sys
-import warnings
 from collections.abc import Mapping
 
 import typer
 
+from besttake.quiet import quieten_libraries
+
 
 def prepare_process() -> None:
-    """Set BESTTAKE_DEBUG=1 to see what the libraries have to say."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    # torch's threads spin while they wait, which makes Whisper crawl as soon as another program wants a core.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    if not os.environ.get("BESTTAKE_DEBUG"):
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-        warnings.simplefilter("ignore")
-        warnings.showwarning = lambda *_, **__: None  # Some libraries turn the filters back on.
-        logging.disable(logging.CRITICAL)
+    quieten_libraries()
 
 
 def tell(message: str) -> None:
@@ -46,3 +37,7 @@ def print_json(record: Mapping[str, object]) -> None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(bytes_: float) -> str:
+    return f"{bytes_ / 1e9:,.1f} GB" if bytes_ >= 1e9 else f"{bytes_ / 1e6:,.1f} MB"

@@ -2,19 +2,42 @@
 
 import ctypes
 import os
+from pathlib import Path
+
+import joblib
+import psutil
 
 from besttake.errors import InputError
 
 
-def cuda_devices() -> int:
+def cuda_devices() -> list[str]:
     try:
         # Without NVIDIA's driver the answer is known, and the seconds that torch takes to import are saved.
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
-        return 0
+        return []
     import torch
 
-    return torch.cuda.device_count()
+    return [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+
+
+def cores() -> int:
+    """Those that this process may use, under any limit set by a container or a scheduler."""
+    return min(joblib.cpu_count(), psutil.cpu_count(logical=False) or joblib.cpu_count())
+
+
+def memory_bytes(root: Path = Path("/")) -> int:
+    """The machine's, or the least that one of this process's control groups allows."""
+    limits = [psutil.virtual_memory().total]
+    membership = root / "proc/self/cgroup"
+    for row in membership.read_text().splitlines() if membership.exists() else ():
+        group = Path(row.split(":", 2)[2].lstrip("/"))
+        for level in (group, *group.parents):
+            for name in (level / "memory.max", "memory" / level / "memory.limit_in_bytes"):
+                file = root / "sys/fs/cgroup" / name
+                if os.access(file, os.R_OK) and (limit := file.read_text().strip()).isdigit():
+                    limits.append(int(limit))
+    return min(limits)
 
 
 def check_device(device: str) -> None:

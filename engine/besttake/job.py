@@ -27,7 +27,7 @@ def _locate_choice(choice: str, info: ValidationInfo) -> str:
 Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
-Paths = Annotated[list[JobPath], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Pauses(Settings):
@@ -48,12 +48,13 @@ class Job(Settings):
     text: JobPath | None = None
     language: str | None = None
     encoding: str | None = None
-    voices: Paths = Field(default_factory=list)
+    voices: Annotated[list[JobPath], _ONE_OR_MORE] = Field(default_factory=list)
     voice_language: str | None = None
     out: JobPath = Path("outputs")
 
     preset: Literal["cpu", "gpu"] | None = None
-    device: str | None = None
+    device: Annotated[list[str], _ONE_OR_MORE] = Field(default_factory=list)
+    ray: str | None = Field(default=None, min_length=1)
     engine: Choice | None = None
     speaker: Choice | None = None
     asr: Choice | None = None

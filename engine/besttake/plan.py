@@ -1,21 +1,19 @@
 """Check a whole job and work out what it will make, without loading a model or writing a file."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from joblib import Parallel, delayed
 
-from besttake.devices import cuda_devices
 from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import InputError
 from besttake.job import Job, LanguageJob
-from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
+from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.languages import language_code
-from besttake.presets import PRESETS, Preset
+from besttake.presets import LIGHT_MODELS, PRESETS, Preset
 from besttake.search.audition import audition_sentences
 from besttake.slices import Slice, cut_slices
 from besttake.store.outputs import RECORD, check_folder
@@ -23,6 +21,8 @@ from besttake.text.chunks import Chunk, split_line
 from besttake.text.lines import Line, read_text
 from besttake.text.warnings import line_warnings
 from besttake.voices import Voice, find_voices, load_voice
+from besttake.weights import Spec
+from besttake.workers.hardware import Crew, Hardware
 from besttake.writers.names import wav_path
 from besttake.writers.tables import TABLES
 
@@ -33,7 +33,7 @@ class Part:
 
     language: str
     engine: EngineSpec
-    recogniser: JudgeSpec[Recogniser]
+    recogniser: Spec[Recogniser]
     chunks: dict[Line, list[Chunk]]
     """Those with something to say."""
 
@@ -42,8 +42,8 @@ class Part:
 class Plan:
     job: Job
     preset: str
-    device: str
-    speaker: JudgeSpec[SpeakerJudge]
+    crew: Crew
+    speaker: Spec[SpeakerJudge]
     voice_language: str | None
     parts: list[Part]
     slices: dict[Voice, list[Slice]]
@@ -65,6 +65,9 @@ class Plan:
     @property
     def inputs(self) -> list[Path]:
         return [*(voice.path for voice in self.slices), *(part.text for part in self.job.texts().values())]
+
+    def candidates(self, voice: Voice) -> list[Slice]:
+        return self.slices[voice]
 
     def readings(self, voice: Voice) -> int:
         """How many times the voice reads each line, if none goes wrong."""
@@ -103,23 +106,21 @@ def plan_job(job: Job) -> Plan:
     texts = job.texts()
     if not job.voices:
         raise InputError("There is no voice to speak in. Give --voices with a recording or a folder of them.")
-    if job.device and not re.fullmatch(r"cpu|mps|cuda(:\d+)?", job.device):
-        raise InputError(f"No device named {job.device!r}. Choose from: cpu, cuda, cuda:N, mps.")
-    name = job.preset or (
-        "gpu" if (job.device.startswith("cuda") if job.device else cuda_devices()) else "cpu"
-    )
+    hardware = Hardware(job.device, job.ray)
+    name = job.preset or ("gpu" if hardware.has_gpus else "cpu")
     preset = PRESETS[name]
-    device = job.device or preset.device
     speaker = speaker_spec(job.speaker or preset.speaker)
     voice_language = language_code(job.voice_language) if job.voice_language else None
 
     files = find_voices(job.voices).values()
     parts = [_plan_part(job, preset, language, text) for language, text in texts.items()]
-    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, device)))
+    models = {speaker.name, *(spec.name for part in parts for spec in (part.engine, part.recogniser))}
+    crew = hardware.crew(preset.on_gpus, models_are_light=models <= LIGHT_MODELS)
+    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, crew)))
     # Decoding releases the interpreter's lock, so threads are enough.
     voices = Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(file) for file in files)
     slices = {voice: cut_slices(voice, job.slices) for voice in voices}
-    plan = Plan(job, name, device, speaker, voice_language, parts, slices, warnings)
+    plan = Plan(job, name, crew, speaker, voice_language, parts, slices, warnings)
     check_folder(job.out, plan.outputs)
     return plan
 
@@ -134,8 +135,8 @@ def _plan_part(job: Job, preset: Preset, language: str, own: LanguageJob) -> Par
     return Part(language, engine, recogniser, chunks)
 
 
-def _warnings(part: Part, device: str) -> Iterator[str]:
-    if device != "cpu" and ENGINES[part.engine.name].cpu_only:
-        yield f"{part.engine.name} runs on the CPU; only the judges use {device}."
+def _warnings(part: Part, crew: Crew) -> Iterator[str]:
+    if set(crew.devices) != {"cpu"} and ENGINES[part.engine.name].cpu_only:
+        yield f"{part.engine.name} runs on the CPU; only the judges use {crew}."
     for line, chunks in part.chunks.items():
         yield from line_warnings(line, chunks, part.language)

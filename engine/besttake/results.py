@@ -1,8 +1,8 @@
 """What a run reports. The fields of the row records are the columns of the CSVs, in order."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, field
 
 from besttake.text.rates import ErrorCounts
 
@@ -79,6 +79,8 @@ class FlaggedLine:
 class LineResult:
     """All that is reported of one line in one voice. Without a usable take it has no `row`."""
 
+    language: str
+    voice: str
     takes: Sequence[TakeRow]
     flagged: FlaggedLine | None
     row: LineRow | None = None
@@ -114,34 +116,47 @@ class Summary:
         }
 
 
-def summarise_voice(language: str, voice: str, results: Sequence[LineResult]) -> VoiceRow:
+_AVERAGED = (
+    "similarity",
+    "similarity_heldout",
+    "score",
+    "first_similarity",
+    "first_similarity_heldout",
+    "first_score",
+)
+
+
+@dataclass
+class VoiceTotals:
     """Error rates are over all the voice's text, as in the papers. The other figures are means over lines."""
-    rows = [result.row for result in results if result.row]
 
-    def mean(column: str) -> float | None:
-        values = [value for row in rows if (value := getattr(row, column)) is not None]
-        return fmean(values) if values else None
+    sums: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    counts: Counter[str] = field(default_factory=Counter)
+    errors: dict[str, ErrorCounts] = field(default_factory=dict)
 
-    def total(counts: Sequence[ErrorCounts | None]) -> ErrorCounts | None:
-        known = [count for count in counts if count is not None]
-        return sum(known[1:], known[0]) if known else None
+    def add(self, result: LineResult) -> None:
+        self.counts.update(takes=len(result.takes), flagged=bool(result.flagged))
+        for column in (*_AVERAGED, "seconds") if result.row else ():
+            if (value := getattr(result.row, column)) is not None:
+                self.sums[column] += value
+                self.counts[column] += 1
+        for name, errors in (("kept", result.errors), ("first", result.first_errors)):
+            if errors:
+                self.errors[name] = self.errors[name] + errors if name in self.errors else errors
 
-    errors = total([result.errors for result in results])
-    first_errors = total([result.first_errors for result in results])
-    return VoiceRow(
-        language=language,
-        voice=voice,
-        files=len(rows),
-        flagged=sum(result.flagged is not None for result in results),
-        cer=errors.cer if errors else None,
-        wer=errors.wer if errors else None,
-        similarity=mean("similarity"),
-        similarity_heldout=mean("similarity_heldout"),
-        score=mean("score"),
-        first_cer=first_errors.cer if first_errors else None,
-        first_similarity=mean("first_similarity"),
-        first_similarity_heldout=mean("first_similarity_heldout"),
-        first_score=mean("first_score"),
-        takes=sum(len(result.takes) for result in results),
-        seconds=sum(row.seconds for row in rows),
-    )
+    def row(self, language: str, voice: str) -> VoiceRow:
+        kept, first = self.errors.get("kept"), self.errors.get("first")
+        return VoiceRow(
+            language=language,
+            voice=voice,
+            files=self.counts["seconds"],
+            flagged=int(self.counts["flagged"]),
+            cer=kept.cer if kept else None,
+            wer=kept.wer if kept else None,
+            first_cer=first.cer if first else None,
+            takes=self.counts["takes"],
+            seconds=self.sums["seconds"],
+            **{
+                name: self.sums[name] / self.counts[name] if self.counts[name] else None for name in _AVERAGED
+            },
+        )

@@ -49,6 +49,8 @@ class Take:
     order: Order
     flag: Flag | None
     """What was wrong with the sound itself, before any judge heard it."""
+    audio_sha256: str | None = None
+    """A broken take has no audio."""
 
     @property
     def is_broken(self) -> bool:

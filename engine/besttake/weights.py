@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, Protocol, TypeVar
 
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
@@ -18,6 +20,49 @@ class Weights:
     folder: Path
     revision: str
     """The hub's commit, or a hash of a local folder's files. It is part of every key that the model makes."""
+    files: tuple[str, ...] = ()
+    """All that the model reads, relative to the folder."""
+
+
+Loaded = TypeVar("Loaded", covariant=True)
+
+
+class Spec(Protocol[Loaded]):
+    """A model before it is loaded: a small frozen record that can be checked and sent to a worker."""
+
+    @property
+    def name(self) -> str: ...
+
+    def fetch(self) -> Sequence[Weights]:
+        """Put the weights on disk. The only step that may use the network, and never run by a worker."""
+
+    def load(self, weights: Sequence[Weights], device: str) -> Loaded:
+        """`weights` are those that `fetch` gave, or another machine's copy of them."""
+
+
+@dataclass(frozen=True)
+class Model:
+    """A spec whose weights have been fetched."""
+
+    spec: Spec[Any]
+    weights: Sequence[Weights]
+    settings: object = None
+    """JSON values for all else that changes what it makes."""
+
+    @cached_property
+    def key(self) -> str:
+        return content_key([weights.revision for weights in self.weights], self.settings)
+
+    def describe(self) -> dict[str, object]:
+        weights = [{"source": each.source, "revision": each.revision} for each in self.weights]
+        return {"name": self.spec.name, "weights": weights} | (
+            {"settings": self.settings} if self.settings else {}
+        )
+
+
+def load(spec: Spec[Loaded], device: str = "cpu") -> Loaded:
+    """Fetch and load in one step, for use outside a run."""
+    return spec.load(spec.fetch(), device)
 
 
 def could_be_source(text: str) -> bool:
@@ -41,14 +86,15 @@ def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ())
     """
     check_source(source, files)
     if Path(source).is_dir():
-        return _local_weights(Path(source), files, extras)
+        folder, names = Path(source).resolve(), _names(Path(source), files, extras)
+        return Weights(source, folder, content_key(*(file_digest(folder / name) for name in names)), names)
     folder = _cached_snapshot(source, files) or _download_snapshot(source, files, extras)
-    return Weights(source, folder, revision=folder.name)
+    return Weights(source, folder, folder.name, _names(folder, files, extras))
 
 
-def _local_weights(folder: Path, files: Sequence[str], extras: Sequence[str]) -> Weights:
-    paths = {folder / name for name in files} | {path for extra in extras for path in folder.glob(extra)}
-    return Weights(str(folder), folder.resolve(), content_key(*map(file_digest, sorted(paths))))
+def _names(folder: Path, files: Sequence[str], extras: Sequence[str]) -> tuple[str, ...]:
+    matches = (path.relative_to(folder).as_posix() for extra in extras for path in folder.glob(extra))
+    return tuple(sorted({*files, *matches}))
 
 
 def _cached_snapshot(name: str, files: Sequence[str]) -> Path | None:

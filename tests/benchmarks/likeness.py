@@ -28,7 +28,7 @@ from besttake.text.lines import read_text
 from besttake.text.rates import ErrorCounts, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices import find_voices, load_voice
-from besttake.weights import fetch_weights
+from besttake.weights import fetch_weights, load
 from besttake.writers.names import wav_path
 from besttake_cli.terminal import prepare_process
 
@@ -142,14 +142,14 @@ def main(
     clips = {"stock voice": stock_reading(lines, language, stock_voices), **clips}
 
     unheard = [piece(voice, voice.audio.seconds - UNHEARD_S, UNHEARD_S) for voice in voices]
-    speakers = {"GE2E": speaker_spec("ge2e").load("cpu")}
+    speakers = {"GE2E": load(speaker_spec("ge2e"))}
     if second_speaker_model:
         speakers[second_speaker_model.stem] = FbankSpeakerModel(second_speaker_model)
-    recognisers = {"whisper-small": recogniser_spec("whisper-small", language).load("cpu")}
+    recognisers = {"whisper-small": load(recogniser_spec("whisper-small", language))}
     if language == "en":
         recognisers["wav2vec2"] = Wav2Vec2()
     else:
-        recognisers["whisper-base"] = recogniser_spec("whisper-base", language).load("cpu")
+        recognisers["whisper-base"] = load(recogniser_spec("whisper-base", language))
 
     print(
         f"| {language}, {len(lines)} lines", *speakers, *(f"CER, {name}" for name in recognisers), sep=" | "

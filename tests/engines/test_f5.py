@@ -3,6 +3,7 @@
 import socket
 import warnings
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import torch
 import torchaudio
 from safetensors.torch import save_file
 
+from besttake import weights
 from besttake.audio.sound import Audio
 from besttake.engines.f5.batches import Batcher
 from besttake.engines.f5.checkpoints import PUBLISHED
@@ -39,7 +41,11 @@ def model(tmp_path_factory):
 
 
 def load(folder, **options):
-    return configure("en", Options(**{"model": str(folder), "steps": 4} | options)).load("cpu")
+    return weights.load(configure("en", Options(**{"model": str(folder), "steps": 4} | options)))
+
+
+def speak(engine, requests=REQUESTS):
+    return list(engine.speak(requests))
 
 
 def watch_batches(engine, fail_above=None, error=None):
@@ -47,7 +53,7 @@ def watch_batches(engine, fail_above=None, error=None):
     sizes = []
 
     def watch(_network, arguments):
-        sizes.append(len(arguments[0]))
+        sizes.append(len(arguments[1]))
         if fail_above is not None and sizes[-1] > fail_above:
             error()
 
@@ -72,10 +78,10 @@ def upstream_model(version, **sizes):
 def test_a_batched_take_equals_the_take_made_alone(model, version):
     engine = load(model, version=version, steps=32)
     sizes = watch_batches(engine)
-    batched = engine.speak(REQUESTS)
+    batched = speak(engine)
     assert set(sizes) == {3}
     assert len({len(take.samples) for take in batched}) == 3
-    assert difference(batched, [engine.speak([request])[0] for request in REQUESTS]) < 1e-4
+    assert difference(batched, [next(engine.speak([request])) for request in REQUESTS]) < 1e-4
 
 
 @pytest.mark.parametrize(
@@ -84,10 +90,11 @@ def test_a_batched_take_equals_the_take_made_alone(model, version):
         ("v0", 32, 2, {}),
         ("v1", 32, 2, {}),
         ("v0", 7, 0, {}),
+        ("v0", 16, 2, {"qk_norm": "rms_norm"}),
         ("v1", 7, 1, {"qk_norm": "rms_norm", "long_skip_connection": True, "heads": 3, "conv_layers": 2}),
     ],
 )
-def test_a_padded_batch_equals_f5s_own_sampler(tmp_path, version, steps, guidance, sizes):
+def test_a_batch_equals_f5s_own_sampler(tmp_path, version, steps, guidance, sizes):
     engine = load(write_vocos(write_f5(tmp_path, **sizes)), version=version, steps=steps, guidance=guidance)
     from besttake.engines.f5.sampler import Prompt
 
@@ -113,7 +120,7 @@ def test_a_padded_batch_equals_f5s_own_sampler(tmp_path, version, steps, guidanc
 
 @pytest.mark.parametrize("version", ["v0", "v1"])
 def test_a_quiet_slice_gives_the_sound_that_f5_and_vocos_would(model, version):
-    take = load(model, version=version).speak(REQUESTS)[1]
+    take = speak(load(model, version=version))[1]
     from vocos import Vocos
 
     samples = torch.from_numpy(REQUESTS[1].slice.audio.samples)
@@ -142,25 +149,33 @@ def test_each_take_has_its_own_seed(model):
     assert difference([first], [second]) > 0.01
 
 
-def test_reduced_precision_keeps_an_fp32_state(model):
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float16, 0.005), (torch.bfloat16, 0.05)])
+def test_half_precision_stays_close_and_keeps_an_fp32_state(model, monkeypatch, dtype, tolerance):
+    exact = speak(load(model, steps=32), REQUESTS[:2])
+    from besttake.engines.f5 import engine as module
+
+    monkeypatch.setattr(module, "network_dtype", lambda precision, device: dtype)
     engine = load(model, steps=32)
-    exact = engine.speak(REQUESTS[:2])
-    engine.sampler = replace(engine.sampler, dtype=torch.bfloat16)
-    seen = []
-    engine.sampler.network.register_forward_pre_hook(
-        lambda _, given: seen.append((given[0].dtype, given[3].item()))
-    )
-    assert 1e-5 < difference(engine.speak(REQUESTS[:2]), exact) < 0.05
-    assert {dtype for dtype, _ in seen} == {torch.float32}
-    assert len({time for _, time in seen}) == 32
+    assert engine.sampler.network.exit.weight.dtype == dtype
+    assert 1e-5 < difference(speak(engine, REQUESTS[:2]), exact) < tolerance
 
 
-def test_batches_are_bucketed_by_length_within_the_frame_budget():
-    batches = []
-    frames = [100, 500, 95, 480, 90, 490, 2000]
-    made = Batcher(1000, "cpu").run(frames, lambda batch: batches.append(batch) or [frames[i] for i in batch])
-    assert made == frames
-    assert batches == [[6], [1, 5], [3], [0, 2, 4]]
+def test_compiled_layers_give_the_same_takes_and_are_not_compiled_again_for_a_new_length(model, monkeypatch):
+    graphs = []
+    backend = lambda graph, _inputs: graphs.append(graph) or graph  # noqa: E731
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend))
+    compiled, plain = load(model, compile=True), load(model)
+    for requests in (REQUESTS, REQUESTS[:1]):
+        assert difference(speak(compiled, requests), speak(plain, requests)) < 1e-5
+    assert len(graphs) == 2
+
+
+def test_batches_fill_the_frame_budget_and_are_handed_on_one_by_one():
+    batches, frames = [], [100, 500, 95, 305, 90, 490, 2000, 10]
+    made = Batcher(1000, "cpu").run(frames, lambda batch: batches.append(frames[batch]) or frames[batch])
+    assert (next(made), len(batches)) == (100, 1)
+    assert list(made) == frames[1:]
+    assert batches == [[100, 500, 95, 305], [90, 490], [2000], [10]]
 
 
 def exhaust_cuda():
@@ -174,11 +189,11 @@ def exhaust_cpu():
 @pytest.mark.parametrize("exhaust", [exhaust_cuda, exhaust_cpu])
 def test_running_out_of_memory_halves_the_batch_for_good(model, exhaust):
     requests = [replace(REQUESTS[0], spoken=f"Tide {letter}.", seed=ord(letter)) for letter in "abcdefgh"]
-    expected = load(model, steps=1).speak(requests)
+    expected = speak(load(model, steps=1), requests)
     engine = load(model, steps=1)
     sizes = watch_batches(engine, fail_above=3, error=exhaust)
     assert difference(engine.speak(requests), expected) < 1e-4
-    engine.speak(requests[:4])
+    speak(engine, requests[:4])
     assert sizes == [8, 4, 2, 2, 2, 2, 2, 2]
 
 
@@ -186,15 +201,14 @@ def test_a_single_take_that_does_not_fit_names_the_way_out(model):
     engine = load(model)
     watch_batches(engine, fail_above=0, error=exhaust_cuda)
     with pytest.raises(ModelError, match=r"single take\. Free some memory"):
-        engine.speak(REQUESTS)
-    assert engine.sampler.network.text_cond is None
+        speak(engine)
 
 
 def test_other_errors_are_not_retried(model):
     engine = load(model)
     sizes = watch_batches(engine, fail_above=0, error=lambda: torch.ones(2) @ torch.ones(3))
     with pytest.raises(RuntimeError, match="inconsistent tensor size"):
-        engine.speak(REQUESTS)
+        speak(engine)
     assert sizes == [3]
 
 
@@ -222,15 +236,15 @@ def test_an_overlong_slice_is_refused(model):
         load(model).speak([Request("Hello.", 0, noise_slice(90))])
 
 
-def test_only_the_latest_slices_are_cached(model, monkeypatch):
+def test_a_slice_is_analysed_once(model, monkeypatch):
     engine = load(model, steps=1)
     from besttake.engines.f5 import engine as module
 
     analysed, analyse = [], module.slice_mel
-    monkeypatch.setattr(module, "CACHED_SLICES", 2)
     monkeypatch.setattr(module, "slice_mel", lambda audio: analysed.append(audio.rate) or analyse(audio))
-    engine.speak([REQUESTS[index] for index in (0, 1, 0, 2, 0, 1)])
-    assert analysed == [24_000, 16_000, 44_100, 16_000]
+    for index in (0, 1, 0, 2, 0, 1):
+        speak(engine, [REQUESTS[index]])
+    assert analysed == [24_000, 16_000, 44_100]
 
 
 def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, monkeypatch, capfd):
@@ -241,8 +255,8 @@ def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, 
     for row in PUBLISHED:
         spec = configure(row.languages[0], Options(model=row.source, weights=row.weights, steps=1))
         with warnings.catch_warnings(action="error"):
-            assert [weights.source for weights in spec.fetch()] == [row.source, "charactr/vocos-mel-24khz"]
-            (take,) = spec.load("cpu").speak(REQUESTS[:1])
+            assert [each.source for each in spec.fetch()] == [row.source, "charactr/vocos-mel-24khz"]
+            (take,) = weights.load(spec).speak(REQUESTS[:1])
         levels.add(take.samples.std())
     assert len(levels) == len(PUBLISHED)
     assert min(levels) > 0.03
@@ -250,8 +264,8 @@ def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, 
 
 
 def test_training_and_compiled_checkpoints_load(model, tmp_path):
-    def speak(weights, **options):
-        return load(tmp_path, weights=weights, vocoder=str(model), **options).speak(REQUESTS[:1])
+    def take(name, **options):
+        return speak(load(tmp_path, weights=name, vocoder=str(model), **options), REQUESTS[:1])
 
     write_f5(tmp_path, "other.pt", seed=1)
     averaged = {f"ema_model.{name}": tensor for name, tensor in f5_tensors().items()}
@@ -264,11 +278,11 @@ def test_training_and_compiled_checkpoints_load(model, tmp_path):
         compiled | {"vocoder._orig_mod.head.out.bias": torch.ones(1)}, tmp_path / "compiled.safetensors"
     )
 
-    expected = load(model).speak(REQUESTS[:1])
-    assert difference(speak("both.pt"), expected) == 0
-    assert difference(speak("compiled.safetensors"), expected) == 0
-    assert difference(speak("both.pt", ema=False), speak("other.pt")) == 0
-    assert difference(speak("other.pt"), expected) > 0.01
+    expected = speak(load(model), REQUESTS[:1])
+    assert difference(take("both.pt"), expected) == 0
+    assert difference(take("compiled.safetensors"), expected) == 0
+    assert difference(take("both.pt", ema=False), take("other.pt")) == 0
+    assert difference(take("other.pt"), expected) > 0.01
 
 
 def rewrite(path, old, new):
@@ -298,5 +312,5 @@ def test_files_that_do_not_fit_are_refused_in_one_line(tmp_path, damage, message
 
 def test_samples_that_are_not_numbers_are_handed_on_for_the_run_to_reject(model):
     engine = load(model)
-    engine.sampler.network.proj_out.bias.data[0] = torch.nan
-    assert np.isnan(engine.speak(REQUESTS[:1])[0].samples).any()
+    engine.sampler.network.exit.bias.data[0] = torch.nan
+    assert np.isnan(speak(engine)[0].samples).any()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from besttake.engines.f5.checkpoints import PUBLISHED
+from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER_FILES
 from besttake.engines.f5.spec import Options, configure
 from besttake.engines.f5.timing import slice_pace, take_seconds
 from besttake.engines.f5.tokens import Vocabulary
@@ -103,8 +103,8 @@ def test_checking_a_text_loads_no_torch(tmp_path):
 import sys
 import besttake.judges.ecapa
 from besttake.engines.f5.spec import Options, configure
-spec = configure("en", Options(model={folder_with(tmp_path, "a.pt", "vocab.txt")!r}))
-assert spec.unspeakable("Café ~ 你") == "é你"
+spec = configure("en", Options(model={folder_with(tmp_path, "a.pt", "vocab.txt", *VOCODER_FILES)!r}))
+assert spec.unspeakable("Café ~ 你", spec.fetch()) == "é你"
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

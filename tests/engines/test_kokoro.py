@@ -18,13 +18,14 @@ from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
 from besttake.text.rates import count_errors
 from besttake.voices import load_voice
+from besttake.weights import load
 
 SPOKEN = "We walked home along the river in the rain."
 
 
 @pytest.fixture(scope="module")
 def kokoro():
-    return configure("en", Options()).load("cpu")
+    return load(configure("en", Options()))
 
 
 def request(voice, seed=0):
@@ -62,7 +63,7 @@ def test_each_step_brings_the_take_nearer_the_voice(kokoro, demo_voice):
 def test_real_speakers_are_told_apart_and_keep_their_pitch(kokoro, real_speech):
     names = ("librispeech-19", "librispeech-26", "arctic-bdl", "arctic-slt")
     voices = [load_voice(real_speech / "voices" / f"{name}.flac") for name in names]
-    takes = kokoro.speak([request(voice) for voice in voices])
+    takes = list(kokoro.speak([request(voice) for voice in voices]))
     unheard = [voice.window(6000, 8000).audio for voice in voices]
     cosines = np.array(kokoro.encoder.embed(takes)) @ np.array(kokoro.encoder.embed(unheard)).T
     assert cosines.argmax(axis=1).tolist() == [0, 1, 2, 3]
@@ -106,15 +107,15 @@ def test_a_latin_name_in_chinese_is_said_as_in_english():
     [("en", "Zoë flew to Tōkyō!", ""), ("fr", "« Ça » va 你 好 你", "你好"), ("zh", "你好，Allan สวัส", "สวั")],
 )
 def test_other_scripts_are_reported(language, spoken, unspeakable):
-    assert configure(language, Options()).unspeakable(spoken) == unspeakable
+    assert configure(language, Options()).unspeakable(spoken, weights=()) == unspeakable
 
 
 def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
     line = "Donc ici, nous montrons un exemple où le raisonnement en plusieurs étapes est utile."
     asked = replace(request(load_voice(real_speech / "voices" / "arctic-bdl.flac")), spoken=line)
     takes = [
-        configure("fr", options).load("cpu").speak([asked])[0] for options in (Options(accent=0), Options())
+        next(load(configure("fr", options)).speak([asked])) for options in (Options(accent=0), Options())
     ]
-    heard = recogniser_spec("whisper-small", "fr").load("cpu").transcribe(takes, "fr")
+    heard = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
     without, by_default = (count_errors(line, each, "fr").cer for each in heard)
     assert by_default < 0.06 < without

@@ -11,6 +11,7 @@ import torch
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
 from besttake.judges.ecapa import EcapaSpec
+from besttake.weights import load
 from tests.tiny_models import install_in_hub_cache, write_ecapa
 
 
@@ -21,7 +22,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def judge(model):
-    return EcapaSpec(str(model)).load("cpu")
+    return load(EcapaSpec(str(model)))
 
 
 def bursts(seconds, seed=0):
@@ -65,8 +66,8 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     monkeypatch.chdir(tmp_path)
     before = set(tmp_path.rglob("*"))
-    assert EcapaSpec().fetch().revision == snapshot.name
-    assert np.array_equal(EcapaSpec().load("cpu").embed([bursts(1)]), judge.embed([bursts(1)]))
+    assert EcapaSpec().fetch()[0].revision == snapshot.name
+    assert np.array_equal(load(EcapaSpec()).embed([bursts(1)]), judge.embed([bursts(1)]))
     assert set(tmp_path.rglob("*")) == before
     assert capfd.readouterr() == ("", "")
 
@@ -75,7 +76,8 @@ def test_loading_leaves_the_rest_of_the_process_alone(model):
     script = f"""
 import sys, torch
 from besttake.judges.ecapa import EcapaSpec
-EcapaSpec({str(model)!r}).load("cpu")
+from besttake.weights import load
+load(EcapaSpec({str(model)!r}))
 assert not torch.backends.cuda.matmul.allow_tf32
 for module in list(sys.modules.values()):
     getattr(module, "__file__", None)
@@ -88,7 +90,7 @@ for module in list(sys.modules.values()):
 def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
     (write_ecapa(tmp_path) / name).write_text("cut short")
     with pytest.raises(ModelError, match="not a SpeechBrain speaker model"):
-        EcapaSpec(str(tmp_path)).load("cpu")
+        load(EcapaSpec(str(tmp_path)))
     (tmp_path / name).unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
         EcapaSpec(str(tmp_path)).fetch()

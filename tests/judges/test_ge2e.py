@@ -6,11 +6,12 @@ import pytest
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.voices import find_voices, load_voice
+from besttake.weights import load
 
 
 @pytest.fixture(scope="module")
 def judge():
-    return Ge2eSpec().load("cpu")
+    return load(Ge2eSpec())
 
 
 def test_rate_level_and_surrounding_silence_do_not_change_who_speaks(judge, demo_voice):

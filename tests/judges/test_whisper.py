@@ -5,12 +5,13 @@ import pytest
 from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
 from besttake.text.rates import count_errors
+from besttake.weights import load
 from scripts.make_demo_voice import SENTENCES
 
 
 @pytest.fixture(scope="module")
 def whisper():
-    return recogniser_spec("whisper-tiny", "en").load("cpu")
+    return load(recogniser_spec("whisper-tiny", "en"))
 
 
 def test_a_clip_longer_than_whispers_window_is_heard_to_its_end(whisper, demo_voice):

@@ -11,7 +11,7 @@ import pytest
 
 from besttake.store.database import open_database
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, write_voice
+from tests.stand_ins import as_asked, press_ctrl_c, write_voice
 from tests.sudden_death import run_until, victim
 
 
@@ -160,9 +160,8 @@ def test_deleted_and_damaged_files_are_made_again(project):
 
 def test_ctrl_c_loses_only_the_batch_in_flight(project, stage):
     def interrupt_the_fifth_batch(request):
-        if len(stage.batches) == 5:
-            raise KeyboardInterrupt
-        return as_asked(request)
+        is_due = len(stage.batches) == 5 and request is stage.batches[4][0]
+        return (press_ctrl_c if is_due else as_asked)(request)
 
     stage.perform = interrupt_the_fifth_batch
     outcome = project.run()

@@ -6,12 +6,13 @@ from dataclasses import replace
 import pytest
 
 from besttake.keys import content_key
-from besttake.search.asks import Compare, Hear, Speak, run_together
+from besttake.search.asks import Compare, Hear, Speak
 from besttake.search.audition import SliceFacts, audition, rank_for_free
 from besttake.search.line import search_line
 from besttake.search.selection import Contest, Script
 from besttake.takes import Flag, Take
 from besttake.text.chunks import Chunk
+from tests.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
 SLICES = [f"slice {index}" for index in range(6)]
@@ -66,7 +67,7 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
         outcomes = []
         for kind in heard:
             world, contest = World(seed), kind(script(chunks), weight, max_cer=0.2)
-            winners = run_together([search_line(contest, SLICES, takes=8, extra_takes=4)], world.answer)
+            winners = play(search_line(contest, SLICES, takes=8, extra_takes=4), world.answer)
             outcomes.append((winners, contest.readings))
             heard[kind] += world.heard
         assert outcomes[0] == outcomes[1]
@@ -76,22 +77,19 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
 def test_the_winner_has_the_best_score_among_the_clean_readings():
     for seed in range(100):
         contest = Thorough(script(1), weight=0.5, max_cer=10)
-        (winner,) = run_together([search_line(contest, SLICES, takes=20, extra_takes=0)], World(seed).answer)
+        winner = play(search_line(contest, SLICES, takes=20, extra_takes=0), World(seed).answer)
         clean = [reading for reading in contest.readings if not contest.faults(reading)]
         scores = {r: 0.5 * (1 - contest.hearings[r].errors.cer) + 0.5 * contest.similarity(r) for r in clean}
         assert scores[winner] == max(scores.values())
 
 
-def test_the_winner_does_not_depend_on_the_order_of_the_slices_or_on_other_lines():
+def test_the_winner_does_not_depend_on_the_order_of_the_slices():
     for seed in range(50):
-        searches = [
-            search_line(Contest(script(1), 0.5, 0.2), order, takes=len(SLICES), extra_takes=0)
-            for order in (SLICES, SLICES[::-1], SLICES)
-        ]
-        together = run_together(
-            [*searches[:2], search_line(Contest(script(3), 0.5, 0.2), SLICES, 4, 4)], World(seed).answer
+        forwards, backwards = (
+            play(search_line(Contest(script(1), 0.5, 0.2), order, len(SLICES), 0), World(seed).answer)
+            for order in (SLICES, SLICES[::-1])
         )
-        assert together[:2] == run_together(searches[2:], World(seed).answer) * 2
+        assert forwards == backwards
 
 
 def test_the_audition_ranks_by_likeness_of_takes_and_punishes_a_broken_one():
@@ -105,7 +103,7 @@ def test_the_audition_ranks_by_likeness_of_takes_and_punishes_a_broken_one():
             Take(repr(o), o, Flag.SILENT if (o.slice_key, o.spoken) == broken else None) for o in ask.items
         ]
 
-    assert run_together([audition(list(likeness), ["one", "two"])], answer) == [["good", "plain", "erratic"]]
+    assert play(audition(list(likeness), ["one", "two"]), answer) == ["good", "plain", "erratic"]
 
 
 def test_free_ranking_prefers_typical_full_and_unclipped_slices():

@@ -7,6 +7,7 @@ import pytest
 import soundfile
 
 from tests.conftest import LINES
+from tests.stand_ins import press_ctrl_c
 
 NAMES = [f"en_00{line}_ann.wav" for line in (1, 2, 3)]
 
@@ -74,12 +75,9 @@ def test_verify_names_a_language_that_the_run_lacks(finished, cli):
 
 
 def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli, stage):
-    def interrupt(request):
-        raise KeyboardInterrupt
-
     finished.configure("[engines.stand-in]\nbatch = 1")
     finished.write_lines(LINES[1], "Something new.")
-    stage.perform = interrupt
+    stage.perform = press_ctrl_c
     finished.run("--takes", 1)
     cli("pack", "out", "--team", "ours").assert_refused("has not finished")
 

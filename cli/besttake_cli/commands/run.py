@@ -40,7 +40,13 @@ def run(
     preset: Annotated[
         str | None, Option(metavar="cpu|gpu", help="The default models.", show_default="by the hardware")
     ] = None,
-    device: Annotated[Names, Option(metavar="DEV", help="cpu, cuda, cuda:N or mps.")] = None,
+    device: Annotated[
+        Names,
+        Option(
+            metavar="DEV", help="cpu, cuda:N or mps. Repeat it for more workers.", show_default="all GPUs"
+        ),
+    ] = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on a Ray cluster.")] = None,
     slice_length: SliceLength = None,
     slice_hop: SliceHop = None,
     fixed_edges: FixedEdges = False,
@@ -71,7 +77,8 @@ def run(
         speaker=speaker,
         asr=_only(asr, "--asr"),
         preset=preset,
-        device=_only(device, "--device"),
+        device=device,
+        ray=ray,
         slices=slicing_flags(slice_length, slice_hop, fixed_edges),
         seed=seed,
         encoding=encoding,

@@ -5,12 +5,12 @@ sent to a worker; importing it loads no torch. The engine itself holds the weigh
 and when a take has to be made.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from besttake.audio.sound import Audio
-from besttake.weights import Weights
+from besttake.weights import Spec, Weights
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,16 @@ class Request:
 
 
 class Engine(Protocol):
-    def speak(self, requests: Sequence[Request]) -> list[Audio]:
-        """One take per request, in order. A take does not depend on what else is in its batch."""
+    def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
+        """One take per request, in order, as they are ready. None depends on what else is in its batch."""
 
 
-class EngineSpec(Protocol):
+class EngineSpec(Spec[Engine], Protocol):
     """An engine set up for one language."""
 
     @property
-    def name(self) -> str: ...
+    def rate(self) -> int:
+        """Of its takes, in samples a second."""
 
     @property
     def needs_transcript(self) -> bool: ...
@@ -63,10 +64,5 @@ class EngineSpec(Protocol):
     def batch_size(self, device: str) -> int:
         """How many requests to hand to `speak` at once, and so the most that a kill can lose."""
 
-    def fetch(self) -> Sequence[Weights]:
-        """Put the weights on disk. The only step that may use the network."""
-
-    def unspeakable(self, spoken: str) -> str:
-        """The characters of `spoken` that the engine cannot say, each once. Called after `fetch`."""
-
-    def load(self, device: str) -> Engine: ...
+    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
+        """The characters of `spoken` that the engine cannot say, each once."""

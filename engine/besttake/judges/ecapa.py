@@ -26,14 +26,13 @@ class EcapaSpec:
 
     name: ClassVar[str] = "ecapa"
 
-    def fetch(self) -> Weights:
-        return fetch_weights(self.source, (_CONFIG, _WEIGHTS))
+    def fetch(self) -> Sequence[Weights]:
+        return [fetch_weights(self.source, (_CONFIG, _WEIGHTS))]
 
-    def load(self, device: str) -> SpeakerJudge:
-        folder = self.fetch().folder
+    def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
         with warnings.catch_warnings(action="ignore"):
             _import_speechbrain()
-            return EcapaJudge(folder, device)
+            return EcapaJudge(weights[0].folder, device)
 
 
 class EcapaJudge:

@@ -1,13 +1,12 @@
 """What the two kinds of judge look like. As with engines, a light spec stands in until one is needed."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from besttake.audio.sound import Audio
-from besttake.weights import Weights
 
 Embedding = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""
@@ -21,16 +20,3 @@ class SpeakerJudge(Protocol):
 class Recogniser(Protocol):
     def transcribe(self, clips: Sequence[Audio], language: str | None) -> list[str]:
         """What each clip says. `None` leaves the language to be detected, as a slice's must be."""
-
-
-Judge = TypeVar("Judge", covariant=True)
-
-
-class JudgeSpec(Protocol[Judge]):
-    @property
-    def name(self) -> str: ...
-
-    def fetch(self) -> Weights:
-        """Put the weights on disk. The only step that may use the network."""
-
-    def load(self, device: str) -> Judge: ...

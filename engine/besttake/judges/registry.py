@@ -6,17 +6,17 @@ from functools import partial
 from besttake.errors import InputError
 from besttake.judges.ecapa import EcapaSpec
 from besttake.judges.ge2e.spec import Ge2eSpec
-from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
+from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.whisper.spec import SIZES, WhisperSpec
-from besttake.weights import check_source, could_be_source
+from besttake.weights import Spec, check_source, could_be_source
 
-SPEAKER_JUDGES: dict[str, Callable[..., JudgeSpec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
-RECOGNISERS: dict[str, Callable[[str], JudgeSpec[Recogniser]]] = {
+SPEAKER_JUDGES: dict[str, Callable[..., Spec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
+RECOGNISERS: dict[str, Callable[[str], Spec[Recogniser]]] = {
     f"whisper-{size}": partial(WhisperSpec, f"openai/whisper-{size}") for size in SIZES
 }
 
 
-def speaker_spec(choice: str) -> JudgeSpec[SpeakerJudge]:
+def speaker_spec(choice: str) -> Spec[SpeakerJudge]:
     """`NAME`, `NAME:SOURCE`, or the hub name or folder of a SpeechBrain model."""
     name, _, source = choice.partition(":")
     if name in SPEAKER_JUDGES:
@@ -31,7 +31,7 @@ def speaker_spec(choice: str) -> JudgeSpec[SpeakerJudge]:
     )
 
 
-def recogniser_spec(choice: str, language: str) -> JudgeSpec[Recogniser]:
+def recogniser_spec(choice: str, language: str) -> Spec[Recogniser]:
     """A name such as `whisper-small`, or the hub name or folder of any Whisper."""
     if choice in RECOGNISERS:
         return RECOGNISERS[choice](language)

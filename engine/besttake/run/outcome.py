@@ -6,6 +6,7 @@ from besttake.audio.encode import to_bytes
 from besttake.keys import seed_from
 from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow
 from besttake.run.supply import Supply
+from besttake.run.tally import Tally
 from besttake.score import score
 from besttake.search.asks import Clip
 from besttake.search.selection import Contest, Reading
@@ -15,19 +16,20 @@ from besttake.text.lines import Line
 from besttake.writers.names import wav_path
 
 
-def write_line(
-    line: Line, contest: Contest, winner: Reading | None, supply: Supply, outputs: Outputs
+async def write_line(
+    line: Line, contest: Contest, winner: Reading | None, supply: Supply, outputs: Outputs, tally: Tally
 ) -> LineResult:
     language, voice, script = supply.part.language, supply.voice.name, contest.script
     takes = _take_rows(line, contest, winner, supply)
     flags = _line_flags(contest, winner)
     flagged = FlaggedLine(language, voice, line.number, flags, written=winner is not None) if flags else None
     if winner is None:
-        return LineResult(takes, flagged)
+        return LineResult(language, voice, takes, flagged)
 
-    audio = supply.audio(script.clip(winner))
-    file = wav_path(language, line.number, voice)
-    outputs.write(file, to_bytes(audio, "WAV"))
+    stored, file = await supply.stored(script.clip(winner)), wav_path(language, line.number, voice)
+    with tally.timing("write"):
+        audio = stored.decode()
+        outputs.write(file, to_bytes(audio, "WAV"))
     hearing, first = contest.hearings[winner], contest.readings[0]
     first_hearing = None if contest.faults(first) & BROKEN else contest.hearings[first]
     row = LineRow(
@@ -40,7 +42,7 @@ def write_line(
         cer=hearing.errors.cer,
         wer=hearing.errors.wer,
         similarity=contest.similarity(winner),
-        similarity_heldout=supply.heldout_similarity(script.clip(winner)),
+        similarity_heldout=await supply.heldout_similarity(script.clip(winner)),
         score=contest.score(winner),
         first_score=contest.score(first) if first_hearing else 0.0,
         engine=supply.part.engine.name,
@@ -49,10 +51,14 @@ def write_line(
         seconds=audio.seconds,
         flags=flags,
         first_similarity=contest.similarity(first) if first_hearing else None,
-        first_similarity_heldout=supply.heldout_similarity(script.clip(first)) if first_hearing else None,
+        first_similarity_heldout=await supply.heldout_similarity(script.clip(first))
+        if first_hearing
+        else None,
         first_cer=first_hearing.errors.cer if first_hearing else None,
     )
-    return LineResult(takes, flagged, row, hearing.errors, first_hearing.errors if first_hearing else None)
+    return LineResult(
+        language, voice, takes, flagged, row, hearing.errors, first_hearing.errors if first_hearing else None
+    )
 
 
 def _take_rows(line: Line, contest: Contest, winner: Reading | None, supply: Supply) -> list[TakeRow]:

@@ -32,7 +32,7 @@ def write_record(
     record = {
         "format": FORMAT,
         "preset": plan.preset,
-        "device": plan.device,
+        "devices": plan.crew.devices,
         "settings": plan.job.model_dump(mode="json", exclude_none=True),
         "models": {
             language: {role: model.describe() for role, model in vars(each).items()}

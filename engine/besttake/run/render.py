@@ -1,85 +1,64 @@
 """Carry out a plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import closing
 
-from besttake.devices import check_device
 from besttake.plan import Plan
-from besttake.results import FlaggedLine, LineResult, Summary, summarise_voice
+from besttake.results import Summary
 from besttake.run.events import OnEvent, Started
-from besttake.run.models import fetch_models
-from besttake.run.outcome import write_line
+from besttake.run.lines import render_lines
+from besttake.run.models import Models, fetch_models
 from besttake.run.record import write_record
-from besttake.run.scripts import write_scripts
-from besttake.run.supply import Supply
+from besttake.run.scripts import check_scripts
+from besttake.run.signals import run_until_interrupted
+from besttake.run.studio import Studio
 from besttake.run.tally import Tally
-from besttake.run.verdicts import Verdicts
-from besttake.search.asks import run_together
-from besttake.search.audition import audition, rank_for_free
-from besttake.search.line import search_line
-from besttake.search.selection import Contest, Script
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
-from besttake.text.lines import Line
-from besttake.workers.worker import Worker
+from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables
 
 
 def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
     """Write the plan's output folder, making only the takes that its store does not hold."""
-    job, tally, worker = plan.job, Tally(on_event), Worker(plan.device)
-    check_device(plan.device)
-    with tally.step("fetching models"), tally.timing("fetch"):
-        models = fetch_models(plan)
-    scripts = {part.language: write_scripts(part, job.pauses, tally) for part in plan.parts}
-
-    with open_database(job.out / STORE) as database:
-        store, outputs = TakeStore(job.out / STORE, database), Outputs(job.out, database, tally.warn)
-        outputs.claim(plan.outputs, plan.inputs)
-        on_event(Started())
-        tables, voices = Tables(), []
-        flagged: list[FlaggedLine] = []
+    with closing(Tally(on_event)) as tally:
+        plan.crew.check()
+        tally.begin("fetching models")
+        with tally.timing("fetch"):
+            models = fetch_models(plan)
         for part in plan.parts:
-            verdicts = Verdicts(plan.speaker, part.recogniser, models[part.language], store, worker, tally)
-            for voice in plan.slices:
-                supply = Supply(plan, part, voice, verdicts)
-                results = list(_render_voice(plan, supply, scripts[part.language], outputs, tally))
-                voices.append(summarise_voice(part.language, voice.name, results))
-                flagged += [result.flagged for result in results if result.flagged]
-                tables.add(voices[-1], results)
+            check_scripts(part, models[part.language].engine, tally)
 
-        for name, data in tables.files().items():
-            outputs.write(name, data)
-        outputs.remove_stale()
-        summary = Summary(
-            voices, flagged, tally.takes_made, tally.takes_reused, tally.transcripts_made, tally.seconds
-        )
-        write_record(plan, models, summary, tally.stage_seconds, outputs)
+        with open_database(plan.job.out / STORE) as database:
+            store, outputs = (
+                TakeStore(plan.job.out / STORE, database),
+                Outputs(plan.job.out, database, tally.warn),
+            )
+            outputs.claim(plan.outputs, plan.inputs)
+            store.forget_errors()
+            on_event(Started())
+            summary = _write_files(plan, models, store, outputs, tally)
+            outputs.remove_stale()
+            write_record(plan, models, summary, tally.stage_seconds, outputs)
     return summary
 
 
-def _render_voice(
-    plan: Plan, supply: Supply, scripts: Mapping[Line, Script], outputs: Outputs, tally: Tally
-) -> Iterator[LineResult]:
-    job, part, voice = plan.job, supply.part, supply.voice
-    sentences, readings = plan.audition(part, voice), plan.readings(voice)
-    with tally.step(f"{part.language} {voice.name}: audition", plan.shortlist(voice) * len(sentences)):
-        shortlist = rank_for_free(supply.slice_facts())[: plan.shortlist(voice)]
-        (ranked,) = run_together([audition(shortlist, sentences)], supply.answer)
+def _write_files(
+    plan: Plan, models: Mapping[str, Models], store: TakeStore, outputs: Outputs, tally: Tally
+) -> Summary:
+    with closing(Tables(outputs.scratch)) as tables:
+        with plan.crew.links(tally.warn) as links:
+            pool = Pool(links, tally)
 
-    # As many lines at once as a batch has takes: enough to fill batches, while files still appear steadily.
-    lines, at_once = list(scripts), part.engine.batch_size(plan.device)
-    for start in range(0, len(lines), at_once):
-        contests = {
-            line: Contest(scripts[line], job.weight, job.max_cer) for line in lines[start : start + at_once]
-        }
-        planned = readings * sum(len(part.chunks[line]) for line in contests)
-        with tally.step(f"{part.language} {voice.name}: line {start + 1} of {len(lines)}", planned):
-            searches = [
-                search_line(contest, ranked, readings, job.extra_takes) for contest in contests.values()
-            ]
-            winners = run_together(searches, supply.answer)
-        for (line, contest), winner in zip(contests.items(), winners, strict=True):
-            with tally.timing("write"):
-                result = write_line(line, contest, winner, supply, outputs)
-            yield result
+            async def work() -> None:
+                # One language after another, since a worker holds one engine at a time.
+                for part in plan.parts:
+                    studio = Studio(part, plan.voice_language, models[part.language], store, pool, tally)
+                    await render_lines(plan, studio, outputs, tables.add)
+
+            run_until_interrupted(pool.serve(work))
+        for name, staged in tables.finish().items():
+            outputs.place(name, staged)
+    counts = tally.takes_made, tally.takes_reused, tally.transcripts_made
+    return Summary(tables.voices, tables.flagged, *counts, tally.seconds)

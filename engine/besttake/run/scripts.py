@@ -8,27 +8,27 @@ from besttake.plan import Part
 from besttake.run.tally import Tally
 from besttake.search.selection import Script
 from besttake.text.lines import Line
+from besttake.weights import Model
 
 
-def write_scripts(part: Part, pauses: Pauses, tally: Tally) -> dict[Line, Script]:
-    """Characters that the engine lacks are left out of the speech, reported, and counted as errors."""
-    scripts = {line: _script(part, line, pauses) for line in part.chunks}
-    if not any(script.chunks for script in scripts.values()):
+def check_scripts(part: Part, engine: Model, tally: Tally) -> None:
+    def script(line: Line) -> Script:
+        return write_script(part, engine, line, Pauses())
+
+    if not any(script(line).chunks for line in part.chunks):
         raise InputError(
-            f"{next(iter(scripts)).place}: {part.engine.name} can say nothing of this or any other line in "
-            f"{part.language}. Check --language, or choose another --engine."
+            f"{next(iter(part.chunks)).place}: {part.engine.name} can say nothing of this or any other "
+            f"line in {part.language}. Check --language, or choose another --engine."
         )
-    for line, script in scripts.items():
-        if script.skipped:
-            shown = " ".join(
-                char if char.isprintable() else f"U+{ord(char):04X}" for char in script.skipped[:20]
-            )
+    for line in part.chunks:
+        if skipped := script(line).skipped:
+            shown = " ".join(char if char.isprintable() else f"U+{ord(char):04X}" for char in skipped[:20])
             tally.warn(f"{line.place}: {part.engine.name} cannot say {shown}; the line is flagged.")
-    return scripts
 
 
-def _script(part: Part, line: Line, pauses: Pauses) -> Script:
-    skipped = part.engine.unspeakable(" ".join(chunk.spoken for chunk in part.chunks[line]))
+def write_script(part: Part, engine: Model, line: Line, pauses: Pauses) -> Script:
+    """Characters that the engine lacks are left out of the speech, and so are counted as errors."""
+    skipped = part.engine.unspeakable(" ".join(chunk.spoken for chunk in part.chunks[line]), engine.weights)
     removal = str.maketrans("", "", skipped)
     trimmed = (
         replace(chunk, spoken=" ".join(chunk.spoken.translate(removal).split()))

@@ -1,8 +1,9 @@
 """Count a run's work and time its stages."""
 
+import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from besttake.run.events import OnEvent, Progressed, Warned
@@ -14,12 +15,15 @@ class Tally:
         self.takes_reused = 0
         self.transcripts_made = 0
         self.stage_seconds: dict[str, float] = defaultdict(float)
+        """Summed over the workers, so together they can exceed the run's."""
         self._on_event = on_event
         self._started = time.monotonic()
-        self._counted: set[str] = set()
+        # A nameless database is a set that spills to disk, and so memory does not grow with the job.
+        self._counted = sqlite3.connect("")
+        self._counted.execute("CREATE TABLE takes (key TEXT PRIMARY KEY) WITHOUT ROWID")
         self._warned: set[str] = set()
         self._activity = ""
-        self._done = self._planned = 0
+        self._done = 0
 
     @property
     def seconds(self) -> float:
@@ -32,29 +36,42 @@ class Tally:
         self.stage_seconds[stage] += time.monotonic() - started
 
     @contextmanager
-    def step(self, activity: str, planned_takes: int = 0) -> Iterator[None]:
-        """Progress moves by just `planned_takes`, however many takes the step turns out to need."""
-        self._activity = activity
-        self._planned += planned_takes
-        self._advance(0)
-        yield
-        self._advance(planned_takes)
+    def step(self, planned_takes: int) -> Iterator[Callable[[], None]]:
+        """Gives what to call after each take. Progress moves by `planned_takes`, however many are used."""
+        left = planned_takes
 
-    def count_takes(self, keys: Collection[str], made: bool) -> None:
+        def on_take() -> None:
+            nonlocal left
+            if left:
+                left -= 1
+                self._advance(1)
+
+        yield on_take
+        self._advance(left)
+
+    def begin(self, activity: str) -> None:
+        self._activity = activity
+        self._advance(0)
+
+    def count_made(self, key: str) -> None:
+        self._is_new(key)
+        self.takes_made += 1
+
+    def count_found(self, key: str) -> None:
         """A take that two lines share counts once."""
-        new = set(keys) - self._counted
-        self._counted |= new
-        if made:
-            self.takes_made += len(keys)
-        else:
-            self.takes_reused += len(new)
-        self._advance(len(new))
+        self.takes_reused += self._is_new(key)
 
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
             self._on_event(Warned(message))
 
+    def close(self) -> None:
+        self._counted.close()
+
+    def _is_new(self, key: str) -> bool:
+        return self._counted.execute("INSERT OR IGNORE INTO takes VALUES (?)", [key]).rowcount > 0
+
     def _advance(self, takes: int) -> None:
-        self._done = min(self._planned, self._done + takes)
+        self._done += takes
         self._on_event(Progressed(self._activity, self._done, self.takes_made))

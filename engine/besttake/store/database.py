@@ -20,9 +20,12 @@ _HOLDER = "besttake.holder"
 
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE takes (key TEXT PRIMARY KEY, flag TEXT, audio_sha256 TEXT) WITHOUT ROWID;
-CREATE TABLE verdicts (judge TEXT, subject TEXT, value BLOB NOT NULL, PRIMARY KEY (judge, subject));
-CREATE TABLE outputs (path TEXT, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS takes (key TEXT PRIMARY KEY, flag TEXT, audio_sha256 TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS fates (key TEXT PRIMARY KEY, kept INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS verdicts (
+    judge TEXT, subject TEXT, value BLOB NOT NULL, PRIMARY KEY (judge, subject)
+);
+CREATE TABLE IF NOT EXISTS outputs (path TEXT, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -41,8 +44,7 @@ def open_database(folder: Path) -> Iterator[sqlite3.Connection]:
                     "Upgrade besttake, or choose another --out."
                 )
             database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-            if not version:
-                database.executescript(_SCHEMA)
+            database.executescript(_SCHEMA)
             shutil.rmtree(folder / SCRATCH, ignore_errors=True)
             (folder / SCRATCH).mkdir()
             yield database

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from besttake.errors import InputError
-from besttake.keys import digest, file_digest
+from besttake.keys import file_digest
 from besttake.store.database import DATABASE, SCRATCH, durably
 from besttake.store.files import move_into_place, stage
 
@@ -31,6 +31,12 @@ def check_folder(folder: Path, names: Collection[str]) -> None:
         raise _in_the_way(blockers[0])
 
 
+def existing_store(folder: Path) -> Path:
+    if not (folder / STORE / DATABASE).is_file():
+        raise InputError(f"{folder}: not the output folder of a run. Give the folder that --out named.")
+    return folder / STORE
+
+
 class Outputs:
     """Names are relative to the output folder, with forward slashes."""
 
@@ -42,8 +48,8 @@ class Outputs:
         self._database = database
         self._warn = warn
         self._earlier = {name for (name,) in database.execute("SELECT path FROM outputs")}
+        """What earlier runs wrote, less what this one has written again."""
         self._archives = {name for name in self._earlier if name.endswith(".zip")}
-        self._current: set[str] = set()
 
     def claim(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Refuse, before any work is done, to write over someone else's file or the job's own input."""
@@ -60,14 +66,23 @@ class Outputs:
                 )
 
     def write(self, name: str, data: bytes) -> None:
-        self._current.add(name)
         path = self.folder / name
         if path.is_file() and path.read_bytes() == data:
+            self._earlier.discard(name)
+        else:
+            self.place(name, stage(data, self.scratch))
+
+    def place(self, name: str, staged: Path) -> None:
+        """As `write`, for a file that is ready in the scratch folder."""
+        self._earlier.discard(name)
+        path, sha256 = self.folder / name, file_digest(staged)
+        if path.is_file() and file_digest(path) == sha256:
+            staged.unlink()
             return
         (self.folder / RECORD).unlink(missing_ok=True)
-        if digest(data) not in self._digests(name):
+        if sha256 not in self._digests(name):
             self._remove_archives_of(name)
-        self.adopt(name, stage(data, self.scratch))
+        self.adopt(name, staged)
 
     def adopt(self, name: str, staged: Path) -> None:
         """Move a finished file from the scratch folder into place."""
@@ -86,7 +101,7 @@ class Outputs:
 
     def remove_stale(self) -> None:
         """Remove what earlier runs wrote and this one has not."""
-        stale = sorted(name for name in self._earlier - self._current - {RECORD} if not name.endswith(".zip"))
+        stale = sorted(name for name in self._earlier - {RECORD} if not name.endswith(".zip"))
         removed = []
         for name in stale:
             (self.folder / RECORD).unlink(missing_ok=True)

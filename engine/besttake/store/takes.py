@@ -1,55 +1,71 @@
 """Takes and verdicts by key."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from besttake.keys import digest
 from besttake.store.database import SCRATCH
-from besttake.store.files import move_into_place, stage
-from besttake.takes import Flag
+from besttake.store.files import stage
+from besttake.takes import Flag, Order, Take
 
 
 class TakeStore:
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self._folder = folder
         self._database = database
-        # An engine's crash may have been the machine's fault, so each run tries those takes once more.
-        with database:
-            database.execute("DELETE FROM takes WHERE flag = ?", [Flag.ERROR.value])
 
-    def flags(self, keys: Iterable[str]) -> dict[str, Flag | None]:
-        """The flag of each of these takes that exists."""
-        query = "SELECT key, flag FROM takes WHERE key = ?"
-        rows = (row for key in keys for row in self._database.execute(query, [key]))
-        return {key: Flag(flag) if flag else None for key, flag in rows}
-
-    def add(self, key: str, flag: Flag | None, flac: bytes | None) -> None:
-        """A broken take has no audio, but is remembered so that it is not made again."""
-        if flac:
-            # The audio goes first: a kill in between leaves a spare file, never a row without one.
-            move_into_place(stage(flac, self._folder / SCRATCH), self._path(key))
+    def forget_errors(self) -> None:
+        """An engine's crash may have been the machine's fault, so each run tries those takes once more."""
         with self._database:
-            self._database.execute("REPLACE INTO takes VALUES (?, ?, ?)", [key, flag, flac and digest(flac)])
+            self._database.execute("DELETE FROM takes WHERE flag = ?", [Flag.ERROR.value])
 
-    def flac(self, key: str) -> bytes | None:
-        """`None` if the file has been deleted or damaged."""
+    def find(self, key: str, order: Order) -> Take | None:
+        row = self._database.execute("SELECT flag, audio_sha256 FROM takes WHERE key = ?", [key]).fetchone()
+        return row and Take(key, order, row[0] and Flag(row[0]), row[1])
+
+    def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None]]) -> None:
+        """A broken take has no audio, but is remembered so that it is not made again."""
+        # The audio goes first: a kill in between leaves a spare file, never a row without one. It is not
+        # flushed to the disk, since what a power cut damages is found by its hash and made again.
+        for key, (_, flac) in takes.items():
+            if flac:
+                path = self._path(key)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                stage(flac, self._folder / SCRATCH).replace(path)
+        with self._database:
+            rows = [(key, flag, flac and digest(flac)) for key, (flag, flac) in takes.items()]
+            self._database.executemany("REPLACE INTO takes VALUES (?, ?, ?)", rows)
+
+    def flac(self, take: Take) -> bytes | None:
+        """`None` if the file has been deleted, damaged or replaced."""
         try:
-            data = self._path(key).read_bytes()
+            data = self._path(take.key).read_bytes()
         except FileNotFoundError:
             return None
-        query = "SELECT 1 FROM takes WHERE key = ? AND audio_sha256 = ?"
-        return data if self._database.execute(query, [key, digest(data)]).fetchone() else None
+        return data if digest(data) == take.audio_sha256 else None
 
-    def verdicts(self, judge: str, subjects: Iterable[str]) -> dict[str, bytes]:
-        """What `judge` has said of those `subjects` that it has met."""
-        query = "SELECT subject, value FROM verdicts WHERE judge = ? AND subject = ?"
-        return dict(row for subject in subjects for row in self._database.execute(query, [judge, subject]))
+    def verdict(self, judge: str, subject: str) -> bytes | None:
+        query = "SELECT value FROM verdicts WHERE judge = ? AND subject = ?"
+        row = self._database.execute(query, [judge, subject]).fetchone()
+        return row and row[0]
 
     def add_verdicts(self, judge: str, values: Mapping[str, bytes]) -> None:
         with self._database:
             rows = [(judge, subject, value) for subject, value in values.items()]
             self._database.executemany("REPLACE INTO verdicts VALUES (?, ?, ?)", rows)
 
+    def settle(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
+        """Note that a search is done with these takes. One that any search has ever kept stays kept."""
+        query = (
+            "INSERT INTO fates VALUES (?, ?) ON CONFLICT DO UPDATE SET kept = 1 WHERE excluded.kept > kept"
+        )
+        with self._database:
+            self._database.executemany(query, [(take.key, take in kept) for take in takes])
+
+    def losers(self) -> Iterator[Path]:
+        """Where their audio is, or was. A take whose search has not ended is not among them."""
+        return (self._path(key) for (key,) in self._database.execute("SELECT key FROM fates WHERE NOT kept"))
+
     def _path(self, key: str) -> Path:
-        return self._folder / "takes" / key[:2] / f"{key}.flac"
+        return self._folder / f"takes/{key[:2]}/{key}.flac"

@@ -9,17 +9,15 @@ from collections import defaultdict
 from pathlib import Path
 
 from besttake.errors import BesttakeError, InputError
-from besttake.store.database import DATABASE, open_database
-from besttake.store.outputs import RECORD, STORE, Outputs
+from besttake.store.database import open_database
+from besttake.store.outputs import RECORD, Outputs, existing_store
 
 
 def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
     """Only the run's own WAVs go in, with no folders. The same files always give the same bytes."""
     if not re.fullmatch(r"\w[\w.+ -]{0,99}", team):
         raise InputError(f"{team!r} cannot be part of a file name. Give a --team such as our-lab.")
-    if not (folder / STORE / DATABASE).is_file():
-        raise InputError(f"{folder}: not the output folder of a run. Give the folder that --out named.")
-    with open_database(folder / STORE) as database:
+    with open_database(existing_store(folder)) as database:
         outputs, by_archive = Outputs(folder, database), defaultdict(list)
         for name in _finished_files(folder, allow_missing):
             if not outputs.is_intact(name):

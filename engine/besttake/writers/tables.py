@@ -1,33 +1,51 @@
-"""The three CSVs."""
+"""The three CSVs, written row by row so that a long job's are never held in memory."""
 
 import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields
+from pathlib import Path
 
-from besttake.results import LineResult, LineRow, TakeRow, VoiceRow
+from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, VoiceRow, VoiceTotals
 
 TABLES = {LineRow: "metrics/lines.csv", TakeRow: "metrics/takes.csv", VoiceRow: "metrics/voices.csv"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Tables:
-    def __init__(self) -> None:
-        self._buffers = {kind: io.StringIO() for kind in TABLES}
-        for kind, buffer in self._buffers.items():
-            csv.writer(buffer).writerow(field.name for field in fields(kind))
+    def __init__(self, scratch: Path) -> None:
+        self.flagged: list[FlaggedLine] = []
+        self._totals: dict[tuple[str, str], VoiceTotals] = {}
+        self._files = {
+            kind: (scratch / Path(name).name).open("w", encoding="utf-8", newline="")
+            for kind, name in TABLES.items()
+        }
+        for kind, file in self._files.items():
+            csv.writer(file).writerow(field.name for field in fields(kind))
 
-    def add(self, voice: VoiceRow, results: Sequence[LineResult]) -> None:
-        self._write([voice])
-        self._write(result.row for result in results if result.row)
-        self._write(take for result in results for take in result.takes)
+    @property
+    def voices(self) -> list[VoiceRow]:
+        return [totals.row(*names) for names, totals in self._totals.items()]
 
-    def files(self) -> dict[str, bytes]:
-        return {TABLES[kind]: buffer.getvalue().encode() for kind, buffer in self._buffers.items()}
+    def add(self, result: LineResult) -> None:
+        self._totals.setdefault((result.language, result.voice), VoiceTotals()).add(result)
+        self._write([result.row] if result.row else [])
+        self._write(result.takes)
+        if result.flagged:
+            self.flagged.append(result.flagged)
+
+    def finish(self) -> dict[str, Path]:
+        """Each table's file in the scratch folder, by the name that it is to have."""
+        self._write(self.voices)
+        self.close()
+        return {TABLES[kind]: Path(file.name) for kind, file in self._files.items()}
+
+    def close(self) -> None:
+        for file in self._files.values():
+            file.close()
 
     def _write(self, rows: Iterable[LineRow | TakeRow | VoiceRow]) -> None:
         for row in rows:
-            csv.writer(self._buffers[type(row)]).writerow(map(_cell, vars(row).values()))
+            csv.writer(self._files[type(row)]).writerow(map(_cell, vars(row).values()))
 
 
 def _cell(value: object) -> object:

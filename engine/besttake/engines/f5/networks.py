@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import yaml
@@ -13,11 +13,12 @@ from safetensors.torch import load_file
 from torch import Tensor
 from vocos import Vocos
 
-from besttake.engines.f5.attention import PaddedAttention
 from besttake.engines.f5.batches import is_out_of_memory
 from besttake.engines.f5.checkpoints import VOCODER, VOCODER_CONFIG, VOCODER_WEIGHTS, Checkpoint
 from besttake.engines.f5.mels import BANDS, HOP, RATE
 from besttake.errors import ModelError
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 _VOCODER_PARTS = {
     "feature_extractor": "vocos.feature_extractors.MelSpectrogramFeatures",
@@ -26,7 +27,7 @@ _VOCODER_PARTS = {
 }
 
 
-def load_network(folder: Path, checkpoint: Checkpoint, symbols: int, device: str) -> DiT:
+def load_network(folder: Path, checkpoint: Checkpoint, symbols: int) -> DiT:
     path = folder / checkpoint.weights
     with _reading(path, "an F5-TTS checkpoint of plain tensors", "Download it again, or name another."):
         tensors = _network_tensors(path, checkpoint.ema)
@@ -38,12 +39,10 @@ def load_network(folder: Path, checkpoint: Checkpoint, symbols: int, device: str
             f"{path}: made for {sizes['text_num_embeds']} symbols, but {checkpoint.vocab} lists {symbols}. "
             "Use the vocab that came with these weights."
         )
-    for block in network.transformer_blocks:
-        block.attn.processor = PaddedAttention(rotary_heads=1 if checkpoint.version == "v0" else None)
-    return _place(network, device)
+    return network
 
 
-def load_vocoder(folder: Path, device: str) -> Vocos:
+def load_vocoder(folder: Path) -> Vocos:
     with _reading(
         folder, "a Vocos vocoder for F5's 24 kHz mels", f"Set vocoder to {VOCODER}, or a copy of it."
     ):
@@ -58,7 +57,7 @@ def load_vocoder(folder: Path, device: str) -> Vocos:
                 f"it takes {mel.n_mels} bands every {mel.hop_length} samples at {mel.sample_rate} Hz"
             )
         vocoder.load_state_dict(_read_tensors(folder / VOCODER_WEIGHTS))
-    return _place(vocoder, device)
+    return vocoder
 
 
 @contextmanager
@@ -74,7 +73,7 @@ def _reading(path: Path, kind: str, way_out: str) -> Iterator[None]:
         raise ModelError(f"{path}: not {kind} ({problem or type(error).__name__}). {way_out}") from error
 
 
-def _place(network: torch.nn.Module, device: str) -> Any:
+def place(network: Network, device: str) -> Network:
     try:
         return network.eval().to(device)
     except RuntimeError as error:

@@ -1,17 +1,15 @@
-"""Carry a padded batch from noise to mel spectrograms, so that no take can tell what else was in it."""
+"""Carry a batch from noise to mel spectrograms, so that no take can tell what else was in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import torch
-from f5_tts.model import DiT
-from f5_tts.model.utils import get_epss_timesteps, lens_to_mask
+from f5_tts.model.utils import get_epss_timesteps
 from torch import Tensor
 from torch.nn.functional import pad
-from torch.nn.utils.rnn import pad_sequence
 
 from besttake.engines.f5.mels import BANDS
+from besttake.engines.f5.transformer import Transformer
 
 MAX_FRAMES = 8192
 """Where the text embedding's table of positions ends."""
@@ -29,60 +27,47 @@ class Prompt:
     seed: int
 
 
+def solver_times(steps: int) -> Tensor:
+    """From 0 to 1 with F5's "sway" of -1, which spends most of the steps near the noise."""
+    return 1 - torch.cos(get_epss_timesteps(steps, "cpu", torch.float32) * torch.pi / 2)
+
+
 @dataclass(frozen=True)
 class Sampler:
-    network: DiT
-    steps: int
-    guidance: float
-    dtype: torch.dtype = torch.float32
-    """Of the network's arithmetic. The state and the times stay fp32: in bf16, early times coincide."""
+    """Whatever the network's precision, the state and the times are fp32: in bf16, early times coincide."""
 
-    @property
-    def device(self) -> torch.device:
-        return self.network.proj_out.weight.device
+    network: Transformer
+    times: Tensor
+    guidance: float
 
     @torch.inference_mode()
     def sample(self, prompts: Sequence[Prompt]) -> list[Tensor]:
         """Each take's mel, frames × bands, without its slice."""
-        state = self._stack([_noise(prompt) for prompt in prompts])
-        slices = self._stack(
-            [pad(prompt.mel, (0, 0, 0, prompt.frames - len(prompt.mel))) for prompt in prompts]
+        frames, weight = [prompt.frames for prompt in prompts], self.network.exit.weight
+        state = torch.cat([_noise(prompt) for prompt in prompts]).to(weight.device)
+        inputs = torch.cat(
+            [self._inputs(prompt, weight.device).to(weight.dtype) for prompt in prompts], dim=1
         )
-        frames = [prompt.frames for prompt in prompts]
-        # Seeds of one chunk are equally long, and attention has faster kernels when there is no mask.
-        mask = lens_to_mask(torch.tensor(frames, device=self.device)) if len(set(frames)) > 1 else None
-        # F5's "sway" of -1, which spends most of the steps near the noise.
-        times = 1 - torch.cos(get_epss_timesteps(self.steps, self.device, torch.float32) * torch.pi / 2)
-        try:
-            self.network.text_cond = self._embed_texts(prompts, blank=False)
-            self.network.text_uncond = self._embed_texts(prompts, blank=True)
-            for now, then in pairwise(times):
-                state = state + (then - now) * self._velocity(state, slices, now, mask)
-        finally:
-            self.network.clear_cache()
-        return [mel[len(prompt.mel) : prompt.frames] for mel, prompt in zip(state, prompts, strict=True)]
+        turns = self.network.turns(frames)
+        for step, stride in enumerate(self.times.diff().tolist()):
+            inputs[..., :BANDS] = state
+            velocity, *unprompted = self.network(inputs, frames, turns, step).float()
+            if unprompted:
+                velocity = velocity + self.guidance * (velocity - unprompted[0])
+            state += stride * velocity
+        return [mel[len(prompt.mel) :] for mel, prompt in zip(state.split(frames), prompts, strict=True)]
 
-    def _embed_texts(self, prompts: Sequence[Prompt], blank: bool) -> Tensor:
-        # One at a time, because the text encoder normalises over time and would count the padding.
-        embedded = []
-        for prompt in prompts:
-            tokens = torch.tensor([prompt.tokens], dtype=torch.long, device=self.device)
-            embedded.append(self.network.text_embed(tokens, prompt.frames, drop_text=blank)[0])
-        return self._stack(embedded)
-
-    def _velocity(self, state: Tensor, slices: Tensor, time: Tensor, mask: Tensor | None) -> Tensor:
-        guided = self.guidance > 0
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-            velocity = self.network(
-                state, slices, None, time, mask=mask, cfg_infer=guided, cache=True
-            ).float()
-        if not guided:
-            return velocity
-        prompted, unprompted = velocity.chunk(2)
-        return prompted + self.guidance * (prompted - unprompted)
-
-    def _stack(self, rows: list[Tensor]) -> Tensor:
-        return pad_sequence(rows, batch_first=True).to(self.device)
+    def _inputs(self, prompt: Prompt, device: torch.device) -> Tensor:
+        """Room for the state, then the slice and the text. Guidance adds a branch that has neither."""
+        tokens = torch.tensor([prompt.tokens], dtype=torch.long, device=device)
+        mel = pad(prompt.mel.to(device), (BANDS, 0, 0, prompt.frames - len(prompt.mel)))[None]
+        branches = [(mel, False), (torch.zeros_like(mel), True)][: 2 if self.guidance else 1]
+        return torch.cat(
+            [
+                torch.cat([heard, self.network.text_encoder(tokens, prompt.frames, drop_text=blank)], dim=-1)
+                for heard, blank in branches
+            ]
+        )
 
 
 def _noise(prompt: Prompt) -> Tensor:

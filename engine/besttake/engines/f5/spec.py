@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
-from besttake.engines.f5.tokens import Vocabulary, read_vocabulary
+from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
 from besttake.errors import InputError
 from besttake.languages import language_code
@@ -45,7 +45,8 @@ class Options(Settings):
     precision: Precision = "fp16"
     """Of the arithmetic on CUDA. Other devices use fp32."""
     batch_frames: int = Field(default=24_000, ge=1)
-    """The most mel frames in one batch, slices and padding included. A second is about 94 frames."""
+    """The most mel frames in one batch, slices included. A second is about 94 frames."""
+    compile: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class F5Spec:
     speed: float
     precision: Precision
     batch_frames: int
+    compile: bool
 
     name: ClassVar[str] = "f5"
+    rate: ClassVar[int] = 24_000
     needs_transcript: ClassVar[bool] = True
     needs_voice: ClassVar[bool] = False
 
@@ -83,28 +86,23 @@ class F5Spec:
         }
 
     def batch_size(self, device: str) -> int:
-        # A GPU gets enough to sort into buckets. A CPU is so slow that a kill should lose little.
-        return 32 if device.startswith("cuda") else 4
+        # A CPU gains nothing from a batch, and is so slow that a kill should lose little.
+        return 32 if device.startswith("cuda") else 1
 
     def fetch(self) -> Sequence[Weights]:
         model = fetch_weights(self.checkpoint.source, (self.checkpoint.vocab, self.checkpoint.weights))
         return model, fetch_weights(self.vocoder, VOCODER_FILES)
 
-    def vocabulary(self) -> Vocabulary:
-        # Asking for this file alone saves hashing a local folder's weights for every line.
-        found = fetch_weights(self.checkpoint.source, (self.checkpoint.vocab,))
-        return read_vocabulary(found, self.checkpoint.vocab, self.checkpoint.pinyin)
+    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
+        return read_vocabulary(weights[0], self.checkpoint.vocab, self.checkpoint.pinyin).missing(spoken)
 
-    def unspeakable(self, spoken: str) -> str:
-        return self.vocabulary().missing(spoken)
-
-    def load(self, device: str) -> Engine:
-        model, vocoder = self.fetch()
+    def load(self, weights: Sequence[Weights], device: str) -> Engine:
+        model, vocoder = weights
         # f5_tts imports its whole training stack, whose deprecation notices are nothing a user can act on.
         with warnings.catch_warnings(action="ignore"):
             from besttake.engines.f5.engine import F5Engine
 
-            return F5Engine(self, model.folder, vocoder.folder, device)
+            return F5Engine(self, model, vocoder, device)
 
 
 def configure(language: str, options: Options) -> F5Spec:
@@ -123,6 +121,7 @@ def configure(language: str, options: Options) -> F5Spec:
         speed=options.speed,
         precision=options.precision,
         batch_frames=options.batch_frames,
+        compile=options.compile,
     )
 
 

@@ -1,8 +1,10 @@
 """Speak in the style predicted from a slice, then colour the result like the whole voice."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+from cachetools import LRUCache
 
 from besttake.audio.sound import Audio
 from besttake.engines.kokoro.colour import Palette, colour
@@ -13,13 +15,13 @@ from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import SpeakerJudge
 
 SPEED_JITTER = 0.04
+CACHED_VOICES = 4  # One voice's last lines are made alongside the next one's first.
 
 
 @dataclass
 class _Fit:
     """What is worked out once for a voice."""
 
-    key: str
     palette: Palette
     styles: dict[str, Style] = field(default_factory=dict)
 
@@ -33,10 +35,10 @@ class Kokoro:
     speed: float
     strength: float
     accent: float
-    _fit: _Fit | None = None
+    _fits: LRUCache[str, _Fit] = field(default_factory=lambda: LRUCache(CACHED_VOICES))
 
-    def speak(self, requests: Sequence[Request]) -> list[Audio]:
-        return [self._speak(request) for request in requests]
+    def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
+        return map(self._speak, requests)
 
     def _speak(self, request: Request) -> Audio:
         fit = self._fit_to(request.voice or request.slice)
@@ -50,6 +52,6 @@ class Kokoro:
         return colour(self.model.say(phonemes, style, speed), fit.palette, self.strength)
 
     def _fit_to(self, voice: Reference) -> _Fit:
-        if self._fit is None or self._fit.key != voice.key:
-            self._fit = _Fit(voice.key, Palette.of(voice.audio))
-        return self._fit
+        if voice.key not in self._fits:
+            self._fits[voice.key] = _Fit(Palette.of(voice.audio))
+        return self._fits[voice.key]

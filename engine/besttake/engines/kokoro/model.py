@@ -17,8 +17,10 @@ Style = NDArray[np.float32]
 
 
 class KokoroModel:
-    def __init__(self, weights: Path, tokenizer: Path) -> None:
+    def __init__(self, weights: Path, tokenizer: Path, threads: int = 0) -> None:
+        """With `threads` at 0, it uses every core."""
         options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # It holds on to a second set of buffers, and saves no time.
         # Idle threads would otherwise spin on the cores that the judges need between takes.

@@ -42,6 +42,7 @@ class KokoroSpec:
     options: Options
 
     name = "kokoro"
+    rate = 24_000
     needs_transcript = False
     needs_voice = True
     max_chunk_s = 20.0  # Some 400 phonemes, beyond which it starts to rush.
@@ -55,19 +56,21 @@ class KokoroSpec:
 
     def fetch(self) -> Sequence[Weights]:
         """The style map reads GE2E embeddings, whichever judge the job uses."""
-        return [fetch_weights(self.options.model, [WEIGHTS_FILE, TOKENIZER_FILE]), Ge2eSpec().fetch()]
+        return [fetch_weights(self.options.model, [WEIGHTS_FILE, TOKENIZER_FILE]), *Ge2eSpec().fetch()]
 
-    def unspeakable(self, spoken: str) -> str:
+    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         return "".join(dict.fromkeys(_UNSPEAKABLE[self.language].findall(spoken)))
 
-    def load(self, device: str) -> Engine:
+    def load(self, weights: Sequence[Weights], device: str) -> Engine:
+        import torch
+
         from besttake.engines.kokoro.engine import Kokoro
         from besttake.engines.kokoro.model import KokoroModel
         from besttake.engines.kokoro.style_map import StyleMap
 
-        folder = self.fetch()[0].folder
-        model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE)
-        encoder, options = Ge2eSpec().load("cpu"), self.options
+        folder = weights[0].folder
+        model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE, torch.get_num_threads())
+        encoder, options = Ge2eSpec().load(weights[1:], "cpu"), self.options
         style_map = StyleMap.load(STYLE_MAP)
         return Kokoro(
             model, style_map, encoder, self.language, options.speed, options.strength, options.accent

@@ -1,6 +1,7 @@
 """Which Whisper, and whether it knows the job's language."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -23,7 +24,7 @@ class WhisperSpec:
     def name(self) -> str:
         return Path(self.source).name
 
-    def fetch(self) -> Weights:
+    def fetch(self) -> Sequence[Weights]:
         weights = fetch_weights(self.source, _FILES, _EXTRAS)
         known = json.loads((weights.folder / "generation_config.json").read_bytes()).get("lang_to_id")
         if f"<|{self.language}|>" not in (known or ["<|en|>"]):
@@ -31,9 +32,9 @@ class WhisperSpec:
                 f"{self.source} does not know the language {self.language!r}. "
                 "Check the code, or name a multilingual Whisper with --asr."
             )
-        return weights
+        return [weights]
 
-    def load(self, device: str) -> Recogniser:
+    def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         from besttake.judges.whisper.recogniser import Whisper
 
-        return Whisper(self.fetch().folder, device)
+        return Whisper(weights[0].folder, device)

@@ -1,0 +1,25 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from besttake_cli.options import Json
+from besttake_cli.terminal import counted, print_json, size
+
+
+def prune(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A run's output folder.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say how much would be freed.")] = False,
+    json: Json = False,
+) -> None:
+    """Free the losing takes' audio. Every figure and winner is kept."""
+    from besttake.store import prune as store
+
+    pruned = store.prune(folder, dry_run)
+    if json:
+        print_json(asdict(pruned))
+    else:
+        verb = "Would free" if dry_run else "Freed"
+        typer.echo(f"{verb} {size(pruned.bytes)}, the audio of {counted(pruned.takes, 'losing take')}.")

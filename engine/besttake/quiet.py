@@ -1,0 +1,17 @@
+"""Keep the libraries' chatter out of a process that is besttake's own: the command's, or a worker's."""
+
+import logging
+import os
+import warnings
+
+
+def quieten_libraries() -> None:
+    """Set BESTTAKE_DEBUG=1 to see what they have to say."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # torch's threads spin while they wait, which makes Whisper crawl as soon as another program wants a core.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    if not os.environ.get("BESTTAKE_DEBUG"):
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        warnings.simplefilter("ignore")
+        warnings.showwarning = lambda *_, **__: None  # Some libraries turn the filters back on.
+        logging.disable(logging.CRITICAL)

@@ -1,0 +1,123 @@
+"""The three kinds of work that go to the workers, and how each one's results reach the store."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from besttake.audio.sound import Audio
+from besttake.engines.protocol import EngineSpec
+from besttake.errors import BesttakeError
+from besttake.keys import content_key
+from besttake.run.tally import Tally
+from besttake.store.takes import TakeStore
+from besttake.takes import Flag
+from besttake.weights import Model
+from besttake.workers.lanes import Lane
+from besttake.workers.link import Link
+from besttake.workers.messages import Cue, MadeTake, StoredClip, Wanted
+
+JUDGE_BATCH = 16
+# An engine that fails on this many different texts in a row is at fault, and not the texts.
+MAX_FAILED_TEXTS = 8
+
+Subject = Callable[[], Audio | StoredClip]
+"""What a judge is to hear. A slice's samples are not read until then."""
+
+
+@dataclass(frozen=True)
+class Commission:
+    cue: Cue
+    reference: Callable[[str], Audio]
+    """From a key in the cue to its audio."""
+
+
+class Speaking(Lane[Commission, MadeTake]):
+    stage = "speak"
+
+    def __init__(self, engine: EngineSpec, model: Model, store: TakeStore, tally: Tally) -> None:
+        super().__init__(model)
+        self._engine, self._store, self._tally = engine, store, tally
+        self._failed_texts: set[str] = set()
+
+    def batch_size(self, device: str) -> int:
+        return self._engine.batch_size(device)
+
+    async def send(self, link: Link, items: Sequence[Commission]) -> Sequence[MadeTake]:
+        cues = [item.cue for item in items]
+        answer = await link.call("speak", cues, {})
+        if isinstance(answer, Wanted):
+            owners = {key: item for item in items for key in (item.cue.slice_key, item.cue.voice_key)}
+            answer = await link.call("speak", cues, {key: owners[key].reference(key) for key in answer.keys})
+        return answer
+
+    def keep(self, results: Mapping[str, MadeTake]) -> None:
+        self._store.add({key: (made.flag, made.flac) for key, made in results.items()})
+        for key, made in results.items():
+            self._tally.count_made(key)
+            self._note_outcome(self.unfinished[key].item.cue.spoken, made.error)
+
+    def give_up(self, cause: str) -> MadeTake:
+        return MadeTake(Flag.ERROR, error=f"it kills the worker: {cause}")
+
+    def _note_outcome(self, spoken: str, error: str) -> None:
+        if not error:
+            self._failed_texts.clear()
+            return
+        self._tally.warn(f"{self._engine.name} failed on a take: {error}")
+        self._failed_texts.add(spoken)
+        if len(self._failed_texts) >= MAX_FAILED_TEXTS:
+            raise BesttakeError(
+                f"{self._engine.name} fails on every take ({error}). "
+                "Finished takes are kept: mend the cause and repeat the command."
+            )
+
+
+class Judging(Lane[Subject, bytes]):
+    """Embeddings and transcripts are stored raw, so a new weight or new crops need no model."""
+
+    def __init__(self, model: Model, judge: str, store: TakeStore) -> None:
+        super().__init__(model)
+        self._judge, self._store = judge, store
+
+    def verdict(self, key: str) -> bytes | None:
+        return self._store.verdict(self._judge, key)
+
+    def keep(self, results: Mapping[str, bytes]) -> None:
+        self._store.add_verdicts(self._judge, results)
+
+    def give_up(self, cause: str) -> bytes:
+        raise BesttakeError(
+            f"{self.model.spec.name} keeps failing ({cause}), and a take cannot pass unjudged. "
+            "Finished takes are kept: mend the cause and repeat the command."
+        )
+
+
+class Comparing(Judging):
+    stage = "compare"
+
+    def __init__(self, model: Model, store: TakeStore) -> None:
+        super().__init__(model, model.key, store)
+
+    def batch_size(self, device: str) -> int:
+        return JUDGE_BATCH
+
+    async def send(self, link: Link, items: Sequence[Subject]) -> Sequence[bytes]:
+        return await link.call("compare", [subject() for subject in items])
+
+
+class Hearing(Judging):
+    stage = "hear"
+
+    def __init__(self, model: Model, language: str | None, store: TakeStore, tally: Tally) -> None:
+        super().__init__(model, content_key(model.key, language), store)
+        self._language, self._tally = language, tally
+
+    def batch_size(self, device: str) -> int:
+        # A CPU gains nothing from a batch, and would only need more memory.
+        return 1 if device == "cpu" else JUDGE_BATCH
+
+    async def send(self, link: Link, items: Sequence[Subject]) -> Sequence[bytes]:
+        return await link.call("hear", [subject() for subject in items], self._language)
+
+    def keep(self, results: Mapping[str, bytes]) -> None:
+        super().keep(results)
+        self._tally.transcripts_made += len(results)

@@ -1,0 +1,194 @@
+"""Workers on other machines, as Ray actors. They need besttake installed, and none of the job's files."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from besttake.errors import BesttakeError, InputError, ModelError, first_line
+from besttake.quiet import quieten_libraries
+from besttake.weights import Weights
+from besttake.workers import copies
+from besttake.workers.messages import WorkerDiedError
+from besttake.workers.worker import Worker
+
+CONNECT_S = 10
+SLOW_START_S, LONGEST_START_S = 60, 900
+CORES_PER_GPU = 4
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    cores: int
+    gpus: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where on a cluster one worker is to run, and what it claims there."""
+
+    node: str
+    device: str
+    cores: int
+
+
+def survey(address: str) -> list[Node]:
+    with _connected(address) as ray:
+        living = [(node["NodeID"], node["Resources"]) for node in ray.nodes() if node["Alive"]]
+    return [Node(id_, *(int(has.get(kind, 0)) for kind in ("CPU", "GPU", "memory"))) for id_, has in living]
+
+
+def gpu_places(nodes: Sequence[Node]) -> list[Place]:
+    return [
+        Place(node.id, "cuda", min(CORES_PER_GPU, node.cores // node.gpus))
+        for node in nodes
+        for _ in range(node.gpus)
+    ]
+
+
+def cpu_places(nodes: Sequence[Node], workers: Callable[[int, int], int]) -> list[Place]:
+    """`workers` says how many fit on a node, given its cores and memory."""
+    counts = {node: workers(node.cores, node.memory_bytes) for node in nodes if node.cores}
+    return [
+        Place(node.id, "cpu", node.cores // count) for node, count in counts.items() for _ in range(count)
+    ]
+
+
+@contextmanager
+def cluster_links(
+    address: str, places: Sequence[Place], warn: Callable[[str], None]
+) -> Iterator[list["ClusterLink"]]:
+    with _connected(address) as ray:
+        sender = copies.Sender()
+        yield [ClusterLink(ray, place, sender, warn) for place in places]
+
+
+class ClusterLink:
+    def __init__(self, ray: Any, place: Place, sender: copies.Sender, warn: Callable[[str], None]) -> None:
+        self.device, self.name = place.device, f"the cluster's {place.device}"
+        self._ray, self._place, self._sender, self._warn = ray, place, sender, warn
+        self._actor: Any = None
+
+    async def start(self) -> None:
+        if self._actor is not None:
+            return
+        # Soft, so that a worker whose machine has gone can start on any other that has room.
+        near = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
+            self._place.node, soft=True
+        )
+        claim = {"num_cpus": self._place.cores, "num_gpus": int(self.device == "cuda")}
+        self._actor = self._ray.remote(_Actor).options(**claim, scheduling_strategy=near).remote(self.device)
+        notice = asyncio.get_running_loop().call_later(
+            SLOW_START_S, self._warn, "Some workers are waiting for room on the cluster."
+        )
+        try:
+            self.name, theirs = await asyncio.wait_for(self.call("introduce"), LONGEST_START_S)
+        except TimeoutError:
+            raise ModelError(
+                f"The cluster has had no room for a worker for {LONGEST_START_S // 60} minutes. "
+                "Finished takes are kept: check `ray status`, and repeat the command."
+            ) from None
+        finally:
+            notice.cancel()
+        if theirs != (ours := version("besttake")):
+            raise ModelError(
+                f"{self.name} has besttake {theirs}, and this machine {ours}. Install one on both."
+            )
+
+    async def deliver(self, weights: Sequence[Weights]) -> Sequence[Weights]:
+        return [replace(each, folder=await self._sender.send(each, self.call)) for each in weights]
+
+    async def call(self, method: str, *arguments: Any) -> Any:
+        try:
+            return await asyncio.wrap_future(self._actor.call.remote(method, *arguments).future())
+        except self._ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", None)
+            if isinstance(cause, BesttakeError | WorkerDiedError):
+                raise cause from None
+            if "No module named" in str(error):
+                raise ModelError(
+                    "A node of the cluster lacks besttake. Install it where that node's Ray is installed."
+                ) from error
+            raise WorkerDiedError("its process or its machine is gone") from error
+
+    def stop(self) -> None:
+        if self._actor is not None:
+            self._ray.kill(self._actor)
+            self._actor = None
+
+
+class _Actor(Worker):
+    def __init__(self, device: str) -> None:
+        quieten_libraries()
+        super().__init__(device)
+
+    def introduce(self) -> tuple[str, str]:
+        card = f":{os.environ.get('CUDA_VISIBLE_DEVICES')}" if self.device == "cuda" else ""
+        return f"{socket.gethostname()} {self.device}{card}", version("besttake")
+
+    def find_copy(self, folder: Path, digests: copies.Digests) -> Path | None:
+        return copies.find(folder, digests)
+
+    def receive_piece(self, digests: copies.Digests, name: str, offset: int, data: bytes) -> None:
+        copies.receive(digests, name, offset, data)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    _knock(address)
+    # Under `uv run`, Ray would upload the working folder, recordings and outputs included, to every node.
+    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise InputError(
+            "--ray needs the ray extra. In besttake's folder, run: uv sync --extra ray"
+        ) from None
+    if ray.is_initialized():
+        yield ray
+        return
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL)
+    except Exception as error:  # Ray raises ConnectionError, RuntimeError, ValueError and its own.
+        ray.shutdown()
+        raise BesttakeError(
+            f"Could not join the Ray cluster at {address} ({first_line(error)[:160]}). "
+            "Run besttake on one of its nodes, or give ray://HOST:10001."
+        ) from error
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, on_sigterm)  # Ray has just replaced it.
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself would try a wrong address for many minutes."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if parts.scheme not in ("", "ray") or not (parts.hostname and parts.port):
+            raise ValueError
+        socket.create_connection((parts.hostname, parts.port), CONNECT_S).close()
+    except ValueError:
+        raise InputError(
+            f"{address!r} is not a Ray address. Give HOST:PORT, ray://HOST:PORT or auto."
+        ) from None
+    except OSError as error:
+        raise BesttakeError(
+            f"No Ray cluster answers at {address} ({error.strerror or error}). Check the address."
+        ) from None

@@ -1,0 +1,100 @@
+"""Decide how many workers a job gets, and on which devices of this machine or of a cluster."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from besttake.devices import check_device, cores, cuda_devices, memory_bytes
+from besttake.errors import InputError
+from besttake.workers.cluster import Node, Place, cluster_links, cpu_places, gpu_places, survey
+from besttake.workers.link import Link
+from besttake.workers.local import local_links
+
+LIGHT_WORKER_BYTES = 4 << 30
+"""Room for the cpu preset's models at their peak."""
+MOST_LIGHT_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Crew:
+    """A job's workers: one for each entry of `devices`."""
+
+    devices: Sequence[str]
+    cluster: str | None = None
+    places: Sequence[Place] = ()
+
+    def __str__(self) -> str:
+        counts = Counter(self.devices).items()
+        listed = ", ".join(
+            device if count == 1 else f"{device} ({count} workers)" for device, count in counts
+        )
+        return f"{listed} of the Ray cluster at {self.cluster}" if self.cluster else listed
+
+    def check(self) -> None:
+        for device in () if self.cluster else self.devices:
+            check_device(device)
+
+    @contextmanager
+    def links(self, warn: Callable[[str], None]) -> Iterator[Sequence[Link]]:
+        """No worker is started yet, and none outlives the block."""
+        with ExitStack() as stack:
+            links: Sequence[Link] = (
+                stack.enter_context(cluster_links(self.cluster, self.places, warn))
+                if self.cluster
+                else local_links(self.devices)
+            )
+            for link in links:
+                stack.callback(link.stop)
+            yield links
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What the job asks for. With no `devices` it gets every GPU, or else the cores."""
+
+    devices: Sequence[str]
+    cluster: str | None
+
+    def __post_init__(self) -> None:
+        for device in self.devices:
+            if not re.fullmatch(r"cpu|mps|cuda(:\d+)?", device):
+                raise InputError(f"No device named {device!r}. Choose from: cpu, cuda, cuda:N, mps.")
+        if self.cluster and set(self.devices) not in (set(), {"cpu"}, {"cuda"}):
+            raise InputError(
+                "With --ray, the cluster hands out its devices. Give --device cpu, cuda or none."
+            )
+
+    @property
+    def has_gpus(self) -> bool:
+        if self.devices:
+            return any(device.startswith("cuda") for device in self.devices)
+        return any(node.gpus for node in self._nodes) if self.cluster else bool(cuda_devices())
+
+    def crew(self, on_gpus: bool, models_are_light: bool) -> Crew:
+        """`on_gpus` is the preset's wish, which named devices outrank."""
+
+        def cpu_workers(cores: int, memory: int) -> int:
+            fit = min(cores, memory // LIGHT_WORKER_BYTES, MOST_LIGHT_WORKERS)
+            return max(1, fit) if models_are_light else 1
+
+        on_gpus = self.has_gpus if self.devices else on_gpus
+        if self.cluster:
+            places = gpu_places(self._nodes) if on_gpus else cpu_places(self._nodes, cpu_workers)
+            if not places:
+                raise InputError(
+                    f"The Ray cluster at {self.cluster} has no {'GPU' if on_gpus else 'CPU'}. "
+                    "Wait for its nodes to join, or choose another --preset."
+                )
+            return Crew([place.device for place in places], self.cluster, places)
+        if self.devices:
+            return Crew(self.devices)
+        return Crew(
+            (cuda_devices() or ["cuda"]) if on_gpus else ["cpu"] * cpu_workers(cores(), memory_bytes())
+        )
+
+    @cached_property
+    def _nodes(self) -> Sequence[Node]:
+        return survey(self.cluster) if self.cluster else ()

@@ -1,0 +1,87 @@
+"""Things for a stand-in engine to do in a process of its own. They leave their traces in a folder."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from tests.conftest import Outcome
+from tests.stand_ins import as_asked
+
+ROOT = Path(__file__).parents[2]
+_COMMAND = """
+import functools, operator
+from besttake_cli.app import main
+from tests.stand_ins import Stage, register
+from tests.workers import mishaps
+register(Stage(functools.partial(mishaps.{})), operator.setitem)
+main()
+"""
+
+
+def start(mishap, *flags):
+    """`besttake run job.toml`, where `mishap` is one of the functions below and its first arguments."""
+    return subprocess.Popen(
+        [sys.executable, "-c", _COMMAND.format(mishap), "run", "job.toml", *flags],
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def finish(process):
+    try:
+        streams = process.communicate(timeout=240)
+    finally:
+        process.kill()
+    return Outcome(process.returncode, *streams)
+
+
+def noted(folder, request, pause_s=0.0):
+    with Path(folder, "takes.log").open("a") as log:
+        log.write(f"{os.getpid()} {request.seed}\n")
+    time.sleep(pause_s)
+    return as_asked(request)
+
+
+def notes(folder):
+    """The process and the seed of every take that was begun."""
+    log = Path(folder, "takes.log")
+    return [tuple(map(int, row.split())) for row in log.read_text().splitlines()] if log.exists() else []
+
+
+def first_time(folder):
+    with suppress(FileExistsError):
+        Path(folder, "happened").touch(exist_ok=False)
+        return True
+    return False
+
+
+def die_once(folder, after, request):
+    take = noted(folder, request)
+    if len(notes(folder)) > after and first_time(folder):
+        os.kill(os.getpid(), signal.SIGKILL)
+    return take
+
+
+def lose_node_once(folder, node, after, request):
+    """Kill every process of the Ray node that has this name, from one of its own workers."""
+    take = noted(folder, request, pause_s=0.1)
+    if os.environ["NODE"] == node and len(notes(folder)) > after and first_time(folder):
+        os.killpg(int(os.environ["NODE_GROUP"]), signal.SIGKILL)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return take
+
+
+def grow(folder, request, _hoard=[]):  # noqa: B006
+    """Take memory as a model does, and then outlast the second after which joblib looks for leaks."""
+    if not _hoard:
+        _hoard.append(b"x" * (400 << 20))
+        time.sleep(1.2)
+    os.write(1, b"chatter from a C library\n")
+    return noted(folder, request)

@@ -1,0 +1,81 @@
+"""Workers as real processes."""
+
+import os
+import signal
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import psutil
+import pytest
+
+from besttake.workers import local
+from besttake.workers.local import new_executor
+from tests.workers.mishaps import die_once, finish, notes, start
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+TWO = ("--device", "cpu") * 2
+
+
+@pytest.fixture
+def processes(project, monkeypatch):
+    project.run("--out", "in-threads")
+    monkeypatch.setattr(local, "new_executor", new_executor)
+    return project
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("devices", [(), TWO])
+def test_a_killed_workers_batch_is_made_again(processes, stage, devices):
+    stage.perform = partial(die_once, Path.cwd(), 15)
+
+    outcome = processes.run(*devices)
+
+    assert outcome.status == 0
+    assert "died (its process ended with SIGKILL(-9), perhaps for lack of memory)" in outcome.err
+    assert processes.files() == processes.files(out="in-threads")
+    assert 1 <= len(notes(".")) - outcome.json["takes_made"] <= 4
+    assert all(is_gone(pid) for pid, _ in notes("."))
+
+
+def test_one_process_lasts_the_run_however_it_grows_and_its_prints_are_no_results(project):
+    outcome = finish(start("grow, '.'", "--json"))
+    assert len({pid for pid, _ in notes(".")}) == 1
+    assert outcome.json["files"] == 3
+    assert "chatter" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("send", "sign", "status"),
+    [
+        (os.killpg, signal.SIGINT, 130),
+        (os.killpg, signal.SIGTERM, 130),
+        (os.kill, signal.SIGTERM, 130),
+        (os.kill, signal.SIGKILL, -9),
+    ],
+)
+def test_no_worker_outlives_the_run_and_finished_takes_are_kept(project, send, sign, status):
+    run = start("noted, '.', pause_s=0.2", *TWO)
+    eventually(lambda: len(notes(".")) > 12)
+    send(run.pid, sign)
+
+    outcome = finish(run)
+    assert outcome.status == status
+    assert "Traceback" not in outcome.err
+    eventually(lambda: all(is_gone(pid) for pid, _ in notes(".")))
+    assert project.run().json["takes_reused"] >= 4
