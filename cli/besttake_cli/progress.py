@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from tqdm import tqdm
 
+from besttake.estimates import estimate
 from besttake.plan import Plan
 from besttake.run.events import Event, OnEvent, Progressed, Started, Warned
 from besttake_cli.summary import announce, describe
@@ -27,7 +28,7 @@ def watch(plan: Plan) -> Iterator[OnEvent]:
         def on_event(event: Event) -> None:
             match event:
                 case Started():
-                    announce(plan)
+                    announce(plan, estimate(plan))
                     tell(describe(plan))
                 case Warned(message):
                     warn(message)

@@ -9,28 +9,39 @@ from rich.table import Column, Table
 from rich.text import Text
 from tqdm import tqdm
 
+from besttake.estimates import Estimate, missing_bytes
 from besttake.plan import Plan
 from besttake.results import Summary
-from besttake_cli.terminal import counted, tell, warn
+from besttake_cli.terminal import counted, size, tell, warn
 
 MAX_LISTED = 20
 
 
-def announce(plan: Plan) -> None:
+def announce(plan: Plan, cost: Estimate) -> None:
     tell(f"Preset {plan.preset} on {plan.crew}, with {plan.speaker.name} judging the speaker.")
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
         tell(f"{part.language}: {lines}, spoken by {part.engine.name} and heard by {part.recogniser.name}.")
     for message in plan.warnings:
         warn(message)
+    if short := missing_bytes(plan, cost.disk_bytes):
+        warn(f"The disk of {plan.job.out} may fall {size(short)} short. Make room, or choose another --out.")
 
 
 def describe(plan: Plan) -> str:
-    size = plan.counts()
+    counts = plan.counts()
+    files = counted(counts["files"], "file")
     return (
-        f"{counted(size['voices'], 'voice')} in {counted(size['slices'], 'slice')}: "
-        f"{counted(size['takes_planned'], 'take')} for {counted(size['files'], 'file')} in {plan.job.out}."
+        f"{counted(counts['voices'], 'voice')} in {counted(counts['slices'], 'slice')}: "
+        f"{counted(counts['takes_planned'], 'take')} for {files} in {plan.job.out}."
     )
+
+
+def describe_cost(cost: Estimate) -> str:
+    disk = f"Estimated from scratch: {size(cost.disk_bytes)} of disk"
+    if cost.seconds is None:
+        return f"{disk}. A time is given once this machine has run a job with these models."
+    return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last pace."
 
 
 def list_flagged(summary: Summary) -> None:

@@ -62,7 +62,7 @@ class Job(Settings):
 
     takes: int = Field(default=8, ge=1, le=1000)
     exhaustive: bool = False
-    audition: int = Field(default=12, ge=1)
+    audition: int = Field(default=24, ge=0)
     extra_takes: int = Field(default=4, ge=0, le=100)
     weight: float = Field(default=0.5, ge=0, le=1)
     max_cer: float = Field(default=0.2, ge=0)

@@ -1,7 +1,9 @@
 """Check a whole job and work out what it will make, without loading a model or writing a file."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from joblib import Parallel, delayed
@@ -14,7 +16,8 @@ from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.languages import language_code
 from besttake.presets import LIGHT_MODELS, PRESETS, Preset
-from besttake.search.audition import audition_sentences
+from besttake.search.audition import Round, audition_rounds
+from besttake.search.promise import MAX_CANDIDATES
 from besttake.slices import Slice, cut_slices
 from besttake.store.outputs import RECORD, check_folder
 from besttake.text.chunks import Chunk, split_line
@@ -66,31 +69,29 @@ class Plan:
     def inputs(self) -> list[Path]:
         return [*(voice.path for voice in self.slices), *(part.text for part in self.job.texts().values())]
 
-    def candidates(self, voice: Voice) -> list[Slice]:
-        return self.slices[voice]
-
     def readings(self, voice: Voice) -> int:
         """How many times the voice reads each line, if none goes wrong."""
         return len(self.slices[voice]) if self.job.exhaustive else self.job.takes
 
-    def shortlist(self, voice: Voice) -> int:
-        """How many of the voice's slices are used."""
-        slices = len(self.slices[voice])
-        return slices if self.job.exhaustive else min(slices, self.job.audition)
+    def audition(self, part: Part, voice: Voice) -> list[Round]:
+        """A single line is better served by its own takes. No other size of text changes the audition."""
+        if self.job.exhaustive or len(part.chunks) == 1:
+            return []
+        return audition_rounds(part.language, min(len(self.slices[voice]), MAX_CANDIDATES, self.job.audition))
 
-    def audition(self, part: Part, voice: Voice) -> list[str]:
-        """What each shortlisted slice says first."""
-        return [] if self.job.exhaustive else list(audition_sentences(part.language, self.shortlist(voice)))
+    def orders(self, part: Part) -> Counter[str]:
+        """How many takes of each text are planned: auditions included, and extra takes for bad lines not."""
+        counts: Counter[str] = Counter()
+        for voice in self.slices:
+            counts.update(dict(self.audition(part, voice)))
+        readings = sum(map(self.readings, self.slices))
+        for chunk in chain.from_iterable(part.chunks.values()):
+            counts[chunk.spoken] += readings
+        return counts
 
     @property
     def takes(self) -> int:
-        """Auditions included, and extra takes for bad lines not."""
-        return sum(
-            self.shortlist(voice) * len(self.audition(part, voice))
-            + self.readings(voice) * sum(map(len, part.chunks.values()))
-            for part in self.parts
-            for voice in self.slices
-        )
+        return sum(self.orders(part).total() for part in self.parts)
 
     def counts(self) -> dict[str, int]:
         return {

@@ -1,14 +1,14 @@
 """The search on its own, replayed against made-up verdicts."""
 
 import random
-from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from besttake.keys import content_key
 from besttake.search.asks import Compare, Hear, Speak
-from besttake.search.audition import SliceFacts, audition, rank_for_free
-from besttake.search.line import search_line
+from besttake.search.forecast import Forecast
+from besttake.search.line import search_exhaustively, search_line
 from besttake.search.selection import Contest, Script
 from besttake.takes import Flag, Take
 from besttake.text.chunks import Chunk
@@ -16,6 +16,9 @@ from tests.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
 SLICES = [f"slice {index}" for index in range(6)]
+FORECAST = Forecast.before_any_take(
+    dict(zip(SLICES, np.random.default_rng(0).normal(size=(6, 3)), strict=True))
+)
 
 
 def script(chunks):
@@ -67,7 +70,7 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
         outcomes = []
         for kind in heard:
             world, contest = World(seed), kind(script(chunks), weight, max_cer=0.2)
-            winners = play(search_line(contest, SLICES, takes=8, extra_takes=4), world.answer)
+            winners = play(search_line(contest, FORECAST, takes=8, extra_takes=4), world.answer)
             outcomes.append((winners, contest.readings))
             heard[kind] += world.heard
         assert outcomes[0] == outcomes[1]
@@ -77,7 +80,7 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
 def test_the_winner_has_the_best_score_among_the_clean_readings():
     for seed in range(100):
         contest = Thorough(script(1), weight=0.5, max_cer=10)
-        winner = play(search_line(contest, SLICES, takes=20, extra_takes=0), World(seed).answer)
+        winner = play(search_line(contest, FORECAST, takes=20, extra_takes=0), World(seed).answer)
         clean = [reading for reading in contest.readings if not contest.faults(reading)]
         scores = {r: 0.5 * (1 - contest.hearings[r].errors.cer) + 0.5 * contest.similarity(r) for r in clean}
         assert scores[winner] == max(scores.values())
@@ -86,31 +89,20 @@ def test_the_winner_has_the_best_score_among_the_clean_readings():
 def test_the_winner_does_not_depend_on_the_order_of_the_slices():
     for seed in range(50):
         forwards, backwards = (
-            play(search_line(Contest(script(1), 0.5, 0.2), order, len(SLICES), 0), World(seed).answer)
+            play(search_exhaustively(Contest(script(1), 0.5, 0.2), order, 0), World(seed).answer)
             for order in (SLICES, SLICES[::-1])
         )
         assert forwards == backwards
 
 
-def test_the_audition_ranks_by_likeness_of_takes_and_punishes_a_broken_one():
-    likeness = {"plain": 0.5, "good": 0.7, "erratic": 0.9}
-
-    def answer(ask):
-        if isinstance(ask, Compare):
-            return [likeness[clip.takes[0].order.slice_key] for clip in ask.items]
-        broken = ("erratic", "two")
-        return [
-            Take(repr(o), o, Flag.SILENT if (o.slice_key, o.spoken) == broken else None) for o in ask.items
-        ]
-
-    assert play(audition(list(likeness), ["one", "two"]), answer) == ["good", "plain", "erratic"]
-
-
-def test_free_ranking_prefers_typical_full_and_unclipped_slices():
-    good = SliceFacts("good", likeness=0.9, speech_s=7, clipped_share=0)
-    others = [
-        replace(good, key="a stranger", likeness=0.6),
-        replace(good, key="clipped", likeness=0.92, clipped_share=0.01),
-        replace(good, key="a cough", likeness=0.92, speech_s=1.5),
-    ]
-    assert rank_for_free([*others, good]) == ["good", "a cough", "clipped", "a stranger"]
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_a_larger_budget_only_adds_readings_and_uses_every_slice_before_any_again(chunks):
+    for seed in range(20):
+        earlier = []
+        for takes in range(1, 15):
+            contest = Contest(script(chunks), 0.5, 0.2)
+            play(search_line(contest, FORECAST, takes, extra_takes=0), World(seed).answer)
+            turns = list(dict.fromkeys((r[0].order.slice_key, r[0].order.attempt) for r in contest.readings))
+            assert (len(turns), turns[:-1]) == (takes, earlier)
+            assert [attempt for _, attempt in turns] == [index // len(SLICES) for index in range(takes)]
+            earlier = turns

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -55,15 +56,16 @@ def run(
     ] = None,
     encoding: Encoding = None,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if any line is flagged.")] = False,
-    dry_run: Annotated[bool, Option("--dry-run", help="Check the job and count its work.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check the job, and estimate its cost.")] = False,
     json: Json = False,
 ) -> None:
     """Render every line in every voice. Repeat the command to resume it."""
+    from besttake.estimates import estimate
     from besttake.job import load_job
     from besttake.plan import plan_job
     from besttake.run.render import render
     from besttake_cli.progress import watch
-    from besttake_cli.summary import announce, describe, list_flagged, print_summary
+    from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
 
     flags = given(
         text=text,
@@ -86,11 +88,12 @@ def run(
     )
     plan = plan_job(load_job(job_file, flags))
     if dry_run:
-        announce(plan)
+        cost = estimate(plan)
+        announce(plan, cost)
         if json:
-            print_json(plan.counts())
+            print_json(plan.counts() | {f"{name}_estimated": value for name, value in asdict(cost).items()})
         else:
-            typer.echo(describe(plan))
+            typer.echo(f"{describe(plan)}\n{describe_cost(cost)}")
         return
 
     try:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 
+from besttake.estimates import record_pace
 from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.events import OnEvent, Started
@@ -55,7 +56,9 @@ def _write_files(
                 # One language after another, since a worker holds one engine at a time.
                 for part in plan.parts:
                     studio = Studio(part, plan.voice_language, models[part.language], store, pool, tally)
+                    before = tally.work()
                     await render_lines(plan, studio, outputs, tables.add)
+                    record_pace(plan, part, before, tally.work())
 
             run_until_interrupted(pool.serve(work))
         for name, staged in tables.finish().items():

@@ -52,8 +52,9 @@ class Speaking(Lane[Commission, MadeTake]):
     def keep(self, results: Mapping[str, MadeTake]) -> None:
         self._store.add({key: (made.flag, made.flac) for key, made in results.items()})
         for key, made in results.items():
-            self._tally.count_made(key)
-            self._note_outcome(self.unfinished[key].item.cue.spoken, made.error)
+            spoken = self.unfinished[key].item.cue.spoken
+            self._tally.count_made(key, spoken)
+            self._note_outcome(spoken, made.error)
 
     def give_up(self, cause: str) -> MadeTake:
         return MadeTake(Flag.ERROR, error=f"it kills the worker: {cause}")

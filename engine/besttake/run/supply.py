@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from besttake.audio.sound import Audio
 from besttake.judges.protocol import Embedding
 from besttake.keys import content_key, seed_from
@@ -15,7 +13,7 @@ from besttake.run.stages import Commission, Subject
 from besttake.run.studio import FindSubject, Studio
 from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
-from besttake.search.audition import SliceFacts
+from besttake.search.promise import SliceFacts, candidates, handicap
 from besttake.slices import clipped_share
 from besttake.takes import Order, Take
 from besttake.text.spoken import spoken_form
@@ -31,29 +29,31 @@ class Supply:
     def __init__(self, plan: Plan, voice: Voice, studio: Studio) -> None:
         self.part = studio.part
         self.voice = voice
-        self.slices = {slice_.key: slice_ for slice_ in plan.candidates(voice)}
+        self.slices = {slice_.key: slice_ for slice_ in plan.slices[voice]}
         self._plan = plan
         self._studio = studio
         self._crops = draw_crops(voice, plan.job.seed)
         self._embeddings: dict[Window, Embedding] = {}
         self._transcripts: dict[str, str] = {}
 
-    async def follow(self, search: Search[Result], on_take: Callable[[], None]) -> Result:
+    async def follow(self, search: Search[Result], on_take: Callable[[], None]) -> tuple[Result, list[Take]]:
+        """The search's result, and every take that it asked for."""
         answers: Any = None
+        takes: list[Take] = []
         while True:
             try:
                 ask = search.send(answers)
             except StopIteration as stop:
-                return stop.value
+                return stop.value, takes
             answers = await self._answer(ask, on_take)
+            takes += answers if isinstance(ask, Speak) else ()
 
-    async def slice_facts(self) -> list[SliceFacts]:
-        embeddings = await self._embed_windows(list(self.slices.values()))
-        centre = [np.mean(embeddings, axis=0)]
-        return [
-            SliceFacts(key, mean_cosine(embedding, centre), slice_.speech_s, clipped_share(slice_))
-            for (key, slice_), embedding in zip(self.slices.items(), embeddings, strict=True)
-        ]
+    async def slice_facts(self, every: bool) -> list[SliceFacts]:
+        """Of every slice, or of the candidates alone."""
+        handicaps = {key: handicap(each.speech_s, clipped_share(each)) for key, each in self.slices.items()}
+        keys = list(handicaps) if every else candidates(handicaps)
+        embeddings = await self._embed_windows([self.slices[key] for key in keys])
+        return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
         return (await self._similarities([clip], self._crops.heldout))[0] if self._crops.heldout else None

@@ -6,12 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from besttake.estimates import Work
 from besttake.run.events import OnEvent, Progressed, Warned
+from besttake.text.duration import spoken_seconds
 
 
 class Tally:
     def __init__(self, on_event: OnEvent) -> None:
         self.takes_made = 0
+        self.spoken_s = 0.0
+        """The estimated length of the takes made."""
         self.takes_reused = 0
         self.transcripts_made = 0
         self.stage_seconds: dict[str, float] = defaultdict(float)
@@ -28,6 +32,11 @@ class Tally:
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    def work(self) -> Work:
+        return Work(
+            self.takes_made, self.takes_reused, self.spoken_s, self.seconds, self.stage_seconds["load"]
+        )
 
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
@@ -53,8 +62,9 @@ class Tally:
         self._activity = activity
         self._advance(0)
 
-    def count_made(self, key: str) -> None:
+    def count_made(self, key: str, spoken: str) -> None:
         self._is_new(key)
+        self.spoken_s += spoken_seconds(spoken)
         self.takes_made += 1
 
     def count_found(self, key: str) -> None:

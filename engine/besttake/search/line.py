@@ -1,27 +1,44 @@
-"""The search for one line: a budget of readings from the best slices, and a few more if all are bad."""
+"""The search for one line: a budget of readings from the likeliest slices, and a few more if all are bad."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import islice
+from statistics import fmean
 
-from besttake.search.asks import Search, Speak
-from besttake.search.selection import Contest, Reading, Script
+from besttake.search.asks import Clip, Search, Speak
+from besttake.search.forecast import Forecast
+from besttake.search.selection import Contest, Reading
 from besttake.takes import Order, Take
 
+ROUND = 2
+"""Readings made at once. Each round's slices are picked in the light of the earlier rounds."""
 CHUNK_RETRIES = 2
 
 
-def search_line(
-    contest: Contest, slice_keys: Sequence[str], takes: int, extra_takes: int
-) -> Search[Reading | None]:
-    """Read the line `takes` times, going down the ranked `slice_keys`, and return the winner.
+def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: int) -> Search[Reading | None]:
+    """Read the line `takes` times, and return the winner.
 
-    With as many takes as slices, this is the exhaustive search.
+    The picks do not depend on the budget, so a larger one only adds to the takes of a smaller one. Nor do
+    they depend on the words heard, so another weight or recogniser needs no new take.
     """
     if not contest.script.chunks:
         return None
-    upcoming = _readings_in_turn(contest.script, slice_keys)
-    yield from contest.enter((yield from _read(list(islice(upcoming, takes)))))
+    while (left := takes - _readings_made(contest)) > 0:
+        yield from _read_next(contest, forecast, left)
+    return (yield from _settle(contest, forecast, extra_takes))
+
+
+def search_exhaustively(
+    contest: Contest, slice_keys: Sequence[str], extra_takes: int
+) -> Search[Reading | None]:
+    """Read the line once from every slice, and return the winner."""
+    if not contest.script.chunks:
+        return None
+    yield from _enter(contest, [(key, 0) for key in slice_keys])
+    return (yield from _settle(contest, None, extra_takes))
+
+
+def _settle(contest: Contest, forecast: Forecast | None, extra_takes: int) -> Search[Reading | None]:
     # The first reading is heard whatever its chances, so that the gain over it can be reported.
     yield from contest.hear(contest.readings[0])
     winner = yield from contest.choose()
@@ -30,18 +47,45 @@ def search_line(
             break
         if winner and len(winner) > 1:
             orders = _bad_chunks_again(contest, winner, retry=(CHUNK_RETRIES + 1) * (extra + 1))
+            yield from contest.enter((yield from _read([orders])))
         else:
-            orders = next(upcoming)
-        yield from contest.enter((yield from _read([orders])))
+            yield from _read_next(contest, forecast, 1)
         winner = yield from contest.choose()
     return winner
 
 
-def _readings_in_turn(script: Script, slice_keys: Sequence[str]) -> Iterator[list[Order]]:
-    """One order for any budget, so that a larger budget only adds to the takes of a smaller one."""
-    for attempt in count():
-        for key in slice_keys:
-            yield [Order(chunk.spoken, key, attempt) for chunk in script.chunks]
+def _read_next(contest: Contest, forecast: Forecast | None, most: int) -> Search[None]:
+    """From slices not yet tried or, once there are none, from each again with a new seed, the best first."""
+    tried, made = _likenesses(contest), _readings_made(contest)
+    if forecast and len(tried) < len(forecast.keys):
+        before_round = dict(islice(tried.items(), made - made % ROUND))
+        turns = [(key, 0) for key in forecast.pick(ROUND, before_round) if key not in tried]
+    else:
+        ranked = sorted(tried, key=lambda key: (-(tried[key] or -1), key))
+        turns = [(key, made // len(ranked)) for key in ranked[made % len(ranked) :]]
+    yield from _enter(contest, turns[:most])
+
+
+def _likenesses(contest: Contest) -> dict[str, float | None]:
+    """Of each slice's first reading. It is the mean over its takes, so that the pauses play no part."""
+    found: dict[str, float | None] = {}
+    for reading in contest.readings:
+        sound = [contest.similarities[Clip((take,))] for take in reading if not take.is_broken]
+        found.setdefault(reading[0].order.slice_key, fmean(sound) if sound else None)
+    return found
+
+
+def _readings_made(contest: Contest) -> int:
+    """Repairs aside."""
+    return len({(reading[0].order.slice_key, reading[0].order.attempt) for reading in contest.readings})
+
+
+def _enter(contest: Contest, turns: Sequence[tuple[str, int]]) -> Search[None]:
+    """A reading for each slice and attempt."""
+    wanted = [
+        [Order(chunk.spoken, key, attempt) for chunk in contest.script.chunks] for key, attempt in turns
+    ]
+    yield from contest.enter((yield from _read(wanted)))
 
 
 def _bad_chunks_again(contest: Contest, reading: Reading, retry: int) -> list[Order]:

@@ -100,8 +100,8 @@ class Pool:
     async def _load(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
         link, model = seat.link, lane.model
         try:
-            await link.start()
             with self._observer.timing("load"):
+                await link.start()
                 await link.call("load", lane.stage, model.spec, await link.deliver(model.weights))
         except WorkerDiedError as death:
             seat.failed_starts += 1

@@ -1,0 +1,95 @@
+"""What a job will cost in disk and, once this machine has run one like it, in time."""
+
+import json
+import operator
+import shutil
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_state_path
+
+from besttake.keys import content_key
+from besttake.plan import Part, Plan
+from besttake.store.outputs import STORE
+from besttake.text.duration import spoken_seconds
+
+FLAC_SHARE = 0.6
+"""Of the size of the same speech as a WAV."""
+RECORDS_BYTES = 4_000
+"""For each take: its rows in the store and the tables, and the unused end of its file's last block."""
+TAKE_OVERHEAD_S = 0.5
+"""Of speech: what a take costs over and above its length."""
+FEWEST_TAKES = 8
+"""A run that made fewer says too little of the machine's pace."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the whole job, whatever a store already holds."""
+
+    disk_bytes: int
+    seconds: float | None
+
+
+class Work(NamedTuple):
+    """What a run has done so far."""
+
+    takes_made: int
+    takes_reused: int
+    spoken_s: float
+    seconds: float
+    loading_s: float
+    """Summed over the workers."""
+
+
+def estimate(plan: Plan) -> Estimate:
+    disk_bytes, times = 0.0, []
+    for part in plan.parts:
+        orders = plan.orders(part)
+        lengths = {spoken: spoken_seconds(spoken) for spoken in orders}
+        made_s = sum(count * lengths[spoken] for spoken, count in orders.items())
+        written_s = len(plan.slices) * sum(
+            lengths[c.spoken] for c in chain.from_iterable(part.chunks.values())
+        )
+        disk_bytes += (
+            2 * part.engine.rate * (FLAC_SHARE * made_s + written_s) + RECORDS_BYTES * orders.total()
+        )
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            pace = json.loads(_pace_file(plan, part).read_bytes())
+            times.append(pace["start_up_s"] + pace["ratio"] * (made_s + TAKE_OVERHEAD_S * orders.total()))
+    return Estimate(round(disk_bytes), round(sum(times)) if len(times) == len(plan.parts) else None)
+
+
+def missing_bytes(plan: Plan, needed: int) -> int:
+    """How far the disk falls short of what is still to be written."""
+    folder = plan.job.out.resolve()
+    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    if free < needed:
+        free += sum(file.stat().st_size for file in (folder / STORE).glob("takes/*/*"))
+    return max(0, needed - free)
+
+
+def record_pace(plan: Plan, part: Part, before: Work, after: Work) -> None:
+    done = Work(*map(operator.sub, after, before))
+    # Replaying the store takes time too, which must not be laid to a few new takes.
+    if done.takes_made < max(FEWEST_TAKES, done.takes_reused / 10):
+        return
+    start_up_s = done.loading_s / len(plan.crew.devices)
+    ratio = max(0, done.seconds - start_up_s) / (done.spoken_s + TAKE_OVERHEAD_S * done.takes_made)
+    with suppress(OSError):  # A home that cannot be written costs an estimate, and must not cost the run.
+        path = _pace_file(plan, part)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps({"start_up_s": start_up_s, "ratio": ratio}))
+
+
+def _pace_file(plan: Plan, part: Part) -> Path:
+    """One for each set-up. The machine's name is part of it, since a home folder may be shared."""
+    models = [part.engine.name, dict(part.engine.settings), plan.speaker.name, part.recogniser.name]
+    setup = content_key(
+        socket.gethostname(), plan.crew.devices, bool(plan.crew.cluster), part.language, models
+    )
+    return user_state_path("besttake") / "pace" / f"{setup}.json"

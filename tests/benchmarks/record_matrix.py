@@ -1,0 +1,94 @@
+"""Speak every sentence from every slice of some voices, once, for replay_search.py to try policies on.
+
+It uses the cpu preset's engine and speaker model, and resumes if stopped. Only cosines are written out.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import regex
+import typer
+from joblib import Parallel, delayed
+
+from besttake.audio.edit import join, tidy
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.registry import engine_spec
+from besttake.judges.registry import speaker_spec
+from besttake.keys import content_key, seed_from
+from besttake.search.promise import handicap
+from besttake.search.sentences import SENTENCES
+from besttake.slices import Slicing, clipped_share, cut_slices
+from besttake.text.lines import read_text
+from besttake.text.spoken import spoken_form
+from besttake.voices import draw_crops, excerpt, load_voice
+from besttake.weights import load
+
+MATRICES = Path(__file__).with_name("matrices")
+CROP_SEEDS = range(4)
+
+
+def plain_lines(text):
+    """Those with no name, acronym or number, in file order, but the short and so cheap ones first."""
+    lines = (line.text for line in read_text(text).lines if 35 <= len(line.text) <= 80)
+    plain = (line for line in lines if not regex.search(r"(?<=.)(?!I\b)\p{Lu}|\d", line))
+    return sorted(plain, key=lambda line: len(line) > 62)
+
+
+def record_column(path, sentence, work):
+    """The embedding of the sentence's take from each slice."""
+    cached = work / f"{path.stem}-{content_key(sentence)[:8]}.npy"
+    if not cached.exists():
+        engine, judge, voice = (
+            load(engine_spec("kokoro", "en", {})),
+            load(speaker_spec("ge2e")),
+            load_voice(path),
+        )
+        whole, spoken = Reference(voice.key, excerpt(voice)), spoken_form(sentence, "en")
+        requests = [
+            Request(spoken, seed_from(content_key(each.key, spoken)), Reference(each.key, each.audio), whole)
+            for each in cut_slices(voice, Slicing())
+        ]
+        np.save(cached, judge.embed([join([tidy(take)], []) for take in engine.speak(requests)]))
+    return np.load(cached)
+
+
+def write_matrix(path, columns, out):
+    judge, voice = load(speaker_spec("ge2e")), load_voice(path)
+    slices, crops = cut_slices(voice, Slicing()), [draw_crops(voice, seed) for seed in CROP_SEEDS]
+
+    def embed(windows):
+        return np.array(judge.embed([window.audio for window in windows]))
+
+    def similarities(sets):
+        """Crop seeds × sentences × slices."""
+        return np.array([np.array(columns) @ embed(windows).mean(axis=0) for windows in sets])
+
+    embeddings = embed(slices)
+    np.savez_compressed(
+        out / path.stem,
+        audition=SENTENCES["en"],
+        between_slices=embeddings @ embeddings.T,
+        handicaps=[handicap(each.speech_s, clipped_share(each)) for each in slices],
+        selection=similarities(each.selection for each in crops),
+        heldout=similarities(each.heldout for each in crops),
+    )
+
+
+def main(
+    text: Path,
+    voices: list[Path],
+    lines_each: int = 6,
+    work: Path = Path("outputs/matrix"),
+    out: Path = MATRICES,
+):
+    lines = plain_lines(text)
+    for folder in (work, out):
+        folder.mkdir(parents=True, exist_ok=True)
+    for index, voice in enumerate(voices):
+        sentences = [*SENTENCES["en"], *lines[index :: len(voices)][:lines_each]]
+        columns = Parallel(n_jobs=-1)(delayed(record_column)(voice, sentence, work) for sentence in sentences)
+        write_matrix(voice, columns, out)
+
+
+if __name__ == "__main__":
+    typer.run(main)
