@@ -3,8 +3,11 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 import soundfile
@@ -14,23 +17,23 @@ from besttake.judges.registry import recogniser_spec
 from tests.conftest import DEMO, Outcome
 from tests.tiny_models import write_default_models
 
-# Any attempt to reach the network ends the process.
+# Loaded by every Python process, workers included. Any attempt to reach the network ends it.
 OFFLINE = """
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(99))
-from besttake_cli.app import main
-main()
 """
 
 
 def besttake(*arguments, offline=False, **environment):
-    entry = ["-c", OFFLINE] if offline else ["-m", "besttake_cli"]
-    done = subprocess.run(
-        [sys.executable, *entry, *map(str, arguments)],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | environment,
-    )
+    with tempfile.TemporaryDirectory() as hooks:
+        if offline:
+            Path(hooks, "sitecustomize.py").write_text(OFFLINE)
+        done = subprocess.run(
+            [sys.executable, "-m", "besttake_cli", *map(str, arguments)],
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment | {"PYTHONPATH": hooks},
+        )
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
@@ -47,7 +50,9 @@ def messages(outcome):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo")
-    outcome = besttake("run", DEMO, "--out", out, "--json")
+    outcome = besttake(
+        "run", DEMO, "--out", out, "--json", XDG_STATE_HOME=str(tmp_path_factory.mktemp("state"))
+    )
     assert outcome.status == 0, outcome.err
     return out, outcome
 
@@ -67,11 +72,12 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
 
 def test_the_demo_prints_nothing_from_a_library(demo):
     out, outcome = demo
-    assert messages(outcome) == [
-        "Preset cpu on cpu, with ge2e judging the speaker.",
+    first, *rest = messages(outcome)
+    assert re.fullmatch(r"Preset cpu on cpu( \(\d workers\))?, with ge2e judging the speaker.", first)
+    assert rest == [
         "en: 3 lines, spoken by kokoro and heard by whisper-base.",
         "fr: 2 lines, spoken by kokoro and heard by whisper-small.",
-        f"1 voice in 8 slices: 27 takes for 5 files in {out}.",
+        f"1 voice in 8 slices: 29 takes for 5 files in {out}.",
     ]
 
 

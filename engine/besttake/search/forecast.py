@@ -16,7 +16,7 @@ Numbers = NDArray[np.float64]
 # Shares of the variance of one sentence's takes: the part that goes with the embedding, and the rest.
 ON_ANY_SENTENCE = (0.25, 0.05)
 ON_ONE_SENTENCE = (0.35, 0.35)
-OPTIMISM = 1.0
+OPTIMISM = 2.0
 """A slice is tried for its forecast plus this many of that forecast's standard deviations."""
 BROKEN_COST = 2.0
 SUSPECT_COST = 100.0

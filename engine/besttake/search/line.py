@@ -10,7 +10,7 @@ from besttake.search.forecast import Forecast
 from besttake.search.selection import Contest, Reading
 from besttake.takes import Order, Take
 
-ROUND = 2
+ROUND = 4
 """Readings made at once. Each round's slices are picked in the light of the earlier rounds."""
 CHUNK_RETRIES = 2
 
@@ -40,7 +40,7 @@ def search_exhaustively(
 
 def _settle(contest: Contest, forecast: Forecast | None, extra_takes: int) -> Search[Reading | None]:
     # The first reading is heard whatever its chances, so that the gain over it can be reported.
-    yield from contest.hear(contest.readings[0])
+    yield from contest.hear(contest.readings[0], contest.leader() or contest.readings[0])
     winner = yield from contest.choose()
     for extra in range(extra_takes):
         if winner and not contest.faults(winner):

@@ -63,23 +63,29 @@ class Contest:
         An unheard reading is ranked as if its words were perfect, and hearing it can only move it down.
         So once the leader is one that has been heard, no other can pass it.
         """
-        while usable := [reading for reading in self.readings if not self.faults(reading) & BROKEN]:
-            leader = max(usable, key=self._rank)
+        while leader := self.leader():
             if leader in self.hearings:
                 return leader
             yield from self.hear(leader)
         return None
 
-    def hear(self, reading: Reading) -> Search[None]:
+    def leader(self) -> Reading | None:
+        usable = (reading for reading in self.readings if not self.faults(reading) & BROKEN)
+        return max(usable, key=self._rank, default=None)
+
+    def hear(self, *readings: Reading) -> Search[None]:
         """Chunk by chunk, so that one bad sentence in a long line can be found and redone alone."""
-        if reading in self.hearings or any(take.is_broken for take in reading):
-            return
-        unheard = [entry for entry in enumerate(reading) if entry not in self.take_hearings]
+        new = [r for r in readings if r not in self.hearings and not any(take.is_broken for take in r)]
+        entries = dict.fromkeys(entry for reading in new for entry in enumerate(reading))
+        unheard = [entry for entry in entries if entry not in self.take_hearings]
         transcripts = yield Hear([take for _, take in unheard])
         for (index, take), transcript in zip(unheard, transcripts, strict=True):
             self.take_hearings[index, take] = self._hearing(self.script.chunks[index], take, transcript)
-        whole = " ".join(self.take_hearings[entry].transcript for entry in enumerate(reading)).strip()
-        self.hearings[reading] = Hearing(whole, count_errors(self.script.text, whole, self.script.language))
+        for reading in new:
+            whole = " ".join(self.take_hearings[entry].transcript for entry in enumerate(reading)).strip()
+            self.hearings[reading] = Hearing(
+                whole, count_errors(self.script.text, whole, self.script.language)
+            )
 
     def similarity(self, reading: Reading) -> float:
         return self.similarities[self.script.clip(reading)]
