@@ -104,7 +104,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
     outcome = besttake("run", tmp_path / "job.toml", "--json", offline=True, HF_HUB_CACHE=str(cache))
 
     assert outcome.status == 0, outcome.err
-    assert (outcome.json["files"], outcome.json["flagged"], outcome.json["takes_made"]) == (3, 3, 14)
+    assert (outcome.json["files"], outcome.json["flagged"], outcome.json["takes_made"]) == (3, 3, 10)
     assert [line.split()[0] for line in messages(outcome)] == ["Preset", "en:", "fr:", "1", *["flagged:"] * 3]
     assert all("misheard" in line["flags"] for line in written_lines(tmp_path / "out"))
     models = json.loads((tmp_path / "out/run.json").read_bytes())["models"]

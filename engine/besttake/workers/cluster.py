@@ -164,8 +164,8 @@ def _connected(address: str) -> Iterator[Any]:
     except Exception as error:  # Ray raises ConnectionError, RuntimeError, ValueError and its own.
         ray.shutdown()
         raise BesttakeError(
-            f"Could not join the Ray cluster at {address} ({first_line(error)[:160]}). "
-            "Run besttake on one of its nodes, or give ray://HOST:10001."
+            f"Could not join the Ray cluster at {address} ({first_line(error).partition('. ')[0][:160]}). "
+            "Check RAY_AUTH_TOKEN, and run besttake on one of its nodes or give ray://HOST:10001."
         ) from error
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray has just replaced it.
