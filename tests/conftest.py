@@ -58,7 +58,7 @@ def cli(capsys, tmp_path, monkeypatch):
 def stage(monkeypatch):
     stage = Stage()
     register(stage, monkeypatch.setitem)
-    monkeypatch.setattr(local, "new_executor", WorkerThread)
+    monkeypatch.setattr(local, "WorkerProcess", WorkerThread)
     return stage
 
 

@@ -164,8 +164,8 @@ class WorkerThread(ThreadPoolExecutor):
     def __init__(self, threads):
         super().__init__(1)
 
-    def shutdown(self, kill_workers):
-        super().shutdown()
+    def end(self):
+        self.shutdown()
 
 
 def play(search, answer):

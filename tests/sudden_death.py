@@ -34,5 +34,5 @@ def run_until(steps, arguments):
 
 def victim(steps, arguments):
     register(Stage(), operator.setitem)
-    local.new_executor = WorkerThread
+    local.WorkerProcess = WorkerThread
     run_until(steps, arguments)

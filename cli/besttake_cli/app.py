@@ -1,5 +1,6 @@
 """The entry point: the commands, and how each kind of failure ends the process."""
 
+import errno
 import signal
 import sys
 from typing import Annotated
@@ -62,7 +63,8 @@ def invoke(arguments: list[str]) -> int:
         return 2 if isinstance(error, InputError) else 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
+        way_out = "make room, as `besttake prune` does," if error.errno == errno.ENOSPC else "mend that"
         complain(
-            f"{place}{error.strerror or error}. Finished work is kept: mend that and repeat the command."
+            f"{place}{error.strerror or error}. Finished work is kept: {way_out} and repeat the command."
         )
         return 1

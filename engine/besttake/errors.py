@@ -16,3 +16,9 @@ class ModelError(BesttakeError):
 def first_line(error: BaseException) -> str:
     """What a library's exception says, short enough to quote in a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """By its words, since the CPU's allocator, MPS and cuBLAS all raise a plain RuntimeError."""
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
+    return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

@@ -67,7 +67,7 @@ def bare_seconds(job, out):
         "whisper": (WhisperForConditionalGeneration, "generate"),
     }
     with ExitStack() as patches:
-        patches.enter_context(mock.patch.object(local, "new_executor", WorkerThread))
+        patches.enter_context(mock.patch.object(local, "WorkerProcess", WorkerThread))
         for name, (owner, method) in calls.items():
             patches.enter_context(mock.patch.object(owner, method, timed(name, getattr(owner, method))))
         run(job, out, device="cpu")

@@ -2,6 +2,8 @@
 
 import itertools
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,6 +123,15 @@ def test_a_pruned_take_that_comes_to_win_is_made_again_and_judged_as_it_now_is(p
     for line in project.table("lines"):
         (embedding,) = judge.embed([from_bytes((project.out / line["file"]).read_bytes())])
         assert float(line["similarity"]) == pytest.approx(mean_cosine(embedding, targets), abs=1e-5)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
+def test_prune_writes_nothing_and_so_works_on_a_full_disk(project):
+    project.run()
+    no_writing = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    command = f"{no_writing}; from besttake_cli.app import main; main()"
+    subprocess.run([sys.executable, "-B", "-c", command, "prune", "out"], check=True, capture_output=True)
+    assert len(stored(project)) == 3
 
 
 def test_prune_refuses_a_folder_that_is_no_runs(cli):

@@ -85,3 +85,11 @@ def grow(folder, request, _hoard=[]):  # noqa: B006
         time.sleep(1.2)
     os.write(1, b"chatter from a C library\n")
     return noted(folder, request)
+
+
+def write_half_a_message_and_die():
+    frame = sys._getframe()
+    while "result_queue" not in frame.f_locals:
+        frame = frame.f_back
+    os.write(frame.f_locals["result_queue"]._writer.fileno(), (1000).to_bytes(4) + b"cut short")
+    os._exit(3)

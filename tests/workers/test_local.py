@@ -1,18 +1,21 @@
 """Workers as real processes."""
 
+import errno
 import os
 import signal
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
+from besttake.store.takes import TakeStore
 from besttake.workers import local
-from besttake.workers.local import new_executor
-from tests.workers.mishaps import die_once, finish, notes, start
+from besttake.workers.process import WorkerProcess
+from tests.workers.mishaps import die_once, finish, noted, notes, start, write_half_a_message_and_die
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -22,7 +25,7 @@ TWO = ("--device", "cpu") * 2
 @pytest.fixture
 def processes(project, monkeypatch):
     project.run("--out", "in-threads")
-    monkeypatch.setattr(local, "new_executor", new_executor)
+    monkeypatch.setattr(local, "WorkerProcess", WorkerProcess)
     return project
 
 
@@ -47,9 +50,27 @@ def test_a_killed_workers_batch_is_made_again(processes, stage, devices):
     outcome = processes.run(*devices)
 
     assert outcome.status == 0
-    assert "died (its process ended with SIGKILL(-9), perhaps for lack of memory)" in outcome.err
+    assert "died (its process got signal 9" in outcome.err
     assert processes.files() == processes.files(out="in-threads")
     assert 1 <= len(notes(".")) - outcome.json["takes_made"] <= 4
+    assert all(is_gone(pid) for pid, _ in notes("."))
+
+
+def test_a_death_in_the_middle_of_a_message_is_noticed():
+    process = WorkerProcess(threads=1)
+    assert isinstance(process.submit(write_half_a_message_and_die).exception(timeout=60), BrokenExecutor)
+    assert process.end() == "its process exited with status 3"
+
+
+def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stage, monkeypatch):
+    def fill_up(*given):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    stage.perform = partial(noted, Path.cwd(), pause_s=0.05)
+    monkeypatch.setattr(TakeStore, "add", fill_up)
+    outcome = processes.run()
+    assert outcome.status == 1
+    assert "make room, as `besttake prune` does" in outcome.err.splitlines()[-1]
     assert all(is_gone(pid) for pid, _ in notes("."))
 
 

@@ -9,7 +9,6 @@ from collections import Counter
 import pytest
 
 from besttake.errors import ModelError
-from besttake.workers import pool
 from besttake.workers.messages import WorkerDiedError
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
@@ -20,8 +19,8 @@ MANY_LINES = [f"This is line {word}." for word in "abcdefghijkl"]
 
 
 @pytest.fixture(autouse=True)
-def _no_rest(monkeypatch):
-    monkeypatch.setattr(pool, "LONGEST_REST_S", 0)
+def _any_device(monkeypatch):
+    monkeypatch.setattr("besttake.workers.hardware.check_device", lambda device: None)
 
 
 def device_fault(request):
@@ -83,9 +82,73 @@ def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(pr
     assert project.files("en/*") == project.files("en/en_00[13]*", out="sound")
 
 
+@pytest.mark.parametrize("method", ["speak", "hear"])
+@pytest.mark.parametrize("faulty", [1, 4])
+def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
+    project, monkeypatch, method, faulty
+):
+    def fail_or_dawdle(worker, *given):
+        if worker.device == "mps":
+            device_fault(given)
+        time.sleep(0.1)
+        return work(worker, *given)
+
+    project.write_lines(*MANY_LINES)
+    project.run("--out", "sound", "--takes", 2)
+    work = getattr(Worker, method)
+    monkeypatch.setattr(Worker, method, fail_or_dawdle)
+
+    outcome = project.run("--device", "cpu", *("--device", "mps") * faulty, "--takes", 2)
+
+    assert outcome.status == 0
+    assert "died (RuntimeError: CUDA error" in outcome.err
+    assert project.files() == project.files(out="sound")
+
+
+def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project, monkeypatch):
+    def fail_on_mps(worker, *given):
+        time.sleep(0.02)
+        return (device_fault(given) if worker.device == "mps" else speak)(worker, *given)
+
+    speak = Worker.speak
+    monkeypatch.setattr(Worker, "speak", fail_on_mps)
+    project.write_lines(*MANY_LINES)
+    project.configure("[engines.stand-in]\nbatch = 1")
+    assert (
+        "without mps: The worker on mps keeps dying" in project.run("--device", "cpu", "--device", "mps").err
+    )
+
+
+@pytest.mark.parametrize("devices", [(), THREE])
+def test_an_engine_that_kills_every_worker_stops_the_run_in_its_audition(project, stage, devices):
+    stage.perform = device_fault
+    outcome = project.run(*devices)
+    assert outcome.status == 1
+    assert "fails on every take (it kills the worker" in outcome.err.splitlines()[-1]
+    assert not {request.spoken for request in stage.requests} & set(LINES)
+
+
+def test_a_judge_short_of_memory_gets_smaller_batches_and_no_new_worker(project, stage, monkeypatch):
+    def embed_few(judge, clips):
+        if len(clips) > 2:
+            raise RuntimeError("CUDA out of memory.")
+        return embed(judge, clips)
+
+    project.run("--out", "roomy")
+    embed = StandInJudge.embed
+    monkeypatch.setattr(StandInJudge, "embed", embed_few)
+    assert "died" not in project.run().err
+    assert project.files() == project.files(out="roomy")
+
+
+def test_a_model_that_does_not_fit_is_not_called_damaged(project, monkeypatch):
+    monkeypatch.setattr(StandInJudge, "load", lambda *_: bytearray(1 << 60))
+    assert project.run().err.splitlines()[-1].startswith("error: ear does not fit on cpu. Free some memory")
+
+
 def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(project, stage, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(StandInJudge, "transcribe", lambda *_: 1 / 0)
+        patch.setattr(StandInJudge, "transcribe", lambda *_, **__: 1 / 0)
         outcome = project.run()
     made = len(stage.requests)
 
@@ -104,7 +167,6 @@ def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(project, s
 
     load, full = Worker.load, {"mps"}
     monkeypatch.setattr(Worker, "load", load_unless_full)
-    monkeypatch.setattr("besttake.workers.hardware.check_device", lambda device: None)
     stage.perform = lambda request: time.sleep(0.01) or as_asked(request)
 
     outcome = project.run("--device", "cpu", "--device", "mps")

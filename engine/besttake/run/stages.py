@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import EngineSpec
 from besttake.errors import BesttakeError
 from besttake.keys import content_key
 from besttake.run.tally import Tally
+from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
 from besttake.weights import Model
@@ -16,8 +18,9 @@ from besttake.workers.link import Link
 from besttake.workers.messages import Cue, MadeTake, StoredClip, Wanted
 
 JUDGE_BATCH = 16
-# An engine that fails on this many different texts in a row is at fault, and not the texts.
-MAX_FAILED_TEXTS = 8
+MAX_FAILURES = 8
+"""In a row, after which the engine is at fault. A user's text counts once, since the fault may be its own."""
+_AUDITION_SENTENCES = frozenset(chain(*SENTENCES.values()))
 
 Subject = Callable[[], Audio | StoredClip]
 """What a judge is to hear. A slice's samples are not read until then."""
@@ -36,7 +39,7 @@ class Speaking(Lane[Commission, MadeTake]):
     def __init__(self, engine: EngineSpec, model: Model, store: TakeStore, tally: Tally) -> None:
         super().__init__(model)
         self._engine, self._store, self._tally = engine, store, tally
-        self._failed_texts: set[str] = set()
+        self._failures: set[str] = set()
 
     def batch_size(self, device: str) -> int:
         return self._engine.batch_size(device)
@@ -54,18 +57,18 @@ class Speaking(Lane[Commission, MadeTake]):
         for key, made in results.items():
             spoken = self.unfinished[key].item.cue.spoken
             self._tally.count_made(key, spoken)
-            self._note_outcome(spoken, made.error)
+            self._note_outcome(key if spoken in _AUDITION_SENTENCES else spoken, made.error)
 
     def give_up(self, cause: str) -> MadeTake:
         return MadeTake(Flag.ERROR, error=f"it kills the worker: {cause}")
 
-    def _note_outcome(self, spoken: str, error: str) -> None:
+    def _note_outcome(self, attempt: str, error: str) -> None:
         if not error:
-            self._failed_texts.clear()
+            self._failures.clear()
             return
         self._tally.warn(f"{self._engine.name} failed on a take: {error}")
-        self._failed_texts.add(spoken)
-        if len(self._failed_texts) >= MAX_FAILED_TEXTS:
+        self._failures.add(attempt)
+        if len(self._failures) >= MAX_FAILURES:
             raise BesttakeError(
                 f"{self._engine.name} fails on every take ({error}). "
                 "Finished takes are kept: mend the cause and repeat the command."

@@ -19,7 +19,7 @@ def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: i
     """Read the line `takes` times, and return the winner.
 
     The picks do not depend on the budget, so a larger one only adds to the takes of a smaller one. Nor do
-    they depend on the words heard, so another weight or recogniser needs no new take.
+    they depend on the words heard, so another weight needs no new take.
     """
     if not contest.script.chunks:
         return None

@@ -5,7 +5,7 @@ import shutil
 import socket
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -32,7 +32,8 @@ COMMIT;
 
 
 @contextmanager
-def open_database(folder: Path) -> Iterator[sqlite3.Connection]:
+def open_database(folder: Path, to_write: bool = True) -> Iterator[sqlite3.Connection]:
+    """Opening it only to read takes no room, and so works on a full disk."""
     try:
         with _locked(folder), closing(sqlite3.connect(folder / DATABASE)) as database:
             # Held exclusively, a write-ahead log needs no shared memory, which network file systems lack.
@@ -43,15 +44,16 @@ def open_database(folder: Path) -> Iterator[sqlite3.Connection]:
                     f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
                     "Upgrade besttake, or choose another --out."
                 )
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-            database.executescript(_SCHEMA)
-            shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-            (folder / SCRATCH).mkdir()
+            if to_write:
+                database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                database.executescript(_SCHEMA)
+                shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+                (folder / SCRATCH).mkdir()
             yield database
     except sqlite3.DatabaseError as error:
         raise BesttakeError(
-            f"{folder / DATABASE}: {error}. If the disk is full, make room and repeat the command; "
-            "otherwise choose another --out."
+            f"{folder / DATABASE}: {error}. If the disk is full, make room, as `besttake prune` does, and "
+            "repeat the command; otherwise choose another --out."
         ) from error
 
 
@@ -80,12 +82,13 @@ def _locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        who = holder.read_text() if holder.exists() else "another process"
+        who = (holder.exists() and holder.read_text()) or "another process"
         raise BesttakeError(
             f"{folder.parent} is in use by {who}. Wait for it, or choose another --out."
         ) from None
     try:
-        holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
+        with suppress(OSError):  # On a full disk, the holder goes unnamed.
+            holder.write_text(f"process {os.getpid()} on {socket.gethostname()}")
         yield
     finally:
         holder.unlink(missing_ok=True)

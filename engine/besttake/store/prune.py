@@ -16,7 +16,7 @@ class Pruned:
 
 def prune(folder: Path, dry_run: bool = False) -> Pruned:
     store, takes, size = existing_store(folder), 0, 0
-    with open_database(store) as database:
+    with open_database(store, to_write=False) as database:
         for path in filter(Path.is_file, TakeStore(store, database).losers()):
             takes, size = takes + 1, size + path.stat().st_size
             if not dry_run:

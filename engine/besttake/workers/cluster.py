@@ -18,6 +18,7 @@ from besttake.errors import BesttakeError, InputError, ModelError, first_line
 from besttake.quiet import quieten_libraries
 from besttake.weights import Weights
 from besttake.workers import copies
+from besttake.workers.link import result_of
 from besttake.workers.messages import WorkerDiedError
 from besttake.workers.worker import Worker
 
@@ -111,7 +112,7 @@ class ClusterLink:
 
     async def call(self, method: str, *arguments: Any) -> Any:
         try:
-            return await asyncio.wrap_future(self._actor.call.remote(method, *arguments).future())
+            return await result_of(self._actor.call.remote(method, *arguments).future())
         except self._ray.exceptions.RayError as error:
             cause = getattr(error, "cause", None)
             if isinstance(cause, BesttakeError | WorkerDiedError):

@@ -55,9 +55,6 @@ class Lane(ABC, Generic[Item, Result]):
             batch.append(self.waiting.popleft())
         return batch
 
-    def put_back(self, batch: Sequence[Ticket[Item]]) -> None:
-        self.waiting.extendleft(reversed(batch))
-
     def finish(self, batch: Sequence[Ticket[Item]], results: Sequence[Result]) -> None:
         self.keep({ticket.key: result for ticket, result in zip(batch, results, strict=True)})
         for ticket in batch:

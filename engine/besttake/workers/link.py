@@ -1,6 +1,9 @@
 """The coordinator's hold on a worker, whether that is on this machine or on another."""
 
+import asyncio
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, Protocol
 
 from besttake.weights import Weights
@@ -24,3 +27,16 @@ class Link(Protocol):
 
     def stop(self) -> None:
         """At once, whatever the worker is doing. It can be started again."""
+
+
+async def result_of(future: Future[Any]) -> Any:
+    """Unlike `asyncio.wrap_future`, it never cancels `future`, which its executor would then trip over."""
+    loop, is_done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The run has ended meanwhile.
+            loop.call_soon_threadsafe(is_done.set)
+
+    future.add_done_callback(wake)
+    await is_done.wait()
+    return future.result()

@@ -1,20 +1,20 @@
 """Keep every worker busy with batches, and carry on when one of them dies."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import Any, Protocol
 
-from besttake.errors import BesttakeError, ModelError
+from besttake.errors import ModelError
 from besttake.weights import Model
 from besttake.workers.lanes import LIVES, Item, Lane, Ticket
 from besttake.workers.link import Link
 from besttake.workers.messages import WorkerDiedError
 
-LONGEST_REST_S = 60
+BENCH_CHECK_S = 0.05
 
 
 class Observer(Protocol):
@@ -29,9 +29,11 @@ class _Seat:
 
     link: Link
     loaded: dict[str, Model] = field(default_factory=dict)
-    deaths: int = 0
-    """Since its last good batch."""
-    failed_starts: int = 0
+    is_up: bool = False
+    proven: set[str] = field(default_factory=set)
+    """The stages in which its present worker has finished a batch."""
+    faults: Counter[str] = field(default_factory=Counter)
+    """By stage, the deaths in a row that were its own fault: in loading, or on work that another could do."""
 
 
 class Pool:
@@ -55,6 +57,8 @@ class Pool:
                 await work()
                 for task in serving:
                     task.cancel()
+            for message in chain(*self._retirements.values()):
+                self._observer.warn(message)
         except BaseExceptionGroup as group:
             first: BaseException = group
             while isinstance(first, BaseExceptionGroup):
@@ -80,12 +84,13 @@ class Pool:
                 else:
                     # No batch is held meanwhile, so that the others can take it.
                     await self._load(seat, lane)
-            except WorkerDiedError:
-                await self._recover(seat)
             except ModelError as error:
                 if len(self._seats) == 1:
                     raise
-                self._retire(seat, lane, error)
+                seat.link.stop()
+                self._seats.remove(seat)
+                # Told once another has done the same work. If none can, the last one's error says it all.
+                self._retirements[lane].append(f"The run goes on without {seat.link.name}: {error}")
                 return
 
     async def _oldest_lane(self) -> Lane[Any, Any]:
@@ -102,17 +107,13 @@ class Pool:
         try:
             with self._observer.timing("load"):
                 await link.start()
+                seat.is_up = True
                 await link.call("load", lane.stage, model.spec, await link.deliver(model.weights))
+            seat.loaded[lane.stage] = model
         except WorkerDiedError as death:
-            seat.failed_starts += 1
-            if seat.failed_starts >= LIVES:
-                raise ModelError(
-                    f"The worker on {link.name} keeps dying as it loads {model.spec.name} ({death}). "
-                    "Finished takes are kept: free some memory, or choose another --device."
-                ) from death
+            self._bury(seat)
+            _blame(seat, lane.stage, f"as it loads {model.spec.name} ({death})")
             self._observer.warn(f"The worker on {link.name} died ({death}). The run goes on.")
-            raise
-        seat.loaded[lane.stage] = model
 
     async def _run_batch(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
         fair_share = -(-len(lane.waiting) // (1 + self._idle))
@@ -120,40 +121,61 @@ class Pool:
         try:
             with self._observer.timing(lane.stage):
                 results = await lane.send(seat.link, [ticket.item for ticket in batch])
-        except (WorkerDiedError, ModelError) as failure:
-            if isinstance(failure, WorkerDiedError):
-                self._observer.warn(
-                    f"The worker on {seat.link.name} died ({failure}). Its batch is made again."
-                )
-                for ticket in batch:
-                    ticket.deaths += 1
-            if batch[0].deaths < LIVES:
-                lane.put_back(batch)
-                self._news.set()
-            else:
-                lane.finish(batch, [lane.give_up(str(failure))])
+        except WorkerDiedError as death:
+            await self._recover(seat, lane, batch, str(death))
+        except ModelError:
+            self._put_back(lane, batch)
             raise
-        seat.deaths = seat.failed_starts = 0
-        for message in self._retirements.pop(lane, ()):
-            self._observer.warn(message)
-        # A task of its own, so that the device has its next batch before the disk gets this one.
-        self._tasks.create_task(_finish(lane, batch, results))
+        else:
+            seat.proven.add(lane.stage)
+            del seat.faults[lane.stage]
+            for message in self._retirements.pop(lane, ()):
+                self._observer.warn(message)
+            # A task of its own, so that the device has its next batch before the disk gets this one.
+            self._tasks.create_task(_finish(lane, batch, results))
 
-    async def _recover(self, seat: _Seat) -> None:
+    async def _recover(self, seat: _Seat, lane: Lane[Any, Any], batch: list[Ticket[Any]], cause: str) -> None:
+        """Either the device is at fault or the batch is. Letting another device try the batch shows which."""
+        self._observer.warn(f"The worker on {seat.link.name} died ({cause}). Its batch is made again.")
+        was_proven = lane.stage in seat.proven
+        self._bury(seat)
+        if was_proven or not self._any_up():
+            for ticket in batch:
+                ticket.deaths += 1
+        if batch[0].deaths >= LIVES:
+            lane.finish(batch, [lane.give_up(cause)])
+            return
+        self._put_back(lane, batch)
+        while self._any_up():
+            if all(ticket.done.done() for ticket in batch):
+                if all(ticket.deaths < LIVES for ticket in batch):
+                    _blame(seat, lane.stage, f"on work that the others can do ({cause})")
+                return
+            await asyncio.sleep(BENCH_CHECK_S)
+
+    def _bury(self, seat: _Seat) -> None:
         seat.link.stop()
-        seat.deaths += 1
+        seat.is_up = False
+        seat.proven.clear()
         # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
         for each in self._seats:
             each.loaded.clear()
-        if len(self._seats) > 1:
-            # A faulty device must not keep snatching batches from the sound ones.
-            await asyncio.sleep(min(LONGEST_REST_S, 2 ** (seat.deaths - 1) - 1))
 
-    def _retire(self, seat: _Seat, lane: Lane[Any, Any], error: BesttakeError) -> None:
-        seat.link.stop()
-        self._seats.remove(seat)
-        # Told once another worker has done the same work. If none can, the last one's error says it all.
-        self._retirements[lane].append(f"The run goes on without {seat.link.name}: {error}")
+    def _put_back(self, lane: Lane[Any, Any], batch: Sequence[Ticket[Any]]) -> None:
+        lane.waiting.extendleft(reversed(batch))
+        self._news.set()
+
+    def _any_up(self) -> bool:
+        return any(seat.is_up for seat in self._seats)
+
+
+def _blame(seat: _Seat, stage: str, occasion: str) -> None:
+    seat.faults[stage] += 1
+    if seat.faults[stage] >= LIVES:
+        raise ModelError(
+            f"The worker on {seat.link.name} keeps dying {occasion}. "
+            "Finished takes are kept: free some memory, or choose another --device."
+        )
 
 
 async def _finish(lane: Lane[Any, Any], batch: Sequence[Ticket[Any]], results: Sequence[Any]) -> None:

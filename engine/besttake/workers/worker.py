@@ -1,8 +1,9 @@
 """One device's models, and the work done with them. It lives in a process of its own."""
 
 import gc
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from cachetools import LRUCache
@@ -11,7 +12,7 @@ from besttake.audio.edit import tidy
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request
-from besttake.errors import BesttakeError, ModelError, first_line
+from besttake.errors import BesttakeError, ModelError, first_line, is_out_of_memory
 from besttake.judges.inspection import inspect_take
 from besttake.takes import BROKEN, Flag
 from besttake.weights import Spec, Weights
@@ -57,6 +58,10 @@ class Worker:
         except BesttakeError:
             raise
         except Exception as error:  # Every library has its own exceptions for a file that it cannot use.
+            if is_out_of_memory(error):
+                raise ModelError(
+                    f"{spec.name} does not fit on {self.device}. Free some memory, or change --device."
+                ) from error
             folders = " or ".join(str(each.folder) for each in weights)
             raise ModelError(
                 f"{spec.name} did not load on {self.device} ({first_line(error)[:160]}). "
@@ -72,10 +77,12 @@ class Worker:
         return self._speak([_request(cue, audio) for cue in cues])
 
     def compare(self, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
-        return [each.astype("<f4").tobytes() for each in self._models["compare"][1].embed(_decode(clips))]
+        embeddings = _in_halves_if_need_be(self._models["compare"][1].embed, _decode(clips))
+        return [each.astype("<f4").tobytes() for each in embeddings]
 
     def hear(self, clips: Sequence[Audio | StoredClip], language: str | None) -> list[bytes]:
-        return [text.encode() for text in self._models["hear"][1].transcribe(_decode(clips), language)]
+        transcribe = partial(self._models["hear"][1].transcribe, language=language)
+        return [text.encode() for text in _in_halves_if_need_be(transcribe, _decode(clips))]
 
     def _speak(self, requests: Sequence[Request]) -> list[MadeTake]:
         try:
@@ -90,6 +97,17 @@ class Worker:
             if len(requests) == 1:
                 return [MadeTake(Flag.ERROR, error=_describe(error))]
         return [made for request in requests for made in self._speak([request])]
+
+
+def _in_halves_if_need_be(judge: Callable[[list[Audio]], list[Any]], clips: list[Audio]) -> list[Any]:
+    try:
+        return judge(clips)
+    except (RuntimeError, MemoryError) as error:
+        if len(clips) == 1 or not is_out_of_memory(error):
+            raise
+    # Not in the handler, where the traceback still holds the failed batch's tensors.
+    middle = len(clips) // 2
+    return _in_halves_if_need_be(judge, clips[:middle]) + _in_halves_if_need_be(judge, clips[middle:])
 
 
 def _request(cue: Cue, audio: Mapping[str, Audio]) -> Request:

@@ -7,18 +7,9 @@ from typing import TypeVar
 
 import torch
 
-from besttake.errors import ModelError
+from besttake.errors import ModelError, is_out_of_memory
 
 T = TypeVar("T")
-
-# Only CUDA's caching allocator has an exception of its own. The CPU's, MPS and cuBLAS raise RuntimeError.
-_OUT_OF_MEMORY = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        sign in str(error) for sign in _OUT_OF_MEMORY
-    )
 
 
 class Batcher:

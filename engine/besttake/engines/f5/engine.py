@@ -9,7 +9,7 @@ from torch import Tensor
 from besttake.audio.sound import Audio
 from besttake.engines.f5.batches import Batcher
 from besttake.engines.f5.mels import FRAMES_PER_S, RATE, SliceMel, slice_mel
-from besttake.engines.f5.networks import load_network, load_vocoder, place
+from besttake.engines.f5.networks import load_network, load_vocoder
 from besttake.engines.f5.sampler import MAX_FRAMES, Prompt, Sampler, solver_times
 from besttake.engines.f5.spec import F5Spec, Precision
 from besttake.engines.f5.timing import slice_pace, take_seconds
@@ -37,10 +37,10 @@ class F5Engine:
             rotary_heads=1 if checkpoint.version == "v0" else None,
             dtype=network_dtype(spec.precision, device),
         )
-        self.sampler = Sampler(place(network, device), times, spec.guidance)
+        self.sampler = Sampler(network.eval().to(device), times, spec.guidance)
         if spec.compile:
             network.compile_layers()
-        self._vocoder = place(load_vocoder(vocoder.folder), device)
+        self._vocoder = load_vocoder(vocoder.folder).eval().to(device)
         self._batcher = Batcher(spec.batch_frames, device)
         self._speed = spec.speed
         self._slices: LRUCache[str, SliceMel] = LRUCache(CACHED_SLICES)

@@ -4,7 +4,7 @@ import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import yaml
@@ -13,12 +13,9 @@ from safetensors.torch import load_file
 from torch import Tensor
 from vocos import Vocos
 
-from besttake.engines.f5.batches import is_out_of_memory
 from besttake.engines.f5.checkpoints import VOCODER, VOCODER_CONFIG, VOCODER_WEIGHTS, Checkpoint
 from besttake.engines.f5.mels import BANDS, HOP, RATE
-from besttake.errors import ModelError
-
-Network = TypeVar("Network", bound=torch.nn.Module)
+from besttake.errors import ModelError, is_out_of_memory
 
 _VOCODER_PARTS = {
     "feature_extractor": "vocos.feature_extractors.MelSpectrogramFeatures",
@@ -71,17 +68,6 @@ def _reading(path: Path, kind: str, way_out: str) -> Iterator[None]:
         reason = " ".join(str(error).split()).partition(". ")[0][:160]
         problem = f"it has no {reason}" if isinstance(error, KeyError) else reason
         raise ModelError(f"{path}: not {kind} ({problem or type(error).__name__}). {way_out}") from error
-
-
-def place(network: Network, device: str) -> Network:
-    try:
-        return network.eval().to(device)
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
-        raise ModelError(
-            f"f5 does not fit on {device}. Free some memory, or choose another device."
-        ) from error
 
 
 def _read_tensors(path: Path) -> Mapping[str, Any]:
