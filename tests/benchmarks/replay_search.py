@@ -99,6 +99,13 @@ def by_audition_mean(matrix, counts):
     return ((line, order.tolist()) for line in matrix.lines)
 
 
+def by_every_other_sentence(matrix):
+    """About the best that any audition could do."""
+    return (
+        (line, np.argsort(-np.delete(matrix.selection, line, 0).mean(0)).tolist()) for line in matrix.lines
+    )
+
+
 def by_promise(matrix):
     return by_audition_mean(matrix, counts=())
 
@@ -184,6 +191,7 @@ def main(
         "The forecast's best, not looking at the line's takes": (by_forecast_alone, sizes[Job().audition]),
         "Successive halving, no model": (partial(by_audition_mean, counts=(32, 16, 8, 4)), 60),
         "12 slices on two sentences, no model": (partial(by_audition_mean, counts=(12, 12)), 24),
+        "Every slice on the nine other sentences, no model": (by_every_other_sentence, "about 510"),
         "Slices most like the whole voice": (by_promise, 0),
         "Random slices": (at_random, 0),
     }

@@ -1,5 +1,6 @@
 """A long-lived child process, run by joblib's executor. All that leans on that executor's insides is here."""
 
+import gc
 import os
 import signal
 import sys
@@ -64,6 +65,7 @@ def _settle_in(coordinator: int) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     quieten_libraries()
+    gc.set_threshold(50_000)  # The usual 700 adds most of a second to importing torch and transformers.
     # joblib takes a process that has grown by 300 MB for a leak, and replaces it. Loading a model does that.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     threading.Thread(target=_exit_with, args=(coordinator,), daemon=True).start()
