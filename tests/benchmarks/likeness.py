@@ -1,6 +1,7 @@
 """Kept takes against first takes and a stock Kokoro voice, judged on speech that the job never had.
 
-Each voice is cloned from its first 45 s with the cpu preset's defaults, and compared with its last 20 s.
+Each voice is cloned from its first 45 s with the cpu preset, and compared with its last 20 s. Its 8 slices
+all read each line, so there is no audition, and the first take is from the slice most like the whole voice.
 Every voice reads other lines. docs/figures.md has the command and the results. It resumes if stopped.
 """
 
@@ -96,9 +97,10 @@ def clone(voice, lines, language, folder):
     (folder / "voice.wav").write_bytes(to_bytes(piece(voice, 0, CLONED_S), "WAV"))
     (folder / "lines.txt").write_text("\n".join(lines), encoding="utf-8")
     job = {"text": folder / "lines.txt", "voices": [folder / "voice.wav"], "out": folder / "run"}
+    job |= {"language": language, "preset": "cpu", "audition": 0}
     clips = {}
     for name, budget in (("first take", {"takes": 1, "extra_takes": 0}), ("kept take", {})):
-        render(plan_job(load_job(None, job | budget | {"language": language, "preset": "cpu"})))
+        render(plan_job(load_job(None, job | budget)))
         files = (job["out"] / wav_path(language, number + 1, "voice") for number in range(len(lines)))
         clips[name] = [from_bytes(file.read_bytes()) for file in files]
     return clips
