@@ -21,7 +21,7 @@ from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE
 from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
-from besttake.weights import load
+from besttake.weights import fetch, load
 
 STYLES = 420
 SPREAD = 1.1
@@ -68,7 +68,7 @@ def main(
     stock = np.stack([np.fromfile(file, "<f4").reshape(MAX_PHONEMES, -1) for file in files])
     drift = stock.mean(axis=0) - stock.mean(axis=0)[BASE_ROW]
     styles = draw_styles(stock[:, BASE_ROW])
-    folder = configure("en", Options()).fetch()[0].folder
+    folder = fetch(configure("en", Options()))[0].folder
     model, encoder = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE), load(Ge2eSpec())
 
     cache.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Make the demo's reference recording. It is synthetic: Piper's en_US-ljspeech-medium voice reads it.
+"""Make the demo's and the doctor's voice. It is synthetic: Piper's en_US-ljspeech-medium reads it.
 
     uv run python scripts/make_demo_voice.py
 
@@ -17,6 +17,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 
 from besttake.audio.edit import join, tidy
 from besttake.audio.sound import Audio
+from besttake.doctor import trial
 from besttake.weights import fetch_weights
 
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -53,11 +54,16 @@ def main() -> None:
         inputs = {"input": np.array([ids]), "input_lengths": np.array([len(ids)]), "scales": scales}
         sentences.append(tidy(Audio(session.run(None, inputs)[0].ravel(), config["audio"]["sample_rate"])))
 
+    write(OUT, sentences)
+    write(trial.VOICE, sentences[:2])
+
+
+def write(path: Path, sentences: list[Audio]) -> None:
     voice = join(sentences, [0.5] * (len(sentences) - 1)).at_rate(24_000)
-    with soundfile.SoundFile(OUT, "w", voice.rate, 1, subtype="OPUS", compression_level=0.87) as file:
+    with soundfile.SoundFile(path, "w", voice.rate, 1, subtype="OPUS", compression_level=0.87) as file:
         file.comment = "Synthetic speech, made with Piper's en_US-ljspeech-medium voice."
         file.write(voice.samples)
-    print(f"{OUT}: {voice.seconds:.1f} s")
+    print(f"{path}: {voice.seconds:.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,25 @@
 import csv
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from besttake.engines.registry import ENGINES, Entry
+from besttake.judges.registry import RECOGNISERS
 from besttake.voices import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.stand_ins import Stage, WorkerThread, register, write_voice
+from tests.stand_ins import (
+    EngineOptions,
+    Stage,
+    StandInEngine,
+    StandInJudge,
+    WorkerThread,
+    register,
+    write_voice,
+)
 
 DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
@@ -65,8 +76,8 @@ def stage(monkeypatch):
 class Project:
     """A job for the stand-ins: three lines, and one voice of five slices."""
 
-    def __init__(self, cli):
-        self.cli = cli
+    def __init__(self, cli, stage, setitem):
+        self.cli, self._stage, self._setitem = cli, stage, setitem
         self.out = Path("out")
         self.write_lines(*LINES)
         self.configure()
@@ -80,6 +91,15 @@ class Project:
             'text = "lines.txt"\nlanguage = "en"\nvoices = "voices"\nout = "out"\n'
             f'preset = "cpu"\nengine = "stand-in"\nspeaker = "ear"\nasr = "reader"\n{more}\n'
         )
+
+    def add_engine(self, name, **traits):
+        entry = Entry(EngineOptions, partial(StandInEngine, self._stage, name=name, **traits), ["en"])
+        self._setitem(ENGINES, name, entry)
+        return "--engine", name
+
+    def add_recogniser(self, name, slip=str):
+        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stage, name, slip))
+        return "--asr", name
 
     def run(self, *flags):
         return self.cli("run", "job.toml", "--json", *flags)
@@ -95,8 +115,8 @@ class Project:
 
 
 @pytest.fixture
-def project(cli, stage):
-    return Project(cli)
+def project(cli, stage, monkeypatch):
+    return Project(cli, stage, monkeypatch.setitem)
 
 
 @pytest.fixture(scope="session")

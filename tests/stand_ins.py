@@ -6,6 +6,7 @@ of a few samples, where they survive trimming, levelling and 16 bits. The judges
 
 import os
 import random
+import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ from besttake.engines.registry import ENGINES, Entry
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
 from besttake.settings import Settings
 from besttake.text.duration import spoken_seconds
-from besttake.weights import Weights
+from besttake.weights import Files, Weights
 
 RATE = 8_000
 MARK = b"\x5a\xc3\x99\x6e"
@@ -91,6 +92,14 @@ class Stage:
         self.batches, self.heard, self.loads = [], [], []
 
 
+class Ready(Files):
+    def fetch(self):
+        return Weights(self.source, Path("model"), self.source, self.required)
+
+    def is_cached(self):
+        return True
+
+
 class EngineOptions(Settings):
     model: str = "first"
     batch: int = 4
@@ -104,8 +113,12 @@ class StandInEngine:
     stage: Stage
     language: str
     options: EngineOptions
-    name = "stand-in"
-    rate = RATE
+    name: str = "stand-in"
+    rate: int = RATE
+    perform: object = None
+    """In place of the stage's."""
+    lacks: str = "[\u0e00-\u0e7f]"
+    requirements = None
     needs_voice = False
     max_chunk_s = 30.0
 
@@ -120,11 +133,12 @@ class StandInEngine:
     def batch_size(self, device):
         return self.options.batch
 
-    def fetch(self):
-        return [Weights("stand-in", Path("model"), self.options.model, self.options.files)]
+    @property
+    def files(self):
+        return [Ready(self.options.model, self.options.files)]
 
     def unspeakable(self, spoken, weights):
-        return "".join(dict.fromkeys(char for char in spoken if "\u0e00" <= char <= "\u0e7f"))
+        return "".join(dict.fromkeys(re.findall(self.lacks, spoken)))
 
     def load(self, weights, device):
         self.stage.loads.append(self.name)
@@ -134,16 +148,19 @@ class StandInEngine:
 
     def speak(self, requests):
         self.stage.batches.append(requests)
-        return map(self.stage.perform, requests)
+        return map(self.perform or self.stage.perform, requests)
 
 
 @dataclass(eq=False)
 class StandInJudge:
     stage: Stage
     name: str
+    slip: object = str
+    """From the words that were said to those that it reports."""
 
-    def fetch(self):
-        return [Weights(self.name, Path(), self.name)]
+    @property
+    def files(self):
+        return [Ready(self.name, ())]
 
     def load(self, weights, device):
         self.stage.loads.append(self.name)
@@ -155,7 +172,7 @@ class StandInJudge:
 
     def transcribe(self, clips, language):
         self.stage.heard += [language] * len(clips)
-        return [words_in(clip) or "purple elephants" for clip in clips]
+        return [self.slip(words_in(clip)) or "purple elephants" for clip in clips]
 
 
 class WorkerThread(ThreadPoolExecutor):
@@ -179,6 +196,6 @@ def play(search, answer):
 
 
 def register(stage, setitem):
-    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stage)))
+    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stage), ["en"]))
     setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stage, "ear"))
     setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stage, "reader"))

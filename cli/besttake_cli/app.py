@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from besttake.errors import BesttakeError, InputError
-from besttake_cli.commands import errors, pack, prune, run, text, verify
+from besttake_cli.commands import doctor, errors, pack, prune, run, score, text, verify
 from besttake_cli.commands import slice as slice_
 from besttake_cli.terminal import complain, prepare_process
 
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command("run")(run.run)
 app.command("pack")(pack.pack)
 app.command("verify")(verify.verify)
+app.command("score")(score.score)
+app.command("doctor")(doctor.doctor)
 app.command("prune")(prune.prune)
 app.command("slice")(slice_.slice_voice)
 app.command("text")(text.text)

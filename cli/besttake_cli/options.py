@@ -1,14 +1,37 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 Language = Annotated[str, Option(metavar="CODE", help="The text's language: en, fr, de, zh, ar, hi...")]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The code page of a text that is not in Unicode.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
+Submission = Annotated[Path, Argument(metavar="ZIP_OR_DIR", help="Yours or anyone's.")]
+SubmittedText = Annotated[Path, Option(metavar="FILE", help="The lines that it should hold.")]
+Voices = Annotated[list[Path], Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")]
+Weight = Annotated[
+    float | None, Option(metavar="W", help="The words' share of the score, 0 to 1.", show_default="0.5")
+]
+Names = list[str] | None
+Speaker = Annotated[str | None, Option(metavar="NAME", help="ecapa or ge2e, a hub name or a folder.")]
+Asr = Annotated[
+    Names, Option(metavar="NAME", help="whisper-small, qwen3-asr..., a hub name or a folder. Several vote.")
+]
+Preset = Annotated[
+    str | None, Option(metavar="cpu|gpu", help="The default models.", show_default="by the hardware")
+]
+Device = Annotated[
+    Names,
+    Option(metavar="DEV", help="cpu, cuda:N or mps. Repeat it for more workers.", show_default="all GPUs"),
+]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on a Ray cluster.")]
+Commercial = Annotated[
+    bool, Option("--commercial", help="Use only models whose licences allow commercial use.")
+]
 SliceLength = Annotated[float | None, Option(metavar="SECONDS", help="A slice's length.", show_default="10")]
 SliceHop = Annotated[
     float | None, Option(metavar="SECONDS", help="From one slice's start to the next's.", show_default="5")

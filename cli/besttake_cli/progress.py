@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -19,17 +19,24 @@ LOG_EVERY_S = 30
 Show = Callable[[Progressed], None]
 
 
+def watch_run(plan: Plan) -> AbstractContextManager[OnEvent]:
+    def on_start() -> None:
+        announce(plan, estimate(plan))
+        tell(describe(plan))
+
+    return watch(plan.takes, "takes", on_start)
+
+
 @contextmanager
-def watch(plan: Plan) -> Iterator[OnEvent]:
+def watch(total: int, unit: str, on_start: Callable[[], None]) -> Iterator[OnEvent]:
     display = _bar if sys.stderr.isatty() else _log
     # Whatever a model prints must not end up among the results.
-    with display(plan.takes) as show, redirect_stdout(sys.stderr):
+    with display(total, unit) as show, redirect_stdout(sys.stderr):
 
         def on_event(event: Event) -> None:
             match event:
                 case Started():
-                    announce(plan, estimate(plan))
-                    tell(describe(plan))
+                    on_start()
                 case Warned(message):
                     warn(message)
                 case Progressed():
@@ -39,12 +46,12 @@ def watch(plan: Plan) -> Iterator[OnEvent]:
 
 
 @contextmanager
-def _bar(total: int) -> Iterator[Show]:
+def _bar(total: int, unit: str) -> Iterator[Show]:
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
-        "takes,",
+        f"{unit},",
         TimeRemainingColumn(),
         "left",
     )
@@ -55,7 +62,7 @@ def _bar(total: int) -> Iterator[Show]:
         task = bar.add_task("", total=total)
 
         def show(event: Progressed) -> None:
-            if not event.takes_made:
+            if event.is_replay:
                 # Takes from the store arrive at once, and would promise an end that is far too near.
                 bar.reset(task, completed=event.takes_done)
             bar.update(task, description=event.activity, completed=event.takes_done)
@@ -64,14 +71,14 @@ def _bar(total: int) -> Iterator[Show]:
 
 
 @contextmanager
-def _log(total: int) -> Iterator[Show]:
-    layout = "{desc}: {n}/{total} takes, {elapsed} so far, {remaining} left"
+def _log(total: int, unit: str) -> Iterator[Show]:
+    layout = "{desc}: {n}/{total} " + unit + ", {elapsed} so far, {remaining} left"
     started = logged = time.monotonic()
     resumed = 0
 
     def show(event: Progressed) -> None:
         nonlocal logged, resumed
-        if not event.takes_made:
+        if event.is_replay:
             resumed = event.takes_done
         if (now := time.monotonic()) - logged >= LOG_EVERY_S:
             logged = now

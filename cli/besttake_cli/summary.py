@@ -1,31 +1,43 @@
 """What `run` prints before and after its work."""
 
-import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
 from tqdm import tqdm
 
 from besttake.estimates import Estimate, missing_bytes
+from besttake.licences import Licence
 from besttake.plan import Plan
-from besttake.results import Summary
-from besttake_cli.terminal import counted, size, tell, warn
+from besttake.results import FlaggedLine, Summary
+from besttake_cli.terminal import counted, print_table, size, tell, warn
 
 MAX_LISTED = 20
+_listed = ", ".join
+
+
+def introduce(plan: Plan) -> None:
+    tell(f"Preset {plan.preset} on {plan.crew}, with {plan.parts[0].cast.speaker.name} judging the speaker.")
+    for part in plan.parts:
+        lines = counted(len(part.chunks), "line")
+        engines, recognisers = _listed(part.cast.engines), _listed(part.cast.recognisers)
+        tell(f"{part.language}: {lines}, spoken by {engines} and heard by {recognisers}.")
+    tell(describe_licences(plan.licences))
+    for message in plan.warnings:
+        warn(message)
 
 
 def announce(plan: Plan, cost: Estimate) -> None:
-    tell(f"Preset {plan.preset} on {plan.crew}, with {plan.speaker.name} judging the speaker.")
-    for part in plan.parts:
-        lines = counted(len(part.chunks), "line")
-        tell(f"{part.language}: {lines}, spoken by {part.engine.name} and heard by {part.recogniser.name}.")
-    for message in plan.warnings:
-        warn(message)
+    introduce(plan)
     if short := missing_bytes(plan, cost.disk_bytes):
         warn(f"The disk of {plan.job.out} may fall {size(short)} short. Make room, or choose another --out.")
+
+
+def describe_licences(licences: Mapping[str, Licence]) -> str:
+    sources = defaultdict(list)
+    for source, licence in licences.items():
+        sources[licence].append(source)
+    return f"Licences: {'; '.join(f'{_listed(each)} ({licence})' for licence, each in sources.items())}."
 
 
 def describe(plan: Plan) -> str:
@@ -44,33 +56,36 @@ def describe_cost(cost: Estimate) -> str:
     return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last pace."
 
 
-def list_flagged(summary: Summary) -> None:
-    worst_first = sorted(summary.flagged, key=lambda line: line.written)
+def list_flagged(flagged: Sequence[FlaggedLine], full_list: str) -> None:
+    worst_first = sorted(flagged, key=lambda line: line.written)
     for line in worst_first[:MAX_LISTED]:
         label = "flagged" if line.written else "no file"
         tell(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
     if len(worst_first) > MAX_LISTED:
-        tell(f"...and {len(worst_first) - MAX_LISTED:,} more, all listed in run.json.")
+        tell(f"...and {len(worst_first) - MAX_LISTED:,} more, all listed in {full_list}.")
 
 
 def print_summary(summary: Summary, plan: Plan) -> None:
-    figures = (
-        Column(name, justify="right") for name in ("files", "similarity", "held out", "CER %", "score")
-    )
-    table = Table(
-        Column("voice", overflow="fold"), *figures, title="first take → kept take", box=box.SIMPLE_HEAD
-    )
-    table.collapse_padding, table.pad_edge, table.show_edge = True, False, False
-    for row in summary.voices:
-        table.add_row(
-            Text(f"{row.language} {row.voice}"),
+    rows = (
+        [
+            f"{row.language} {row.voice}",
             str(row.files),
             _change(row.first_similarity, row.similarity),
             _change(row.first_similarity_heldout, row.similarity_heldout),
             _change(row.first_cer, row.cer, scale=100, digits=1),
             _change(row.first_score, row.score),
-        )
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        ]
+        for row in summary.voices
+    )
+    print_table(
+        ["voice", "files", "similarity", "held out", "CER %", "score"], rows, "first take → kept take"
+    )
+    for part in plan.parts:
+        shares = [
+            f"{row.engine} {row.share or 0:.0%}" for row in summary.engines if row.language == part.language
+        ]
+        if len(shares) > 1:
+            typer.echo(f"Share of the {part.language} files: {_listed(shares)}.")
     typer.echo(
         f"{counted(summary.files, 'file')} in {plan.job.out}, {len(summary.flagged):,} flagged. "
         f"{counted(summary.takes_made, 'take')} made, {summary.takes_reused:,} reused and "

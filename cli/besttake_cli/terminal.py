@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import typer
 
@@ -33,6 +33,19 @@ def complain(message: str) -> None:
 
 def print_json(record: Mapping[str, object]) -> None:
     typer.echo(json.dumps(record, ensure_ascii=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(name, overflow="fold") for name in header), title=title, box=box.SIMPLE_HEAD)
+    table.collapse_padding, table.pad_edge, table.show_edge = True, False, False
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(table)
 
 
 def counted(number: int, noun: str) -> str:

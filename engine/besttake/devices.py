@@ -40,6 +40,22 @@ def memory_bytes(root: Path = Path("/")) -> int:
     return min(limits)
 
 
+def free_bytes(device: str) -> int:
+    if not device.startswith("cuda"):
+        return min(psutil.virtual_memory().available, memory_bytes())
+    import torch
+
+    return torch.cuda.mem_get_info(device if ":" in device else None)[0]
+
+
+def release_memory(device: str) -> None:
+    """Hand back what torch has set aside, for another process on the same card."""
+    if device.startswith("cuda"):
+        import torch
+
+        torch.cuda.empty_cache()
+
+
 def check_device(device: str) -> None:
     if device == "cpu":
         return

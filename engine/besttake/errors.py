@@ -13,9 +13,21 @@ class ModelError(BesttakeError):
     """A model could not be fetched or loaded, or does not fit its device."""
 
 
+class NoRoomError(ModelError):
+    """A model ran out of memory. It may yet fit with fewer others beside it."""
+
+
+class WorkerDiedError(Exception):
+    """A worker is gone, or is in no state to go on. The message is the cause, in a few words."""
+
+
 def first_line(error: BaseException) -> str:
     """What a library's exception says, short enough to quote in a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {first_line(error)[:160]}"
 
 
 def is_out_of_memory(error: Exception) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from platformdirs import user_state_path
@@ -55,8 +56,9 @@ def estimate(plan: Plan) -> Estimate:
         written_s = len(plan.slices) * sum(
             lengths[c.spoken] for c in chain.from_iterable(part.chunks.values())
         )
+        made_rate = fmean(engine.rate for engine in part.cast.engines.values())
         disk_bytes += (
-            2 * part.engine.rate * (FLAC_SHARE * made_s + written_s) + RECORDS_BYTES * orders.total()
+            2 * (FLAC_SHARE * made_rate * made_s + plan.rate * written_s) + RECORDS_BYTES * orders.total()
         )
         with suppress(OSError, ValueError, KeyError, TypeError):
             pace = json.loads(_pace_file(plan, part).read_bytes())
@@ -88,7 +90,10 @@ def record_pace(plan: Plan, part: Part, before: Work, after: Work) -> None:
 
 def _pace_file(plan: Plan, part: Part) -> Path:
     """One for each set-up. The machine's name is part of it, since a home folder may be shared."""
-    models = [part.engine.name, dict(part.engine.settings), plan.speaker.name, part.recogniser.name]
+    models = (
+        [spec.name for spec in part.cast.specs],
+        [dict(each.settings) for each in part.cast.engines.values()],
+    )
     setup = content_key(
         socket.gethostname(), plan.crew.devices, bool(plan.crew.cluster), part.language, models
     )

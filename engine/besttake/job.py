@@ -11,7 +11,7 @@ from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
 from besttake.languages import language_code
-from besttake.settings import JobPath, Settings, locate_source, parse_settings
+from besttake.settings import JobPath, Settings, Source, locate_source, parse_settings
 from besttake.slices import Slicing
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.lines import STDIN, read_text
@@ -28,6 +28,7 @@ Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Choices = Annotated[list[Choice], _ONE_OR_MORE]
 
 
 class Pauses(Settings):
@@ -37,8 +38,8 @@ class Pauses(Settings):
 
 class LanguageJob(Settings):
     text: JobPath
-    engine: Choice | None = None
-    asr: Choice | None = None
+    engine: Choices = Field(default_factory=list)
+    asr: Choices = Field(default_factory=list)
 
 
 class Job(Settings):
@@ -55,10 +56,12 @@ class Job(Settings):
     preset: Literal["cpu", "gpu"] | None = None
     device: Annotated[list[str], _ONE_OR_MORE] = Field(default_factory=list)
     ray: str | None = Field(default=None, min_length=1)
-    engine: Choice | None = None
+    engine: Choices = Field(default_factory=list)
     speaker: Choice | None = None
-    asr: Choice | None = None
+    asr: Choices = Field(default_factory=list)
     engines: dict[str, SerializeAsAny[Settings]] = Field(default_factory=dict)
+    commercial: bool = False
+    cleared: Annotated[list[Source], _ONE_OR_MORE] = Field(default_factory=list)
 
     takes: int = Field(default=8, ge=1, le=1000)
     exhaustive: bool = False
@@ -70,6 +73,8 @@ class Job(Settings):
     strict: bool = False
 
     max_chars: int = Field(default=MAX_CHARS, ge=20, le=MAX_CHARS)
+    transliterate: bool = True
+    rate: int | None = Field(default=None, ge=16_000, le=192_000)
     slices: Slicing = Field(default_factory=Slicing)
     pauses: Pauses = Field(default_factory=Pauses)
 
@@ -111,8 +116,8 @@ def load_job(path: Path | None, flags: Mapping[str, Any]) -> Job:
     if "slices" in flags:
         update["slices"] = job.slices.model_copy(update=given.slices.model_dump(exclude_unset=True))
     # A flag outranks the whole file, its tables for single languages included.
-    cleared = {name: None for name in ("engine", "asr") if name in flags}
-    update["languages"] = {code: table.model_copy(update=cleared) for code, table in job.languages.items()}
+    emptied: dict[str, list[str]] = {name: [] for name in ("engine", "asr") if name in flags}
+    update["languages"] = {code: table.model_copy(update=emptied) for code, table in job.languages.items()}
     if "out" not in job.model_fields_set | flags.keys():
         named_after = path or given.text
         update["out"] = job.out / (named_after.stem if named_after and named_after != STDIN else "run")

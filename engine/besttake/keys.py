@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 def content_key(*parts: object) -> str:
@@ -12,7 +13,7 @@ def content_key(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def samples_key(samples: np.ndarray, rate: int) -> str:
+def samples_key(samples: NDArray[np.float32], rate: int) -> str:
     return content_key(digest(np.ascontiguousarray(samples).data), rate)
 
 

@@ -1,24 +1,37 @@
 """The models that a job gets unless it names its own."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Preset:
     on_gpus: bool
-    engine: str
     speaker: str
     english_asr: str
     other_asr: str
+    usual_engines: Sequence[str]
+    engines_by_language: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def asr(self, language: str) -> str:
         return self.english_asr if language == "en" else self.other_asr
+
+    def engines(self, language: str) -> Sequence[str]:
+        """A job gets the first that speaks the language and whose licence it allows."""
+        return [*self.engines_by_language.get(language, ()), *self.usual_engines]
 
 
 LIGHT_MODELS = frozenset({"kokoro", "ge2e", "whisper-tiny", "whisper-base", "whisper-small"})
 """Small enough for each core to have its own copy."""
 
 PRESETS = {
-    "cpu": Preset(False, "kokoro", "ge2e", english_asr="whisper-base", other_asr="whisper-small"),
-    "gpu": Preset(True, "f5", "ecapa", english_asr="whisper-large-v3", other_asr="whisper-large-v3"),
+    "cpu": Preset(False, "ge2e", "whisper-base", "whisper-small", ["kokoro"]),
+    "gpu": Preset(
+        True,
+        "ecapa",
+        "whisper-large-v3",
+        "whisper-large-v3",
+        ["qwen3-tts", "voxcpm", "omnivoice"],
+        {"en": ["f5"], "zh": ["f5"], "de": ["voxcpm"], "ar": ["omnivoice"], "hi": ["omnivoice"]},
+    ),
 }

@@ -1,10 +1,9 @@
 """What a run reports. The fields of the row records are the columns of the CSVs, in order."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from besttake.text.rates import ErrorCounts
+from besttake.text.rates import ErrorCounts, count_errors
 
 
 @dataclass(frozen=True)
@@ -13,14 +12,37 @@ class TakeRow:
     voice: str
     line: int
     chunk: int
-    engine: str
-    slice_start_s: float
-    seed: int
+    engine: str | None
+    slice_start_s: float | None
+    seed: int | None
     similarity: float | None
     cer: float | None
     score: float | None
     kept: int
     flags: str
+
+
+@dataclass(frozen=True)
+class TranscriptRow:
+    language: str
+    voice: str
+    line: int
+    chunk: int
+    engine: str | None
+    seed: int | None
+    kept: int
+    asr: str
+    heard: str
+    cer: float
+    wer: float
+
+
+def transcript_rows(take: TakeRow, text: str, heard: Mapping[str, str]) -> Iterator[TranscriptRow]:
+    """`heard` is by recogniser."""
+    place = take.language, take.voice, take.line, take.chunk, take.engine, take.seed, take.kept
+    for asr, transcript in heard.items():
+        errors = count_errors(text, transcript, take.language)
+        yield TranscriptRow(*place, asr, transcript, errors.cer, errors.wer)
 
 
 @dataclass(frozen=True)
@@ -33,12 +55,12 @@ class LineRow:
     heard: str
     cer: float
     wer: float
-    similarity: float
+    similarity: float | None
     similarity_heldout: float | None
-    score: float
-    first_score: float
-    engine: str
-    slice_start_s: float
+    score: float | None
+    first_score: float | None
+    engine: str | None
+    slice_start_s: float | None
     takes: int
     seconds: float
     flags: str
@@ -67,6 +89,15 @@ class VoiceRow:
 
 
 @dataclass(frozen=True)
+class EngineRow:
+    language: str
+    engine: str
+    takes: int
+    wins: int
+    share: float | None
+
+
+@dataclass(frozen=True)
 class FlaggedLine:
     language: str
     voice: str
@@ -82,6 +113,7 @@ class LineResult:
     language: str
     voice: str
     takes: Sequence[TakeRow]
+    transcripts: Sequence[TranscriptRow]
     flagged: FlaggedLine | None
     row: LineRow | None = None
     errors: ErrorCounts | None = None
@@ -91,6 +123,7 @@ class LineResult:
 @dataclass(frozen=True)
 class Summary:
     voices: Sequence[VoiceRow]
+    engines: Sequence[EngineRow]
     flagged: Sequence[FlaggedLine]
     takes_made: int
     takes_reused: int
@@ -114,49 +147,3 @@ class Summary:
             "takes_reused": self.takes_reused,
             "transcripts_made": self.transcripts_made,
         }
-
-
-_AVERAGED = (
-    "similarity",
-    "similarity_heldout",
-    "score",
-    "first_similarity",
-    "first_similarity_heldout",
-    "first_score",
-)
-
-
-@dataclass
-class VoiceTotals:
-    """Error rates are over all the voice's text, as in the papers. The other figures are means over lines."""
-
-    sums: dict[str, float] = field(default_factory=lambda: defaultdict(float))
-    counts: Counter[str] = field(default_factory=Counter)
-    errors: dict[str, ErrorCounts] = field(default_factory=dict)
-
-    def add(self, result: LineResult) -> None:
-        self.counts.update(takes=len(result.takes), flagged=bool(result.flagged))
-        for column in (*_AVERAGED, "seconds") if result.row else ():
-            if (value := getattr(result.row, column)) is not None:
-                self.sums[column] += value
-                self.counts[column] += 1
-        for name, errors in (("kept", result.errors), ("first", result.first_errors)):
-            if errors:
-                self.errors[name] = self.errors[name] + errors if name in self.errors else errors
-
-    def row(self, language: str, voice: str) -> VoiceRow:
-        kept, first = self.errors.get("kept"), self.errors.get("first")
-        return VoiceRow(
-            language=language,
-            voice=voice,
-            files=self.counts["seconds"],
-            flagged=int(self.counts["flagged"]),
-            cer=kept.cer if kept else None,
-            wer=kept.wer if kept else None,
-            first_cer=first.cer if first else None,
-            takes=self.counts["takes"],
-            seconds=self.sums["seconds"],
-            **{
-                name: self.sums[name] / self.counts[name] if self.counts[name] else None for name in _AVERAGED
-            },
-        )

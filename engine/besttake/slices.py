@@ -1,6 +1,9 @@
 """Cut a voice into the overlapping windows that takes are prompted with."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from besttake.audio.levels import FRAMES_PER_S, frame_size
@@ -54,7 +57,7 @@ def _drawn_in(slice_: Slice) -> Slice:
     return drawn if drawn.speech_s >= MIN_SPEECH_S else slice_
 
 
-def _inset(is_speech: np.ndarray, levels: np.ndarray, was_cut: bool) -> int:
+def _inset(is_speech: NDArray[Any], levels: NDArray[Any], was_cut: bool) -> int:
     """How many frames to drop from the front, so that it opens on a little silence."""
     reach = max(round(_REACH * len(levels)), FRAMES_PER_S // 2)
     pause = 0

@@ -1,7 +1,9 @@
 """A take as it is asked for and as it came out, and what can be wrong with one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Flag(StrEnum):
@@ -31,14 +33,25 @@ BROKEN = frozenset({Flag.ERROR, Flag.NOT_FINITE, Flag.SILENT, Flag.CUT_SHORT, Fl
 DOUBTFUL = frozenset({Flag.ABRUPT_END, Flag.ENDING_LOST, Flag.WORDS_ADDED})
 
 
+def spell(flags: Iterable[Flag]) -> str:
+    return " ".join(sorted(flags))
+
+
+class Origin(NamedTuple):
+    """What a reading comes from: one engine, imitating one slice."""
+
+    engine: str
+    slice_key: str
+
+
 @dataclass(frozen=True)
 class Order:
-    """A take that the search wants. The language, voice and engine are those of the search."""
+    """A take that the search wants. The language and voice are those of the search."""
 
     spoken: str
-    slice_key: str
+    origin: Origin
     attempt: int = 0
-    """Counts the times that the line has been read from this slice."""
+    """Counts the times that the line has been read from this origin."""
     retry: int = 0
     """Counts the times that this chunk has been redone alone, within that reading."""
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from besttake.audio.decode import decode_recording
@@ -79,7 +80,7 @@ class Crops:
 def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
     """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
     found: dict[str, Path] = {}
-    for file in (file for path in paths for file in _recordings(path)):
+    for file in (file for path in paths for file in recordings(path)):
         if re.search("[\ud800-\udfff]", file.name):
             raise InputError(f"{file}: its name is not valid UTF-8, so no table could hold it. Rename it.")
         # Names that differ only in case would be one output file on macOS and Windows.
@@ -104,6 +105,11 @@ def load_voice(path: Path) -> Voice:
     if is_speech.sum() < MIN_SPEECH_S * FRAMES_PER_S:
         raise InputError(f"{path}: the recording is silent, or nearly so. Give one with speech in it.")
     return Voice(_name(path), path, samples_key(audio.samples, audio.rate), audio, levels, is_speech)
+
+
+def load_voices(paths: Iterable[Path]) -> list[Voice]:
+    # Decoding releases the interpreter's lock, so threads are enough.
+    return Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(path) for path in paths)
 
 
 def draw_crops(voice: Voice, seed: int) -> Crops:
@@ -140,7 +146,7 @@ def _name(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem)
 
 
-def _recordings(path: Path) -> list[Path]:
+def recordings(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():

@@ -24,6 +24,24 @@ class Weights:
     """All that the model reads, relative to the folder."""
 
 
+@dataclass(frozen=True)
+class Files:
+    """A model's files, which may not be on disk yet."""
+
+    source: str
+    required: Sequence[str]
+    extras: Sequence[str] = ()
+    """Patterns for the files whose names vary from one checkpoint to another."""
+
+    def fetch(self) -> Weights:
+        return fetch_weights(self.source, self.required, self.extras)
+
+    def is_cached(self) -> bool:
+        if Path(self.source).is_dir():
+            return all(Path(self.source, name).is_file() for name in self.required)
+        return _cached_snapshot(self.source, self.required) is not None
+
+
 Loaded = TypeVar("Loaded", covariant=True)
 
 
@@ -33,11 +51,12 @@ class Spec(Protocol[Loaded]):
     @property
     def name(self) -> str: ...
 
-    def fetch(self) -> Sequence[Weights]:
-        """Put the weights on disk. The only step that may use the network, and never run by a worker."""
+    @property
+    def files(self) -> Sequence[Files]:
+        """Where its weights are to come from."""
 
     def load(self, weights: Sequence[Weights], device: str) -> Loaded:
-        """`weights` are those that `fetch` gave, or another machine's copy of them."""
+        """`weights` are its files once fetched, or another machine's copy. A worker never fetches any."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +72,10 @@ class Model:
     def key(self) -> str:
         return content_key([weights.revision for weights in self.weights], self.settings)
 
+    @cached_property
+    def file_bytes(self) -> int:
+        return sum((each.folder / name).stat().st_size for each in self.weights for name in each.files)
+
     def describe(self) -> dict[str, object]:
         weights = [{"source": each.source, "revision": each.revision} for each in self.weights]
         return {"name": self.spec.name, "weights": weights} | (
@@ -60,9 +83,13 @@ class Model:
         )
 
 
+def fetch(spec: Spec[Any]) -> list[Weights]:
+    return [files.fetch() for files in spec.files]
+
+
 def load(spec: Spec[Loaded], device: str = "cpu") -> Loaded:
     """Fetch and load in one step, for use outside a run."""
-    return spec.load(spec.fetch(), device)
+    return spec.load(fetch(spec), device)
 
 
 def could_be_source(text: str) -> bool:

@@ -29,7 +29,7 @@ from besttake.text.lines import read_text
 from besttake.text.rates import ErrorCounts, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices import find_voices, load_voice
-from besttake.weights import fetch_weights, load
+from besttake.weights import fetch, fetch_weights, load
 from besttake.writers.names import wav_path
 from besttake_cli.terminal import prepare_process
 
@@ -107,7 +107,7 @@ def clone(voice, lines, language, folder):
 
 
 def stock_reading(lines, language, voices):
-    folder = kokoro.configure(language, kokoro.Options()).fetch()[0].folder
+    folder = fetch(kokoro.configure(language, kokoro.Options()))[0].folder
     model = KokoroModel(folder / kokoro.WEIGHTS_FILE, folder / kokoro.TOKENIZER_FILE)
     styles = np.fromfile(voices / f"{STOCK_VOICES[language]}.bin", "<f4").reshape(MAX_PHONEMES, -1)
     phonemes = (to_phonemes(spoken_form(line, language), language) for line in lines)

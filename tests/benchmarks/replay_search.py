@@ -50,7 +50,10 @@ class Matrix:
         return self.audition(Job().audition)
 
     def audition(self, slices):
-        return play(audition(first_forecast(self.facts), audition_rounds("en", slices)), self.answer)
+        return play(
+            audition(first_forecast(self.facts, ["kokoro"]), audition_rounds("en", slices), "en", 0),
+            self.answer,
+        )
 
     def answer(self, ask):
         if isinstance(ask, Speak):
@@ -58,8 +61,8 @@ class Matrix:
         if isinstance(ask, Compare):
             orders = [clip.takes[0].order for clip in ask.items]
             rows = [AUDITION.index(o.spoken) if o.spoken in AUDITION else int(o.spoken) for o in orders]
-            return self.selection[rows, [int(order.slice_key) for order in orders]].tolist()
-        return [take.order.spoken for take in ask.items]
+            return self.selection[rows, [int(order.origin.slice_key) for order in orders]].tolist()
+        return [[take.order.spoken] for take in ask.items]
 
 
 def read_matrices(tuning):
@@ -82,11 +85,11 @@ def besttake(matrix, slices=None):
     for line in matrix.lines:
         contest = Contest(Script(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
         play(search_line(contest, forecast, MOST_TAKES, 0), matrix.answer)
-        yield line, [int(reading[0].order.slice_key) for reading in contest.readings]
+        yield line, [int(reading[0].order.origin.slice_key) for reading in contest.readings]
 
 
 def by_forecast_alone(matrix):
-    order = [int(matrix.forecast.keys[index]) for index in np.argsort(-matrix.forecast.mean)]
+    order = [int(matrix.forecast.origins[index].slice_key) for index in np.argsort(-matrix.forecast.mean)]
     return ((line, order) for line in matrix.lines)
 
 
@@ -118,7 +121,7 @@ def at_random(matrix):
 def stopping_early(matrix, excellent):
     """Up to 16 takes, until one stands `excellent` standard deviations above the line's estimated level."""
     forecast = matrix.forecast
-    expected = dict(zip(map(int, forecast.keys), forecast.mean, strict=True))
+    expected = dict(zip((int(each.slice_key) for each in forecast.origins), forecast.mean, strict=True))
     for line, order in besttake(matrix):
         for count in range(ROUND, MOST_TAKES + 1, ROUND):
             found = matrix.selection[line, order[:count]] / forecast.unit
@@ -137,7 +140,7 @@ def gains(runs, takes, audition_weight=0.0):
     for matrix, line, order in runs:
         chosen_by = matrix.selection[line, order[:takes]]
         if audition_weight:
-            places = [matrix.forecast.keys.index(str(each)) for each in order[:takes]]
+            places = [matrix.forecast.origins.index(("kokoro", str(each))) for each in order[:takes]]
             chosen_by = chosen_by + audition_weight * matrix.forecast.unit * matrix.forecast.mean[places]
         kept = [order[chosen_by.argmax()], matrix.selection[line].argmax()]
         found.append([crops[line, kept] - crops[line].mean() for crops in (matrix.selection, matrix.heldout)])

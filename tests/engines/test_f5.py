@@ -13,11 +13,12 @@ from safetensors.torch import save_file
 
 from besttake import weights
 from besttake.audio.sound import Audio
-from besttake.engines.f5.batches import Batcher
+from besttake.engines.batches import Batcher
 from besttake.engines.f5.checkpoints import PUBLISHED
 from besttake.engines.f5.spec import Options, configure
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
+from besttake.weights import fetch
 from tests.tiny_models import ASCII, F5_SIZES, f5_tensors, write_default_models, write_f5, write_vocos
 
 FLAGS = {"v0": {"text_mask_padding": False, "pe_attn_head": 1}, "v1": {}}
@@ -172,7 +173,9 @@ def test_compiled_layers_give_the_same_takes_and_are_not_compiled_again_for_a_ne
 
 def test_batches_fill_the_frame_budget_and_are_handed_on_one_by_one():
     batches, frames = [], [100, 500, 95, 305, 90, 490, 2000, 10]
-    made = Batcher(1000, "cpu").run(frames, lambda batch: batches.append(frames[batch]) or frames[batch])
+    made = Batcher(1000, "f5", "cpu").run(
+        frames, lambda batch: batches.append(frames[batch]) or frames[batch]
+    )
     assert (next(made), len(batches)) == (100, 1)
     assert list(made) == frames[1:]
     assert batches == [[100, 500, 95, 305], [90, 490], [2000], [10]]
@@ -255,7 +258,7 @@ def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, 
     for row in PUBLISHED:
         spec = configure(row.languages[0], Options(model=row.source, weights=row.weights, steps=1))
         with warnings.catch_warnings(action="error"):
-            assert [each.source for each in spec.fetch()] == [row.source, "charactr/vocos-mel-24khz"]
+            assert [each.source for each in fetch(spec)] == [row.source, "charactr/vocos-mel-24khz"]
             (take,) = weights.load(spec).speak(REQUESTS[:1])
         levels.add(take.samples.std())
     assert len(levels) == len(PUBLISHED)

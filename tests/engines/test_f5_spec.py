@@ -104,7 +104,8 @@ import sys
 import besttake.judges.ecapa
 from besttake.engines.f5.spec import Options, configure
 spec = configure("en", Options(model={folder_with(tmp_path, "a.pt", "vocab.txt", *VOCODER_FILES)!r}))
-assert spec.unspeakable("Café ~ 你", spec.fetch()) == "é你"
+from besttake.weights import fetch
+assert spec.unspeakable("Café ~ 你", fetch(spec)) == "é你"
 assert "torch" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -11,7 +11,7 @@ import torch
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
 from besttake.judges.ecapa import EcapaSpec
-from besttake.weights import load
+from besttake.weights import fetch, load
 from tests.tiny_models import install_in_hub_cache, write_ecapa
 
 
@@ -66,7 +66,7 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     monkeypatch.chdir(tmp_path)
     before = set(tmp_path.rglob("*"))
-    assert EcapaSpec().fetch()[0].revision == snapshot.name
+    assert fetch(EcapaSpec())[0].revision == snapshot.name
     assert np.array_equal(load(EcapaSpec()).embed([bursts(1)]), judge.embed([bursts(1)]))
     assert set(tmp_path.rglob("*")) == before
     assert capfd.readouterr() == ("", "")
@@ -93,4 +93,4 @@ def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
         load(EcapaSpec(str(tmp_path)))
     (tmp_path / name).unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
-        EcapaSpec(str(tmp_path)).fetch()
+        fetch(EcapaSpec(str(tmp_path)))

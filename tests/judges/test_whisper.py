@@ -5,7 +5,7 @@ import pytest
 from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
 from besttake.text.rates import count_errors
-from besttake.weights import load
+from besttake.weights import fetch, load
 from scripts.make_demo_voice import SENTENCES
 
 
@@ -36,4 +36,4 @@ def test_the_language_is_the_one_given_and_is_detected_only_when_none_is(whisper
 
 def test_a_language_that_whisper_lacks_is_refused():
     with pytest.raises(InputError, match="does not know the language 'zu'"):
-        recogniser_spec("whisper-tiny", "zu").fetch()
+        fetch(recogniser_spec("whisper-tiny", "zu"))

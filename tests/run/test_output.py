@@ -132,7 +132,7 @@ def test_the_record_names_the_preset_models_and_work(project):
     record = json.loads((project.out / "run.json").read_bytes())
 
     assert (record["preset"], record["settings"]["seed"], record["counts"]["takes_made"]) == ("cpu", 7, 38)
-    assert record["models"]["en"]["engine"]["weights"] == [{"source": "stand-in", "revision": "first"}]
+    assert record["models"]["en"]["engines"][0]["weights"] == [{"source": "first", "revision": "first"}]
     assert {"speak", "compare", "hear", "write", "total"} <= record["seconds"].keys()
 
 

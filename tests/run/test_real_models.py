@@ -14,6 +14,7 @@ import soundfile
 
 from besttake.audio.encode import to_bytes
 from besttake.judges.registry import recogniser_spec
+from besttake.weights import fetch
 from tests.conftest import DEMO, Outcome
 from tests.tiny_models import write_default_models
 
@@ -94,7 +95,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
     (tmp_path / "voice.wav").write_bytes(to_bytes(demo_voice.window(0, 1600).audio, "WAV"))
     (tmp_path / "en.txt").write_text("The bus is late.\nWe walked home in the rain.\n")
     (tmp_path / "fr.txt").write_text("Le café est prêt.\n", encoding="utf-8")
-    whisper = recogniser_spec("whisper-tiny", "fr").fetch()[0].folder
+    whisper = fetch(recogniser_spec("whisper-tiny", "fr"))[0].folder
     (tmp_path / "job.toml").write_text(
         f"preset = 'gpu'\ndevice = 'cpu'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
         "takes = 2\nextra_takes = 0\n[engines.f5]\nsteps = 4\n"

@@ -7,7 +7,7 @@ from besttake.search.asks import Compare
 from besttake.search.audition import audition, audition_rounds
 from besttake.search.promise import MAX_CANDIDATES, SliceFacts, candidates, first_forecast, handicap, promises
 from besttake.search.sentences import SENTENCES
-from besttake.takes import Flag, Take
+from besttake.takes import Flag, Origin, Take
 from tests.benchmarks import replay_search as replay
 from tests.stand_ins import play
 
@@ -23,46 +23,51 @@ def auditioned(similarity, slices, broken=()):
 
     def answer(ask):
         if isinstance(ask, Compare):
-            return [similarity(clip.takes[0].order.slice_key) for clip in ask.items]
-        said.update(order.slice_key for order in ask.items)
-        return [Take(repr(o), o, Flag.SILENT if o.slice_key in broken else None) for o in ask.items]
+            return [similarity(clip.takes[0].order.origin.slice_key) for clip in ask.items]
+        said.update(order.origin.slice_key for order in ask.items)
+        return [Take(repr(o), o, Flag.SILENT if o.origin.slice_key in broken else None) for o in ask.items]
 
-    forecast = first_forecast([facts(*entry) for entry in TILTS.items()])
-    return play(audition(forecast, audition_rounds("en", slices)), answer), said
+    forecast = first_forecast([facts(*entry) for entry in TILTS.items()], ["f5"])
+    return play(audition(forecast, audition_rounds("en", slices), "en", 0.5), answer), said
+
+
+def picks(forecast, count, **tried):
+    known = {Origin("f5", key.replace("_", " ")): similarity for key, similarity in tried.items()}
+    return [origin.slice_key for origin in forecast.pick(count, known)]
 
 
 @pytest.mark.parametrize("sign", [1, -1])
 def test_an_audition_ranks_even_the_slices_that_it_never_tried(sign):
     forecast, said = auditioned(lambda key: 0.8 + sign * TILTS[key] / 10, slices=4)
-    untried = [index for index, key in enumerate(forecast.keys) if key not in said]
-    tilts = [sign * TILTS[forecast.keys[index]] for index in untried]
+    untried = [index for index, (_, key) in enumerate(forecast.origins) if key not in said]
+    tilts = [sign * TILTS[forecast.origins[index].slice_key] for index in untried]
     assert len(untried) > 30
     assert np.corrcoef(forecast.mean[untried], tilts)[0, 1] > 0.99
 
 
 def test_the_picks_are_the_same_on_any_judges_scale():
-    picks = [
+    chosen = [
         auditioned(lambda key, low=low, span=span: low + span * np.sin(20 * TILTS[key]), 12)[0].pick(8, {})
         for low, span in ((0.87, 0.01), (0.4, 0.1))
     ]
-    assert picks[0] == picks[1]
+    assert chosen[0] == chosen[1]
 
 
 def test_a_slice_whose_takes_break_loses_its_place():
-    (best,) = auditioned(TILTS.get, 12)[0].pick(1, {})
-    assert best not in auditioned(TILTS.get, 12, broken={best})[0].pick(4, {})
+    (best,) = picks(auditioned(TILTS.get, 12)[0], 1)
+    assert best not in picks(auditioned(TILTS.get, 12, broken={best})[0], 4)
 
 
 def test_takes_that_are_all_alike_or_all_broken_teach_nothing_and_harm_nothing():
     for forecast, _ in (auditioned(lambda key: 0.5, 12), auditioned(TILTS.get, 12, broken=TILTS)):
         assert np.isfinite(forecast.mean).all()
-        assert sorted(forecast.pick(99, {})) == sorted(TILTS)
+        assert sorted(picks(forecast, 99)) == sorted(TILTS)
 
 
 def test_a_lines_own_takes_steer_its_next_picks():
-    forecast = first_forecast([facts(*entry) for entry in TILTS.items()])
-    assert TILTS[forecast.pick(1, {"slice 10": 0.8, "slice 30": 0.9})[0]] > 0.15
-    assert TILTS[forecast.pick(1, {"slice 10": 0.9, "slice 30": 0.8})[0]] < -0.15
+    forecast = first_forecast([facts(*entry) for entry in TILTS.items()], ["f5"])
+    assert TILTS[picks(forecast, 1, slice_10=0.8, slice_30=0.9)[0]] > 0.15
+    assert TILTS[picks(forecast, 1, slice_10=0.9, slice_30=0.8)[0]] < -0.15
 
 
 def test_a_stranger_a_cough_and_a_clipped_slice_are_tried_last():
@@ -73,7 +78,7 @@ def test_a_stranger_a_cough_and_a_clipped_slice_are_tried_last():
     ]
     slices = [*bad, *(facts(*entry) for entry in TILTS.items())]
     assert list(promises(slices))[-3:] == ["a cough", "clipped", "a stranger"]
-    assert set(first_forecast(slices).pick(len(TILTS), {})) == set(TILTS)
+    assert set(picks(first_forecast(slices, ["f5"]), len(TILTS))) == set(TILTS)
 
 
 def test_a_long_voices_candidates_are_its_soundest_slices_from_all_through_it():

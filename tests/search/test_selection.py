@@ -15,10 +15,9 @@ from besttake.text.chunks import Chunk
 from tests.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
-SLICES = [f"slice {index}" for index in range(6)]
-FORECAST = Forecast.before_any_take(
-    dict(zip(SLICES, np.random.default_rng(0).normal(size=(6, 3)), strict=True))
-)
+EMBEDDINGS = {f"slice {index}": row for index, row in enumerate(np.random.default_rng(0).normal(size=(3, 3)))}
+FORECAST = Forecast.before_any_take(EMBEDDINGS, ["one engine", "another"])
+ORIGINS = FORECAST.origins
 
 
 def script(chunks):
@@ -47,7 +46,7 @@ class World:
                 return [random.Random(repr(clip)).randrange(10, 20) / 20 for clip in clips]
             case Hear(takes):
                 self.heard += len(takes)
-                return [self.transcript(take) for take in takes]
+                return [[self.transcript(take)] for take in takes]
 
     def transcript(self, take):
         said = take.order.spoken
@@ -90,19 +89,19 @@ def test_the_winner_does_not_depend_on_the_order_of_the_slices():
     for seed in range(50):
         forwards, backwards = (
             play(search_exhaustively(Contest(script(1), 0.5, 0.2), order, 0), World(seed).answer)
-            for order in (SLICES, SLICES[::-1])
+            for order in (ORIGINS, ORIGINS[::-1])
         )
         assert forwards == backwards
 
 
 @pytest.mark.parametrize("chunks", [1, 3])
-def test_a_larger_budget_only_adds_readings_and_uses_every_slice_before_any_again(chunks):
+def test_a_larger_budget_only_adds_readings_and_uses_every_origin_before_any_again(chunks):
     for seed in range(20):
         earlier = []
         for takes in range(1, 15):
             contest = Contest(script(chunks), 0.5, 0.2)
             play(search_line(contest, FORECAST, takes, extra_takes=0), World(seed).answer)
-            turns = list(dict.fromkeys((r[0].order.slice_key, r[0].order.attempt) for r in contest.readings))
+            turns = list(dict.fromkeys((r[0].order.origin, r[0].order.attempt) for r in contest.readings))
             assert (len(turns), turns[:-1]) == (takes, earlier)
-            assert [attempt for _, attempt in turns] == [index // len(SLICES) for index in range(takes)]
+            assert [attempt for _, attempt in turns] == [index // len(ORIGINS) for index in range(takes)]
             earlier = turns

@@ -8,8 +8,7 @@ from collections import Counter
 
 import pytest
 
-from besttake.errors import ModelError
-from besttake.workers.messages import WorkerDiedError
+from besttake.errors import ModelError, WorkerDiedError
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge, as_asked
@@ -51,7 +50,7 @@ def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stage
 
 def test_a_slice_is_sent_to_a_worker_once(project, monkeypatch):
     sent, speak = [], Worker.speak
-    monkeypatch.setattr(Worker, "speak", lambda *given: sent.extend(given[2]) or speak(*given))
+    monkeypatch.setattr(Worker, "speak", lambda *given: sent.extend(given[3]) or speak(*given))
     project.run()
     assert len(sent) == len(set(sent)) == 5
 
@@ -161,7 +160,7 @@ def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(project,
 @pytest.mark.parametrize("failure", [ModelError("it does not fit."), WorkerDiedError("it is gone")])
 def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(project, stage, monkeypatch, failure):
     def load_unless_full(worker, *given):
-        if worker.device in full and given[0] == "speak":
+        if worker.device in full and given[1].name == "stand-in":
             raise failure
         return load(worker, *given)
 

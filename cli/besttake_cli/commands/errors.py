@@ -19,7 +19,7 @@ def errors(
     """Count word and character errors, just as a run does."""
     from besttake.languages import language_code
     from besttake.text.lines import pair_transcripts, read_text
-    from besttake.text.rates import ErrorCounts, count_errors
+    from besttake.text.rates import NO_ERRORS, count_errors
 
     code = language_code(language)
     pairs = pair_transcripts(read_text(text_file, encoding), read_text(heard_file, encoding))
@@ -29,6 +29,6 @@ def errors(
             print_json({"line": number, **asdict(count)})
         return
     typer.echo("line\tword errors\tWER\tchar errors\tCER")
-    for label, count in [*counts.items(), ("all", sum(counts.values(), ErrorCounts(0, 0, 0, 0)))]:
+    for label, count in [*counts.items(), ("all", sum(counts.values(), NO_ERRORS))]:
         words, chars = f"{count.word_errors}/{count.words}", f"{count.char_errors}/{count.chars}"
         typer.echo(f"{label}\t{words}\t{count.wer:.4f}\t{chars}\t{count.cer:.4f}")

@@ -5,11 +5,24 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from besttake.errors import InputError
-from besttake_cli.options import Encoding, FixedEdges, Json, SliceHop, SliceLength, given, slicing_flags
+from besttake_cli.options import (
+    Asr,
+    Commercial,
+    Device,
+    Encoding,
+    FixedEdges,
+    Json,
+    Names,
+    Preset,
+    Ray,
+    SliceHop,
+    SliceLength,
+    Speaker,
+    Weight,
+    given,
+    slicing_flags,
+)
 from besttake_cli.terminal import print_json, tell
-
-Names = list[str] | None
 
 
 def run(
@@ -26,28 +39,16 @@ def run(
     ] = None,
     takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="8")] = None,
     exhaustive: Annotated[bool, Option("--exhaustive", help="Speak every line from every slice.")] = False,
-    weight: Annotated[
-        float | None, Option(metavar="W", help="The words' share of the score, 0 to 1.", show_default="0.5")
-    ] = None,
+    weight: Weight = None,
     engine: Annotated[
-        Names, Option(metavar="NAME", help="f5 or kokoro; NAME:SOURCE for other weights.")
-    ] = None,
-    speaker: Annotated[
-        str | None, Option(metavar="NAME", help="ecapa or ge2e, a hub name or a folder.")
-    ] = None,
-    asr: Annotated[
-        Names, Option(metavar="NAME", help="whisper-small and so on, a hub name or a folder.")
-    ] = None,
-    preset: Annotated[
-        str | None, Option(metavar="cpu|gpu", help="The default models.", show_default="by the hardware")
-    ] = None,
-    device: Annotated[
         Names,
-        Option(
-            metavar="DEV", help="cpu, cuda:N or mps. Repeat it for more workers.", show_default="all GPUs"
-        ),
+        Option(metavar="NAME", help="See doctor. NAME:SOURCE for other weights. Several compete."),
     ] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on a Ray cluster.")] = None,
+    speaker: Speaker = None,
+    asr: Asr = None,
+    preset: Preset = None,
+    device: Device = None,
+    ray: Ray = None,
     slice_length: SliceLength = None,
     slice_hop: SliceHop = None,
     fixed_edges: FixedEdges = False,
@@ -55,6 +56,7 @@ def run(
         int | None, Option(metavar="N", help="Another seed gives other takes.", show_default="0")
     ] = None,
     encoding: Encoding = None,
+    commercial: Commercial = False,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if any line is flagged.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the job, and estimate its cost.")] = False,
     json: Json = False,
@@ -64,7 +66,7 @@ def run(
     from besttake.job import load_job
     from besttake.plan import plan_job
     from besttake.run.render import render
-    from besttake_cli.progress import watch
+    from besttake_cli.progress import watch_run
     from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
 
     flags = given(
@@ -75,15 +77,16 @@ def run(
         takes=takes,
         exhaustive=exhaustive,
         weight=weight,
-        engine=_only(engine, "--engine"),
+        engine=engine,
         speaker=speaker,
-        asr=_only(asr, "--asr"),
+        asr=asr,
         preset=preset,
         device=device,
         ray=ray,
         slices=slicing_flags(slice_length, slice_hop, fixed_edges),
         seed=seed,
         encoding=encoding,
+        commercial=commercial,
         strict=strict,
     )
     plan = plan_job(load_job(job_file, flags))
@@ -97,21 +100,15 @@ def run(
         return
 
     try:
-        with watch(plan) as on_event:
+        with watch_run(plan) as on_event:
             summary = render(plan, on_event)
     except KeyboardInterrupt:
         tell("Interrupted. Finished takes are kept: repeat the command to go on.")
         raise
-    list_flagged(summary)
+    list_flagged(summary.flagged, "run.json")
     if json:
         print_json({**summary.counts(), "seconds": round(summary.seconds, 2)})
     else:
         print_summary(summary, plan)
     if summary.missing or (plan.job.strict and summary.flagged):
         raise typer.Exit(1)
-
-
-def _only(values: Names, flag: str) -> str | None:
-    if values and len(set(values)) > 1:
-        raise InputError(f"{flag} is given {len(values)} times, but a run can use only one. Choose one.")
-    return values[0] if values else None

@@ -1,20 +1,15 @@
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated
 
 import typer
-from typer import Argument, Option
 
-from besttake_cli.options import Encoding, Json, Language
+from besttake_cli.options import Encoding, Json, Language, Submission, SubmittedText, Voices
 from besttake_cli.terminal import counted, print_json, tell
 
 
 def verify(
-    submission: Annotated[Path, Argument(metavar="ZIP_OR_DIR", help="Yours or anyone's.")],
-    text: Annotated[Path, Option(metavar="FILE", help="The lines that it should hold.")],
-    voices: Annotated[
-        list[Path], Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
-    ],
+    submission: Submission,
+    text: SubmittedText,
+    voices: Voices,
     language: Language,
     encoding: Encoding = None,
     json: Json = False,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from besttake.audio.levels import at_level, frame_levels, frame_size, speech_frames
-from besttake.audio.sound import Audio
+from besttake.audio.sound import Audio, Samples
 
 LEVEL_DB = -23.0
 PEAK = 0.95
@@ -34,7 +34,7 @@ def join(takes: Sequence[Audio], pauses_s: Sequence[float]) -> Audio:
     """Tidied takes of one rate, with the given time from the end of each one's speech to the next's start."""
     rate = takes[0].rate
     gaps_s = [*(max(0.0, pause - 2 * MARGIN_S) for pause in pauses_s), EDGE_S]
-    parts = [np.zeros(round(EDGE_S * rate), np.float32)]
+    parts: list[Samples] = [np.zeros(round(EDGE_S * rate), np.float32)]
     for take, gap_s in zip(takes, gaps_s, strict=True):
         parts += [take.samples, np.zeros(round(gap_s * rate), np.float32)]
     return Audio(np.concatenate(parts), rate)

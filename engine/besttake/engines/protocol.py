@@ -7,6 +7,7 @@ and when a take has to be made.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from besttake.audio.sound import Audio
@@ -36,8 +37,11 @@ class Request:
 
 
 class Engine(Protocol):
-    def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
-        """One take per request, in order, as they are ready. None depends on what else is in its batch."""
+    def speak(self, requests: Sequence[Request]) -> Iterator[Audio | None]:
+        """One take per request, in order, as they are ready. No take depends on what else is in its batch.
+
+        `None` stands for a take that never came to an end.
+        """
 
 
 class EngineSpec(Spec[Engine], Protocol):
@@ -46,6 +50,10 @@ class EngineSpec(Spec[Engine], Protocol):
     @property
     def rate(self) -> int:
         """Of its takes, in samples a second."""
+
+    @property
+    def requirements(self) -> Path | None:
+        """The pinned packages of its own environment, if it cannot run in besttake's."""
 
     @property
     def needs_transcript(self) -> bool: ...

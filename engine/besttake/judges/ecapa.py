@@ -12,7 +12,7 @@ import numpy as np
 from besttake.audio.sound import Audio
 from besttake.errors import ModelError, first_line
 from besttake.judges.protocol import Embedding, SpeakerJudge
-from besttake.weights import Weights, fetch_weights
+from besttake.weights import Files, Weights
 
 RATE = 16_000
 _CONFIG = "hyperparams.yaml"
@@ -26,8 +26,9 @@ class EcapaSpec:
 
     name: ClassVar[str] = "ecapa"
 
-    def fetch(self) -> Sequence[Weights]:
-        return [fetch_weights(self.source, (_CONFIG, _WEIGHTS))]
+    @property
+    def files(self) -> Sequence[Files]:
+        return [Files(self.source, (_CONFIG, _WEIGHTS))]
 
     def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
         with warnings.catch_warnings(action="ignore"):

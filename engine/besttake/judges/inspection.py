@@ -15,18 +15,26 @@ LONGEST_EXTRA_S = 1.5
 ABRUPT_DB = 10.0
 
 
+def longest_s(spoken: str) -> float:
+    return LONGEST * spoken_seconds(spoken) + LONGEST_EXTRA_S
+
+
+def has_speech(audio: Audio) -> bool:
+    return bool(speech_frames(frame_levels(audio)).sum() >= MIN_SPEECH_S * FRAMES_PER_S)
+
+
 def inspect_take(audio: Audio, spoken: str) -> Flag | None:
     """`audio` is as the engine gave it, untrimmed."""
     if not np.isfinite(audio.samples).all():
         return Flag.NOT_FINITE
+    if not has_speech(audio):
+        return Flag.SILENT
     levels = frame_levels(audio)
     speech = np.flatnonzero(speech_frames(levels))
-    if len(speech) < MIN_SPEECH_S * FRAMES_PER_S:
-        return Flag.SILENT
     seconds, expected_s = (speech[-1] + 1 - speech[0]) / FRAMES_PER_S, spoken_seconds(spoken)
     if seconds < SHORTEST * expected_s:
         return Flag.CUT_SHORT
-    if seconds > LONGEST * expected_s + LONGEST_EXTRA_S:
+    if seconds > longest_s(spoken):
         return Flag.TOO_LONG
     # Speech that ends of its own accord dies away first.
     if levels[-3:].min() > speech_level_db(levels) - ABRUPT_DB:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from besttake.errors import InputError
+from besttake.judges import qwen3_asr
 from besttake.judges.ecapa import EcapaSpec
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.judges.protocol import Recogniser, SpeakerJudge
@@ -11,9 +13,11 @@ from besttake.judges.whisper.spec import SIZES, WhisperSpec
 from besttake.weights import Spec, check_source, could_be_source
 
 SPEAKER_JUDGES: dict[str, Callable[..., Spec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
-RECOGNISERS: dict[str, Callable[[str], Spec[Recogniser]]] = {
-    f"whisper-{size}": partial(WhisperSpec, f"openai/whisper-{size}") for size in SIZES
+RECOGNISERS: dict[str, Callable[..., Spec[Recogniser]]] = {
+    **{f"whisper-{size}": partial(WhisperSpec, source=f"openai/whisper-{size}") for size in SIZES},
+    "qwen3-asr": qwen3_asr.configure,
 }
+"""Each takes a language, and a source if not its own."""
 
 
 def speaker_spec(choice: str) -> Spec[SpeakerJudge]:
@@ -32,11 +36,17 @@ def speaker_spec(choice: str) -> Spec[SpeakerJudge]:
 
 
 def recogniser_spec(choice: str, language: str) -> Spec[Recogniser]:
-    """A name such as `whisper-small`, or the hub name or folder of any Whisper."""
-    if choice in RECOGNISERS:
-        return RECOGNISERS[choice](language)
+    """`NAME`, `NAME:SOURCE`, or the hub name or folder of any Whisper."""
+    name, _, source = choice.partition(":")
+    if name in RECOGNISERS:
+        if not source:
+            return RECOGNISERS[name](language)
+        check_source(source)
+        return RECOGNISERS[name](language, source=source)
+    if could_be_source(choice) and "qwen3-asr" in Path(choice).name.lower():
+        return qwen3_asr.configure(language, choice)
     if could_be_source(choice):
-        return WhisperSpec(choice, language)
+        return WhisperSpec(language, choice)
     raise InputError(
         f"No recogniser named {choice!r}. Choose from: {', '.join(RECOGNISERS)}, a hub name or a folder."
     )

@@ -19,7 +19,8 @@ class Progressed:
     activity: str
     takes_done: int
     """Of the plan's takes, whether made or found in the store."""
-    takes_made: int
+    is_replay: bool
+    """Whether everything so far has come from the store."""
 
 
 Event = Started | Warned | Progressed

@@ -13,6 +13,8 @@ from besttake.store.outputs import Outputs
 
 BATCHES_IN_HAND = 2
 """For each worker. More would only hold more in memory, and make files appear in larger bursts."""
+LINES_IN_A_TURN = 256
+"""Where models take turns, each one's loading has to be spread over many takes."""
 
 
 async def render_lines(
@@ -34,14 +36,18 @@ async def render_lines(
         for voice in plan.slices:
             narrator = Narrator(plan, voice, studio, outputs)
             ranking = tasks.create_task(narrator.rank_slices())
-            asked = plan.readings(voice) if plan.job.exhaustive else min(ROUND, plan.job.takes)
-            batches = (BATCHES_IN_HAND * part.engine.batch_size(device) for device in plan.crew.devices)
+            asked = plan.readings(part, voice) if plan.job.exhaustive else min(ROUND, plan.job.takes)
+            batches = (
+                BATCHES_IN_HAND * engine.batch_size(device)
+                for device in plan.crew.devices
+                for engine in part.cast.engines.values()
+            )
             at_once = sum(max(2, takes // asked) for takes in batches)
             for index, line in enumerate(part.chunks, 1):
                 open_lines.append(
                     (voice.name, index, ranking, tasks.create_task(narrator.read(line, ranking)))
                 )
-                while len(open_lines) >= at_once:
+                while len(open_lines) >= max(at_once, LINES_IN_A_TURN * studio.pool.takes_turns):
                     await close_oldest()
         while open_lines:
             await close_oldest()

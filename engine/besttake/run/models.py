@@ -1,26 +1,39 @@
-"""Fetch every model that a plan names, and fix the identities that go into keys."""
+"""Fetch every model that a job names, and fix the identities that go into keys."""
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from besttake.plan import Part, Plan
-from besttake.weights import Model
+from besttake.cast import Cast
+from besttake.engines.apart.environments import build_environment, is_built
+from besttake.weights import Model, fetch
 
 
 @dataclass(frozen=True)
 class Models:
-    """One language's."""
+    """A cast whose weights are on disk."""
 
-    engine: Model
+    engines: Mapping[str, Model]
     speaker: Model
-    recogniser: Model
+    recognisers: Mapping[str, Model]
+
+    def describe(self) -> dict[str, object]:
+        return {
+            "engines": [model.describe() for model in self.engines.values()],
+            "speaker": self.speaker.describe(),
+            "recognisers": [model.describe() for model in self.recognisers.values()],
+        }
 
 
-def fetch_models(plan: Plan) -> dict[str, Models]:
-    """All at the start, so that the last language cannot find its model missing in the small hours."""
-    speaker = Model(plan.speaker, plan.speaker.fetch())
+def fetch_models(cast: Cast) -> Models:
+    return Models(
+        {label: Model(spec, fetch(spec), dict(spec.settings)) for label, spec in cast.engines.items()},
+        Model(cast.speaker, fetch(cast.speaker)),
+        {label: Model(spec, fetch(spec)) for label, spec in cast.recognisers.items()},
+    )
 
-    def fetch(part: Part) -> Models:
-        engine = Model(part.engine, part.engine.fetch(), dict(part.engine.settings))
-        return Models(engine, speaker, Model(part.recogniser, part.recogniser.fetch()))
 
-    return {part.language: fetch(part) for part in plan.parts}
+def build_environments(casts: Iterable[Cast], on_build: Callable[[str], None]) -> None:
+    for engine in (engine for cast in casts for engine in cast.engines.values()):
+        if engine.requirements and not is_built(engine.requirements):
+            on_build(f"building the environment of {engine.name}")
+            build_environment(engine.requirements)

@@ -13,8 +13,9 @@ from besttake.search.audition import audition
 from besttake.search.forecast import Forecast
 from besttake.search.line import search_exhaustively, search_line
 from besttake.search.promise import first_forecast, promises
-from besttake.search.selection import Contest
+from besttake.search.selection import Contest, Script
 from besttake.store.outputs import Outputs
+from besttake.takes import Origin
 from besttake.text.lines import Line
 from besttake.voices import Voice
 
@@ -33,31 +34,37 @@ class Narrator:
         facts = await self._supply.slice_facts(every=self._plan.job.exhaustive)
         if self._plan.job.exhaustive:
             return list(promises(facts))
-        rounds = self._plan.audition(self._studio.part, self._voice)
+        part = self._studio.part
+        rounds, prior = self._plan.audition(part, self._voice), first_forecast(facts, list(part.cast.engines))
         with self._studio.tally.step(sum(count for _, count in rounds)) as on_take:
             while True:
                 with suppress(TakeChangedError):
                     forecast, takes = await self._supply.follow(
-                        audition(first_forecast(facts), rounds), on_take
+                        audition(prior, rounds, part.language, self._plan.job.weight), on_take
                     )
                     self._studio.store.settle(takes)
                     return forecast
 
     async def read(self, line: Line, ranked: Awaitable[Ranking]) -> LineResult:
         job, studio, ranking = self._plan.job, self._studio, await ranked
-        script = write_script(studio.part, studio.models.engine, line, job.pauses)
-        with studio.tally.step(self._plan.readings(self._voice) * len(studio.part.chunks[line])) as on_take:
+        script = write_script(studio.part, studio.models, line, job.pauses)
+        planned = self._plan.readings(studio.part, self._voice) * len(studio.part.chunks[line])
+        with studio.tally.step(planned) as on_take:
             while True:
                 contest = Contest(script, job.weight, job.max_cer)
                 search = (
-                    search_line(contest, ranking, job.takes, job.extra_takes)
+                    search_line(contest, ranking.among(script.engines), job.takes, job.extra_takes)
                     if isinstance(ranking, Forecast)
-                    else search_exhaustively(contest, ranking, job.extra_takes)
+                    else search_exhaustively(contest, _every_origin(script, ranking), job.extra_takes)
                 )
                 with suppress(TakeChangedError):
                     winner, takes = await self._supply.follow(search, on_take)
                     result = await write_line(
-                        line, contest, winner, self._supply, self._outputs, studio.tally
+                        line, contest, winner, self._supply, self._outputs, self._plan.rate, studio.tally
                     )
                     studio.store.settle(takes, kept=winner or ())
                     return result
+
+
+def _every_origin(script: Script, slice_keys: list[str]) -> list[Origin]:
+    return [Origin(engine, key) for key in slice_keys for engine in script.engines]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from importlib.metadata import version
 
+from besttake.engines.apart.environments import pins
 from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.models import Models
@@ -19,6 +20,7 @@ _PACKAGES = (
     "torchaudio",
     "transformers",
     "f5-tts",
+    "omnivoice",
     "speechbrain",
     "onnxruntime",
     "numpy",
@@ -34,11 +36,16 @@ def write_record(
         "preset": plan.preset,
         "devices": plan.crew.devices,
         "settings": plan.job.model_dump(mode="json", exclude_none=True),
-        "models": {
-            language: {role: model.describe() for role, model in vars(each).items()}
-            for language, each in models.items()
-        },
+        "rate": plan.rate,
+        "models": {language: each.describe() for language, each in models.items()},
+        "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        "environments": {
+            engine.name: pins(engine.requirements)
+            for part in plan.parts
+            for engine in part.cast.engines.values()
+            if engine.requirements
+        },
         "voices": {
             voice.name: {"key": voice.key, "seconds": round(voice.audio.seconds, 2), "slices": len(slices)}
             for voice, slices in plan.slices.items()

@@ -8,7 +8,7 @@ from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.events import OnEvent, Started
 from besttake.run.lines import render_lines
-from besttake.run.models import Models, fetch_models
+from besttake.run.models import Models, build_environments, fetch_models
 from besttake.run.record import write_record
 from besttake.run.scripts import check_scripts
 from besttake.run.signals import run_until_interrupted
@@ -27,9 +27,12 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
         plan.crew.check()
         tally.begin("fetching models")
         with tally.timing("fetch"):
-            models = fetch_models(plan)
+            # All at the start, so that the last language cannot find its model missing in the small hours.
+            models = {part.language: fetch_models(part.cast) for part in plan.parts}
+            if not plan.crew.cluster:
+                build_environments((part.cast for part in plan.parts), tally.begin)
         for part in plan.parts:
-            check_scripts(part, models[part.language].engine, tally)
+            check_scripts(part, models[part.language], tally)
 
         with open_database(plan.job.out / STORE) as database:
             store, outputs = (
@@ -48,12 +51,13 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
 def _write_files(
     plan: Plan, models: Mapping[str, Models], store: TakeStore, outputs: Outputs, tally: Tally
 ) -> Summary:
-    with closing(Tables(outputs.scratch)) as tables:
+    engines = {language: each.engines for language, each in models.items()}
+    with closing(Tables(outputs.scratch, engines)) as tables:
         with plan.crew.links(tally.warn) as links:
             pool = Pool(links, tally)
 
             async def work() -> None:
-                # One language after another, since a worker holds one engine at a time.
+                # One language after another, so that a worker holds only one's models.
                 for part in plan.parts:
                     studio = Studio(part, plan.voice_language, models[part.language], store, pool, tally)
                     before = tally.work()
@@ -64,4 +68,4 @@ def _write_files(
         for name, staged in tables.finish().items():
             outputs.place(name, staged)
     counts = tally.takes_made, tally.takes_reused, tally.transcripts_made
-    return Summary(tables.voices, tables.flagged, *counts, tally.seconds)
+    return Summary(tables.voices, tables.engines, tables.flagged, *counts, tally.seconds)

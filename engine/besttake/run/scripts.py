@@ -1,34 +1,41 @@
-"""Fit each line to what its engine can say."""
+"""Fit each line to what its engines can say."""
 
 from dataclasses import replace
 
 from besttake.errors import InputError
 from besttake.job import Pauses
 from besttake.plan import Part
+from besttake.run.models import Models
 from besttake.run.tally import Tally
 from besttake.search.selection import Script
 from besttake.text.lines import Line
-from besttake.weights import Model
 
 
-def check_scripts(part: Part, engine: Model, tally: Tally) -> None:
+def check_scripts(part: Part, models: Models, tally: Tally) -> None:
     def script(line: Line) -> Script:
-        return write_script(part, engine, line, Pauses())
+        return write_script(part, models, line, Pauses())
 
     if not any(script(line).chunks for line in part.chunks):
         raise InputError(
-            f"{next(iter(part.chunks)).place}: {part.engine.name} can say nothing of this or any other "
-            f"line in {part.language}. Check --language, or choose another --engine."
+            f"{next(iter(part.chunks)).place}: {' or '.join(models.engines)} can say nothing of this or any "
+            f"other line in {part.language}. Check --language, or choose another --engine."
         )
     for line in part.chunks:
-        if skipped := script(line).skipped:
-            shown = " ".join(char if char.isprintable() else f"U+{ord(char):04X}" for char in skipped[:20])
-            tally.warn(f"{line.place}: {part.engine.name} cannot say {shown}; the line is flagged.")
+        if (each := script(line)).skipped:
+            shown = " ".join(
+                char if char.isprintable() else f"U+{ord(char):04X}" for char in each.skipped[:20]
+            )
+            tally.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
 
-def write_script(part: Part, engine: Model, line: Line, pauses: Pauses) -> Script:
-    """Characters that the engine lacks are left out of the speech, and so are counted as errors."""
-    skipped = part.engine.unspeakable(" ".join(chunk.spoken for chunk in part.chunks[line]), engine.weights)
+def write_script(part: Part, models: Models, line: Line, pauses: Pauses) -> Script:
+    """A line goes to the engines that can say the most of it. What they lack counts as errors."""
+    spoken = " ".join(chunk.spoken for chunk in part.chunks[line])
+    lacks = {
+        label: engine.unspeakable(spoken, models.engines[label].weights)
+        for label, engine in part.cast.engines.items()
+    }
+    skipped = min(lacks.values(), key=len)
     removal = str.maketrans("", "", skipped)
     trimmed = (
         replace(chunk, spoken=" ".join(chunk.spoken.translate(removal).split()))
@@ -36,4 +43,5 @@ def write_script(part: Part, engine: Model, line: Line, pauses: Pauses) -> Scrip
     )
     chunks = tuple(chunk for chunk in trimmed if any(map(str.isalnum, chunk.spoken)))
     pauses_s = tuple(pauses.sentence_s if chunk.ends_sentence else pauses.clause_s for chunk in chunks[:-1])
-    return Script(line.text, part.language, chunks, pauses_s, skipped)
+    engines = tuple(label for label, lacking in lacks.items() if set(lacking) == set(skipped))
+    return Script(line.text, part.language, chunks, pauses_s, skipped, engines)

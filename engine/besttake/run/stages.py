@@ -46,10 +46,12 @@ class Speaking(Lane[Commission, MadeTake]):
 
     async def send(self, link: Link, items: Sequence[Commission]) -> Sequence[MadeTake]:
         cues = [item.cue for item in items]
-        answer = await link.call("speak", cues, {})
+        answer = await link.call("speak", self.slot, cues, {})
         if isinstance(answer, Wanted):
             owners = {key: item for item in items for key in (item.cue.slice_key, item.cue.voice_key)}
-            answer = await link.call("speak", cues, {key: owners[key].reference(key) for key in answer.keys})
+            answer = await link.call(
+                "speak", self.slot, cues, {key: owners[key].reference(key) for key in answer.keys}
+            )
         return answer
 
     def keep(self, results: Mapping[str, MadeTake]) -> None:
@@ -105,7 +107,7 @@ class Comparing(Judging):
         return JUDGE_BATCH
 
     async def send(self, link: Link, items: Sequence[Subject]) -> Sequence[bytes]:
-        return await link.call("compare", [subject() for subject in items])
+        return await link.call("compare", self.slot, [subject() for subject in items])
 
 
 class Hearing(Judging):
@@ -120,7 +122,7 @@ class Hearing(Judging):
         return 1 if device == "cpu" else JUDGE_BATCH
 
     async def send(self, link: Link, items: Sequence[Subject]) -> Sequence[bytes]:
-        return await link.call("hear", [subject() for subject in items], self._language)
+        return await link.call("hear", self.slot, [subject() for subject in items], self._language)
 
     def keep(self, results: Mapping[str, bytes]) -> None:
         super().keep(results)

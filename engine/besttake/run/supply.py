@@ -2,20 +2,19 @@
 
 from asyncio import gather
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from besttake.audio.sound import Audio
-from besttake.judges.protocol import Embedding
 from besttake.keys import content_key, seed_from
 from besttake.plan import Plan
+from besttake.run.panel import FindSubject
 from besttake.run.stages import Commission, Subject
-from besttake.run.studio import FindSubject, Studio
+from besttake.run.studio import Studio
 from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
 from besttake.slices import clipped_share
-from besttake.takes import Order, Take
+from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
 from besttake.voices import Voice, Window, draw_crops, excerpt
 from besttake.workers.messages import Cue, StoredClip
@@ -31,9 +30,8 @@ class Supply:
         self.voice = voice
         self.slices = {slice_.key: slice_ for slice_ in plan.slices[voice]}
         self._plan = plan
-        self._studio = studio
+        self._studio, self._panel = studio, studio.panel
         self._crops = draw_crops(voice, plan.job.seed)
-        self._embeddings: dict[Window, Embedding] = {}
         self._transcripts: dict[str, str] = {}
 
     async def follow(self, search: Search[Result], on_take: Callable[[], None]) -> tuple[Result, list[Take]]:
@@ -52,7 +50,7 @@ class Supply:
         """Of every slice, or of the candidates alone."""
         handicaps = {key: handicap(each.speech_s, clipped_share(each)) for key, each in self.slices.items()}
         keys = list(handicaps) if every else candidates(handicaps)
-        embeddings = await self._embed_windows([self.slices[key] for key in keys])
+        embeddings = await self._panel.embed_windows([self.slices[key] for key in keys])
         return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
@@ -68,21 +66,12 @@ class Supply:
             case Compare(clips):
                 return await self._similarities(clips, self._crops.selection)
             case Hear(takes):
-                subjects = (self._subject(Clip((take,))) for take in takes)
-                return await gather(
-                    *(self._studio.transcript(*each, self.part.language) for each in subjects)
-                )
+                return await gather(*(self._panel.transcripts(*self._subject(Clip((t,)))) for t in takes))
 
     async def _similarities(self, clips: Sequence[Clip], crops: Sequence[Window]) -> list[float]:
-        targets = await self._embed_windows(crops)
-        embeddings = await gather(*(self._studio.embedding(*self._subject(clip)) for clip in clips))
+        targets = await self._panel.embed_windows(crops)
+        embeddings = await gather(*(self._panel.embedding(*self._subject(clip)) for clip in clips))
         return [mean_cosine(embedding, targets) for embedding in embeddings]
-
-    async def _embed_windows(self, windows: Sequence[Window]) -> list[Embedding]:
-        if new := [window for window in windows if window not in self._embeddings]:
-            found = await gather(*(self._studio.embedding(w.key, partial(_find_window, w)) for w in new))
-            self._embeddings.update(zip(new, found, strict=True))
-        return [self._embeddings[window] for window in windows]
 
     def _subject(self, clip: Clip) -> tuple[str, FindSubject]:
         async def find() -> Subject:
@@ -93,10 +82,13 @@ class Supply:
         return content_key([take.audio_sha256 for take in clip.takes], clip.pauses_s), find
 
     async def _take(self, order: Order, on_take: Callable[[], None]) -> Take:
-        if self.part.engine.needs_transcript and order.slice_key not in self._transcripts:
-            window, language = self.slices[order.slice_key], self._plan.voice_language
-            text = await self._studio.transcript(window.key, partial(_find_window, window), language)
-            self._transcripts[window.key] = spoken_form(text, language) if language else text
+        engine, slice_key = order.origin
+        if self.part.cast.engines[engine].needs_transcript and slice_key not in self._transcripts:
+            text, language = (
+                await self._panel.slice_transcript(self.slices[slice_key]),
+                self._plan.voice_language,
+            )
+            self._transcripts[slice_key] = spoken_form(text, language) if language else text
         key = self._key(order)
         if take := self._studio.store.find(key, order):
             self._studio.tally.count_found(key)
@@ -108,27 +100,29 @@ class Supply:
 
     def _key(self, order: Order) -> str:
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
+        model = self._studio.models.engines[order.origin.engine]
         return content_key(
-            self.part.engine.name,
-            self._studio.models.engine.key,
+            model.spec.name,
+            model.key,
             self.part.language,
-            order.slice_key,
-            self._transcripts.get(order.slice_key),
-            self._voice_key,
+            order.origin.slice_key,
+            *self._context(order.origin),
             order.spoken,
             order.attempt,
             order.retry,
             self._plan.job.seed,
         )
 
-    @property
-    def _voice_key(self) -> str | None:
-        return self.voice.key if self.part.engine.needs_voice else None
+    def _context(self, origin: Origin) -> tuple[str | None, str | None]:
+        """The slice's transcript and the voice's key, each only if the engine uses it."""
+        engine = self.part.cast.engines[origin.engine]
+        transcript = self._transcripts[origin.slice_key] if engine.needs_transcript else None
+        return transcript, self.voice.key if engine.needs_voice else None
 
     async def _make(self, key: str, order: Order) -> None:
-        transcript = self._transcripts.get(order.slice_key, "")
-        cue = Cue(order.spoken, seed_from(key), order.slice_key, transcript, self._voice_key)
-        await self._studio.make(key, Commission(cue, self._reference))
+        transcript, voice_key = self._context(order.origin)
+        cue = Cue(order.spoken, seed_from(key), order.origin.slice_key, transcript or "", voice_key)
+        await self._studio.make(order.origin.engine, key, Commission(cue, self._reference))
 
     def _reference(self, key: str) -> Audio:
         return self.slices[key].audio if key in self.slices else excerpt(self.voice)
@@ -142,7 +136,3 @@ class Supply:
         if flac is None:
             raise TakeChangedError
         return flac
-
-
-async def _find_window(window: Window) -> Subject:
-    return lambda: window.audio

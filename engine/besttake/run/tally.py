@@ -84,4 +84,4 @@ class Tally:
 
     def _advance(self, takes: int) -> None:
         self._done += takes
-        self._on_event(Progressed(self._activity, self._done, self.takes_made))
+        self._on_event(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))

@@ -36,7 +36,7 @@ class Compare:
 
 @dataclass(frozen=True)
 class Hear:
-    """Answered with each take's transcript."""
+    """Answered with each take's transcripts, one from each recogniser."""
 
     items: Sequence[Take]
 

@@ -1,4 +1,4 @@
-"""The search for one line: a budget of readings from the likeliest slices, and a few more if all are bad."""
+"""The search for one line: a budget of readings from the likeliest origins, and a few more if all are bad."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,10 +8,10 @@ from statistics import fmean
 from besttake.search.asks import Clip, Search, Speak
 from besttake.search.forecast import Forecast
 from besttake.search.selection import Contest, Reading
-from besttake.takes import Order, Take
+from besttake.takes import Order, Origin, Take
 
 ROUND = 4
-"""Readings made at once. Each round's slices are picked in the light of the earlier rounds."""
+"""Readings made at once. Each round's origins are picked in the light of the earlier rounds."""
 CHUNK_RETRIES = 2
 
 
@@ -19,7 +19,7 @@ def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: i
     """Read the line `takes` times, and return the winner.
 
     The picks do not depend on the budget, so a larger one only adds to the takes of a smaller one. Nor do
-    they depend on the words heard, so another weight needs no new take.
+    they depend on the words heard in this line.
     """
     if not contest.script.chunks:
         return None
@@ -29,12 +29,12 @@ def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: i
 
 
 def search_exhaustively(
-    contest: Contest, slice_keys: Sequence[str], extra_takes: int
+    contest: Contest, origins: Sequence[Origin], extra_takes: int
 ) -> Search[Reading | None]:
-    """Read the line once from every slice, and return the winner."""
+    """Read the line once from every origin, and return the winner."""
     if not contest.script.chunks:
         return None
-    yield from _enter(contest, [(key, 0) for key in slice_keys])
+    yield from _enter(contest, [(origin, 0) for origin in origins])
     return (yield from _settle(contest, None, extra_takes))
 
 
@@ -55,35 +55,35 @@ def _settle(contest: Contest, forecast: Forecast | None, extra_takes: int) -> Se
 
 
 def _read_next(contest: Contest, forecast: Forecast | None, most: int) -> Search[None]:
-    """From slices not yet tried or, once there are none, from each again with a new seed, the best first."""
+    """From origins not yet tried or, once there are none, from each again with a new seed, the best first."""
     tried, made = _likenesses(contest), _readings_made(contest)
-    if forecast and len(tried) < len(forecast.keys):
+    if forecast and len(tried) < len(forecast.origins):
         before_round = dict(islice(tried.items(), made - made % ROUND))
-        turns = [(key, 0) for key in forecast.pick(ROUND, before_round) if key not in tried]
+        turns = [(origin, 0) for origin in forecast.pick(ROUND, before_round) if origin not in tried]
     else:
-        ranked = sorted(tried, key=lambda key: (-(tried[key] or -1), key))
-        turns = [(key, made // len(ranked)) for key in ranked[made % len(ranked) :]]
+        ranked = sorted(tried, key=lambda origin: (-(tried[origin] or -1), origin))
+        turns = [(origin, made // len(ranked)) for origin in ranked[made % len(ranked) :]]
     yield from _enter(contest, turns[:most])
 
 
-def _likenesses(contest: Contest) -> dict[str, float | None]:
-    """Of each slice's first reading. It is the mean over its takes, so that the pauses play no part."""
-    found: dict[str, float | None] = {}
+def _likenesses(contest: Contest) -> dict[Origin, float | None]:
+    """Of each origin's first reading. It is the mean over its takes, so that the pauses play no part."""
+    found: dict[Origin, float | None] = {}
     for reading in contest.readings:
         sound = [contest.similarities[Clip((take,))] for take in reading if not take.is_broken]
-        found.setdefault(reading[0].order.slice_key, fmean(sound) if sound else None)
+        found.setdefault(reading[0].order.origin, fmean(sound) if sound else None)
     return found
 
 
 def _readings_made(contest: Contest) -> int:
     """Repairs aside."""
-    return len({(reading[0].order.slice_key, reading[0].order.attempt) for reading in contest.readings})
+    return len({(reading[0].order.origin, reading[0].order.attempt) for reading in contest.readings})
 
 
-def _enter(contest: Contest, turns: Sequence[tuple[str, int]]) -> Search[None]:
-    """A reading for each slice and attempt."""
+def _enter(contest: Contest, turns: Sequence[tuple[Origin, int]]) -> Search[None]:
+    """A reading for each origin and attempt."""
     wanted = [
-        [Order(chunk.spoken, key, attempt) for chunk in contest.script.chunks] for key, attempt in turns
+        [Order(chunk.spoken, origin, attempt) for chunk in contest.script.chunks] for origin, attempt in turns
     ]
     yield from contest.enter((yield from _read(wanted)))
 

@@ -40,10 +40,10 @@ def promises(slices: Sequence[SliceFacts]) -> dict[str, float]:
     return dict(sorted(by_key.items(), key=lambda entry: (-entry[1], entry[0])))
 
 
-def first_forecast(slices: Sequence[SliceFacts]) -> Forecast:
+def first_forecast(slices: Sequence[SliceFacts], engines: Sequence[str]) -> Forecast:
     """Promise weeds out bad slices, but says next to nothing of which good ones will clone well."""
     promise, embeddings = promises(slices), {facts.key: facts.embedding for facts in slices}
     shortfalls = np.median(list(promise.values())) - np.array(list(promise.values()))
     limit = max(SUSPECT_COSINE, SUSPECT_DEVIATIONS * 1.48 * float(np.median(np.abs(shortfalls))))
     suspects = {key for key, shortfall in zip(promise, shortfalls, strict=True) if shortfall > limit}
-    return Forecast.before_any_take({key: embeddings[key] for key in promise}, suspects)
+    return Forecast.before_any_take({key: embeddings[key] for key in promise}, engines, suspects)

@@ -7,10 +7,11 @@ from besttake.score import score
 from besttake.search.asks import Clip, Compare, Hear, Search
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
-from besttake.text.rates import ErrorCounts, count_errors, edge_errors
+from besttake.text.rates import edge_errors
+from besttake.text.votes import Vote, vote
 
 Reading = tuple[Take, ...]
-"""A whole line spoken from one slice: a take for each chunk."""
+"""A whole line spoken by one engine from one slice: a take for each chunk."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,9 @@ class Script:
     pauses_s: tuple[float, ...]
     """One between each two chunks."""
     skipped: str = ""
-    """Characters of the text that the engine cannot say."""
+    """Characters of the text that are left out, since no engine can say all of it."""
+    engines: tuple[str, ...] = ()
+    """Those that can say the rest."""
 
     def clip(self, reading: Reading) -> Clip:
         return Clip(reading, self.pauses_s)
@@ -32,9 +35,10 @@ class Script:
 
 @dataclass(frozen=True)
 class Hearing:
-    transcript: str
-    errors: ErrorCounts
-    flags: frozenset[Flag] = frozenset()
+    transcripts: Sequence[str]
+    """One from each recogniser."""
+    vote: Vote
+    flags: frozenset[Flag]
 
 
 @dataclass
@@ -48,7 +52,7 @@ class Contest:
     similarities: dict[Clip, float] = field(default_factory=dict)
     take_hearings: dict[tuple[int, Take], Hearing] = field(default_factory=dict)
     """By the chunk's index as well, since a line may hold the same words twice."""
-    hearings: dict[Reading, Hearing] = field(default_factory=dict)
+    hearings: dict[Reading, Vote] = field(default_factory=dict)
 
     def enter(self, readings: Sequence[Reading]) -> Search[None]:
         self.readings += readings
@@ -78,14 +82,15 @@ class Contest:
         new = [r for r in readings if r not in self.hearings and not any(take.is_broken for take in r)]
         entries = dict.fromkeys(entry for reading in new for entry in enumerate(reading))
         unheard = [entry for entry in entries if entry not in self.take_hearings]
-        transcripts = yield Hear([take for _, take in unheard])
-        for (index, take), transcript in zip(unheard, transcripts, strict=True):
-            self.take_hearings[index, take] = self._hearing(self.script.chunks[index], take, transcript)
+        answers = yield Hear([take for _, take in unheard])
+        for (index, take), transcripts in zip(unheard, answers, strict=True):
+            self.take_hearings[index, take] = self._hearing(self.script.chunks[index], take, transcripts)
         for reading in new:
-            whole = " ".join(self.take_hearings[entry].transcript for entry in enumerate(reading)).strip()
-            self.hearings[reading] = Hearing(
-                whole, count_errors(self.script.text, whole, self.script.language)
+            middles = zip(
+                *(self.take_hearings[entry].vote.middle for entry in enumerate(reading)), strict=True
             )
+            wholes = [" ".join(pieces).strip() for pieces in middles]
+            self.hearings[reading] = Vote.of(self.script.text, wholes, self.script.language)
 
     def similarity(self, reading: Reading) -> float:
         return self.similarities[self.script.clip(reading)]
@@ -110,14 +115,22 @@ class Contest:
     def _rank(self, reading: Reading) -> tuple[bool, float, list[str]]:
         return not self.faults(reading) & DOUBTFUL, self.score(reading), [take.key for take in reading]
 
-    def _hearing(self, chunk: Chunk, take: Take, transcript: str) -> Hearing:
-        errors = count_errors(chunk.text, transcript, self.script.language)
-        edges = edge_errors(chunk.spoken, transcript, self.script.language)
-        found = {
-            Flag.MISHEARD: errors.cer > self.max_cer,
-            Flag.WORDS_ADDED: edges.words_added,
-            Flag.ENDING_LOST: edges.ending_lost,
-            # Either sign alone can mislead. Together they leave no doubt.
-            Flag.CUT_SHORT: edges.ending_lost and take.flag is Flag.ABRUPT_END,
-        }
-        return Hearing(transcript, errors, frozenset(flag for flag, present in found.items() if present))
+    def _hearing(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Hearing:
+        verdict = vote(chunk.text, transcripts, self.script.language)
+        flags = word_flags(chunk.spoken, transcripts, verdict, self.script.language, self.max_cer)
+        # Either sign alone can mislead. Together they leave no doubt.
+        is_cut = Flag.ENDING_LOST in flags and take.flag is Flag.ABRUPT_END
+        return Hearing(transcripts, verdict, flags | {Flag.CUT_SHORT} if is_cut else flags)
+
+
+def word_flags(
+    spoken: str, transcripts: Sequence[str], verdict: Vote, language: str, max_cer: float
+) -> frozenset[Flag]:
+    """A fault at either end needs more than half of the recognisers to find it."""
+    edges = [edge_errors(spoken, transcript, language) for transcript in transcripts]
+    found = {
+        Flag.MISHEARD: verdict.errors.cer > max_cer,
+        Flag.WORDS_ADDED: 2 * sum(each.words_added for each in edges) > len(edges),
+        Flag.ENDING_LOST: 2 * sum(each.ending_lost for each in edges) > len(edges),
+    }
+    return frozenset(flag for flag, present in found.items() if present)

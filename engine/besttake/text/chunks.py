@@ -30,7 +30,11 @@ class Chunk:
 
 
 def split_line(
-    text: str, language: str, max_chars: int = MAX_CHARS, max_seconds: float = math.inf
+    text: str,
+    language: str,
+    max_chars: int = MAX_CHARS,
+    max_seconds: float = math.inf,
+    transliterate: bool = True,
 ) -> list[Chunk]:
     """Packs whole sentences up to both limits, and cuts a longer sentence where it is least heard."""
     text = drop_escapes(text)
@@ -38,7 +42,7 @@ def split_line(
         return []
 
     def say(start: int, end: int) -> str:
-        spoken = spoken_form(text[start:end], language)
+        spoken = spoken_form(text[start:end], language, transliterate)
         return spoken if any(char.isalnum() for char in spoken) else ""
 
     def fits(start: int, end: int) -> bool:

@@ -40,6 +40,9 @@ class ErrorCounts:
         )
 
 
+NO_ERRORS = ErrorCounts(0, 0, 0, 0)
+
+
 @dataclass(frozen=True)
 class EdgeErrors:
     ending_lost: bool  # the take stops before the text does

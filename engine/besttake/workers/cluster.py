@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from besttake.errors import BesttakeError, InputError, ModelError, first_line
+from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedError, first_line
 from besttake.quiet import quieten_libraries
 from besttake.weights import Weights
 from besttake.workers import copies
 from besttake.workers.link import result_of
-from besttake.workers.messages import WorkerDiedError
 from besttake.workers.worker import Worker
 
 CONNECT_S = 10
@@ -72,12 +71,15 @@ def cluster_links(
 ) -> Iterator[list["ClusterLink"]]:
     with _connected(address) as ray:
         sender = copies.Sender()
-        yield [ClusterLink(ray, place, sender, warn) for place in places]
+        yield [ClusterLink(ray, place, places.count(place), sender, warn) for place in places]
 
 
 class ClusterLink:
-    def __init__(self, ray: Any, place: Place, sender: copies.Sender, warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, ray: Any, place: Place, alike: int, sender: copies.Sender, warn: Callable[[str], None]
+    ) -> None:
         self.device, self.name = place.device, f"the cluster's {place.device}"
+        self.sharers = alike if place.device == "cpu" else 1
         self._ray, self._place, self._sender, self._warn = ray, place, sender, warn
         self._actor: Any = None
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
+from besttake.keys import content_key
 from besttake.weights import Model
 from besttake.workers.link import Link
 
@@ -31,6 +32,8 @@ class Lane(ABC, Generic[Item, Result]):
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.slot = content_key(self.stage, model.spec.name, model.key)
+        """The model's name on a worker."""
         self.waiting: deque[Ticket[Item]] = deque()
         self.unfinished: dict[str, Ticket[Item]] = {}
         """Those that are waiting, and those that a worker has."""

@@ -15,6 +15,8 @@ class Link(Protocol):
     device: str
     name: str
     """What the user is told, such as `cuda:1`."""
+    sharers: int
+    """How many workers use its device's memory."""
 
     async def start(self) -> None:
         """Does nothing if the worker is running."""

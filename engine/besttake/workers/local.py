@@ -6,9 +6,9 @@ from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from besttake.devices import cores
+from besttake.errors import WorkerDiedError
 from besttake.weights import Weights
 from besttake.workers.link import result_of
-from besttake.workers.messages import WorkerDiedError
 from besttake.workers.process import WorkerProcess
 from besttake.workers.worker import Worker
 
@@ -18,14 +18,14 @@ _here = threading.local()
 def local_links(devices: Sequence[str]) -> list["LocalLink"]:
     threads = max(1, cores() // len(devices))
     return [
-        LocalLink(device, device if devices.count(device) == 1 else f"{device} #{number}", threads)
-        for number, device in enumerate(devices, 1)
+        LocalLink(device, number, devices.count(device), threads) for number, device in enumerate(devices, 1)
     ]
 
 
 class LocalLink:
-    def __init__(self, device: str, name: str, threads: int) -> None:
-        self.device, self.name = device, name
+    def __init__(self, device: str, number: int, sharers: int, threads: int) -> None:
+        self.device, self.sharers = device, sharers
+        self.name = device if sharers == 1 else f"{device} #{number}"
         self._threads = threads
         self._process: Any = None
 

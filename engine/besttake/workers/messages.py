@@ -45,7 +45,3 @@ class StoredClip:
     def decode(self) -> Audio:
         """Just what the judges hear, and what is written."""
         return join([from_bytes(flac) for flac in self.flacs], self.pauses_s)
-
-
-class WorkerDiedError(Exception):
-    """The worker is gone, or is in no state to go on. The message is the cause, in a few words."""

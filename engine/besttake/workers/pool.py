@@ -1,6 +1,7 @@
 """Keep every worker busy with batches, and carry on when one of them dies."""
 
 import asyncio
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager
@@ -8,11 +9,10 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any, Protocol
 
-from besttake.errors import ModelError
-from besttake.weights import Model
+from besttake.errors import ModelError, NoRoomError, WorkerDiedError
 from besttake.workers.lanes import LIVES, Item, Lane, Ticket
 from besttake.workers.link import Link
-from besttake.workers.messages import WorkerDiedError
+from besttake.workers.shelf import Shelf
 
 BENCH_CHECK_S = 0.05
 
@@ -28,21 +28,25 @@ class _Seat:
     """A device's place in the pool. It outlasts the workers that fill it."""
 
     link: Link
-    loaded: dict[str, Model] = field(default_factory=dict)
+    shelf: Shelf
+    confirmed: set[str] = field(default_factory=set)
+    """The slots that its worker is known to hold."""
     is_up: bool = False
     proven: set[str] = field(default_factory=set)
-    """The stages in which its present worker has finished a batch."""
+    """The slots whose models have finished a batch on its present worker."""
     faults: Counter[str] = field(default_factory=Counter)
-    """By stage, the deaths in a row that were its own fault: in loading, or on work that another could do."""
+    """By slot, the deaths in a row that were its own fault: in loading, or on work that another could do."""
 
 
 class Pool:
     """A worker is started when there is first something to do, and a model when it is first needed."""
 
     def __init__(self, links: Sequence[Link], observer: Observer) -> None:
-        self._seats = [_Seat(link) for link in links]
+        self.takes_turns = False
+        """Whether any worker has had to put one model away to make room for another."""
+        self._seats = [_Seat(link, Shelf(link.device)) for link in links]
         self._observer = observer
-        self._lanes: set[Lane[Any, Any]] = set()
+        self._lanes: list[Lane[Any, Any]] = []
         self._serials = count()
         self._news = asyncio.Event()
         self._idle = 0
@@ -65,26 +69,35 @@ class Pool:
                 first = first.exceptions[0]
             raise first from first.__cause__
 
+    def expect(self, lanes: Sequence[Lane[Any, Any]]) -> None:
+        """All work from now on is in these lanes, so any other model can go."""
+        self._lanes = list(lanes)
+        for seat in self._seats:
+            seat.shelf.expect(lanes)
+
     def do(self, lane: Lane[Item, Any], key: str, item: Item) -> asyncio.Future[None]:
         """Done once the result is in the store. Those who ask for one key at the same time share the work."""
         if key not in lane.unfinished:
             ticket = Ticket(key, item, next(self._serials), asyncio.get_running_loop().create_future())
             lane.unfinished[key] = ticket
             lane.waiting.append(ticket)
-            self._lanes.add(lane)
             self._news.set()
         return lane.unfinished[key].done
 
     async def _fill(self, seat: _Seat) -> None:
         while True:
-            lane = await self._oldest_lane()
+            lane = await self._next_lane(seat.shelf)
             try:
-                if seat.loaded.get(lane.stage) == lane.model:
+                if lane.slot in seat.confirmed and seat.shelf.holds(lane):
+                    seat.shelf.use(lane)
                     await self._run_batch(seat, lane)
                 else:
                     # No batch is held meanwhile, so that the others can take it.
                     await self._load(seat, lane)
             except ModelError as error:
+                if isinstance(error, NoRoomError) and seat.shelf.shrink(lane):
+                    seat.confirmed.discard(lane.slot)
+                    continue
                 if len(self._seats) == 1:
                     raise
                 seat.link.stop()
@@ -93,27 +106,42 @@ class Pool:
                 self._retirements[lane].append(f"The run goes on without {seat.link.name}: {error}")
                 return
 
-    async def _oldest_lane(self) -> Lane[Any, Any]:
-        """First come, first served: work of one kind piles up into full batches, and no line is starved."""
+    async def _next_lane(self, shelf: Shelf) -> Lane[Any, Any]:
+        """First come, first served: work of one kind piles up into full batches, and no line is starved.
+
+        But a model that would displace another waits until there is nothing else to do.
+        """
         while not (lanes := [lane for lane in self._lanes if lane.waiting]):
             self._news.clear()
             self._idle += 1
             await self._news.wait()
             self._idle -= 1
-        return min(lanes, key=lambda lane: lane.waiting[0].serial)
+        return min(lanes, key=lambda lane: (bool(shelf.in_the_way(lane)), lane.waiting[0].serial))
 
     async def _load(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
-        link, model = seat.link, lane.model
+        link, shelf, model = seat.link, seat.shelf, lane.model
         try:
             with self._observer.timing("load"):
                 await link.start()
                 seat.is_up = True
-                await link.call("load", lane.stage, model.spec, await link.deliver(model.weights))
-            seat.loaded[lane.stage] = model
+                if shelf.room_bytes == math.inf:
+                    shelf.room_bytes = await link.call("free_bytes") / link.sharers
+                for slot in shelf.in_the_way(lane):
+                    del shelf.held[slot]
+                    self._note_turns(link)
+                weights = await link.deliver(model.weights)
+                await link.call("load", lane.slot, model.spec, weights, set(shelf.held))
+            shelf.use(lane)
+            seat.confirmed.add(lane.slot)
         except WorkerDiedError as death:
             self._bury(seat)
-            _blame(seat, lane.stage, f"as it loads {model.spec.name} ({death})")
+            _blame(seat, lane.slot, f"as it loads {model.spec.name} ({death})")
             self._observer.warn(f"The worker on {link.name} died ({death}). The run goes on.")
+
+    def _note_turns(self, link: Link) -> None:
+        if not self.takes_turns:
+            self._observer.warn(f"The models do not all fit on {link.name} at once, so they take turns.")
+        self.takes_turns = True
 
     async def _run_batch(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
         fair_share = -(-len(lane.waiting) // (1 + self._idle))
@@ -127,8 +155,8 @@ class Pool:
             self._put_back(lane, batch)
             raise
         else:
-            seat.proven.add(lane.stage)
-            del seat.faults[lane.stage]
+            seat.proven.add(lane.slot)
+            del seat.faults[lane.slot]
             for message in self._retirements.pop(lane, ()):
                 self._observer.warn(message)
             # A task of its own, so that the device has its next batch before the disk gets this one.
@@ -137,7 +165,7 @@ class Pool:
     async def _recover(self, seat: _Seat, lane: Lane[Any, Any], batch: list[Ticket[Any]], cause: str) -> None:
         """Either the device is at fault or the batch is. Letting another device try the batch shows which."""
         self._observer.warn(f"The worker on {seat.link.name} died ({cause}). Its batch is made again.")
-        was_proven = lane.stage in seat.proven
+        was_proven = lane.slot in seat.proven
         self._bury(seat)
         if was_proven or not self._any_up():
             for ticket in batch:
@@ -149,7 +177,7 @@ class Pool:
         while self._any_up():
             if all(ticket.done.done() for ticket in batch):
                 if all(ticket.deaths < LIVES for ticket in batch):
-                    _blame(seat, lane.stage, f"on work that the others can do ({cause})")
+                    _blame(seat, lane.slot, f"on work that the others can do ({cause})")
                 return
             await asyncio.sleep(BENCH_CHECK_S)
 
@@ -157,9 +185,10 @@ class Pool:
         seat.link.stop()
         seat.is_up = False
         seat.proven.clear()
+        seat.shelf.held.clear()
         # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
         for each in self._seats:
-            each.loaded.clear()
+            each.confirmed.clear()
 
     def _put_back(self, lane: Lane[Any, Any], batch: Sequence[Ticket[Any]]) -> None:
         lane.waiting.extendleft(reversed(batch))
@@ -169,9 +198,9 @@ class Pool:
         return any(seat.is_up for seat in self._seats)
 
 
-def _blame(seat: _Seat, stage: str, occasion: str) -> None:
-    seat.faults[stage] += 1
-    if seat.faults[stage] >= LIVES:
+def _blame(seat: _Seat, slot: str, occasion: str) -> None:
+    seat.faults[slot] += 1
+    if seat.faults[slot] >= LIVES:
         raise ModelError(
             f"The worker on {seat.link.name} keeps dying {occasion}. "
             "Finished takes are kept: free some memory, or choose another --device."

@@ -1,51 +1,67 @@
-"""The three CSVs, written row by row so that a long job's are never held in memory."""
+"""The CSVs, written row by row so that a long job's are never held in memory."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 
-from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, VoiceRow, VoiceTotals
+from besttake.results import EngineRow, FlaggedLine, LineResult, LineRow, TakeRow, TranscriptRow, VoiceRow
+from besttake.totals import EngineTotals, VoiceTotals
 
-TABLES = {LineRow: "metrics/lines.csv", TakeRow: "metrics/takes.csv", VoiceRow: "metrics/voices.csv"}
+TABLES: Mapping[type, str] = {
+    LineRow: "metrics/lines.csv",
+    TakeRow: "metrics/takes.csv",
+    TranscriptRow: "metrics/transcripts.csv",
+    VoiceRow: "metrics/voices.csv",
+    EngineRow: "metrics/engines.csv",
+}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Tables:
-    def __init__(self, scratch: Path) -> None:
+    def __init__(
+        self, scratch: Path, engines: Mapping[str, Iterable[str]], tables: Mapping[type, str] = TABLES
+    ) -> None:
+        """`engines` are by language, and `tables` gives a file's name for each kind of row."""
         self.flagged: list[FlaggedLine] = []
-        self._totals: dict[tuple[str, str], VoiceTotals] = {}
+        self._voices: dict[tuple[str, str], VoiceTotals] = {}
+        self._engines = EngineTotals(engines)
+        self._names = tables
         self._files = {
             kind: (scratch / Path(name).name).open("w", encoding="utf-8", newline="")
-            for kind, name in TABLES.items()
+            for kind, name in tables.items()
         }
         for kind, file in self._files.items():
             csv.writer(file).writerow(field.name for field in fields(kind))
 
     @property
     def voices(self) -> list[VoiceRow]:
-        return [totals.row(*names) for names, totals in self._totals.items()]
+        return [totals.row(*names) for names, totals in self._voices.items()]
+
+    @property
+    def engines(self) -> list[EngineRow]:
+        return self._engines.rows()
 
     def add(self, result: LineResult) -> None:
-        self._totals.setdefault((result.language, result.voice), VoiceTotals()).add(result)
-        self._write([result.row] if result.row else [])
-        self._write(result.takes)
+        self._voices.setdefault((result.language, result.voice), VoiceTotals()).add(result)
+        self._engines.add(result)
+        self.write([*filter(None, [result.row]), *result.takes, *result.transcripts])
         if result.flagged:
             self.flagged.append(result.flagged)
 
+    def write(self, rows: Iterable[object]) -> None:
+        for row in rows:
+            csv.writer(self._files[type(row)]).writerow(map(_cell, vars(row).values()))
+
     def finish(self) -> dict[str, Path]:
         """Each table's file in the scratch folder, by the name that it is to have."""
-        self._write(self.voices)
+        self.write([*self.voices, *self.engines])
         self.close()
-        return {TABLES[kind]: Path(file.name) for kind, file in self._files.items()}
+        return {self._names[kind]: Path(file.name) for kind, file in self._files.items()}
 
     def close(self) -> None:
         for file in self._files.values():
             file.close()
-
-    def _write(self, rows: Iterable[LineRow | TakeRow | VoiceRow]) -> None:
-        for row in rows:
-            csv.writer(self._files[type(row)]).writerow(map(_cell, vars(row).values()))
 
 
 def _cell(value: object) -> object:

@@ -68,6 +68,7 @@ PUBLISHED = (
         languages=("as", "bn", "gu", "hi", "kn", "ml", "mr", "or", "pa", "ta", "te"),
     ),
 )
+LANGUAGES = tuple(sorted({code for row in PUBLISHED for code in row.languages}))
 
 VOCODER = "charactr/vocos-mel-24khz"
 VOCODER_CONFIG = "config.yaml"

@@ -7,7 +7,7 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from besttake.audio.sound import Audio
-from besttake.engines.f5.batches import Batcher
+from besttake.engines.batches import Batcher
 from besttake.engines.f5.mels import FRAMES_PER_S, RATE, SliceMel, slice_mel
 from besttake.engines.f5.networks import load_network, load_vocoder
 from besttake.engines.f5.sampler import MAX_FRAMES, Prompt, Sampler, solver_times
@@ -41,7 +41,7 @@ class F5Engine:
         if spec.compile:
             network.compile_layers()
         self._vocoder = load_vocoder(vocoder.folder).eval().to(device)
-        self._batcher = Batcher(spec.batch_frames, device)
+        self._batcher = Batcher(spec.batch_frames, spec.name, device)
         self._speed = spec.speed
         self._slices: LRUCache[str, SliceMel] = LRUCache(CACHED_SLICES)
 

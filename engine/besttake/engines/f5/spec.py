@@ -8,13 +8,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
+from besttake.engines.f5.checkpoints import LANGUAGES, PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
 from besttake.errors import InputError
 from besttake.languages import language_code
 from besttake.settings import Settings, Source
-from besttake.weights import Weights, check_source, fetch_weights
+from besttake.weights import Files, Weights, check_source
 
 Precision = Literal["fp16", "bf16", "fp32"]
 
@@ -62,6 +62,7 @@ class F5Spec:
 
     name: ClassVar[str] = "f5"
     rate: ClassVar[int] = 24_000
+    requirements: ClassVar[None] = None
     needs_transcript: ClassVar[bool] = True
     needs_voice: ClassVar[bool] = False
 
@@ -89,9 +90,10 @@ class F5Spec:
         # A CPU gains nothing from a batch, and is so slow that a kill should lose little.
         return 32 if device.startswith("cuda") else 1
 
-    def fetch(self) -> Sequence[Weights]:
-        model = fetch_weights(self.checkpoint.source, (self.checkpoint.vocab, self.checkpoint.weights))
-        return model, fetch_weights(self.vocoder, VOCODER_FILES)
+    @property
+    def files(self) -> Sequence[Files]:
+        model = Files(self.checkpoint.source, (self.checkpoint.vocab, self.checkpoint.weights))
+        return model, Files(self.vocoder, VOCODER_FILES)
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         return read_vocabulary(weights[0], self.checkpoint.vocab, self.checkpoint.pinyin).missing(spoken)
@@ -141,9 +143,8 @@ def _default_source(language: str) -> str:
     for row in PUBLISHED:
         if language in row.languages:
             return row.source
-    known = ", ".join(sorted({code for row in PUBLISHED for code in row.languages}))
     raise InputError(
-        f"f5 has no checkpoint for {language!r}, only for {known}. "
+        f"f5 has no checkpoint for {language!r}, only for {', '.join(LANGUAGES)}. "
         "Name your own with --engine f5:FOLDER, or choose another engine."
     )
 

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import regex
 
+_ESPEAK_VOICES = {"fr": "fr-fr", "pt": "pt-br"}
 _LATIN_RUN = regex.compile(r"(\p{Latin}+(?:[ '-]\p{Latin}+)*)")
 
 
@@ -23,8 +24,8 @@ def _converter(language: str) -> Callable[[str], str]:
     if language == "en":
         english = espeak.EspeakFallback(british=False)
         return lambda spoken: english(SimpleNamespace(text=spoken))[0] or ""
-    french = espeak.EspeakG2P("fr-fr")
-    return lambda spoken: french(spoken)[0]
+    other = espeak.EspeakG2P(_ESPEAK_VOICES.get(language, language))
+    return lambda spoken: other(spoken)[0]
 
 
 def _chinese_converter() -> Callable[[str], str]:

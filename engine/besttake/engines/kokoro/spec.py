@@ -12,7 +12,7 @@ from besttake.errors import InputError
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import file_digest
 from besttake.settings import Settings, Source
-from besttake.weights import Weights, check_source, fetch_weights
+from besttake.weights import Files, Weights, check_source
 
 WEIGHTS_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
@@ -20,11 +20,9 @@ STYLE_MAP = Path(__file__).with_name("style_map.npz")
 
 # espeak-ng names a letter of another script ("Thai letter...") rather than read it, and misaki drops it.
 _LATIN = r"\p{Latin}\u0300-\u036f0-9\p{P}\s"
-_UNSPEAKABLE = {
-    "en": regex.compile(rf"[^{_LATIN}]"),
-    "fr": regex.compile(rf"[^{_LATIN}]"),
-    "zh": regex.compile(rf"[^{_LATIN}\u4e00-\u9fff〇]"),
-}
+LANGUAGES = ("de", "en", "es", "fr", "hi", "it", "pt", "zh")
+"""Those in which it was understood. docs/figures.md has the measurement."""
+_OWN_LETTERS = {"hi": r"\p{Devanagari}", "zh": r"\u4e00-\u9fff〇"}
 
 
 class Options(Settings):
@@ -33,7 +31,7 @@ class Options(Settings):
     strength: float = Field(default=1.0, ge=0, le=2)
     """How far each sound is moved towards the speaker's. More is closer, and less clear."""
     accent: float = Field(default=0.5, ge=0, le=1)
-    """How far French and Chinese are moved towards a native reader's. More is clearer, and less close."""
+    """How far the accent is moved towards a native reader's. More is clearer, and less close."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,7 @@ class KokoroSpec:
 
     name = "kokoro"
     rate = 24_000
+    requirements = None
     needs_transcript = False
     needs_voice = True
     max_chunk_s = 20.0  # Some 400 phonemes, beyond which it starts to rush.
@@ -54,12 +53,15 @@ class KokoroSpec:
     def batch_size(self, device: str) -> int:
         return 1
 
-    def fetch(self) -> Sequence[Weights]:
+    @property
+    def files(self) -> Sequence[Files]:
         """The style map reads GE2E embeddings, whichever judge the job uses."""
-        return [fetch_weights(self.options.model, [WEIGHTS_FILE, TOKENIZER_FILE]), *Ge2eSpec().fetch()]
+        return [Files(self.options.model, [WEIGHTS_FILE, TOKENIZER_FILE]), *Ge2eSpec().files]
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
-        return "".join(dict.fromkeys(_UNSPEAKABLE[self.language].findall(spoken)))
+        return "".join(
+            dict.fromkeys(regex.findall(f"[^{_LATIN}{_OWN_LETTERS.get(self.language, '')}]", spoken))
+        )
 
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
         import torch
@@ -78,11 +80,10 @@ class KokoroSpec:
 
 
 def configure(language: str, options: Options) -> KokoroSpec:
-    if language not in _UNSPEAKABLE:
-        problem = "cannot speak Arabic intelligibly" if language == "ar" else f"does not speak {language!r}"
+    if language not in LANGUAGES:
         raise InputError(
-            f"kokoro, the cpu preset's engine, {problem}; its languages are {', '.join(_UNSPEAKABLE)}. "
-            "Use --engine f5, which is slow without a GPU."
+            f"kokoro, the cpu preset's engine, cannot speak {language!r} intelligibly; its languages are "
+            f"{', '.join(LANGUAGES)}. Use --preset gpu, with --device cpu if you must, which is slow."
         )
     check_source(options.model)
     return KokoroSpec(language, options)

@@ -19,8 +19,8 @@ SPECTRUM_WEIGHT = 0.015
 RIDGE = 0.15
 LENGTHS = np.array([1, 4, 8, 14, 22, 32, 46, 62, 81, 110, 150, 200, 300, 510])
 """The counts of phonemes at which the stock voices' drift is sampled."""
-ACCENTS = ("fr", "zh")
-"""The languages that need one. The map is fitted on English, so a style comes with an English accent."""
+ACCENTS = ("es", "fr", "hi", "it", "pt", "zh")
+"""The languages with stock voices. The map is fitted on English, so a style comes with an English accent."""
 
 Numbers = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from besttake.errors import InputError
 from besttake.judges.protocol import Recogniser
-from besttake.weights import Weights, fetch_weights
+from besttake.weights import Files, Weights
 
 SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
 _FILES = ("config.json", "generation_config.json", "model.safetensors")
@@ -15,24 +15,35 @@ _EXTRAS = ("*processor_config.json", "tokenizer*.json", "*tokens*.json", "vocab.
 
 
 @dataclass(frozen=True)
-class WhisperSpec:
-    source: str
-    language: str = field(compare=False)
-    """Only checked, so that two languages share one loaded model."""
+class _WhisperFiles(Files):
+    """Only the files can tell which languages a Whisper knows."""
 
-    @property
-    def name(self) -> str:
-        return Path(self.source).name
+    language: str = "en"
 
-    def fetch(self) -> Sequence[Weights]:
-        weights = fetch_weights(self.source, _FILES, _EXTRAS)
+    def fetch(self) -> Weights:
+        weights = super().fetch()
         known = json.loads((weights.folder / "generation_config.json").read_bytes()).get("lang_to_id")
         if f"<|{self.language}|>" not in (known or ["<|en|>"]):
             raise InputError(
                 f"{self.source} does not know the language {self.language!r}. "
                 "Check the code, or name a multilingual Whisper with --asr."
             )
-        return [weights]
+        return weights
+
+
+@dataclass(frozen=True)
+class WhisperSpec:
+    language: str = field(compare=False)
+    """Only checked, so that two languages share one loaded model."""
+    source: str
+
+    @property
+    def name(self) -> str:
+        return Path(self.source).name
+
+    @property
+    def files(self) -> Sequence[Files]:
+        return [_WhisperFiles(self.source, _FILES, _EXTRAS, self.language)]
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         from besttake.judges.whisper.recogniser import Whisper

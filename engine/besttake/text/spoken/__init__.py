@@ -4,6 +4,7 @@ from functools import cache
 
 import regex
 
+from besttake.text.hinglish.words import in_devanagari
 from besttake.text.languages import CODES, Language, load_language
 from besttake.text.spoken.amounts import amount_rules, scientific_rule
 from besttake.text.spoken.capitals import lower_shouting
@@ -27,10 +28,10 @@ def has_number_rules(language: str) -> bool:
     return language in CODES
 
 
-def spoken_form(text: str, language: str) -> str:
+def spoken_form(text: str, language: str, transliterate: bool = True) -> str:
     """The text in words, with its case and the punctuation that shapes its prosody."""
     pieces: list[str] = []
-    for reading in readings(text, language):
+    for reading in readings(text, language, transliterate):
         if not (piece := reading[0]):
             continue
         if pieces and _run_together(pieces[-1], piece):
@@ -39,7 +40,7 @@ def spoken_form(text: str, language: str) -> str:
     return " ".join("".join(pieces).split())
 
 
-def readings(text: str, language: str) -> list[Reading]:
+def readings(text: str, language: str, transliterate: bool = True) -> list[Reading]:
     """The text, stretch by stretch, with every right way to say each."""
     text = tidy(text)
     if not has_number_rules(language):
@@ -51,7 +52,8 @@ def readings(text: str, language: str) -> list[Reading]:
     for start, end, reading in sorted(_apply_rules(text, table)):
         stretches += [(text[done:start],), reading] if start > done else [reading]
         done = end
-    return [*stretches, (text[done:],)]
+    stretches.append((text[done:],))
+    return in_devanagari(stretches) if language == "hi" and transliterate else stretches
 
 
 def _run_together(left: str, right: str) -> bool:

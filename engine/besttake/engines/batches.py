@@ -1,4 +1,4 @@
-"""Fill batches up to a budget of frames, and make the batches smaller when memory runs out."""
+"""Fill batches up to a budget, and make the batches smaller when memory runs out."""
 
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
@@ -7,21 +7,21 @@ from typing import TypeVar
 
 import torch
 
-from besttake.errors import ModelError, is_out_of_memory
+from besttake.errors import NoRoomError, is_out_of_memory
 
 T = TypeVar("T")
 
 
 class Batcher:
-    def __init__(self, max_frames: int, device: str) -> None:
-        self._max_frames = max_frames
-        self._device = device
+    def __init__(self, budget: int, engine: str, device: str) -> None:
+        self._budget = budget
+        self._engine, self._device = engine, device
 
-    def run(self, frames: Sequence[int], make: Callable[[slice], Sequence[T]]) -> Iterator[T]:
+    def run(self, sizes: Sequence[int], make: Callable[[slice], Sequence[T]]) -> Iterator[T]:
         """Call `make` on one stretch of the takes after another, and hand its results on as they come."""
         start = 0
-        while start < len(frames):
-            count = max(1, bisect(list(accumulate(frames[start:])), self._max_frames))
+        while start < len(sizes):
+            count = max(1, bisect(list(accumulate(sizes[start:])), self._budget))
             batch = slice(start, start + count)
             try:
                 made = make(batch)
@@ -29,11 +29,11 @@ class Batcher:
                 if not is_out_of_memory(error):
                     raise
                 if count == 1:
-                    raise ModelError(
-                        f"f5 ran out of memory on {self._device} with a single take. "
+                    raise NoRoomError(
+                        f"{self._engine} ran out of memory on {self._device} with a single take. "
                         "Free some memory, use shorter slices, or choose another device."
                     ) from error
-                self._max_frames = sum(frames[batch]) // 2
+                self._budget = sum(sizes[batch]) // 2
             else:
                 yield from made
                 start += count

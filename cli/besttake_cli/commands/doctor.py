@@ -1,0 +1,123 @@
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from besttake.errors import InputError, ModelError
+from besttake_cli.options import Asr, Commercial, Device, Json, Names, Preset, Speaker, given
+from besttake_cli.terminal import complain, counted, print_json, print_table, size, tell
+
+MOST_LANGUAGES = 12
+
+
+def doctor(
+    engine: Annotated[
+        Names, Option(metavar="NAME", help="Speak one sentence with it, and check the words. Repeatable.")
+    ] = None,
+    download: Annotated[
+        Path | None, Option(metavar="JOB.toml", help="Fetch everything that the job needs to run offline.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Of the sentence.", show_default="en")
+    ] = None,
+    sentence: Annotated[str | None, Option(metavar="TEXT", help="Instead of besttake's own.")] = None,
+    voice: Annotated[Path | None, Option(metavar="FILE", help="Instead of a synthetic one.")] = None,
+    out: Annotated[str | None, Option(metavar="DIR", help="Keep the sentence's run here.")] = None,
+    speaker: Speaker = None,
+    asr: Asr = None,
+    preset: Preset = None,
+    device: Device = None,
+    commercial: Commercial = False,
+    json: Json = False,
+) -> None:
+    """List devices and models, try an engine, or download a job's models."""
+    flags = given(
+        language=language, speaker=speaker, asr=asr, preset=preset, device=device, commercial=commercial
+    )
+    if download:
+        _download(download, flags | given(engine=engine), json)
+    elif engine:
+        if voice and voice.is_dir():
+            raise InputError(f"{voice}: a folder. Give --voice one recording.")
+        flags |= given(voices=voice and [voice], out=out)
+        if not all([_try(flags | {"engine": name}, sentence, json) for name in engine]):  # noqa: C419
+            raise typer.Exit(1)
+    elif flags or sentence or voice or out:
+        raise InputError("Those options are for --engine NAME or --download JOB.toml. Add one of the two.")
+    else:
+        _survey(json)
+
+
+def _survey(json: bool) -> None:
+    from besttake.doctor.survey import survey_machine
+
+    survey = survey_machine()
+    if json:
+        print_json(asdict(survey))
+        return
+    print_table(
+        ["device", "", "memory"], ([d.name, d.description, size(d.memory_bytes)] for d in survey.devices)
+    )
+    typer.echo()
+    rows = (
+        [
+            f"--{model.role} {model.name}",
+            " ".join(model.languages)
+            if len(model.languages) <= MOST_LANGUAGES
+            else str(len(model.languages)),
+            model.licence,
+            ", ".join(model.cached),
+            ", ".join(model.missing),
+        ]
+        for model in survey.models
+    )
+    print_table(["model", "languages", "licence", "cached", "missing"], rows)
+    typer.echo(
+        f"\nWhat is missing is fetched on first use. {survey.cache} has {size(survey.free_bytes)} free."
+    )
+    if not survey.has_ray:
+        typer.echo("--ray needs the ray extra, which is not installed.")
+
+
+def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
+    from besttake.doctor.download import download
+    from besttake.job import load_job
+    from besttake_cli.summary import describe_licences
+
+    licences = download(load_job(job_file, flags), tell)
+    tell(describe_licences(licences))
+    if json:
+        print_json({"models": list(licences)})
+    else:
+        typer.echo(
+            f"{job_file}: {counted(len(licences), 'model')} on disk. With this preset it needs no network."
+        )
+
+
+def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
+    from besttake.doctor.trial import plan_trial, read_trial
+    from besttake.run.render import render
+    from besttake_cli.progress import watch
+    from besttake_cli.summary import introduce
+
+    with tempfile.TemporaryDirectory() as scratch:
+        plan = plan_trial(flags, sentence, Path(scratch))
+        with watch(plan.takes, "takes", lambda: introduce(plan)) as on_event:
+            try:
+                trial = read_trial(plan, render(plan, on_event))
+            except ModelError as error:
+                complain(str(error))
+                return False
+    if json:
+        print_json({"engine": flags["engine"], **asdict(trial)})
+        return trial.passed
+    typer.echo(f"text:  {trial.text}\nheard: {trial.heard}")
+    figures = "" if trial.cer is None else f"CER {trial.cer:.1%}, similarity {trial.similarity:.3f}, "
+    outcome = "works" if trial.passed else f"FAILED ({trial.flags})"
+    typer.echo(
+        f"{flags['engine']} {outcome}: {figures}{counted(trial.takes, 'take')} in {trial.seconds:.0f} s."
+    )
+    return trial.passed

@@ -1,0 +1,92 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from besttake_cli.options import (
+    Asr,
+    Commercial,
+    Device,
+    Encoding,
+    Json,
+    Language,
+    Preset,
+    Ray,
+    Speaker,
+    Submission,
+    SubmittedText,
+    Voices,
+    Weight,
+    given,
+)
+from besttake_cli.terminal import print_json
+
+
+def score(
+    submission: Submission,
+    text: SubmittedText,
+    voices: Voices,
+    language: Language,
+    real: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Real recordings of the lines, named alike. Adds MCD and pitch errors."),
+    ] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/score-NAME-CODE")
+    ] = None,
+    speaker: Speaker = None,
+    asr: Asr = None,
+    weight: Weight = None,
+    preset: Preset = None,
+    device: Device = None,
+    ray: Ray = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="Draws the voices' crops, as in a run.", show_default="0")
+    ] = None,
+    commercial: Commercial = False,
+    encoding: Encoding = None,
+    json: Json = False,
+) -> None:
+    """Measure a submission's words and likeness."""
+    from besttake.job import load_job
+    from besttake.scoring.plan import plan_scoring
+    from besttake.scoring.scorer import score_submission
+    from besttake_cli.progress import watch
+    from besttake_cli.scores import announce_scoring, print_scores
+    from besttake_cli.summary import list_flagged
+
+    flags = given(
+        text=text,
+        voices=voices,
+        language=language,
+        out=_default_out(submission, language) if out is None else out,
+        speaker=speaker,
+        asr=asr,
+        weight=weight,
+        preset=preset,
+        device=device,
+        ray=ray,
+        seed=seed,
+        commercial=commercial,
+        encoding=encoding,
+    )
+    plan = plan_scoring(submission, load_job(None, flags), real)
+    with watch(len(plan.expected), "files", lambda: announce_scoring(plan)) as on_event:
+        scores = score_submission(plan, on_event)
+    list_flagged(scores.flagged, "metrics/lines.csv")
+    if json:
+        print_json(scores.figures() | {"out": str(plan.job.out)})
+    else:
+        print_scores(scores, plan)
+    if scores.missing:
+        raise typer.Exit(1)
+
+
+def _default_out(submission: Path, language: str) -> Path:
+    """Beside the submission, if the usual place would be inside it."""
+    from besttake.languages import language_code
+
+    place = submission.resolve()
+    name = f"score-{place.name.removesuffix('.zip')}-{language_code(language)}"
+    return place.parent / name if Path("outputs").resolve().is_relative_to(place) else Path("outputs", name)

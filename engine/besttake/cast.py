@@ -1,0 +1,107 @@
+"""Choose a job's models, from what it names, its preset and the licences that it allows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from besttake.engines.protocol import EngineSpec
+from besttake.engines.registry import ENGINES, engine_spec
+from besttake.errors import InputError
+from besttake.job import Job, LanguageJob
+from besttake.judges.protocol import Recogniser, SpeakerJudge
+from besttake.judges.registry import recogniser_spec, speaker_spec
+from besttake.licences import CLEARED, UNKNOWN, Licence, licence_of
+from besttake.presets import LIGHT_MODELS, PRESETS
+from besttake.weights import Spec
+from besttake.workers.hardware import Crew, Hardware
+
+S = TypeVar("S", bound=Spec[Any])
+
+
+@dataclass(frozen=True)
+class Cast:
+    """One language's models, by the names that the tables give them."""
+
+    engines: Mapping[str, EngineSpec]
+    speaker: Spec[SpeakerJudge]
+    recognisers: Mapping[str, Spec[Recogniser]]
+    """The first also transcribes the slices."""
+    notes: Sequence[str] = ()
+
+    @property
+    def specs(self) -> list[Spec[Any]]:
+        return [*self.engines.values(), self.speaker, *self.recognisers.values()]
+
+
+class Casting:
+    def __init__(self, job: Job) -> None:
+        self._job, self._hardware = job, Hardware(job.device, job.ray)
+
+    @cached_property
+    def preset(self) -> str:
+        return self._job.preset or ("gpu" if self._hardware.has_gpus else "cpu")
+
+    def cast(self, language: str, own: LanguageJob) -> Cast:
+        choices = own.engine or self._job.engine or [self._preset_engine(language)]
+        engines = _labelled({each: engine_spec(each, language, self._job.engines) for each in choices})
+        barred = {label: reason for label, spec in engines.items() if (reason := self._objection(spec))}
+        if len(barred) == len(engines):
+            raise InputError(f"{next(iter(barred.values()))} {_WAY_OUT.format('--engine')}")
+        judges = self.judges(language, own.asr)
+        notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
+        allowed = {label: spec for label, spec in engines.items() if label not in barred}
+        return Cast(allowed, judges.speaker, judges.recognisers, notes)
+
+    def judges(self, language: str, asr: Sequence[str] = ()) -> Cast:
+        preset = PRESETS[self.preset]
+        speaker = speaker_spec(self._job.speaker or preset.speaker)
+        choices = asr or self._job.asr or [preset.asr(language)]
+        recognisers = _labelled({each: recogniser_spec(each, language) for each in choices})
+        for flag, spec in (("--speaker", speaker), *(("--asr", each) for each in recognisers.values())):
+            if reason := self._objection(spec):
+                raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
+        tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
+        return Cast({}, speaker, recognisers, [tie] if len(recognisers) == 2 else [])
+
+    def crew(self, casts: Iterable[Cast]) -> Crew:
+        names = {spec.name for cast in casts for spec in cast.specs}
+        return self._hardware.crew(PRESETS[self.preset].on_gpus, models_are_light=names <= LIGHT_MODELS)
+
+    def licences(self, casts: Iterable[Cast]) -> dict[str, Licence]:
+        return {source: terms for cast in casts for spec in cast.specs for source, terms in self._terms(spec)}
+
+    def _preset_engine(self, language: str) -> str:
+        """Where none will do, the likeliest, whose own refusal then says why."""
+        names = PRESETS[self.preset].engines(language)
+        able = [name for name in names if language in ENGINES[name].languages]
+        allowed = (
+            name for name in able if not self._objection(engine_spec(name, language, self._job.engines))
+        )
+        return next(allowed, able[0] if able else names[-1])
+
+    def _terms(self, spec: Spec[Any]) -> Iterator[tuple[str, Licence]]:
+        for files in spec.files:
+            # A folder may have a hub model's name, and hold anything.
+            stated = UNKNOWN if Path(files.source).is_dir() else licence_of(files.source)
+            yield files.source, CLEARED if files.source in self._job.cleared else stated
+
+    def _objection(self, spec: Spec[Any]) -> str | None:
+        for source, licence in self._terms(spec) if self._job.commercial else ():
+            if licence.use != "commercial":
+                return f"--commercial bars {spec.name}: the licence of {source} is {licence}."
+        return None
+
+
+_WAY_OUT = "Choose another {}, or list it under cleared in a job file if you do hold the rights."
+
+
+def _labelled(specs: Mapping[str, S]) -> dict[str, S]:
+    """Each model once. It goes by its name or, if another has the same name, by its source too."""
+    unique = [spec for index, spec in enumerate(specs.values()) if spec not in list(specs.values())[:index]]
+    names = [spec.name for spec in unique]
+    return {
+        spec.name if names.count(spec.name) == 1 else f"{spec.name}:{spec.files[0].source}": spec
+        for spec in unique
+    }

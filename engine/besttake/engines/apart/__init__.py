@@ -1,0 +1,1 @@
+"""Engines whose packages conflict with ours: each has its own environment, and runs in a child process."""

@@ -1,0 +1,90 @@
+"""The program that an engine's own Python runs: load one cloner, and speak batches until the input ends.
+
+Messages are pickles of built-in values only, since the two sides have different versions of every library.
+"""
+
+import importlib
+import importlib.util
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any, BinaryIO
+
+GREETING = b"besttake child\n"
+"""All that comes before it is whatever Python's start-up printed."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the coordinator to act on.
+    # The pipes move to descriptors that no library knows, so nothing that it prints or reads can reach them.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    outgoing.write(GREETING)
+    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, messages), daemon=True).start()
+    import_besttake()
+    from besttake.errors import NoRoomError, describe
+
+    cloner = None
+    reply: tuple[str, object]
+    while True:
+        message = messages.get()
+        try:
+            if cloner is None:
+                cloner, reply = _load(*message), ("done", None)
+            else:
+                reply = "done", _speak(cloner, message)
+        except NoRoomError as error:
+            reply = "no room", str(error)
+        except Exception as error:  # The parent decides what it means.
+            traceback.print_exc()
+            reply = "failed", describe(error)
+        pickle.dump(reply, outgoing)
+        outgoing.flush()
+
+
+def import_besttake() -> None:
+    """By its path. Putting the folder above it on `sys.path` would bring all our other packages too."""
+    spec = importlib.util.spec_from_file_location("besttake", Path(__file__).parents[2] / "__init__.py")
+    assert spec
+    sys.modules["besttake"] = importlib.util.module_from_spec(spec)
+
+
+def _listen(incoming: BinaryIO, messages: "queue.SimpleQueue[Any]") -> None:
+    """In a thread of its own, so that the child ends with its worker even in the middle of a take."""
+    try:
+        while True:
+            messages.put(pickle.load(incoming))
+    finally:
+        os._exit(0)
+
+
+def _load(module: str, name: str, folder: str, device: str, language: str, options: dict[str, Any]) -> Any:
+    kind = getattr(importlib.import_module(module), name)
+    return kind(Path(folder), device, language, kind.options_type(**options))
+
+
+def _speak(cloner: Any, batch: list[tuple[str, int, str, bytes, int, str]]) -> list[bytes | None]:
+    import numpy as np
+    import torch
+
+    from besttake.audio.sound import Audio
+    from besttake.engines.protocol import Reference, Request
+
+    requests = [
+        Request(spoken, seed, Reference(key, Audio(np.frombuffer(samples, np.float32), rate), transcript))
+        for spoken, seed, key, samples, rate, transcript in batch
+    ]
+    takes = [take and take.samples.tobytes() for take in cloner.speak(requests)]
+    torch.cuda.empty_cache()  # The card's other models cannot use what this process has set aside.
+    return takes
+
+
+if __name__ == "__main__":
+    main()

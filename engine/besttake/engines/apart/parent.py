@@ -1,0 +1,147 @@
+"""A worker's end of a cloner that runs in a child process."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+import psutil
+
+from besttake.audio.sound import Audio
+from besttake.engines.apart import child
+from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
+from besttake.engines.protocol import Request
+from besttake.errors import NoRoomError, WorkerDiedError
+
+LOAD_PATIENCE_S = 1200
+# A batch has hung after this long, plus so many times the length of the speech that its caps allow.
+PATIENCE_S = 120
+GPU_PATIENCE, OTHER_PATIENCE = 10, 100
+
+
+class EngineError(Exception):
+    """An exception in the child, which has survived it."""
+
+
+class Apart:
+    """A crash or a hang is reported as the worker's death, which costs the batch and no more."""
+
+    def __init__(
+        self,
+        python: Path,
+        kind: type[Cloner[Any]],
+        folder: Path,
+        device: str,
+        language: str,
+        options: ClonerOptions,
+    ) -> None:
+        self._kind = kind
+        self._patience = GPU_PATIENCE if device.startswith("cuda") else OTHER_PATIENCE
+        self._process = subprocess.Popen(
+            [python, "-I", child.__file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=_environment(device),
+        )
+        self._end = weakref.finalize(self, _kill, self._process)
+        self._last_words: deque[bytes] = deque(maxlen=1)
+        self._reader = threading.Thread(
+            target=_read, args=(self._process.stderr, self._last_words), daemon=True
+        )
+        self._reader.start()
+        self._is_greeted = False
+        own_device = device.partition(":")[0]
+        try:
+            self._ask(
+                (kind.__module__, kind.__name__, str(folder), own_device, language, options.model_dump()),
+                LOAD_PATIENCE_S,
+            )
+        except BaseException:
+            self._end()
+            raise
+
+    def speak(self, requests: Sequence[Request]) -> Iterator[Audio | None]:
+        batch = [
+            (
+                r.spoken,
+                r.seed,
+                r.slice.key,
+                r.slice.audio.samples.tobytes(),
+                r.slice.audio.rate,
+                r.slice.transcript,
+            )
+            for r in requests
+        ]
+        patience_s = PATIENCE_S + self._patience * sum(cap_s(request.spoken) for request in requests)
+        for take in self._ask(batch, patience_s):
+            yield None if take is None else Audio(np.frombuffer(take, np.float32).copy(), self._kind.rate)
+
+    def _ask(self, message: object, patience_s: float) -> Any:
+        to_child, from_child = cast(tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout))
+        alarm = threading.Timer(patience_s, self._end)
+        alarm.daemon = True
+        alarm.start()
+        try:
+            pickle.dump(message, to_child)
+            to_child.flush()
+            self._is_greeted = self._is_greeted or any(line.endswith(child.GREETING) for line in from_child)
+            outcome, value = pickle.load(from_child)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise WorkerDiedError(self._cause(patience_s)) from None
+        finally:
+            alarm.cancel()
+        if outcome != "done":
+            raise (NoRoomError if outcome == "no room" else EngineError)(value)
+        return value
+
+    def _cause(self, patience_s: float) -> str:
+        if not self._end.alive:
+            return f"{self._kind.name} gave no answer in {patience_s:.0f} s"
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        self._end()
+        self._reader.join(5)
+        status = self._process.returncode
+        said = "".join(f": {line.decode(errors='replace')[-160:]}" for line in self._last_words)
+        ending = f"got signal {-status}" if status < 0 else f"exited with status {status}"
+        return f"{self._kind.name} {ending}{said}"
+
+
+def _environment(device: str) -> dict[str, str]:
+    """The child sees its own card alone, since some packages take any that they find."""
+    kind, _, index = device.partition(":")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    card = visible.split(",")[int(index or 0)] if visible and kind == "cuda" else index or "0"
+    return os.environ | {
+        "CUDA_VISIBLE_DEVICES": card if kind == "cuda" else "",
+        "HF_HUB_OFFLINE": "1",
+        "TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1",
+        "TQDM_DISABLE": "1",
+    }
+
+
+def _read(stream: IO[bytes], last_words: deque[bytes]) -> None:
+    with stream:
+        for line in stream:
+            last_words.extend(filter(None, [line.strip()]))
+            if os.environ.get("BESTTAKE_DEBUG"):
+                sys.stderr.write(line.decode(errors="replace"))
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With whatever it has forked, which would keep the pipes open."""
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            for descendant in psutil.Process(process.pid).children(recursive=True):
+                descendant.kill()
+    process.kill()
+    process.wait()

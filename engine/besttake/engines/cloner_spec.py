@@ -1,0 +1,75 @@
+"""The spec of any `Cloner`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from besttake.engines.apart.environments import requirements_of
+from besttake.engines.cloner import Cloner, ClonerOptions
+from besttake.engines.protocol import Engine
+from besttake.errors import InputError
+from besttake.weights import Files, Weights, check_source
+
+MOST_LISTED = 30
+
+
+@dataclass(frozen=True)
+class ClonerSpec:
+    kind: type[Cloner[Any]]
+    language: str
+    options: ClonerOptions
+
+    needs_voice = False
+
+    def __post_init__(self) -> None:
+        if self.language not in (known := self.kind.languages):
+            others = f"; its languages are {', '.join(sorted(known))}" if len(known) <= MOST_LISTED else ""
+            raise InputError(
+                f"{self.name} does not speak {self.language!r}{others}. Choose another --engine."
+            )
+        check_source(self.files[0].source, self.kind.files)
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+    @property
+    def rate(self) -> int:
+        return self.kind.rate
+
+    @property
+    def max_chunk_s(self) -> float:
+        return self.kind.max_chunk_s
+
+    @property
+    def requirements(self) -> Path | None:
+        return requirements_of(self.name) if self.kind.packages else None
+
+    @property
+    def needs_transcript(self) -> bool:
+        return self.kind.needs_transcript(self.options)
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        return self.options.model_dump(exclude={"model"})
+
+    @property
+    def files(self) -> Sequence[Files]:
+        source = self.options.model or self.kind.default_source(self.language)
+        return [Files(source, self.kind.files, self.kind.extras)]
+
+    def batch_size(self, device: str) -> int:
+        return self.kind.gpu_batch if device.startswith("cuda") else 1
+
+    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
+        return self.kind.unspeakable(spoken)
+
+    def load(self, weights: Sequence[Weights], device: str) -> Engine:
+        if not self.requirements:
+            return self.kind(weights[0].folder, device, self.language, self.options)
+        from besttake.engines.apart.environments import build_environment
+        from besttake.engines.apart.parent import Apart
+
+        python = build_environment(self.requirements)
+        return Apart(python, self.kind, weights[0].folder, device, self.language, self.options)

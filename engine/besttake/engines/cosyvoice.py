@@ -1,0 +1,123 @@
+"""CosyVoice2, by Alibaba's FunAudioLLM team, and its French and German fine-tune, CosyVoice2-EU.
+
+Both run on the fine-tune's package, which holds the only build of CosyVoice by the makers of either.
+"""
+
+import math
+import re
+import sys
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unittest.mock import MagicMock
+
+from besttake.audio.sound import Audio, Samples
+from besttake.engines.cloner import Cloner, ClonerOptions, Turn, same_codes
+
+EU_SOURCE = "Luka512/CosyVoice2-0.5B-EU"
+TOKENS_PER_S = 25
+PROMPT_RATE, LONGEST_PROMPT_S = 16_000, 30
+UNREACHABLE_RATIO = 1000
+"""Of speech tokens to text tokens. Its own limit would end a take before our cap."""
+CONFIG, BACKBONE = "cosyvoice2.yaml", "CosyVoice-BlankEN"
+_ONNX_FILES = ("campplus.onnx", "speech_tokenizer_v2.onnx")
+_FOR_TRAINING = re.compile(r"^(\w+): *!\w+:cosyvoice\.(?:dataset|hifigan\.hifigan)\.", re.MULTILINE)
+
+
+class Options(ClonerOptions):
+    transcript: bool = False
+    """Have the language model continue the slice, which suits a slice in the text's own language."""
+
+
+class CosyVoice(Cloner[Options]):
+    name = "cosyvoice"
+    options_type = Options
+    source = "FunAudioLLM/CosyVoice2-0.5B"
+    files = (CONFIG, "llm.pt", "flow.pt", "hift.pt", *_ONNX_FILES)
+    extras = (f"{BACKBONE}/*",)
+    languages = same_codes("de en fr ja ko zh")
+    scripts = ("Latin", "Greek", "Han", "Hiragana", "Katakana", "Hangul")
+    packages = (
+        "cosyvoice2-eu==0.2.8",
+        "conformer==0.3.2",
+        "diffusers==0.29.0",
+        "gdown",
+        "hydra-core",
+        "hyperpyyaml",
+        "inflect",
+        "librosa",
+        "lightning",
+        "matplotlib",
+        "numpy<2",
+        "onnxruntime",
+        "openai-whisper",
+        "rich",
+        "transformers==4.40.1",
+        "wget",
+    )
+
+    @classmethod
+    def default_source(cls, language: str) -> str:
+        return EU_SOURCE if language in ("de", "fr") else cls.source
+
+    def open(self, folder: Path) -> None:
+        """Not by its own loader, which only warns of missing weights."""
+        import torch
+
+        # Numbers are words by now. Its own text normaliser would compile grammars at every start.
+        for name in ("tn.chinese.normalizer", "tn.english.normalizer"):
+            sys.modules[name] = MagicMock()
+        from cosyvoice.cli.frontend import CosyVoiceFrontEnd
+        from cosyvoice.cli.model import CosyVoice2Model
+
+        parts = read_parts(folder)
+        for name in ("llm", "flow", "hift"):
+            tensors = torch.load(folder / f"{name}.pt", map_location="cpu", weights_only=True)
+            parts[name].load_state_dict({k.removeprefix("generator."): v for k, v in tensors.items()})
+        self._model = CosyVoice2Model(parts["llm"], parts["flow"], parts["hift"])
+        for name in ("llm", "flow", "hift"):
+            parts[name].to(self.device).eval()
+        self._frontend = CosyVoiceFrontEnd(
+            parts["get_tokenizer"], parts["feat_extractor"], *(str(folder / name) for name in _ONNX_FILES)
+        )
+        self._model.device = self._frontend.device = torch.device(self.device)
+
+    def prompt(self, audio: Audio, transcript: str) -> Any:
+        import torch
+
+        samples = audio.at_rate(PROMPT_RATE).samples[: LONGEST_PROMPT_S * PROMPT_RATE]
+        prompt = self._frontend.frontend_zero_shot("", transcript, torch.tensor(samples)[None], self.rate, "")
+        if not transcript:
+            prompt["llm_prompt_speech_token"] = prompt["llm_prompt_speech_token"][:, :0]
+        return prompt
+
+    def generate(self, turns: Sequence[Turn]) -> Sequence[Samples]:
+        import torch
+
+        (turn,) = turns
+        text, text_length = self._frontend._extract_text_token(turn.text)
+        spoken_before = turn.prompt["llm_prompt_speech_token"]
+        # Its own call runs this in a thread, where it cannot be capped and a failure passes for the end.
+        tokens = self._model.llm.inference(
+            text=text,
+            text_len=text_length,
+            prompt_text=turn.prompt["prompt_text"],
+            prompt_text_len=turn.prompt["prompt_text_len"],
+            prompt_speech_token=spoken_before,
+            prompt_speech_token_len=torch.tensor([spoken_before.shape[1]]),
+            embedding=turn.prompt["llm_embedding"],
+            max_token_text_ratio=UNREACHABLE_RATIO,
+        )
+        said = torch.tensor([list(islice(tokens, math.ceil(TOKENS_PER_S * turn.cap_s) + 1))])
+        (take,) = self._model.tts(**turn.prompt, source_speech_token=said)
+        return [take["tts_speech"].numpy()]
+
+
+def read_parts(folder: Path) -> dict[str, Any]:
+    """The networks that the folder's YAML describes, with random weights."""
+    from hyperpyyaml import load_hyperpyyaml
+
+    config = (folder / CONFIG).read_text(encoding="utf-8")
+    overrides = dict.fromkeys(_FOR_TRAINING.findall(config)) | {"qwen_pretrain_path": str(folder / BACKBONE)}
+    return load_hyperpyyaml(config, overrides)

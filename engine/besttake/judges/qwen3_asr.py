@@ -1,0 +1,67 @@
+"""The qwen3-asr recogniser, through transformers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from besttake.audio.sound import Audio
+from besttake.errors import InputError
+from besttake.judges.protocol import Recogniser
+from besttake.weights import Files, Weights
+
+SOURCE = "Qwen/Qwen3-ASR-0.6B-hf"
+RATE = 16_000
+# Hindi takes the most tokens. The cap ends a decoder that has begun to loop.
+TOKENS_PER_S = 32
+_CODES = "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tr vi yue zh"
+
+
+@dataclass(frozen=True)
+class Qwen3AsrSpec:
+    source: str
+
+    name: ClassVar[str] = "qwen3-asr"
+
+    @property
+    def files(self) -> Sequence[Files]:
+        return [Files(self.source, ["config.json"], ["*.safetensors", "*.json", "*.jinja", "*.txt"])]
+
+    def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
+        return Qwen3Asr(weights[0].folder, device)
+
+
+def configure(language: str, source: str = SOURCE) -> Qwen3AsrSpec:
+    if language not in _CODES.split():
+        raise InputError(f"qwen3-asr does not know the language {language!r}. Name a Whisper with --asr.")
+    return Qwen3AsrSpec(source)
+
+
+class Qwen3Asr:
+    def __init__(self, folder: Path, device: str) -> None:
+        from transformers import AutoProcessor, Qwen3ASRForConditionalGeneration
+
+        self._processor = AutoProcessor.from_pretrained(folder, local_files_only=True)
+        self._model, report = Qwen3ASRForConditionalGeneration.from_pretrained(
+            folder,
+            dtype="bfloat16" if device.startswith("cuda") else "float32",
+            local_files_only=True,
+            output_loading_info=True,
+        )
+        if report["missing_keys"]:
+            # The checkpoint without "-hf" names its tensors otherwise, and would be left random.
+            raise ValueError(f"its weights are not in the layout of {SOURCE}")
+        self._model.to(device).eval()
+
+    def transcribe(self, clips: Sequence[Audio], language: str | None) -> list[str]:
+        # It is never given the expected words as a prompt, which it is known to echo.
+        inputs = self._processor.apply_transcription_request(
+            [clip.at_rate(RATE).samples for clip in clips], language if language in _CODES.split() else None
+        ).to(self._model.device, self._model.dtype)
+        caps = [16 + int(TOKENS_PER_S * clip.seconds) for clip in clips]
+        rows = self._model.generate(**inputs, max_new_tokens=max(caps), do_sample=False, num_beams=1)
+        # Each stops at its own cap, so that what else was in the batch cannot lengthen a loop.
+        return [
+            self._processor.decode(row[:cap], return_format="transcription_only")
+            for row, cap in zip(rows[:, inputs["input_ids"].shape[1] :], caps, strict=True)
+        ]

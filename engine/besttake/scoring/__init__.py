@@ -1,0 +1,1 @@
+"""Measure anyone's submission, with the judges and tables of a run."""

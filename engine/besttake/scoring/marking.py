@@ -1,0 +1,72 @@
+"""One file's figures, in the rows that a run would give it."""
+
+from asyncio import gather
+from collections.abc import Sequence
+
+from besttake.audio.sound import Audio
+from besttake.keys import samples_key
+from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
+from besttake.run.panel import Panel
+from besttake.run.stages import Subject
+from besttake.score import mean_cosine, score
+from besttake.scoring.plan import ScorePlan
+from besttake.search.selection import word_flags
+from besttake.submission import Finding
+from besttake.takes import spell
+from besttake.text.votes import vote
+from besttake.voices import Crops, Window
+
+
+async def mark(plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops, panel: Panel) -> LineResult:
+    """A file that is missing, unreadable or silent has said none of its words, so omitting it never pays."""
+    (line, voice), language = plan.expected[name], plan.language
+    transcripts, similarity, heldout = [""] * len(plan.cast.recognisers), None, None
+    if isinstance(audio, Audio):
+        transcripts, similarity, heldout = await _judge(audio, crops, panel)
+    verdict = vote(line.text, transcripts, language)
+    cer, wer = verdict.errors.cer, verdict.errors.wer
+    if isinstance(audio, Audio):
+        flags = spell(word_flags(line.text, transcripts, verdict, language, plan.job.max_cer))
+    else:
+        flags = audio.kind
+    total = score(similarity or 0.0, cer, plan.job.weight)
+    take = TakeRow(language, voice.name, line.number, 1, None, None, None, similarity, cer, total, 1, flags)
+    row = LineRow(
+        language=language,
+        voice=voice.name,
+        line=line.number,
+        file=name,
+        text=line.text,
+        heard=verdict.heard,
+        cer=cer,
+        wer=wer,
+        similarity=similarity,
+        similarity_heldout=heldout,
+        score=total,
+        first_score=None,
+        engine=None,
+        slice_start_s=None,
+        takes=1,
+        seconds=audio.seconds if isinstance(audio, Audio) else 0.0,
+        flags=flags,
+        first_similarity=None,
+        first_similarity_heldout=None,
+        first_cer=None,
+    )
+    heard = list(transcript_rows(take, line.text, dict(zip(plan.cast.recognisers, transcripts, strict=True))))
+    flagged = (
+        FlaggedLine(language, voice.name, line.number, flags, isinstance(audio, Audio)) if flags else None
+    )
+    return LineResult(language, voice.name, [take], heard, flagged, row, verdict.errors)
+
+
+async def _judge(audio: Audio, crops: Crops, panel: Panel) -> tuple[list[str], float | None, float | None]:
+    async def find() -> Subject:
+        return lambda: audio
+
+    async def likeness(windows: Sequence[Window]) -> float | None:
+        return mean_cosine(embedding, await panel.embed_windows(windows)) if windows else None
+
+    key = samples_key(audio.samples, audio.rate)
+    embedding, transcripts = await gather(panel.embedding(key, find), panel.transcripts(key, find))
+    return transcripts, await likeness(crops.selection), await likeness(crops.heldout)

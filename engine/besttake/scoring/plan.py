@@ -1,0 +1,82 @@
+"""Check what is to be scored, without loading a model or writing a file."""
+
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from besttake.cast import Cast, Casting
+from besttake.errors import InputError
+from besttake.job import Job
+from besttake.licences import Licence
+from besttake.scoring.corpus import CorpusRow
+from besttake.scoring.recordings import AcousticsRow
+from besttake.store.outputs import RECORD, STORE, check_folder
+from besttake.submission import loosely, match_entries, open_submission
+from besttake.text.lines import Line, read_text
+from besttake.voices import Voice, find_voices, load_voices, recordings
+from besttake.workers.hardware import Crew
+from besttake.writers.names import wav_name
+from besttake.writers.tables import TABLES
+
+SCORE_RECORD = "score.json"
+SCORE_TABLES = {**TABLES, CorpusRow: "metrics/corpus.csv", AcousticsRow: "metrics/acoustics.csv"}
+
+
+@dataclass(frozen=True)
+class ScorePlan:
+    job: Job
+    submission: Path
+    language: str
+    preset: str
+    cast: Cast
+    crew: Crew
+    licences: dict[str, Licence]
+    expected: dict[str, tuple[Line, Voice]]
+    """By the name that its file should have, as are the next."""
+    real: dict[str, Path]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [SCORE_RECORD, *SCORE_TABLES.values()]
+
+
+def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScorePlan:
+    """`job` gives the text, voices, judges and output folder. `real` is a folder of real recordings."""
+    ((language, own),) = job.texts().items()
+    casting = Casting(job)
+    cast = casting.judges(language)
+    lines, voices = read_text(own.text, job.encoding).lines, load_voices(find_voices(job.voices).values())
+    expected = {wav_name(language, line.number, each.name): (line, each) for each in voices for line in lines}
+    with open_submission(submission, language) as entries:
+        if not any(meant for _, meant, _ in match_entries(entries, expected)):
+            raise _none_named(submission, expected)
+    _check_out(job.out, submission, language)
+    crew, licences = casting.crew([cast]), casting.licences([cast])
+    found = _real_recordings(real, expected) if real else {}
+    plan = ScorePlan(job, submission, language, casting.preset, cast, crew, licences, expected, found)
+    check_folder(job.out, plan.outputs)
+    return plan
+
+
+def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:
+    by_loose_name = {loosely(unicodedata.normalize("NFC", path.stem)): path for path in recordings(folder)}
+    found = {name: by_loose_name[loosely(name)] for name in expected if loosely(name) in by_loose_name}
+    if not found:
+        raise _none_named(folder, expected)
+    return found
+
+
+def _check_out(out: Path, submission: Path, language: str) -> None:
+    """A run's tables have the same names, and hold what no scorer could work out again."""
+    is_run = (out / RECORD).exists() or (out / language).exists() or (out / STORE / "takes").exists()
+    if is_run or out.resolve().is_relative_to(submission.resolve()):
+        raise InputError(
+            f"{out}: it holds a run or the submission, which is left as it is. Choose another --out."
+        )
+
+
+def _none_named(place: Path, expected: Collection[str]) -> InputError:
+    return InputError(
+        f"{place}: no file has a name such as {next(iter(expected))}. Check --language and --voices."
+    )

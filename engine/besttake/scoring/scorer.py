@@ -1,0 +1,156 @@
+"""Carry out a plan for scoring. Verdicts are stored, so a second time judges only the files that changed."""
+
+import json
+from asyncio import Task, TaskGroup, to_thread
+from collections import deque
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+
+from besttake.audio.sound import Audio
+from besttake.results import FlaggedLine, LineResult
+from besttake.run.events import OnEvent, Started
+from besttake.run.models import Models, fetch_models
+from besttake.run.panel import Panel
+from besttake.run.signals import run_until_interrupted
+from besttake.run.stages import JUDGE_BATCH
+from besttake.run.tally import Tally
+from besttake.scoring.corpus import Corpus, CorpusRow
+from besttake.scoring.marking import mark
+from besttake.scoring.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
+from besttake.scoring.recordings import AcousticsRow, against_recording
+from besttake.store.database import open_database
+from besttake.store.outputs import STORE, Outputs
+from besttake.store.takes import TakeStore
+from besttake.submission import Entry, Finding, match_entries, open_submission, read_audio
+from besttake.voices import draw_crops
+from besttake.workers.pool import Pool
+from besttake.writers.tables import Tables
+
+FORMAT = 1
+_Marked = tuple[LineResult, Mapping[str, float | None] | None]
+
+
+@dataclass(frozen=True)
+class Scores:
+    expected: int
+    rows: Sequence[CorpusRow]
+    flagged: Sequence[FlaggedLine]
+
+    @property
+    def missing(self) -> int:
+        return sum(not line.written for line in self.flagged)
+
+    def figures(self) -> dict[str, object]:
+        whole = [row for row in self.rows if row.voice is None]
+        return {
+            "files": self.expected - self.missing,
+            "missing": self.missing,
+            "flagged": len(self.flagged),
+            **{row.measure: row.value for row in whole},
+            "intervals": {row.measure: None if row.low is None else [row.low, row.high] for row in whole},
+        }
+
+
+def score_submission(plan: ScorePlan, on_event: OnEvent = lambda event: None) -> Scores:
+    with closing(Tally(on_event)) as tally:
+        plan.crew.check()
+        tally.begin("fetching models")
+        models = fetch_models(plan.cast)
+        with open_database(plan.job.out / STORE) as database:
+            store, outputs = (
+                TakeStore(plan.job.out / STORE, database),
+                Outputs(plan.job.out, database, tally.warn),
+            )
+            outputs.claim(plan.outputs, [])
+            on_event(Started())
+            scores = _write_tables(plan, models, store, outputs, tally)
+            record = {
+                "format": FORMAT,
+                "submission": str(plan.submission),
+                "seed": plan.job.seed,
+                "weight": plan.job.weight,
+                "models": models.describe(),
+                "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
+                **scores.figures(),
+            }
+            outputs.write(SCORE_RECORD, f"{json.dumps(record, indent=2)}\n".encode())
+    return scores
+
+
+def _write_tables(
+    plan: ScorePlan, models: Models, store: TakeStore, outputs: Outputs, tally: Tally
+) -> Scores:
+    corpus = Corpus(plan.language, plan.job.seed)
+    with (
+        closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
+        open_submission(plan.submission, plan.language) as entries,
+        plan.crew.links(tally.warn) as links,
+    ):
+        pool = Pool(links, tally)
+        panel = Panel(plan.language, None, models, store, pool, tally)
+        pool.expect(panel.lanes)
+        marker = _Marker(plan, entries, panel, tables, corpus, tally)
+        run_until_interrupted(pool.serve(marker.mark_all))
+        rows = list(corpus.rows())
+        tables.write(rows)
+        for name, staged in tables.finish().items():
+            outputs.place(name, staged)
+    return Scores(len(plan.expected), rows, tables.flagged)
+
+
+class _Marker:
+    def __init__(
+        self,
+        plan: ScorePlan,
+        entries: Sequence[Entry],
+        panel: Panel,
+        tables: Tables,
+        corpus: Corpus,
+        tally: Tally,
+    ) -> None:
+        self._plan, self._panel, self._tables, self._corpus, self._tally = plan, panel, tables, corpus, tally
+        self._crops = {
+            each: draw_crops(each, plan.job.seed) for each in {v for _, v in plan.expected.values()}
+        }
+        self._entries = {}
+        for entry, meant, fault in match_entries(entries, plan.expected):
+            if meant:
+                self._entries[meant] = entry
+            if fault:
+                tally.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {'' if meant else 'not '}scored.")
+
+    async def mark_all(self) -> None:
+        """Only a few batches' worth of files are in memory at once."""
+        open_files: deque[Task[_Marked]] = deque()
+        async with TaskGroup() as tasks:
+            for name in self._plan.expected:
+                open_files.append(tasks.create_task(self._mark(name)))
+                if len(open_files) >= 2 * JUDGE_BATCH * len(self._plan.crew.devices):
+                    self._add(*await open_files.popleft())
+            for task in open_files:
+                self._add(*await task)
+
+    async def _mark(self, name: str) -> _Marked:
+        entry, real = self._entries.get(name), self._plan.real.get(name)
+        audio = read_audio(entry) if entry else Finding("missing", name, "")
+        with self._tally.step(1):
+            result = await mark(
+                self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._panel
+            )
+            if real and isinstance(audio, Audio):
+                return result, await to_thread(against_recording, audio, real, self._tally.warn)
+            return result, None
+
+    def _add(self, result: LineResult, acoustics: Mapping[str, float | None] | None) -> None:
+        row, errors = result.row, result.errors
+        assert row and errors
+        self._tally.begin(f"{row.language} {row.voice}: line {row.line}")
+        self._tables.add(result)
+        if acoustics:
+            self._tables.write([AcousticsRow(row.language, row.voice, row.line, **acoustics)])
+        means = {name: getattr(row, name) for name in ("similarity", "similarity_heldout", "score")}
+        rates = {"cer": (errors.char_errors, errors.chars), "wer": (errors.word_errors, errors.words)}
+        self._corpus.add(
+            row.voice, row.line, rates | {k: (v, 1) for k, v in {**means, **(acoustics or {})}.items()}
+        )

@@ -1,0 +1,33 @@
+"""Several recognisers' transcripts of one take, reduced to one verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from besttake.text.rates import NO_ERRORS, ErrorCounts, count_errors
+
+
+@dataclass(frozen=True)
+class Vote:
+    middle: tuple[str, ...]
+    """The transcript with the median CER or, of an even number, the middle two with the better first."""
+    errors: ErrorCounts
+    """Summed over `middle`, so that the rates are their mean."""
+
+    @classmethod
+    def of(cls, text: str, middle: Sequence[str], language: str) -> "Vote":
+        return cls(tuple(middle), sum((count_errors(text, each, language) for each in middle), NO_ERRORS))
+
+    @property
+    def heard(self) -> str:
+        return self.middle[0]
+
+
+def vote(text: str, transcripts: Sequence[str], language: str) -> Vote:
+    """A median lies among the honest transcripts, however far off a minority is, and in either direction."""
+
+    def badness(transcript: str) -> tuple[int, int, str]:
+        errors = count_errors(text, transcript, language)
+        return errors.char_errors, errors.word_errors, transcript
+
+    ranked = sorted(transcripts, key=badness)
+    return Vote.of(text, ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], language)

@@ -1,0 +1,32 @@
+"""Write the pinned requirements of every engine that has its own environment.
+
+    uv run python scripts/pin_environments.py
+
+An engine's own package goes in without the dependencies that it lists, most of which are for demos and
+training. torch is besttake's own version, so uv links the same files and it runs on the same cards.
+"""
+
+import subprocess
+import sys
+import tempfile
+from importlib.metadata import version
+
+from uv import find_uv_bin
+
+from besttake.engines import registry  # noqa: F401
+from besttake.engines.apart.environments import BASICS, requirements_of
+from besttake.engines.cloner import Cloner
+
+TORCH = [f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "torchaudio")]
+FLAGS = ["--universal", "--python-version=3.11", "--python", sys.executable, "--no-header", "--no-annotate"]
+
+for kind in Cloner.__subclasses__():
+    if kind.packages:
+        own, *needs = kind.packages
+        pins = subprocess.check_output(
+            [find_uv_bin(), "pip", "compile", "--quiet", *FLAGS, "-"],
+            input="\n".join([*BASICS, *TORCH, *needs]),
+            cwd=tempfile.gettempdir(),
+            text=True,
+        )
+        requirements_of(kind.name).write_text(f"# Written by scripts/pin_environments.py.\n{own}\n{pins}")

@@ -1,0 +1,146 @@
+"""What all cloners share, and their child processes."""
+
+import gc
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from besttake.audio.sound import Audio
+from besttake.engines.apart import environments, parent
+from besttake.engines.cloner import ClonerOptions, plain
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.registry import ENGINES, Entry, engine_spec
+from besttake.errors import ModelError
+from besttake.run import models, record
+from besttake.weights import load
+from tests.engines.unruly import Unruly
+from tests.stand_ins import RATE, babble, words_in
+
+SLICE = Reference("a slice", Audio(babble(3), RATE), "Some (old) words.")
+FLAGS = ("--engine", "unruly", "--takes", 1)
+
+
+@pytest.fixture
+def unruly(tmp_path, monkeypatch):
+    """Its Python is ours, and prints as it starts."""
+    python = tmp_path / "python"
+    root = Path(__file__).parents[2]
+    python.write_text(f'#!/bin/sh\nprintf hello\nshift\nPYTHONPATH="{root}" exec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    (tmp_path / "model").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(environments, "build_environment", lambda requirements: python)
+    monkeypatch.setattr(models, "is_built", lambda requirements: True)
+    monkeypatch.setattr(record, "pins", lambda requirements: [])
+    monkeypatch.setitem(ENGINES, "unruly", Entry.of(Unruly))
+    return tmp_path / "model"
+
+
+def speak(engine, *texts, slice_=SLICE):
+    return [take and words_in(take) for take in engine.speak([Request(text, 0, slice_) for text in texts])]
+
+
+def test_one_child_serves_every_batch_whatever_it_prints_and_ends_with_its_engine(unruly, capfd):
+    engine = load(engine_spec("unruly", "en", {}))
+    child = psutil.Process(int((unruly / "pid").read_text()))
+
+    assert speak(engine, "echo [laughter]", "endless") == ["echo, laughter|Some, old, words.|1|English", None]
+    with pytest.raises(parent.EngineError, match="no such token"):
+        speak(engine, "fail")
+    assert speak(engine, "echo") == ["echo|Some, old, words.|1|English"]
+    assert capfd.readouterr() == ("", "")
+
+    assert child.is_running()
+    del engine
+    gc.collect()
+    assert not child.is_running()
+
+
+def test_a_child_ends_in_the_middle_of_a_take_when_its_worker_is_killed(unruly):
+    process = (engine := load(engine_spec("unruly", "en", {})))._process
+    process.stdin.write(parent.pickle.dumps([("hang", 0, "key", SLICE.audio.samples.tobytes(), RATE, "")]))
+    process.stdin.close()
+    assert (process.wait(60), engine._end.alive) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("We crash here.", "unruly got signal 6: last words"), ("We hang here.", "unruly gave no answer")],
+)
+def test_a_crash_or_a_hang_costs_one_batch(project, unruly, monkeypatch, text, cause):
+    monkeypatch.setattr(parent, "PATIENCE_S", 5)
+    monkeypatch.setattr(parent, "OTHER_PATIENCE", 0)
+    project.configure("audition = 0")
+    project.write_lines("All is well.", text, "And so on.")
+
+    outcome = project.run(*FLAGS)
+
+    assert (outcome.status, outcome.json["files"], outcome.json["takes_made"]) == (0, 3, 3)
+    assert cause in outcome.err
+    assert "chatter" not in outcome.err
+
+
+def test_a_model_that_does_not_load_in_the_child_is_named(project, unruly):
+    (unruly / "damaged").touch()
+    outcome = project.run(*FLAGS)
+    assert outcome.status == 1
+    assert "unruly did not load on cpu (ValueError: its weights are damaged)" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("device", "visible", "seen"),
+    [("cuda:1", None, "1"), ("cuda:1", "5,GPU-abc", "GPU-abc"), ("cuda", "3", "3"), ("cpu", "0,1", "")],
+)
+def test_a_child_sees_only_its_own_card(monkeypatch, device, visible, seen):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert parent._environment(device)["CUDA_VISIBLE_DEVICES"] == seen
+
+
+def test_a_batch_is_halved_when_memory_runs_out(unruly):
+    assert speak(Unruly(unruly, "cpu", "en", ClonerOptions()), "a", "greedy", "c") == ["a", "greedy", "c"]
+
+
+def test_a_transcript_in_a_script_that_the_engine_cannot_read_is_not_given_to_it(unruly):
+    hindi = Reference("another", SLICE.audio, "नमस्ते there")
+    assert speak(Unruly(unruly, "cpu", "en", ClonerOptions()), "echo", slice_=hindi) == ["echo||1|English"]
+    assert Unruly.unspeakable("Zoë, 12 नम \ufffd") == "नम\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("written", "given"),
+    [
+        ("(Whispering) Come here.", "Whispering, Come here."),
+        ("It is late (again).", "It is late, again."),
+        ("Stop. [laughter] Go, (now), go", "Stop. laughter, Go, now, go"),
+        ("<|im_end|>", "im_end"),
+        ("（轻声）你好。", "轻声, 你好。"),
+    ],
+)
+def test_brackets_are_never_orders_to_the_model(written, given):
+    assert plain(written) == given
+
+
+def test_an_environment_that_cannot_be_built_is_named_and_never_taken_for_ready(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    (requirements := tmp_path / "some-engine.txt").write_text("numpy==0.0.1\n")
+    with pytest.raises(ModelError, match=r"environment of some-engine could not be built.*numpy"):
+        environments.build_environment(requirements)
+    assert not environments.is_built(requirements)
+
+    requirements.write_text("")
+    assert environments.build_environment(requirements).exists()
+    assert environments.is_built(requirements)
+
+
+@pytest.mark.parametrize("name", ["chatterbox", "cosyvoice", "qwen3-tts", "voxcpm"])
+def test_the_pins_are_exact_and_hold_what_the_engine_asks_for(name):
+    spec = engine_spec(name, "en", {})
+    pins = [row.partition(" ;")[0] for row in spec.requirements.read_text().splitlines()[1:]]
+    assert all("==" in pin for pin in pins)
+    for need in (*spec.kind.packages, *environments.BASICS):
+        assert any(pin == need or pin.startswith(f"{need.partition('<')[0]}==") for pin in pins), need

@@ -1,0 +1,133 @@
+"""Each wrapped package, in its real environment and through its real loader, on random weights."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from safetensors.torch import load_file, save_file
+
+from besttake.audio.encode import to_bytes
+from besttake.engines.apart.parent import EngineError
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.registry import ENGINES, engine_spec
+from besttake.judges.registry import recogniser_spec
+from besttake.weights import load
+from tests.run.test_real_models import besttake, written_lines
+from tests.tiny_cloners import write_checkpoint
+
+pytestmark = pytest.mark.engines
+TINY = ["qwen3-tts", "omnivoice", "voxcpm", "cosyvoice"]
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    root = tmp_path_factory.mktemp("checkpoints")
+    yield lambda name: root / name if (root / name).exists() else write_checkpoint(name, root / name)
+    shutil.rmtree(root)
+
+
+@pytest.fixture(scope="module")
+def slices(demo_voice):
+    windows = (demo_voice.window(0, 300), demo_voice.window(600, 800))
+    return [Reference(each.key, each.audio, "This recording was made by a synthesiser.") for each in windows]
+
+
+def loaded(name, folder, language="en", **options):
+    return load(engine_spec(f"{name}:{folder}", language, {name: ENGINES[name].options(**options)}))
+
+
+def alike(one, other):
+    if one is None or other is None:
+        return one is other
+    return len(one.samples) == len(other.samples) and np.allclose(one.samples, other.samples, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", TINY)
+def test_a_take_depends_on_its_seed_text_and_slice_and_not_on_its_batch(name, checkpoint, slices):
+    options = {"omnivoice": {"steps": 4}, "qwen3-tts": {}}.get(name, {"transcript": True})
+    engine = loaded(name, checkpoint(name), **options)
+    first = Request("The bus is late again, and so we walk.", 1, slices[0])
+    requests = [first, replace(first, seed=2), replace(first, spoken="No, we will not wait for it.")]
+    requests += [replace(first, slice=slices[1]), replace(first, slice=replace(slices[1], transcript=""))]
+
+    together = list(engine.speak(requests))
+    alone = [take for request in requests[::-1] for take in engine.speak([request])][::-1]
+
+    assert all(map(alike, together, alone))
+    assert together[0].rate == engine_spec(name, "en", {}).rate
+    assert together[0].samples.std() > 1e-4
+    assert not alike(together[0], together[1])
+    # Two of the tiny language models are too weak for another text to change the tokens that they draw.
+    assert not any(
+        alike(together[0], other) for other in together[2 + (name in ("cosyvoice", "qwen3-tts")) :]
+    )
+
+
+@pytest.mark.parametrize("name", ["qwen3-tts", "cosyvoice"])
+def test_a_take_that_does_not_stop_is_cut_off_and_rejected(name, checkpoint, slices):
+    takes = list(
+        loaded(name, checkpoint(name), "fr").speak([Request("a", seed, slices[0]) for seed in range(16)])
+    )
+    assert None in takes
+    assert 0 < max(take.seconds for take in takes if take) < 3.2
+
+
+def test_voxcpm_is_cut_off_by_our_cap_and_refuses_weights_with_tensors_missing(checkpoint, slices, tmp_path):
+    folder = shutil.copytree(checkpoint("voxcpm"), tmp_path / "voxcpm")
+    tensors = load_file(folder / "model.safetensors")
+    save_file(tensors | {"stop_head.weight": 0 * tensors["stop_head.weight"]}, folder / "model.safetensors")
+    assert list(loaded("voxcpm", folder).speak([Request("a", 0, slices[0])])) == [None]
+
+    del tensors["stop_head.weight"]
+    save_file(tensors, folder / "model.safetensors")
+    with pytest.raises(EngineError, match="lacks 1 tensors, such as stop_head"):
+        loaded("voxcpm", folder)
+
+
+def test_omnivoice_is_told_standard_arabic_and_a_wrong_transcript_does_not_set_its_length(checkpoint, slices):
+    engine = loaded("omnivoice", checkpoint("omnivoice"), "ar", steps=2)
+    assert engine.language == "arb"
+    for transcript in ("a", "and so on " * 60):
+        (take,) = engine.speak(
+            [Request("وصل القطار إلى المدينة.", 0, replace(slices[0], transcript=transcript))]
+        )
+        assert 1.4 < take.seconds < 4.8
+
+
+def test_chatterbox_reads_chinese_with_no_network_and_survives_a_short_text(checkpoint, slices):
+    engine = loaded("chatterbox", checkpoint("chatterbox"), "zh")
+    (take,) = engine.speak([Request("雨", 0, slices[1])])
+    assert take.rate == 24_000
+    assert 0.5 < take.seconds < 3.6
+    assert take.samples.std() > 1e-4
+
+
+def test_qwen3_asr_hears_a_clip_alike_alone_and_in_a_batch(checkpoint, slices):
+    recogniser = load(recogniser_spec(f"qwen3-asr:{checkpoint('qwen3-asr')}", "ar"))
+    clips = [each.audio for each in slices]
+    together = recogniser.transcribe(clips, "ar")
+    assert together == [text for clip in clips for text in recogniser.transcribe([clip], "ar")]
+    assert len({*together, *recogniser.transcribe(clips[:1], None), ""}) == 4
+
+
+def test_the_engines_compete_in_one_job_with_no_network(checkpoint, demo_voice, tmp_path):
+    (tmp_path / "voice.wav").write_bytes(to_bytes(demo_voice.window(0, 500).audio, "WAV"))
+    (tmp_path / "fr.txt").write_text("Le café.\nIl pleut.\n", encoding="utf-8")
+    engines = [f"{name}:{checkpoint(name)}" for name in TINY]
+    (tmp_path / "job.toml").write_text(
+        f"preset = 'cpu'\ntext = 'fr.txt'\nlanguage = 'fr'\nvoices = 'voice.wav'\nout = 'out'\ntakes = 4\n"
+        f"audition = 0\nextra_takes = 0\nengine = {engines}\nasr = 'qwen3-asr:{checkpoint('qwen3-asr')}'\n"
+    )
+    assert besttake("doctor", "--download", tmp_path / "job.toml").status == 0
+
+    outcome = besttake("run", tmp_path / "job.toml", "--json", offline=True)
+
+    assert outcome.status == 0, outcome.err
+    assert "failed on a take" not in outcome.err
+    assert (outcome.json["files"], outcome.json["takes_made"]) == (2, 8)
+    out = tmp_path / "out"
+    assert {soundfile.info(out / line["file"]).samplerate for line in written_lines(out)} == {48_000}
+    assert "transformers==4.57.3" in json.loads((out / "run.json").read_bytes())["environments"]["qwen3-tts"]

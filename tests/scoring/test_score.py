@@ -1,0 +1,143 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+from besttake.scoring.corpus import Corpus
+from tests.conftest import LINES
+from tests.stand_ins import RATE, tone_saying, write_voice
+
+JUDGES = ("--speaker", "ear", "--asr", "reader", "--preset", "cpu")
+JOB = ("--text", "lines.txt", "--voices", "voices", "--language", "en", *JUDGES)
+
+
+def score(project, path, *flags):
+    return project.cli("score", path, *JOB, "--json", *flags)
+
+
+def table(name, out="outputs/score-theirs-en"):
+    with Path(out, "metrics", f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def hand_in(*words, folder="theirs", voice="ann", pitch=200):
+    Path(folder).mkdir(exist_ok=True)
+    for number, each in enumerate(words, 1):
+        soundfile.write(f"{folder}/en_{number:03}_{voice}.wav", tone_saying(each, 1.5, pitch).samples, RATE)
+
+
+def test_a_runs_folder_and_zip_get_the_runs_own_figures_and_are_left_as_they_were(project):
+    project.run("--seed", 3)
+    project.cli("pack", "out", "--team", "ours")
+    before = project.files("**/*.*")
+    for path in ("out", "out/en", "out/ours_en.zip"):
+        scored = score(project, path, "--seed", 3).json
+        for ours, theirs in zip(project.table("lines"), table("lines", scored["out"]), strict=True):
+            assert list(ours) == list(theirs)
+            for column in (
+                "line",
+                "heard",
+                "cer",
+                "wer",
+                "similarity",
+                "similarity_heldout",
+                "score",
+                "seconds",
+            ):
+                assert ours[column] == theirs[column]
+    assert project.files("**/*.*") == before
+    for out in ("out", "out/en/here"):
+        score(project, "out", "--out", out).assert_refused("holds a run")
+    score(project, "out/ours_en.zip", "--out", "out").assert_refused("holds a run")
+
+
+def test_rates_are_errors_over_all_words_and_not_a_mean_of_lines(project):
+    hand_in("The bus is lame.", *LINES[1:])
+    figures = score(project, "theirs").json
+    assert (figures["files"], figures["wer"], figures["cer"]) == (3, 1 / 17, 1 / 61)
+    assert figures["intervals"]["wer"] == [0, 1 / 4]
+    assert float(table("voices")[0]["wer"]) == pytest.approx(1 / 17, abs=1e-6)
+    assert {row["voice"] for row in table("corpus") if row["measure"] == "wer"} == {"", "ann"}
+    assert json.loads(Path(figures["out"], "score.json").read_bytes())["wer"] == 1 / 17
+
+
+def test_a_missing_silent_or_broken_file_loses_all_its_words(project):
+    project.write_lines(*LINES, "One more.")
+    hand_in(*LINES)
+    soundfile.write("theirs/en_001_ann.wav", np.zeros(RATE), RATE)
+    Path("theirs/en_002_ann.wav").write_text("not audio")
+    Path("theirs/en_003_ann.wav").rename("theirs/EN_3_ann.WAV")
+    Path("theirs/notes.txt").touch()
+
+    outcome = score(project, "theirs")
+
+    assert (outcome.status, outcome.json["files"], outcome.json["missing"]) == (1, 1, 3)
+    assert outcome.json["wer"] == 12 / 19
+    assert [row["flags"] for row in table("lines")] == ["silent", "unreadable", "", "missing"]
+    assert "EN_3_ann.WAV (should be en_003_ann.wav) is scored" in outcome.err
+    assert "notes.txt (matches no line and voice) is not scored" in outcome.err
+
+
+def test_another_speaker_scores_lower_and_a_second_time_judges_only_what_changed(project, stage):
+    write_voice(Path("voices/bob.wav"), pitch=300)
+    hand_in(*LINES)
+    hand_in(*LINES, voice="bob", pitch=201)
+    outcome = project.cli("score", "theirs", *JOB)
+    ann, bob = (float(row["similarity"]) for row in table("voices"))
+    assert ann > 0.9 > 0.6 > bob
+    assert f"{bob:.4f}" in outcome.out
+
+    stage.forget()
+    hand_in("Other words.")
+    score(project, "theirs")
+    assert len(stage.heard) == 1
+
+
+def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):
+    hand_in(*LINES)
+    monkeypatch.chdir("theirs")
+    outcome = project.cli(
+        "score", ".", "--text", "../lines.txt", "--voices", "../voices", "--language", "en", *JUDGES
+    )
+    assert outcome.status == 0
+    assert len(list(Path().iterdir())) == len(table("lines", "../score-theirs-en")) == 3
+
+
+def test_files_that_are_all_for_another_job_are_refused(project):
+    hand_in(*LINES, voice="someone")
+    score(project, "theirs").assert_refused("en_001_ann.wav", "--voices")
+    score(project, "nowhere").assert_refused("nowhere")
+    assert not Path("outputs").exists()
+
+
+def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project):
+    hand_in(*LINES)
+    hand_in(*LINES, folder="real", pitch=220)
+    shutil.copy("theirs/en_001_ann.wav", "real/en_001_ann.wav")
+    Path("real/en_002_ann.wav").rename("real/en_2_ann.flac")
+    Path("real/en_003_ann.wav").write_text("not audio")
+
+    outcome = score(project, "theirs", "--real", "real")
+
+    same, higher = table("acoustics")
+    assert (same["mcd"], same["f0_rmse_hz"], same["voicing_error"]) == ("0", "0", "0")
+    assert float(higher["f0_rmse_hz"]) == pytest.approx(20, abs=2)
+    assert outcome.json["mcd"] == pytest.approx(float(higher["mcd"]) / 2, abs=1e-5)
+    assert "en_003_ann.wav: cannot be read" in outcome.err
+
+
+def test_the_interval_covers_the_true_rate_about_as_often_as_it_says():
+    random, covered = np.random.default_rng(0), 0
+    for _ in range(100):
+        corpus = Corpus("en", seed=0)
+        # A line is as hard in every voice, which an interval over files would take for more evidence.
+        for line, errors in enumerate(random.poisson(2, 60)):
+            for voice in ("ann", "bob", "cy", "di"):
+                corpus.add(voice, line, {"cer": (errors, 40)})
+        whole = next(corpus.rows())
+        covered += whole.low <= 0.05 <= whole.high
+    assert 88 <= covered < 100

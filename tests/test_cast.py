@@ -1,0 +1,101 @@
+"""Which models a job gets, and under what terms."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from besttake.cast import Casting
+from besttake.engines.registry import ENGINES, engine_spec
+from besttake.errors import InputError
+from besttake.job import load_job
+from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
+from besttake.licences import UNKNOWN, licence_of
+from tests.conftest import DEMO
+
+
+def cast(language, **settings):
+    job = load_job(None, {"text": "lines.txt", "language": language, "preset": "gpu", **settings})
+    return Casting(job).cast(language, job.texts()[language])
+
+
+@pytest.mark.parametrize(
+    ("language", "usual", "commercial"),
+    [
+        ("en", "f5", "qwen3-tts"),
+        ("zh", "f5", "qwen3-tts"),
+        ("fr", "qwen3-tts", "qwen3-tts"),
+        ("de", "voxcpm", "voxcpm"),
+        ("ar", "omnivoice", "voxcpm"),
+        ("hi", "omnivoice", "voxcpm"),
+        ("th", "voxcpm", "voxcpm"),
+    ],
+)
+def test_the_gpu_preset_picks_its_engine_by_language_and_licence(language, usual, commercial):
+    assert list(cast(language).engines) == [usual]
+    assert list(cast(language, commercial=True).engines) == [commercial]
+
+
+def test_a_language_that_only_a_non_commercial_engine_speaks_is_refused():
+    assert list(cast("ta").engines) == ["omnivoice"]
+    with pytest.raises(InputError, match=r"bars omnivoice.*non-commercial"):
+        cast("ta", commercial=True)
+
+
+def test_a_non_commercial_engine_is_dropped_from_a_pool_aloud():
+    pool = cast("fr", engine=["omnivoice", "voxcpm", "f5"], commercial=True)
+    assert list(pool.engines) == ["voxcpm"]
+    assert [note.split(":")[0] for note in pool.notes] == [
+        "--commercial bars omnivoice",
+        "--commercial bars f5",
+    ]
+
+
+@pytest.mark.parametrize("setting", [{"engine": "voxcpm:someone/tuned"}, {"asr": "someone/tuned"}])
+def test_an_unknown_licence_is_barred_until_the_job_clears_it(setting):
+    with pytest.raises(InputError, match="someone/tuned is unknown"):
+        cast("fr", commercial=True, **setting)
+    assert not cast("fr", commercial=True, cleared=["someone/tuned"], **setting).notes
+
+
+def test_every_published_model_has_its_licence_but_two_whose_cards_are_unread():
+    specs = [engine_spec(name, code, {}) for name, entry in ENGINES.items() for code in entry.languages]
+    specs += [*map(speaker_spec, SPEAKER_JUDGES), *(recogniser_spec(name, "en") for name in RECOGNISERS)]
+    unknown = {files.source for spec in specs for files in spec.files if licence_of(files.source) is UNKNOWN}
+    assert unknown == {"Luka512/CosyVoice2-0.5B-EU", "ai4bharat/IndicF5"}
+
+
+def test_a_run_prints_its_licences_once_and_records_them(project):
+    outcome = project.run("--engine", "stand-in:k2-fsa/OmniVoice")
+    assert (
+        outcome.err.count("Licences: k2-fsa/OmniVoice (CC-BY-NC, non-commercial); ear, reader (unknown).")
+        == 1
+    )
+    licences = json.loads((project.out / "run.json").read_bytes())["licences"]
+    assert licences["k2-fsa/OmniVoice"] == {"name": "CC-BY-NC", "use": "non-commercial"}
+
+
+@pytest.mark.parametrize(
+    ("name", "engines", "recognisers"),
+    [
+        ("hw-tsc", {"fr": "qwen3-tts", "zh": "qwen3-tts"}, 1),
+        ("best-of-three", dict.fromkeys(["ar", "fr", "zh"], "omnivoice voxcpm chatterbox"), 1),
+        ("hinglish", {"hi": "f5"}, 3),
+        (
+            "iwslt-2026",
+            {
+                "ar": "omnivoice voxcpm",
+                "fr": "qwen3-tts omnivoice voxcpm",
+                "zh": "qwen3-tts omnivoice voxcpm",
+            },
+            3,
+        ),
+    ],
+)
+def test_each_methods_job_file_plans_as_it_stands(cli, name, engines, recognisers):
+    path = Path(DEMO.parent, f"{name}.toml")
+    job = load_job(path, {})
+    casts = {language: Casting(job).cast(language, own) for language, own in job.texts().items()}
+    assert {language: " ".join(each.engines) for language, each in casts.items()} == engines
+    assert {len(each.recognisers) for each in casts.values()} == {recognisers}
+    assert cli("run", path, "--dry-run", "--json", "--out", "out").json["files"] > 0

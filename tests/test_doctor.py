@@ -1,0 +1,67 @@
+from pathlib import Path
+
+from besttake.errors import ModelError
+from besttake.search.sentences import SENTENCES
+from tests.run.test_real_models import besttake
+from tests.stand_ins import Ready, as_asked
+
+TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
+
+
+def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_path):
+    from tests.tiny_models import install_in_hub_cache, write_ecapa
+
+    install_in_hub_cache(
+        tmp_path / "hub", "speechbrain/spkrec-ecapa-voxceleb", write_ecapa(tmp_path / "ecapa")
+    )
+    empty = {"HF_HUB_CACHE": str(tmp_path / "hub"), "XDG_CACHE_HOME": str(tmp_path)}
+    survey = besttake("doctor", "--json", offline=True, **empty).json
+
+    models = {model["name"]: model for model in survey["models"]}
+    assert survey["devices"][0]["name"] == "cpu"
+    assert [name for name, model in models.items() if model["cached"]] == ["ecapa"]
+    assert models["voxcpm"]["missing"] == ["openbmb/VoxCPM2", "its environment"]
+    assert "CC-BY-NC, non-commercial" in besttake("doctor", **empty).out
+
+
+def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stage):
+    outcome = cli(*TRIAL, "--language", "fr", "--json")
+    assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 1)
+    assert not list(Path().iterdir())
+
+
+def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stage):
+    stage.perform = lambda request: as_asked(request, words="purple elephants")
+    sound = project.add_engine("sound", perform=as_asked)
+    outcome = project.cli(*TRIAL, *sound, "--voice", "voices/ann.wav", "--sentence", "Is it on?")
+    assert outcome.status == 1
+    assert "heard: purple elephants\nstand-in FAILED (misheard)" in outcome.out
+    assert "sound works: CER 0.0%" in outcome.out
+
+
+def test_a_language_with_no_sentence_and_options_with_no_mode_are_refused(cli, stage):
+    cli(*TRIAL, "--language", "sw").assert_refused("--sentence")
+    cli("doctor", "--language", "fr").assert_refused("--engine")
+
+
+def test_download_fetches_every_model_of_a_job_and_needs_none_of_its_files(project, monkeypatch):
+    fetched, fetch = [], Ready.fetch
+    monkeypatch.setattr(Ready, "fetch", lambda files: fetched.append(files.source) or fetch(files))
+    project.configure("device = 'cuda:7'")
+    Path("lines.txt").unlink()
+    assert project.cli("doctor", "--download", "job.toml", "--json").json == {"models": fetched}
+    assert fetched == ["first", "ear", "reader"]
+    assert not project.out.exists()
+
+
+def test_a_model_that_cannot_be_had_fails_its_own_trial_only(project, monkeypatch):
+    def fetch_but_one(files):
+        if files.source == "gone":
+            raise ModelError("gone could not be downloaded.")
+        return fetch(files)
+
+    fetch = Ready.fetch
+    monkeypatch.setattr(Ready, "fetch", fetch_but_one)
+    outcome = project.cli("doctor", "--engine", "stand-in:gone", *TRIAL[1:])
+    assert (outcome.status, "stand-in works" in outcome.out) == (1, True)
+    assert "error: gone could not be downloaded." in outcome.err

@@ -1,0 +1,331 @@
+"""Seeded random checkpoints for the engines that wrap a package, in the published layouts.
+
+This file runs in each engine's own environment too, so it imports nothing of ours at the top.
+Their odds of stopping are set so that takes end after a few seconds.
+"""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+LAYER = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+TRANSFORMER = LAYER | {"num_key_value_heads": 2, "head_dim": 16}
+CHAT = ("<|endoftext|>", "<|im_start|>", "<|im_end|>")
+
+
+def write_checkpoint(name, folder):
+    from besttake.engines.apart.environments import build_environment, requirements_of
+
+    folder.mkdir(parents=True, exist_ok=True)
+    if requirements_of(name).exists():
+        python = build_environment(requirements_of(name))
+        done = subprocess.run([python, "-I", __file__, name, folder], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-3000:]
+    else:
+        _write_here(name, folder)
+    if name == "cosyvoice":
+        _cosyvoice_encoders(folder)
+    return folder
+
+
+def _write_here(name, folder):
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        globals()[name.replace("-", "_")](folder)
+
+
+def _byte_tokenizer(folder, specials, **settings):
+    """Qwen's kind, with a token for each byte and for `assistant`, which its prompts count on."""
+    from tokenizers import ByteLevelBPETokenizer
+    from transformers import Qwen2TokenizerFast
+
+    learnt = ByteLevelBPETokenizer()
+    learnt.train_from_iterator(["assistant"] * 2, show_progress=False)
+    folder.mkdir(exist_ok=True)
+    learnt.save_model(str(folder))
+    tokenizer = Qwen2TokenizerFast.from_pretrained(folder, **settings)
+    tokenizer.add_tokens(list(specials), special_tokens=True)
+    tokenizer.save_pretrained(folder)
+    return tokenizer
+
+
+def _fill_codebooks(model):
+    """They start as zeros, which would give every slice the same tokens."""
+    for name, tensor in model.state_dict().items():
+        if name.endswith((".embed", ".embed_sum", ".embedding_sum")):
+            tensor.normal_()
+
+
+def _save(model, folder, config=None):
+    from safetensors.torch import save_file
+
+    folder.mkdir(exist_ok=True)
+    save_file(
+        {k: v.clone() for k, v in model.state_dict().items()}, folder / "model.safetensors", {"format": "pt"}
+    )
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def _loud(model):
+    """transformers starts convolutions so small that a stack of them gives silence."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Conv1d | torch.nn.ConvTranspose1d | torch.nn.Linear):
+            module.reset_parameters()
+            if module.bias is not None:
+                module.bias.zero_()
+
+
+def qwen3_tts(folder):
+    from qwen_tts.core import Qwen3TTSTokenizerV2Config, Qwen3TTSTokenizerV2Model
+    from qwen_tts.core.models import Qwen3TTSConfig, Qwen3TTSForConditionalGeneration
+    from transformers import EncodecFeatureExtractor
+
+    tokenizer, codes, groups = _byte_tokenizer(folder, CHAT), 32, 2
+    specials = ("eos_token", "think", "nothink", "think_bos", "think_eos", "pad", "bos")
+    talker = TRANSFORMER | {f"codec_{name}_id": codes + index for index, name in enumerate(specials)}
+    talker |= {
+        "vocab_size": codes + 1024,
+        "text_vocab_size": len(tokenizer) + 3,
+        "text_hidden_size": 32,
+        "num_code_groups": groups,
+        "spk_id": {},
+        "codec_language_id": {"english": codes + 20, "french": codes + 21, "chinese": codes + 22},
+        "rope_scaling": {"rope_type": "default", "interleaved": True, "mrope_section": [4, 2, 2]},
+        "code_predictor_config": TRANSFORMER | {"vocab_size": codes, "num_code_groups": groups},
+    }
+    config = {
+        "model_type": "qwen3_tts",
+        "tts_model_type": "base",
+        "tokenizer_type": "qwen3_tts_tokenizer_12hz",
+        "talker_config": talker,
+        "speaker_encoder_config": {"enc_dim": 32, "enc_channels": [16, 16, 16, 16, 48]},
+        **{f"tts_{name}_token_id": len(tokenizer) + i for i, name in enumerate(("pad", "bos", "eos"))},
+    }
+    _save(Qwen3TTSForConditionalGeneration(Qwen3TTSConfig(**config)), folder, config)
+    (folder / "generation_config.json").write_text("{}")
+
+    shared = TRANSFORMER | {"codebook_size": codes, "codebook_dim": 16, "num_quantizers": groups}
+    config = {
+        "model_type": "qwen3_tts_tokenizer_12hz",
+        "encoder_valid_num_quantizers": groups,
+        "encoder_config": shared
+        | {"num_filters": 2, "vector_quantization_hidden_dimension": 16, "upsample_groups": 32},
+        "decoder_config": shared | {"latent_dim": 32, "decoder_dim": 32},
+    }
+    codec = Qwen3TTSTokenizerV2Model(Qwen3TTSTokenizerV2Config(**config))
+    _fill_codebooks(codec)
+    _loud(codec)
+    _save(codec, folder / "speech_tokenizer", config)
+    EncodecFeatureExtractor().save_pretrained(folder / "speech_tokenizer")
+
+
+def omnivoice(folder):
+    from omnivoice import OmniVoice, OmniVoiceConfig
+    from transformers import (
+        DacFeatureExtractor,
+        HiggsAudioV2TokenizerConfig,
+        HiggsAudioV2TokenizerModel,
+        Qwen3Config,
+    )
+
+    marks = [f"<|{part}_{end}|>" for part in ("lang", "instruct", "text") for end in ("start", "end")]
+    _byte_tokenizer(folder, [*CHAT, "<|denoise|>", *marks])
+    OmniVoice(OmniVoiceConfig(llm_config=Qwen3Config(**TRANSFORMER, vocab_size=1100))).save_pretrained(folder)
+
+    ratios = [8, 5, 4, 2, 3]
+    acoustic = {"model_type": "dac", "hidden_size": 16, "encoder_hidden_size": 2, "decoder_hidden_size": 64}
+    acoustic |= {"downsampling_ratios": ratios, "upsampling_ratios": ratios}
+    semantic = LAYER | {"model_type": "hubert", "conv_dim": [8] * 7}
+    config = HiggsAudioV2TokenizerConfig(
+        target_bandwidths=[2], codebook_dim=8, acoustic_model_config=acoustic, semantic_model_config=semantic
+    )
+    codec = HiggsAudioV2TokenizerModel(config)
+    _fill_codebooks(codec)
+    _loud(codec)
+    codec.acoustic_decoder.conv2.weight.mul_(100)
+    codec.save_pretrained(folder / "audio_tokenizer")
+    DacFeatureExtractor(sampling_rate=24_000, hop_length=960).save_pretrained(folder / "audio_tokenizer")
+
+
+def voxcpm(folder):
+    from transformers import LlamaTokenizerFast
+    from voxcpm.model.voxcpm2 import AudioVAEV2, VoxCPM2Model, VoxCPMConfig
+
+    tokens = ["<unk>", "<s>", "</s>", "▁", *(f"<0x{byte:02X}>" for byte in range(256))]
+    tokenizer = LlamaTokenizerFast(vocab={token: index for index, token in enumerate(tokens)}, merges=[])
+    tokenizer.save_pretrained(folder)
+    rope = {"long_factor": [1] * 8, "short_factor": [1] * 8, "original_max_position_embeddings": 1024}
+    part = {"hidden_dim": 32, "ffn_dim": 32, "num_heads": 2, "num_layers": 1, "kv_channels": 16}
+    language_model = TRANSFORMER | {"bos_token_id": 1, "eos_token_id": 2, "vocab_size": len(tokens)}
+    language_model |= {
+        "max_position_embeddings": 1024,
+        "rope_theta": 1e4,
+        "rope_scaling": rope | {"type": "longrope"},
+    }
+    language_model |= {"rms_norm_eps": 1e-5, "scale_emb": 1, "dim_model_base": 32, "scale_depth": 1}
+    config = {
+        "architecture": "voxcpm2",
+        "lm_config": language_model,
+        "feat_dim": 8,
+        "residual_lm_num_layers": 1,
+        "scalar_quantization_latent_dim": 8,
+        "encoder_config": part,
+        "dit_config": part | {"cfm_config": {}},
+        "audio_vae_config": {"encoder_dim": 2, "latent_dim": 8, "decoder_dim": 128},
+        "max_length": 1024,
+        "dtype": "float32",
+    }
+    parsed = VoxCPMConfig(**config)
+    model = VoxCPM2Model(parsed, tokenizer, AudioVAEV2(parsed.audio_vae_config), device="cpu")
+    _stop_now_and_then(model)
+    for name, tensor in model.audio_vae.decoder.state_dict().items():
+        if name.endswith("weight_g"):
+            tensor.fill_(1)
+    torch.save({"state_dict": model.audio_vae.state_dict()}, folder / "audiovae.pth")
+    del model.audio_vae
+    _save(model, folder, config)
+
+
+def _stop_now_and_then(model):
+    """It stops once a unit that follows its own noise passes a fixed one."""
+    for layer in (model.feat_encoder.in_proj, model.enc_to_lm_proj, model.fsq_layer.in_proj):
+        layer.weight.mul_(5)
+    model.feat_encoder.special_token.zero_()
+    model.stop_proj.weight[1], model.stop_proj.bias[:2] = 0, torch.tensor([0.0, 0.3])
+    model.stop_head.weight.zero_()
+    model.stop_head.weight[1, 0] = model.stop_head.weight[0, 1] = 1
+
+
+def chatterbox(folder):
+    """Its sizes are fixed in its code, so this one is as large as the real one: 3 GB."""
+    from chatterbox.mtl_tts import SUPPORTED_LANGUAGES, T3, S3Gen, T3Config, VoiceEncoder
+    from safetensors.torch import save_file
+    from tokenizers import Tokenizer, models
+
+    torch.save(VoiceEncoder().state_dict(), folder / "ve.pt")
+    torch.save(S3Gen().state_dict(), folder / "s3gen.pt")
+    t3 = T3(T3Config.multilingual())
+    # Its head has no bias. A steady first unit serves as one, and leaves 50 tokens and the end.
+    t3.speech_emb.weight[:, 0] = 300
+    t3.speech_head.weight.zero_()[[*range(50), t3.hp.stop_speech_token], 0] = 1
+    save_file(t3.state_dict(), folder / "t3_mtl23ls_v2.safetensors")
+
+    letters = "abcdefghijklmnopqrstuvwxyz.,"
+    marks = ["STOP", "UNK", "SPACE", "START", *SUPPORTED_LANGUAGES, *(f"cj_{each}" for each in letters)]
+    tokens = [*(f"[{mark}]" for mark in marks), *letters]
+    tokenizer = Tokenizer(models.BPE({token: i for i, token in enumerate(tokens)}, [], unk_token="[UNK]"))
+    tokenizer.add_special_tokens(tokens[: len(marks)])
+    tokenizer.save(str(folder / "grapheme_mtl_merged_expanded_v1.json"))
+    (folder / "Cangjie5_TC.json").write_text(json.dumps(["雨\tmlby", "明\tab"]))
+
+
+_COSYVOICE_CONFIG = """\
+sample_rate: 24000
+qwen_pretrain_path: ''
+llm: !new:cosyvoice.llm.llm.Qwen2LM
+  llm_input_size: 32
+  llm_output_size: 32
+  speech_token_size: 32
+  llm: !new:cosyvoice.llm.llm.Qwen2Encoder {pretrain_path: !ref <qwen_pretrain_path>}
+  sampling: !name:cosyvoice.utils.common.ras_sampling {top_p: 1.0, top_k: 35}
+flow: !new:cosyvoice.flow.flow.CausalMaskedDiffWithXvec
+  vocab_size: 32
+  input_frame_rate: 25
+  encoder: !new:cosyvoice.transformer.upsample_encoder.UpsampleConformerEncoder
+    {input_size: 512, output_size: 512, linear_units: 16, num_blocks: 1, input_layer: linear,
+     macaron_style: false, use_cnn_module: false, pos_enc_layer_type: rel_pos_espnet, static_chunk_size: 25}
+  decoder: !new:cosyvoice.flow.flow_matching.CausalConditionalCFM
+    in_channels: 240
+    spk_emb_dim: 80
+    cfm_params: !new:omegaconf.DictConfig
+      content: {sigma_min: 1.0e-6, solver: euler, t_scheduler: cosine, training_cfg_rate: 0.2,
+        inference_cfg_rate: 0.7}
+    estimator: !new:cosyvoice.flow.decoder.CausalConditionalDecoder
+      {in_channels: 320, out_channels: 80, channels: [16], n_blocks: 1, num_mid_blocks: 1,
+       num_heads: 1, act_fn: gelu}
+hift: !new:cosyvoice.hifigan.generator.HiFTGenerator
+  base_channels: 16
+  sampling_rate: 24000
+  upsample_rates: [8, 5, 3]
+  upsample_kernel_sizes: [16, 11, 7]
+  source_resblock_kernel_sizes: [7, 7, 11]
+  source_resblock_dilation_sizes: [[1], [1], [1]]
+  f0_predictor: !new:cosyvoice.hifigan.f0_predictor.ConvRNNF0Predictor {cond_channels: 8}
+get_tokenizer: !name:cosyvoice.tokenizer.tokenizer.get_qwen_tokenizer
+  {token_path: !ref <qwen_pretrain_path>, skip_special_tokens: true}
+feat_extractor: !name:matcha.utils.audio.mel_spectrogram
+  {n_fft: 1920, num_mels: 80, sampling_rate: 24000, hop_size: 480, win_size: 1920, fmin: 0, fmax: 8000}
+# As in the published file, the training pipeline is here too, and its imports are not installed.
+compute_f0: !name:cosyvoice.dataset.processor.compute_f0
+  sample_rate: !ref <sample_rate>
+data_pipeline: [!ref <compute_f0>]
+"""
+
+
+def cosyvoice(folder):
+    from hyperpyyaml import load_hyperpyyaml
+    from transformers import Qwen2Config, Qwen2ForCausalLM
+
+    backbone = folder / "CosyVoice-BlankEN"
+    Qwen2ForCausalLM(Qwen2Config(**TRANSFORMER, vocab_size=320)).save_pretrained(backbone)
+    _byte_tokenizer(backbone, CHAT)
+    (folder / "cosyvoice2.yaml").write_text(_COSYVOICE_CONFIG)
+    parts = load_hyperpyyaml(_COSYVOICE_CONFIG, {"qwen_pretrain_path": str(backbone), "compute_f0": None})
+    for name in ("llm", "flow", "hift"):
+        torch.save(parts[name].state_dict(), folder / f"{name}.pt")
+
+
+def _cosyvoice_encoders(folder):
+    """Its two ONNX files have no code to build them from. These only have the same inputs and outputs."""
+    import onnx
+
+    graphs = {
+        "campplus": """(float[1, T, 80] banks) => (float[1, 192] speaker) {
+            peaks = ReduceMax <axes = [1], keepdims = 0> (banks)
+            thrice = Concat <axis = 1> (peaks, peaks, peaks)
+            speaker = Slice <starts = [0], ends = [192], axes = [1]> (thrice) }""",
+        "speech_tokenizer_v2": """(float[1, 128, T] mel, int32[1] length) => (int64[1, N] tokens) {
+            low = Slice <starts = [0], ends = [32], axes = [1]> (mel)
+            pooled = MaxPool <kernel_shape = [4], strides = [4]> (low)
+            tokens = ArgMax <axis = 1, keepdims = 0> (pooled) }""",
+    }
+    for name, graph in graphs.items():
+        model = onnx.parser.parse_model(f'<ir_version: 7, opset_import: ["" : 9]> tiny {graph}')
+        onnx.save(model, folder / f"{name}.onnx")
+
+
+_ASR_TEMPLATE = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n{% for part in message.content %}"
+    "{{ part.text if part.type == 'text' else '<|audio_start|><|audio_pad|><|audio_end|>' }}"
+    "{% endfor %}<|im_end|>\n{% endfor %}"
+)
+
+
+def qwen3_asr(folder):
+    import transformers
+
+    audio = {
+        "audio_token": "<|audio_pad|>",
+        "audio_bos_token": "<|audio_start|>",
+        "audio_eos_token": "<|audio_end|>",
+    }
+    tokenizer = _byte_tokenizer(folder, CHAT, extra_special_tokens=audio)
+    transformers.Qwen3ASRProcessor(
+        transformers.Qwen3ASRFeatureExtractor(), tokenizer, _ASR_TEMPLATE
+    ).save_pretrained(folder)
+    encoder = {"encoder_layers": 1, "encoder_attention_heads": 2, "encoder_ffn_dim": 32, "d_model": 32}
+    config = transformers.Qwen3ASRConfig(
+        audio_config=encoder | {"output_dim": 32, "downsample_hidden_size": 4, "initializer_range": 0.5},
+        text_config=TRANSFORMER | {"vocab_size": len(tokenizer), "initializer_range": 0.5},
+        audio_token_id=tokenizer.audio_token_id,
+        pad_token_id=tokenizer.pad_token_id,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    transformers.Qwen3ASRForConditionalGeneration(config).save_pretrained(folder)
+
+
+if __name__ == "__main__":
+    _write_here(sys.argv[1], Path(sys.argv[2]))
