@@ -1,7 +1,7 @@
 """How well Kokoro is understood in each language that it might be offered in, from single takes.
 
-The sentences in languages.tsv are model-written. Each is said in two of the voices, and by a recogniser that
-had no part in choosing it. docs/figures.md has the command and the results.
+The sentences in languages.tsv are model-written. Each is said in two of the voices, and no take is chosen
+over another. docs/figures.md has the command and the results.
 """
 
 import csv

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+import torch
 from safetensors.torch import load_file, save_file
 
 from besttake.audio.encode import to_bytes
@@ -66,13 +67,27 @@ def test_a_take_depends_on_its_seed_text_and_slice_and_not_on_its_batch(name, ch
     )
 
 
-@pytest.mark.parametrize("name", ["qwen3-tts", "cosyvoice"])
-def test_a_take_that_does_not_stop_is_cut_off_and_rejected(name, checkpoint, slices):
-    takes = list(
-        loaded(name, checkpoint(name), "fr").speak([Request("a", seed, slices[0]) for seed in range(16)])
-    )
+def test_qwen3_tts_rejects_the_takes_of_a_batch_that_reach_their_own_cap(checkpoint, slices):
+    requests = [Request("a", seed, slices[0]) for seed in range(15)]
+    longer = Request("a much longer line, whose cap is the batch's", 0, slices[0])
+    *takes, _ = loaded("qwen3-tts", checkpoint("qwen3-tts"), "fr").speak([*requests, longer])
     assert None in takes
     assert 0 < max(take.seconds for take in takes if take) < 3.2
+
+
+def test_cosyvoice_is_cut_off_by_our_cap_and_refuses_weights_with_tensors_missing(
+    checkpoint, slices, tmp_path
+):
+    folder = shutil.copytree(checkpoint("cosyvoice"), tmp_path / "cosyvoice")
+    tensors = torch.load(folder / "llm.pt")
+    tensors["llm_decoder.bias"][-3:] = -100
+    torch.save(tensors, folder / "llm.pt")
+    assert list(loaded("cosyvoice", folder, "de").speak([Request("a", 0, slices[0])])) == [None]
+
+    del tensors["llm_decoder.bias"]
+    torch.save(tensors, folder / "llm.pt")
+    with pytest.raises(EngineError, match="loading state_dict"):
+        loaded("cosyvoice", folder)
 
 
 def test_voxcpm_is_cut_off_by_our_cap_and_refuses_weights_with_tensors_missing(checkpoint, slices, tmp_path):

@@ -65,7 +65,10 @@ class Chatterbox(Cloner[Options]):
         # It asks the hub for its table of Chinese characters, and without one says nothing of them.
         with patch("chatterbox.models.tokenizers.tokenizer.hf_hub_download", return_value=folder / CANGJIE):
             self._model = ChatterboxMultilingualTTS.from_local(folder, self.device)
-        self._model.tokenizer.cangjie_converter.segmenter = rjieba  # Its own would download a model.
+        converter = self._model.tokenizer.cangjie_converter
+        if not converter.word2cj:
+            raise ValueError(f"{CANGJIE} could not be read")
+        converter.segmenter = rjieba  # Its own would download a model.
         self._infer = self._model.t3.inference
 
     def prompt(self, audio: Audio, transcript: str) -> Any:
