@@ -26,7 +26,8 @@ def keys(settings, prefix=""):
     [
         ("jobs", [*keys(Job)]),
         ("output", [*Flag]),
-        *((name, [*keys(e.options)]) for name, e in ENGINES.items()),
+        ("engines", [*ENGINES]),
+        *((name if name in ("f5", "kokoro") else "engines", [*keys(e.options)]) for name, e in ENGINES.items()),
     ],
 )
 def test_every_setting_and_flag_is_documented(name, terms):
