@@ -16,11 +16,20 @@ WordList = Mapping[str, Spellings]
 
 _AFTER_ANY_STEM = "=  ta=ता te=ते ti=ती na=ना ne=ने ni=नी ke=के kar=कर"
 _AFTER_CONSONANT = """a=ा e=े i=ी o=ो in=ीं en,ein=ें u,un,oon=ूँ unga,oonga=ूँगा ungi,oongi=ूँगी ega=ेगा egi=ेगी
-    enge=ेंगे engi=ेंगी oge=ोगे ogi=ोगी iye,ie=िए iyega=िएगा"""
+    enge,ege=ेंगे engi=ेंगी oge=ोगे ogi=ोगी iye,ie=िए iyega=िएगा iyo=ियो"""
 _AFTER_VOWEL = """ya=या ye,e=ए yi,i,yee=ई o=ओ yin=ईं yen,en,yein,ein=एँ u,un,oon=ऊँ unga,oonga=ऊँगा
-    ungi,oongi=ऊँगी ega,yega=एगा egi,yegi=एगी enge,yenge=एँगे engi,yengi=एँगी
-    oge=ओगे ogi=ओगी iye,ie=इए iyega=इएगा"""
+    ungi,oongi=ऊँगी ega,yega,yga=एगा egi,yegi,ygi=एगी enge,yenge,ynge,yege=एँगे engi,yengi=एँगी
+    oge=ओगे ogi=ओगी iye,ie=इए iyega=इएगा iyo=इयो"""
 _ENDS_IN_CONSONANT = regex.compile(r"[क-ह]\u093c?$")
+_AUXILIARY = regex.compile(
+    r"ja(?:o|na|t[aei]|y?e|y?e?g[ai]|y?enge|ung[ai])?|ga?y[aei]|ra?h[aei]|sa?kt[aei]"
+    r"|[dl](?:[eiou]|iy[ae]|en[aei]|et[aei]|eg[ai]|enge|oge|ung[ai])"
+)
+_IRREGULAR_STEMS = {"ho": ("हो",), "de": ("दे",), "le": ("ले",), "pi": ("पी",)}
+_PREFIXES = "un=अन re=री mis=मिस dis=डिस pre=प्री non=नॉन"
+_SUFFIXES = "ly=ली ful=फ़ुल fully=फ़ुली less=लेस ness=नेस ment=मेंट ship=शिप up=अप out=आउट"
+SHORTEST_PART = 4
+"""Shorter English words turn up by chance inside Hindi words and names."""
 _SAME_SOUNDS = (("ee", "i"), ("oo", "u"), ("w", "v"), ("ph", "f"), ("z", "j"), ("q", "k"))
 
 
@@ -45,6 +54,17 @@ def by_sound(word: str) -> Spellings:
     return _by_sound().get(_sound(word), ())
 
 
+def joined(word: str) -> Spellings:
+    """A verb's stem and its auxiliary, typed as one word: `hojayega`, `bhejdo`."""
+    for cut in range(len(word) - 2, 1, -1):
+        typed, rest = word[:cut], word[cut:]
+        stem = word_list("verbs").get(typed) or _IRREGULAR_STEMS.get(typed)
+        auxiliary = _AUXILIARY.fullmatch(rest) and (word_list("hindi").get(rest) or verb_forms().get(rest))
+        if stem and auxiliary:
+            return (f"{stem[0]} {auxiliary[0]}",)
+    return ()
+
+
 def inflected(word: str) -> Spellings:
     """A listed English word with -s, -ed or -ing."""
     known = _inflectable()
@@ -56,6 +76,28 @@ def inflected(word: str) -> Spellings:
             if each in known and (index < 3 or stem[-1] == stem[-2]):
                 return (_with_suffix(known[each][0], suffix),)
     return ()
+
+
+def compound(word: str) -> Spellings:
+    """A listed English word with an affix or a second word: `painful`, `overthinking`."""
+    prefixes, suffixes = dict(_entries(_PREFIXES)), dict(_entries(_SUFFIXES))
+    for cut in range(len(word) - 2, 1, -1):
+        head, tail = word[:cut], word[cut:]
+        first = prefixes.get(head) or _english_part(head)
+        second = first and (suffixes.get(tail) or _english_part(tail) or _inflected_part(tail))
+        if first and second and not (head in prefixes and tail in suffixes):
+            return (first[0] + second[0],)
+    return ()
+
+
+def _english_part(part: str) -> Spellings:
+    if len(part) < SHORTEST_PART:
+        return ()
+    return word_list("loans").get(part) or word_list("english").get(part, ())
+
+
+def _inflected_part(part: str) -> Spellings:
+    return inflected(part) if len(part) > SHORTEST_PART else ()
 
 
 @cache

@@ -2,11 +2,19 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 
 import regex
 
-from besttake.text.hinglish.lexicon import Spellings, by_sound, inflected, verb_forms, word_list
+from besttake.text.hinglish.lexicon import (
+    Spellings,
+    by_sound,
+    compound,
+    inflected,
+    joined,
+    verb_forms,
+    word_list,
+)
 from besttake.text.hinglish.model import guess
 
 _ROMAN = r"\p{Latin}[\p{Latin}\u0300-\u036f]*(?:'\p{Latin}+)?"
@@ -20,19 +28,48 @@ LONGEST_ACRONYM = 5
 # How much a word says that its neighbours are English. Hindi borrows nouns freely, and grammar hardly.
 _HINDI, _LOAN, _ENGLISH = -1.0, 0.15, 1.0
 _USUALLY_ENGLISH = frozenset(
-    {"the", "is", "in", "are", "he", "or", "a", "i", "u", "bad", "age", "has", "logo"}
+    {"the", "is", "in", "are", "he", "or", "a", "i", "u", "bad", "age", "has", "had", "logo"}
 )
 _LIGHT_VERB = regex.compile(r"(?:kar|kr|kiy|kij|hua|hot|कर|किय|कीज)")
 """What follows an English verb in Hindi, as in `use karo`."""
-_SAYING = regex.compile(
-    r"(?:kaha|kehta|kehti|kehte|bola|boli|bolo|bol|bataya|batao|socha|suna|dekha|laga|lagta|pata|pucha|poocha|"
-    r"matlab|hai|h|hain|hoon|hu|hun|tha|thi|nahi|nahin|nhi|dena|do|ho|है|था|कहा)$"
+_HONORIFICS = frozenset({"ji", "bhaiya", "didi"})
+"""As much at home in an English sentence as in a Hindi one."""
+_ENGLISH_PHRASES = regex.compile(
+    r"(?:call|text|help|trust|excuse|ping) me|to do list|(?:what|how) to do"
+    r"|main (?:road|gate|door|market|point|reason|problem|issue)"
 )
-_PRONOUNS = frozenset({"ne", "usne", "maine", "tumne", "aapne", "humne", "unhone", "kisne", "tune", "isne"})
-_ENGLISH_PAIRS = regex.compile(
-    r"(?:call|text|help|trust|excuse) me|to do|main (?:road|gate|door|market|point|reason|problem|issue)"
-)
-"""English pairs whose neighbours do not show it."""
+"""English phrases whose neighbours do not show it."""
+
+_BE = r"(?:hai|h|hain|ho|hu|hoon|tha|thi|the|है|हैं|था|थी)"
+_GIVE = r"(?:do|d[eiu]|diy[ae]|de[nt][aei]|deg[ai]|denge|dung[ai])"
+_TAKE = r"(?:lo|l[eiu]|liy[ae]|le[nt][aei]|leg[ai]|lenge|lung[ai])"
+_WHOSE = r"(?:mera|tera|apna|hamara|tumhara|aapka|uska|iska|unka|ka)"
+_IN_CONTEXT = [
+    (frozenset(typed.split()), spoken, regex.compile(rf"(?<!\S)(?:{context})(?!\S)"))
+    for typed, spoken, context in (
+        ("me mein mei m", "मैं", r"(?:^|[,;:] |(?:aur|lekin|par|toh?|ki|haan|yaar|bhai|ok|sorry) )_"),
+        ("me mein mei m", "मैं", rf"(?:ab|abhi|agar|jab|phir|fir|kyun?ki|isliye|warna|nahi|nhi|{_BE}) _"),
+        ("me mein mei m", "मैं", r"(?:aaj|kal) _ (?!hi )\S+"),
+        ("main mai", "में", r"(?:baad|bad|baa?re|sach|der|raa?ste|ghar|kamre|dil|dimaa?g|beech|ghante) _"),
+        ("main mai", "में", r"[^\s,;:]+ _ (?:hai|h|hain)"),
+        ("ki", "कि", r"(?:kaha|keht[aei]|bol[aio]?|bata(?:ya|o)|socha|suna|dekha|lagt?a|कहा) _ \S+"),
+        ("ki", "कि", rf"(?:pata|pucha|poocha|matlab|nahin?|nhi|dena|do|hun|{_BE}) _ (?!{_BE}\b)\S+"),
+        ("kaha", "कहाँ", r"_ (?:se|pe|tak|rakh[aie]|dekha)|(?:tu|tum|aap|wo|woh)(?: \S+)? (?<!ne )_"),
+        ("kaha", "कहा", r"(?:us|is|mai|me|tum?|aa?p|hum|unho|kis)?ne (?:\S+ )*_|_ (?:ki|tha)"),
+        ("wahi", "वहीं", r"_ (?:pe|par|se|pad[aie]|ruko?|milte|milo)"),
+        ("yahi", "यहीं", r"_ (?:pe|par|se|pad[aie]|ruko?|milte|milo)"),
+        ("kam", "काम", rf"(?:ek|koi|kya|za?ruri|{_WHOSE}) _|_ (?:pe|par|ka|ki|ke)"),
+        ("bacha", "बच्चा", rf"(?:chh?ota|{_WHOSE}) _"),
+        ("karan", "कारण", r"(?:ke|is|kis|koi) _(?! (?:ko|ne|k[aei])\b)"),
+        ("udhar", "उधार", rf"(?:paise|paisa|rupaye) _|_ (?:{_GIVE}|liya|liye|chah?iye)"),
+        ("dal daal", "डाल", rf"_ (?:{_GIVE}|ra?h[aei]|sakt[aei]|ke(?! saa?th| liye)|kar|lo)"),
+        ("badal", "बदल", rf"_ (?:{_GIVE}|{_TAKE}|ga?y?[aei]|ra?h[aei]|ja\S*|sakt[aei]|chuk[aei]|ke|kar)"),
+        ("nikal", "निकाल", rf"_ (?:{_GIVE}|liy[ae]|lena)"),
+        ("mar", "मार", rf"_ (?:{_GIVE}|ke)"),
+        ("sikha", "सिखा", rf"_ (?:{_GIVE}|ra?h[aei]|sakt[aei])"),
+    )
+]
+"""Hindi words that are typed alike, and the words around (`_` is the word) that tell them apart."""
 
 
 def in_devanagari(stretches: Sequence[Sequence[str]]) -> list[Spellings]:
@@ -73,10 +110,9 @@ def _spell(tokens: Sequence[str], index: int) -> Spellings:
     is_acronym = 1 < len(word) <= (2 if listed else LONGEST_ACRONYM) and word != "ok" and not is_shouted
     if (typed.isupper() and (is_initial or is_acronym)) or not (listed or regex.search("[aeiouy]", word)):
         listed = (_letter_by_letter(word), *listed)
-    spellings = (
-        listed or (not is_english and len(word) > 3 and by_sound(word)) or guess(word.replace("'", ""))
-    )
-    return tuple(dict.fromkeys(spellings))
+    if not listed and not is_english and len(word) > 3:
+        listed = by_sound(word) or joined(word)
+    return tuple(dict.fromkeys(listed or compound(word) or guess(word.replace("'", ""))))
 
 
 def _listed(word: str, is_english: bool, is_name: bool) -> Spellings:
@@ -91,36 +127,18 @@ def _listed(word: str, is_english: bool, is_name: bool) -> Spellings:
 
 
 def _by_neighbours(word: str, before: Sequence[str], after: Sequence[str]) -> Spellings:
-    """The few Hindi words that are typed alike and cannot be told apart alone."""
-    previous = before[0].lower() if before and before[0] not in _MARKS else None
-    if word in ("me", "mein", "m") and previous in (
-        None,
-        "aur",
-        "lekin",
-        "par",
-        "to",
-        "toh",
-        "ki",
-        "haan",
-        "yaar",
-    ):
-        return ("मैं",)
-    if word == "ki" and previous and _SAYING.match(previous) and after:
-        return ("कि",)
-    if word == "kaha" and (_PRONOUNS & {token.lower() for token in before} or after[:1] in (["ki"], ["tha"])):
-        return ("कहा",)
-    if (
-        word in ("dal", "daal", "badal")
-        and after
-        and regex.match(r"(?:d[eio]|ga?y|r[a]?h|ja)", after[0].lower())
-    ):
-        return word_list("hindi")[word][1:]
-    return ()
+    context = " ".join([*reversed(before), "_", *after]).lower()
+    found = (spoken for typed, spoken, pattern in _IN_CONTEXT if word in typed and pattern.search(context))
+    return tuple(islice(found, 1))
 
 
 def _is_english(word: str, before: Sequence[str], after: Sequence[str]) -> bool:
-    pairs = [f"{token} {word}" for token in before[:1]] + [f"{word} {token}" for token in after[:1]]
-    if any(_ENGLISH_PAIRS.fullmatch(pair.lower()) for pair in pairs):
+    phrases = (
+        " ".join([*reversed(before[:left]), word, *after[:right]]).lower()
+        for left in range(3)
+        for right in range(3 - left)
+    )
+    if any(map(_ENGLISH_PHRASES.fullmatch, phrases)):
         return True
     if word == "use" and after and _LIGHT_VERB.match(after[0].lower()):
         return True
@@ -135,6 +153,8 @@ def _lean(token: str) -> float:
     if not _IS_ROMAN(token):
         return 0.0 if token in _MARKS else _HINDI
     word = _plain(token)
+    if word in _HONORIFICS:
+        return 0.0
     if word in word_list("hindi"):
         is_both = word in word_list("english") or word in word_list("loans")
         return _LOAN * (word in _USUALLY_ENGLISH) if is_both else _HINDI
