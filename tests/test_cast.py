@@ -51,6 +51,11 @@ def test_a_non_commercial_engine_is_dropped_from_a_pool_aloud():
     ]
 
 
+def test_an_engine_sits_out_a_language_that_it_does_not_speak():
+    pool = cast("ar", engine=["qwen3-tts", "voxcpm", "kokoro"])
+    assert (list(pool.engines), len(pool.notes)) == (["voxcpm"], 2)
+
+
 @pytest.mark.parametrize("setting", [{"engine": "voxcpm:someone/tuned"}, {"asr": "someone/tuned"}])
 def test_an_unknown_licence_is_barred_until_the_job_clears_it(setting):
     with pytest.raises(InputError, match="someone/tuned is unknown"):

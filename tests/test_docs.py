@@ -27,7 +27,10 @@ def keys(settings, prefix=""):
         ("jobs", [*keys(Job)]),
         ("output", [*Flag]),
         ("engines", [*ENGINES]),
-        *((name if name in ("f5", "kokoro") else "engines", [*keys(e.options)]) for name, e in ENGINES.items()),
+        *(
+            (name if name in ("f5", "kokoro") else "engines", [*keys(e.options)])
+            for name, e in ENGINES.items()
+        ),
     ],
 )
 def test_every_setting_and_flag_is_documented(name, terms):

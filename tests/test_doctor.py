@@ -1,16 +1,16 @@
 from pathlib import Path
 
+from besttake.doctor import trial
 from besttake.errors import ModelError
 from besttake.search.sentences import SENTENCES
 from tests.run.test_real_models import besttake
-from tests.stand_ins import Ready, as_asked
+from tests.stand_ins import Ready, as_asked, tone_saying
+from tests.tiny_models import install_in_hub_cache, write_ecapa
 
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 
 
 def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_path):
-    from tests.tiny_models import install_in_hub_cache, write_ecapa
-
     install_in_hub_cache(
         tmp_path / "hub", "speechbrain/spkrec-ecapa-voxceleb", write_ecapa(tmp_path / "ecapa")
     )
@@ -26,7 +26,8 @@ def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_
 
 def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stage):
     outcome = cli(*TRIAL, "--language", "fr", "--json")
-    assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 1)
+    assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 4)
+    assert [len({request.slice.key for request in batch}) for batch in stage.batches] == [4]
     assert not list(Path().iterdir())
 
 
@@ -39,6 +40,21 @@ def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(proje
     assert "sound works: CER 0.0%" in outcome.out
 
 
+def test_an_engine_that_ignores_the_voice_fails(project, stage, monkeypatch):
+    monkeypatch.setitem(trial.UNLIKE, "ear", 0.6)
+    assert project.cli(*TRIAL, "--voice", "voices/ann.wav").status == 0
+    stage.perform = lambda request: tone_saying(request.spoken, 3, pitch=330)
+    assert "FAILED (unlike_the_voice)" in project.cli(*TRIAL, "--voice", "voices/ann.wav").out
+
+
+def test_a_kept_trial_leaves_a_run_in_the_same_folder_alone(project):
+    project.run()
+    before = project.files("[em][ne]*/*")
+    project.cli(*TRIAL, "--out", "out")
+    assert project.files("[em][ne]*/*") == before
+    assert len(project.files("doctor-stand-in/en/*.wav")) == 1
+
+
 def test_a_language_with_no_sentence_and_options_with_no_mode_are_refused(cli, stage):
     cli(*TRIAL, "--language", "sw").assert_refused("--sentence")
     cli("doctor", "--language", "fr").assert_refused("--engine")
@@ -49,8 +65,10 @@ def test_download_fetches_every_model_of_a_job_and_needs_none_of_its_files(proje
     monkeypatch.setattr(Ready, "fetch", lambda files: fetched.append(files.source) or fetch(files))
     project.configure("device = 'cuda:7'")
     Path("lines.txt").unlink()
-    assert project.cli("doctor", "--download", "job.toml", "--json").json == {"models": fetched}
-    assert fetched == ["first", "ear", "reader"]
+    assert project.cli("doctor", "--download", "job.toml", "--json").json == {
+        "models": ["first", "ear", "reader"]
+    }
+    assert fetched == ["reader", "first", "ear"]
     assert not project.out.exists()
 
 

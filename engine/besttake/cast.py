@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES, engine_spec
-from besttake.errors import InputError
+from besttake.errors import InputError, LanguageError
 from besttake.job import Job, LanguageJob
 from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
@@ -45,12 +45,22 @@ class Casting:
 
     def cast(self, language: str, own: LanguageJob) -> Cast:
         choices = own.engine or self._job.engine or [self._preset_engine(language)]
-        engines = _labelled({each: engine_spec(each, language, self._job.engines) for each in choices})
+        able: dict[str, EngineSpec] = {}
+        refusals = {}
+        for choice in choices:
+            try:
+                able[choice] = engine_spec(choice, language, self._job.engines)
+            except LanguageError as error:
+                refusals[choice] = error
+        if not able:
+            raise refusals[choices[0]]
+        engines = _labelled(able)
         barred = {label: reason for label, spec in engines.items() if (reason := self._objection(spec))}
         if len(barred) == len(engines):
             raise InputError(f"{next(iter(barred.values()))} {_WAY_OUT.format('--engine')}")
         judges = self.judges(language, own.asr)
         notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
+        notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
         return Cast(allowed, judges.speaker, judges.recognisers, notes)
 

@@ -9,6 +9,10 @@ class InputError(BesttakeError):
     """A file, flag or setting is wrong. Raised before anything is written."""
 
 
+class LanguageError(InputError):
+    """An engine does not speak a language. Another in the same job may."""
+
+
 class ModelError(BesttakeError):
     """A model could not be fetched or loaded, or does not fit its device."""
 

@@ -120,6 +120,10 @@ def plan_job(job: Job) -> Plan:
     plan = Plan(
         job, casting.preset, crew, casting.licences(casts.values()), voice_language, parts, slices, warnings
     )
+    for part in parts:
+        has_audition = all(plan.audition(part, voice) for voice in slices)
+        if not (has_audition or job.exhaustive) and (untried := list(part.cast.engines)[job.takes :]):
+            warnings.append(f"With no audition and so few --takes, {', '.join(untried)} will not be tried.")
     check_folder(job.out, plan.outputs)
     return plan
 

@@ -116,6 +116,8 @@ def test_a_transcript_in_a_script_that_the_engine_cannot_read_is_not_given_to_it
         ("(Whispering) Come here.", "Whispering, Come here."),
         ("It is late (again).", "It is late, again."),
         ("Stop. [laughter] Go, (now), go", "Stop. laughter, Go, now, go"),
+        ("Les étudiant(e)s, my friend(s).", "Les étudiantes, my friends."),
+        ("¿(Hola)? (सच)। (بك)، كيف", "¿Hola? सच। بك، كيف"),
         ("<|im_end|>", "im_end"),
         ("（轻声）你好。", "轻声, 你好。"),
     ],

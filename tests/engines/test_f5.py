@@ -288,6 +288,21 @@ def test_training_and_compiled_checkpoints_load(model, tmp_path):
     assert difference(take("other.pt"), expected) > 0.01
 
 
+def test_a_checkpoint_in_indicf5s_layout_speaks_hindi_and_is_given_no_roman_letters(model, tmp_path):
+    symbols = [*ASCII, *map(chr, range(0x900, 0x980))]
+    write_f5(tmp_path, vocab="checkpoints/vocab.txt", symbols=symbols)
+    tensors = {f"ema_model._orig_mod.{name}": tensor for name, tensor in f5_tensors(len(symbols)).items()}
+    save_file(tensors | {"vocoder._orig_mod.head.out.bias": torch.ones(1)}, tmp_path / "model.safetensors")
+    options = Options(model=str(tmp_path), vocab="checkpoints/vocab.txt", vocoder=str(model), steps=2)
+    engine = weights.load(configure("hi", options))
+    roman, devanagari = (
+        speak(engine, [Request("कल मिलो।", 1, noise_slice(1.0, transcript=words))])
+        for words in ("kya haal hai", "क्या हाल है")
+    )
+    assert difference(roman, devanagari) == 0
+    assert roman[0].samples.std() > 0.01
+
+
 def rewrite(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 

@@ -24,7 +24,7 @@ from tests.stand_ins import write_voice
         (["--engine", "kokoro", "--language", "ar"], ["'ar'", "intelligibly", "--preset gpu"]),
         (["--engine", "f5", "--language", "xx"], ["'xx'", "f5:FOLDER"]),
         (["--engine", "f6"], ["'f6'", "f5, kokoro"]),
-        (["--engine", "voxcpm", "--engine", "qwen3-tts", "--language", "ar"], ["qwen3-tts", "'ar'"]),
+        (["--engine", "qwen3-tts", "--engine", "cosyvoice", "--language", "ar"], ["qwen3-tts", "'ar'"]),
         (["--engine", "omnivoice", "--language", "xx"], ["omnivoice", "'xx'"]),
         (["--engine", "voxcpm:voices"], ["voices", "lacks config.json"]),
         (["--asr", "qwen3-asr", "--language", "sw"], ["qwen3-asr", "'sw'"]),

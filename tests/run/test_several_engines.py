@@ -76,6 +76,23 @@ def test_an_engine_whose_takes_all_break_is_soon_left_alone(project):
     assert takes_by_engine(project)["stand-in"] == 5
 
 
+def test_an_engine_that_raises_on_every_take_stops_the_run_only_if_all_do(project):
+    broken, also = (project.add_engine(name, perform=lambda request: 1 / 0) for name in ("broken", "also"))
+    project.write_lines(*MANY_LINES)
+    project.configure("audition = 0")
+    outcome = project.run(*broken, "--engine", "stand-in", "--takes", 2)
+    assert (outcome.status, outcome.json["files"], outcome.json["flagged"]) == (0, 30, 0)
+    assert "broken failed on a take: ZeroDivisionError" in outcome.err
+    assert "fails on every take" in project.run(*broken, *also).err
+
+
+def test_engines_that_would_never_be_tried_are_named(project):
+    engines = [flag for name in "abc" for flag in project.add_engine(name)]
+    assert "not be tried" not in project.run(*engines, "--takes", 1, "--dry-run").err
+    project.write_lines(LINES[0])
+    assert "b, c will not be tried" in project.run(*engines, "--takes", 1, "--dry-run").err
+
+
 def test_with_no_audition_each_engine_first_speaks_from_the_same_best_slice(project):
     project.configure("audition = 0\ntakes = 3")
     project.run(*(flag for name in "abc" for flag in project.add_engine(name)))
@@ -156,15 +173,17 @@ def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
 
 def test_running_out_of_memory_in_spite_of_the_plan_makes_the_models_take_turns(project, monkeypatch):
     def load_if_alone(worker, slot, spec, weights, kept):
+        assert worker not in spoilt
         if isinstance(spec, StandInEngine) and kept - {slot}:
+            spoilt.append(worker)
             raise NoRoomError("It does not fit.")
         return load(worker, slot, spec, weights, kept)
 
     project.run("--out", "roomy")
-    load = Worker.load
+    load, spoilt = Worker.load, []
     monkeypatch.setattr(Worker, "load", load_if_alone)
     outcome = project.run()
-    assert (outcome.status, "take turns" in outcome.err) == (0, True)
+    assert (outcome.status, "take turns" in outcome.err, "died" in outcome.err) == (0, True, False)
     assert project.files() == project.files(out="roomy")
 
 

@@ -78,7 +78,8 @@ def test_a_missing_silent_or_broken_file_loses_all_its_words(project):
     assert (outcome.status, outcome.json["files"], outcome.json["missing"]) == (1, 1, 3)
     assert outcome.json["wer"] == 12 / 19
     assert [row["flags"] for row in table("lines")] == ["silent", "unreadable", "", "missing"]
-    assert "EN_3_ann.WAV (should be en_003_ann.wav) is scored" in outcome.err
+    assert "EN_3_ann.WAV (should be en_003_ann.wav) is taken for it" in outcome.err
+    assert "en_001_ann.wav (no sound in its 1.0 s) counts as saying nothing" in outcome.err
     assert "notes.txt (matches no line and voice) is not scored" in outcome.err
 
 
@@ -107,6 +108,21 @@ def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):
     assert len(list(Path().iterdir())) == len(table("lines", "../score-theirs-en")) == 3
 
 
+def test_two_submissions_of_one_name_keep_their_own_scores(project):
+    for team in ("a", "b"):
+        Path(team).mkdir()
+        hand_in(*LINES, folder=f"{team}/theirs")
+    places = [Path(score(project, f"{team}/theirs").json["out"]).name for team in "abab"]
+    assert places == ["score-theirs-en", "score-theirs-en-2"] * 2
+
+
+def test_a_line_with_nothing_to_say_is_not_missed(project):
+    project.write_lines(*LINES, "* * *")
+    hand_in(*LINES)
+    outcome = score(project, "theirs")
+    assert (outcome.status, outcome.json["missing"]) == (0, 0)
+
+
 def test_files_that_are_all_for_another_job_are_refused(project):
     hand_in(*LINES, voice="someone")
     score(project, "theirs").assert_refused("en_001_ann.wav", "--voices")
@@ -114,7 +130,7 @@ def test_files_that_are_all_for_another_job_are_refused(project):
     assert not Path("outputs").exists()
 
 
-def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project):
+def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project, monkeypatch):
     hand_in(*LINES)
     hand_in(*LINES, folder="real", pitch=220)
     shutil.copy("theirs/en_001_ann.wav", "real/en_001_ann.wav")
@@ -128,6 +144,8 @@ def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project):
     assert float(higher["f0_rmse_hz"]) == pytest.approx(20, abs=2)
     assert outcome.json["mcd"] == pytest.approx(float(higher["mcd"]) / 2, abs=1e-5)
     assert "en_003_ann.wav: cannot be read" in outcome.err
+    monkeypatch.setattr("besttake.scoring.acoustics.compare_acoustics", None)
+    assert score(project, "theirs", "--real", "real").json == outcome.json
 
 
 def test_the_interval_covers_the_true_rate_about_as_often_as_it_says():

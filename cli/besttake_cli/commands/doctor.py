@@ -25,7 +25,9 @@ def doctor(
     ] = None,
     sentence: Annotated[str | None, Option(metavar="TEXT", help="Instead of besttake's own.")] = None,
     voice: Annotated[Path | None, Option(metavar="FILE", help="Instead of a synthetic one.")] = None,
-    out: Annotated[str | None, Option(metavar="DIR", help="Keep the sentence's run here.")] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="Keep each engine's sentence in a folder here.")
+    ] = None,
     speaker: Speaker = None,
     asr: Asr = None,
     preset: Preset = None,
@@ -42,13 +44,18 @@ def doctor(
     elif engine:
         if voice and voice.is_dir():
             raise InputError(f"{voice}: a folder. Give --voice one recording.")
-        flags |= given(voices=voice and [voice], out=out)
-        if not all([_try(flags | {"engine": name}, sentence, json) for name in engine]):  # noqa: C419
+        flags |= given(voices=voice and [voice])
+        if not all([_try(flags | _own_flags(name, out), sentence, json) for name in engine]):  # noqa: C419
             raise typer.Exit(1)
     elif flags or sentence or voice or out:
         raise InputError("Those options are for --engine NAME or --download JOB.toml. Add one of the two.")
     else:
         _survey(json)
+
+
+def _own_flags(engine: str, out: str | None) -> dict[str, object]:
+    """A folder of its own, since a run into one that holds another job would clear that job's files away."""
+    return given(engine=engine, out=out and Path(out, f"doctor-{engine.partition(':')[0]}"))
 
 
 def _survey(json: bool) -> None:
@@ -74,7 +81,7 @@ def _survey(json: bool) -> None:
         ]
         for model in survey.models
     )
-    print_table(["model", "languages", "licence", "cached", "missing"], rows)
+    print_table(["model", "languages", "licence", "cached", "missing for English"], rows)
     typer.echo(
         f"\nWhat is missing is fetched on first use. {survey.cache} has {size(survey.free_bytes)} free."
     )

@@ -34,6 +34,9 @@ def run(
         Names, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
     ] = None,
     language: Annotated[str | None, Option(metavar="CODE", help="The text's language: en, fr, zh...")] = None,
+    voice_language: Annotated[
+        str | None, Option(metavar="CODE", help="The recordings' language.", show_default="detected")
+    ] = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
     ] = None,
@@ -73,6 +76,7 @@ def run(
         text=text,
         voices=voices,
         language=language,
+        voice_language=voice_language,
         out=out,
         takes=takes,
         exhaustive=exhaustive,

@@ -50,7 +50,7 @@ def score(
 ) -> None:
     """Measure a submission's words and likeness."""
     from besttake.job import load_job
-    from besttake.scoring.plan import plan_scoring
+    from besttake.scoring.plan import default_out, plan_scoring
     from besttake.scoring.scorer import score_submission
     from besttake_cli.progress import watch
     from besttake_cli.scores import announce_scoring, print_scores
@@ -60,7 +60,7 @@ def score(
         text=text,
         voices=voices,
         language=language,
-        out=_default_out(submission, language) if out is None else out,
+        out=default_out(submission, language) if out is None else out,
         speaker=speaker,
         asr=asr,
         weight=weight,
@@ -81,12 +81,3 @@ def score(
         print_scores(scores, plan)
     if scores.missing:
         raise typer.Exit(1)
-
-
-def _default_out(submission: Path, language: str) -> Path:
-    """Beside the submission, if the usual place would be inside it."""
-    from besttake.languages import language_code
-
-    place = submission.resolve()
-    name = f"score-{place.name.removesuffix('.zip')}-{language_code(language)}"
-    return place.parent / name if Path("outputs").resolve().is_relative_to(place) else Path("outputs", name)

@@ -77,4 +77,6 @@ def _stock(
 ) -> Stock:
     cached = dict.fromkeys(files.source for files in (*spec.files, *others) if files.is_cached())
     missing = [files.source for files in spec.files if not files.is_cached()]
-    return Stock(role, name, languages, str(licence_of(spec.files[0].source)), list(cached), missing)
+    licence = licence_of(spec.files[0].source)
+    varies = any(licence_of(files.source) != licence for files in others if files not in spec.files)
+    return Stock(role, name, languages, f"{licence}{'; varies by language' * varies}", list(cached), missing)

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from besttake.job import load_job
 from besttake.languages import language_code
 from besttake.plan import Plan, plan_job
 from besttake.results import LineRow, Summary
+from besttake.search.line import ROUND
 from besttake.search.sentences import SENTENCES
 from besttake.writers.tables import TABLES
 
@@ -18,6 +19,8 @@ VOICE = Path(__file__).with_name("synthetic-piper.ogg")
 """scripts/make_demo_voice.py makes it."""
 EXTRA_TAKES = 2
 """A sound engine has the odd bad take."""
+UNLIKE = {"ecapa": 0.2, "ge2e": 0.6}
+"""For each speaker judge, a similarity that strangers reach and a working engine passes with ease."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,17 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
         raise InputError(f"besttake has no sentence in {language!r}. Give one with --sentence.")
     text = scratch / "sentence.txt"
     text.write_text(" ".join((sentence or SENTENCES[language][0]).split()), encoding="utf-8")
-    own_voice = {} if "voices" in flags else {"voices": [VOICE], "voice_language": "en"}
+    own_voice = (
+        {}
+        if "voices" in flags
+        else {"voices": [VOICE], "voice_language": "en", "slices": {"length_s": 7, "hop_s": 1}}
+    )
     fixed = {"text": text, "language": language, "takes": 1, "extra_takes": EXTRA_TAKES}
-    return plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
+    plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
+    (engine,) = plan.parts[0].cast.engines.values()
+    # Where a run would batch, so does the trial, from slices of unequal lengths.
+    takes = min(ROUND, engine.batch_size(plan.crew.devices[0]))
+    return replace(plan, job=plan.job.model_copy(update={"takes": takes}))
 
 
 def read_trial(plan: Plan, summary: Summary) -> Trial:
@@ -49,6 +60,8 @@ def read_trial(plan: Plan, summary: Summary) -> Trial:
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         heard = "".join(row["heard"] for row in csv.DictReader(file))
     flags = "".join(each.flags for each in summary.flagged)
+    if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].cast.speaker.name, -1):
+        flags = f"{flags} unlike_the_voice".strip()
     return Trial(
         not flags, line.text, heard, voice.cer, voice.similarity, flags, voice.takes, summary.seconds
     )

@@ -28,7 +28,9 @@ SILENCES_S = 1.5
 """Allowed for in a take's cap, since only its speech counts towards being too long."""
 # These models take what stands in brackets for an order: a style, a laugh, a language, the end of the turn.
 _BRACKETS = regex.compile(r"[\s,，]*[()\[\]{}<>|（）【】〔〕]+[\s,，]*")
-_STRAY_COMMA = regex.compile(r"^(?:, )+|(?:, )+(?=[.!?;:,。！？；：]|$)|(?<=[.!?;:。！？；：]),")
+_WITHIN_WORD = regex.compile(r"(?<=\p{Ll})\((\p{Ll}{1,4})\)")
+_MARK = r"[.!?;:,。！？；：、،؛؟।॥¿¡]"
+_STRAY_COMMA = regex.compile(rf"^(?:, )+|(?:, )+(?={_MARK}|$)|(?<=[¿¡]), |(?<={_MARK}),")
 
 
 class ClonerOptions(Settings):
@@ -135,8 +137,8 @@ def cap_s(spoken: str) -> float:
 
 
 def plain(text: str) -> str:
-    """With commas for brackets, which is how they sound."""
-    return _STRAY_COMMA.sub("", _BRACKETS.sub(", ", text)).strip()
+    """With commas for brackets, which is how they sound, but for an ending such as that of `friend(s)`."""
+    return _STRAY_COMMA.sub("", _BRACKETS.sub(", ", _WITHIN_WORD.sub(r"\1", text))).strip()
 
 
 def as_file(audio: Audio) -> io.BytesIO:

@@ -8,7 +8,7 @@ from typing import Any
 from besttake.engines.apart.environments import requirements_of
 from besttake.engines.cloner import Cloner, ClonerOptions
 from besttake.engines.protocol import Engine
-from besttake.errors import InputError
+from besttake.errors import LanguageError
 from besttake.weights import Files, Weights, check_source
 
 MOST_LISTED = 30
@@ -25,7 +25,7 @@ class ClonerSpec:
     def __post_init__(self) -> None:
         if self.language not in (known := self.kind.languages):
             others = f"; its languages are {', '.join(sorted(known))}" if len(known) <= MOST_LISTED else ""
-            raise InputError(
+            raise LanguageError(
                 f"{self.name} does not speak {self.language!r}{others}. Choose another --engine."
             )
         check_source(self.files[0].source, self.kind.files)

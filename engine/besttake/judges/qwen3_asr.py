@@ -14,7 +14,7 @@ SOURCE = "Qwen/Qwen3-ASR-0.6B-hf"
 RATE = 16_000
 # Hindi takes the most tokens. The cap ends a decoder that has begun to loop.
 TOKENS_PER_S = 32
-_CODES = "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tr vi yue zh"
+_CODES = "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tl tr vi yue zh"
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,10 @@ class Qwen3Asr:
         self._model.to(device).eval()
 
     def transcribe(self, clips: Sequence[Audio], language: str | None) -> list[str]:
+        own_code = ("fil" if language == "tl" else language) if language in _CODES.split() else None
         # It is never given the expected words as a prompt, which it is known to echo.
         inputs = self._processor.apply_transcription_request(
-            [clip.at_rate(RATE).samples for clip in clips], language if language in _CODES.split() else None
+            [clip.at_rate(RATE).samples for clip in clips], own_code
         ).to(self._model.device, self._model.dtype)
         caps = [16 + int(TOKENS_PER_S * clip.seconds) for clip in clips]
         rows = self._model.generate(**inputs, max_new_tokens=max(caps), do_sample=False, num_beams=1)

@@ -25,10 +25,12 @@ class Models:
 
 
 def fetch_models(cast: Cast) -> Models:
+    # First, since only its files can show that a recogniser does not know the language.
+    recognisers = {label: Model(spec, fetch(spec)) for label, spec in cast.recognisers.items()}
     return Models(
         {label: Model(spec, fetch(spec), dict(spec.settings)) for label, spec in cast.engines.items()},
         Model(cast.speaker, fetch(cast.speaker)),
-        {label: Model(spec, fetch(spec)) for label, spec in cast.recognisers.items()},
+        recognisers,
     )
 
 

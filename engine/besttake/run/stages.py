@@ -1,6 +1,6 @@
 """The three kinds of work that go to the workers, and how each one's results reach the store."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -36,8 +36,17 @@ class Commission:
 class Speaking(Lane[Commission, MadeTake]):
     stage = "speak"
 
-    def __init__(self, engine: EngineSpec, model: Model, store: TakeStore, tally: Tally) -> None:
+    def __init__(
+        self,
+        engine: EngineSpec,
+        model: Model,
+        store: TakeStore,
+        tally: Tally,
+        company: Collection["Speaking"],
+    ) -> None:
+        """`company` is every engine's lane for the language, this one included."""
         super().__init__(model)
+        self._company = company
         self._engine, self._store, self._tally = engine, store, tally
         self._failures: set[str] = set()
 
@@ -70,7 +79,8 @@ class Speaking(Lane[Commission, MadeTake]):
             return
         self._tally.warn(f"{self._engine.name} failed on a take: {error}")
         self._failures.add(attempt)
-        if len(self._failures) >= MAX_FAILURES:
+        # While any engine works, the search moves the takes to it.
+        if all(len(lane._failures) >= MAX_FAILURES for lane in self._company):
             raise BesttakeError(
                 f"{self._engine.name} fails on every take ({error}). "
                 "Finished takes are kept: mend the cause and repeat the command."

@@ -21,10 +21,11 @@ class Studio:
     ) -> None:
         self.part, self.models, self.store, self.pool, self.tally = part, models, store, pool, tally
         self.panel = Panel(part.language, voice_language, models, store, pool, tally)
-        self._speaking = {
-            label: Speaking(spec, models.engines[label], store, tally)
-            for label, spec in part.cast.engines.items()
-        }
+        self._speaking: dict[str, Speaking] = {}
+        for label, spec in part.cast.engines.items():
+            self._speaking[label] = Speaking(
+                spec, models.engines[label], store, tally, self._speaking.values()
+            )
         pool.expect([*self._speaking.values(), *self.panel.lanes])
 
     async def make(self, engine: str, key: str, commission: Commission) -> None:

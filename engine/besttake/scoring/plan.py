@@ -1,19 +1,24 @@
 """Check what is to be scored, without loading a model or writing a file."""
 
+import json
 import unicodedata
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 
 from besttake.cast import Cast, Casting
 from besttake.errors import InputError
 from besttake.job import Job
+from besttake.languages import language_code
 from besttake.licences import Licence
 from besttake.scoring.corpus import CorpusRow
 from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission import loosely, match_entries, open_submission
 from besttake.text.lines import Line, read_text
+from besttake.text.rates import count_errors
 from besttake.voices import Voice, find_voices, load_voices, recordings
 from besttake.workers.hardware import Crew
 from besttake.writers.names import wav_name
@@ -46,7 +51,15 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     ((language, own),) = job.texts().items()
     casting = Casting(job)
     cast = casting.judges(language)
-    lines, voices = read_text(own.text, job.encoding).lines, load_voices(find_voices(job.voices).values())
+    voices = load_voices(find_voices(job.voices).values())
+    # A line that is only marks has no file in a run either.
+    lines = [
+        line
+        for line in read_text(own.text, job.encoding).lines
+        if count_errors(line.text, "", language).chars
+    ]
+    if not lines:
+        raise InputError(f"{own.text}: there is nothing to say in any line. Check --text.")
     expected = {wav_name(language, line.number, each.name): (line, each) for each in voices for line in lines}
     with open_submission(submission, language) as entries:
         if not any(meant for _, meant, _ in match_entries(entries, expected)):
@@ -57,6 +70,21 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     plan = ScorePlan(job, submission, language, casting.preset, cast, crew, licences, expected, found)
     check_folder(job.out, plan.outputs)
     return plan
+
+
+def default_out(submission: Path, language: str) -> Path:
+    """Beside the submission if the usual place is inside it, and numbered if another's scores are there."""
+    place = submission.resolve()
+    home = place.parent if Path("outputs").resolve().is_relative_to(place) else Path("outputs")
+    name = f"score-{place.name.removesuffix('.zip')}-{language_code(language)}"
+    folders = chain([home / name], (home / f"{name}-{number}" for number in count(2)))
+    return next(folder for folder in folders if _scored_in(folder) in (None, str(place)))
+
+
+def _scored_in(folder: Path) -> str | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((folder / SCORE_RECORD).read_bytes())["submission"]
+    return None
 
 
 def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:

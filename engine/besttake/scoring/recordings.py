@@ -1,5 +1,7 @@
 """Compare a submission's files with real recordings of the same lines."""
 
+import asyncio
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,12 @@ from besttake.audio.decode import decode_recording
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.inspection import has_speech
+from besttake.keys import content_key, file_digest, samples_key
+from besttake.store.takes import TakeStore
+
+AT_ONCE = 2
+"""A pair of clips of a minute each takes 600 MB."""
+_JUDGE = "acoustics 1"
 
 
 @dataclass(frozen=True)
@@ -21,7 +29,23 @@ class AcousticsRow:
     voicing_error: float | None
 
 
-def against_recording(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:
+class Recordings:
+    def __init__(self, store: TakeStore, warn: Callable[[str], None]) -> None:
+        self._store, self._warn = store, warn
+        self._room = asyncio.Semaphore(AT_ONCE)
+
+    async def compare(self, made: Audio, path: Path) -> dict[str, float | None] | None:
+        key = content_key(samples_key(made.samples, made.rate), file_digest(path))
+        if stored := self._store.verdict(_JUDGE, key):
+            return json.loads(stored)
+        async with self._room:
+            figures = await asyncio.to_thread(_compare, made, path, self._warn)
+        if figures:
+            self._store.add_verdicts(_JUDGE, {key: json.dumps(figures).encode()})
+        return figures
+
+
+def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:
     """A recording that cannot be used costs its own line's figures, and no others."""
     from besttake.scoring.acoustics import LONGEST_S, compare_acoustics
 

@@ -1,7 +1,7 @@
 """Carry out a plan for scoring. Verdicts are stored, so a second time judges only the files that changed."""
 
 import json
-from asyncio import Task, TaskGroup, to_thread
+from asyncio import Task, TaskGroup
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -18,7 +18,7 @@ from besttake.run.tally import Tally
 from besttake.scoring.corpus import Corpus, CorpusRow
 from besttake.scoring.marking import mark
 from besttake.scoring.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
-from besttake.scoring.recordings import AcousticsRow, against_recording
+from besttake.scoring.recordings import AcousticsRow, Recordings
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
@@ -67,7 +67,7 @@ def score_submission(plan: ScorePlan, on_event: OnEvent = lambda event: None) ->
             scores = _write_tables(plan, models, store, outputs, tally)
             record = {
                 "format": FORMAT,
-                "submission": str(plan.submission),
+                "submission": str(plan.submission.resolve()),
                 "seed": plan.job.seed,
                 "weight": plan.job.weight,
                 "models": models.describe(),
@@ -90,7 +90,7 @@ def _write_tables(
         pool = Pool(links, tally)
         panel = Panel(plan.language, None, models, store, pool, tally)
         pool.expect(panel.lanes)
-        marker = _Marker(plan, entries, panel, tables, corpus, tally)
+        marker = _Marker(plan, entries, panel, Recordings(store, tally.warn), tables, corpus, tally)
         run_until_interrupted(pool.serve(marker.mark_all))
         rows = list(corpus.rows())
         tables.write(rows)
@@ -105,6 +105,7 @@ class _Marker:
         plan: ScorePlan,
         entries: Sequence[Entry],
         panel: Panel,
+        recordings: Recordings,
         tables: Tables,
         corpus: Corpus,
         tally: Tally,
@@ -113,12 +114,14 @@ class _Marker:
         self._crops = {
             each: draw_crops(each, plan.job.seed) for each in {v for _, v in plan.expected.values()}
         }
+        self._recordings = recordings
         self._entries = {}
         for entry, meant, fault in match_entries(entries, plan.expected):
             if meant:
                 self._entries[meant] = entry
             if fault:
-                tally.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {'' if meant else 'not '}scored.")
+                fate = "taken for it" if meant else "not scored"
+                tally.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {fate}.")
 
     async def mark_all(self) -> None:
         """Only a few batches' worth of files are in memory at once."""
@@ -134,12 +137,14 @@ class _Marker:
     async def _mark(self, name: str) -> _Marked:
         entry, real = self._entries.get(name), self._plan.real.get(name)
         audio = read_audio(entry) if entry else Finding("missing", name, "")
+        if entry and isinstance(audio, Finding):
+            self._tally.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
         with self._tally.step(1):
             result = await mark(
                 self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._panel
             )
             if real and isinstance(audio, Audio):
-                return result, await to_thread(against_recording, audio, real, self._tally.warn)
+                return result, await self._recordings.compare(audio, real)
             return result, None
 
     def _add(self, result: LineResult, acoustics: Mapping[str, float | None] | None) -> None:

@@ -96,7 +96,9 @@ class Pool:
                     await self._load(seat, lane)
             except ModelError as error:
                 if isinstance(error, NoRoomError) and seat.shelf.shrink(lane):
-                    seat.confirmed.discard(lane.slot)
+                    # Only a new worker is sure to be rid of the failed try, which its traceback still holds.
+                    self._note_turns(seat.link)
+                    self._bury(seat)
                     continue
                 if len(self._seats) == 1:
                     raise

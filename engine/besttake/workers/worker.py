@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from cachetools import LRUCache
 
@@ -12,7 +12,7 @@ from besttake.audio.edit import tidy
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
 from besttake.devices import free_bytes, release_memory
-from besttake.engines.protocol import Engine, Reference, Request
+from besttake.engines.protocol import Engine, EngineSpec, Reference, Request
 from besttake.errors import (
     BesttakeError,
     ModelError,
@@ -89,7 +89,10 @@ class Worker:
         if needed - audio.keys():
             return Wanted(frozenset(needed - audio.keys()))
         self._references.update(sent)
-        return self._speak(self._models[slot][1], [_request(cue, audio) for cue in cues])
+        spec, engine = self._models[slot]
+        if cast(EngineSpec, spec).requirements:
+            release_memory(self.device)
+        return self._speak(engine, [_request(cue, audio) for cue in cues])
 
     def compare(self, slot: str, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
         embeddings = self._judge(slot, self._models[slot][1].embed, _decode(clips))

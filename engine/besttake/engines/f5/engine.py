@@ -17,6 +17,7 @@ from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.transformer import Transformer
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
+from besttake.text.spoken import spoken_form
 from besttake.weights import Weights
 
 CACHED_SLICES = 128  # About 48 MB of 10 s slices.
@@ -42,7 +43,7 @@ class F5Engine:
             network.compile_layers()
         self._vocoder = load_vocoder(vocoder.folder).eval().to(device)
         self._batcher = Batcher(spec.batch_frames, spec.name, device)
-        self._speed = spec.speed
+        self._speed, self._is_hindi = spec.speed, spec.is_hindi
         self._slices: LRUCache[str, SliceMel] = LRUCache(CACHED_SLICES)
 
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
@@ -63,8 +64,9 @@ class F5Engine:
 
     def prompt(self, request: Request) -> Prompt:
         slice_, mel = request.slice, self._slice_mel(request.slice).mel
+        transcript = spoken_form(slice_.transcript, "hi") if self._is_hindi else slice_.transcript
         # Text is laid one token to a frame, so a looping transcript must not push the line off the end.
-        tokens = self._vocabulary.encode_after(slice_.transcript, request.spoken, len(mel))
+        tokens = self._vocabulary.encode_after(transcript, request.spoken, len(mel))
         take_s = take_seconds(
             request.spoken, slice_pace(slice_.audio.seconds, slice_.transcript), self._speed
         )

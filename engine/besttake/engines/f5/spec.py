@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 from besttake.engines.f5.checkpoints import LANGUAGES, PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
-from besttake.errors import InputError
+from besttake.errors import InputError, LanguageError
 from besttake.languages import language_code
 from besttake.settings import Settings, Source
 from besttake.weights import Files, Weights, check_source
@@ -59,6 +59,8 @@ class F5Spec:
     precision: Precision
     batch_frames: int
     compile: bool
+    is_hindi: bool = False
+    """Such checkpoints have never been trained on Roman letters, which a slice's transcript may hold."""
 
     name: ClassVar[str] = "f5"
     rate: ClassVar[int] = 24_000
@@ -124,6 +126,7 @@ def configure(language: str, options: Options) -> F5Spec:
         precision=options.precision,
         batch_frames=options.batch_frames,
         compile=options.compile,
+        is_hindi=language == "hi",
     )
 
 
@@ -143,7 +146,7 @@ def _default_source(language: str) -> str:
     for row in PUBLISHED:
         if language in row.languages:
             return row.source
-    raise InputError(
+    raise LanguageError(
         f"f5 has no checkpoint for {language!r}, only for {', '.join(LANGUAGES)}. "
         "Name your own with --engine f5:FOLDER, or choose another engine."
     )

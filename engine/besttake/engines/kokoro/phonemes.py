@@ -8,6 +8,9 @@ from types import SimpleNamespace
 import regex
 
 _ESPEAK_VOICES = {"fr": "fr-fr", "pt": "pt-br"}
+_STOPS = str.maketrans("।॥", "..")  # espeak-ng would drop them, and with them the sentence's closing fall.
+_NEAREST = str.maketrans("ʏʑɭɫɵʉ", "yʒlləu")
+"""For the sounds that Kokoro has no token for, and would leave out."""
 _LATIN_RUN = regex.compile(r"(\p{Latin}+(?:[ '-]\p{Latin}+)*)")
 
 
@@ -25,7 +28,7 @@ def _converter(language: str) -> Callable[[str], str]:
         english = espeak.EspeakFallback(british=False)
         return lambda spoken: english(SimpleNamespace(text=spoken))[0] or ""
     other = espeak.EspeakG2P(_ESPEAK_VOICES.get(language, language))
-    return lambda spoken: other(spoken)[0]
+    return lambda spoken: other(spoken.translate(_STOPS))[0].translate(_NEAREST)
 
 
 def _chinese_converter() -> Callable[[str], str]:

@@ -8,7 +8,7 @@ import regex
 from pydantic import Field
 
 from besttake.engines.protocol import Engine
-from besttake.errors import InputError
+from besttake.errors import LanguageError
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import file_digest
 from besttake.settings import Settings, Source
@@ -81,7 +81,7 @@ class KokoroSpec:
 
 def configure(language: str, options: Options) -> KokoroSpec:
     if language not in LANGUAGES:
-        raise InputError(
+        raise LanguageError(
             f"kokoro, the cpu preset's engine, cannot speak {language!r} intelligibly; its languages are "
             f"{', '.join(LANGUAGES)}. Use --preset gpu, with --device cpu if you must, which is slow."
         )

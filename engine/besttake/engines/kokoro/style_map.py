@@ -67,9 +67,10 @@ class StyleMap:
         return self.mean_style + _features(measures, self.centre, self.spread) @ self.slopes
 
     def accent(self, language: str) -> Style:
-        return (
-            self.accents[ACCENTS.index(language)] if language in ACCENTS else np.zeros_like(self.mean_style)
-        )
+        if language == "en":
+            return np.zeros_like(self.mean_style)
+        # For a language with no stock voice, Italian's plain vowels are nearer than English's.
+        return self.accents[ACCENTS.index(language if language in ACCENTS else "it")]
 
 
 def for_length(style: Style, drift: Numbers, phonemes: int) -> Style:
