@@ -7,6 +7,7 @@ transliteration gets wrong is not marked right. docs/figures.md has the command 
 import csv
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 import typer
 
@@ -31,7 +32,7 @@ def main(voices: list[Path], out: Path = Path("outputs/hinglish")):
     # One take of each line, so that the recogniser chooses nothing.
     job |= {"takes": 1, "extra_takes": 0, "audition": 0}
 
-    errors = defaultdict(lambda: defaultdict(lambda: NO_ERRORS))
+    errors = defaultdict(lambda: defaultdict(list))
     for transliterate in (False, True):
         render(plan_job(load_job(None, job | {"transliterate": transliterate})))
         heard = {
@@ -40,10 +41,11 @@ def main(voices: list[Path], out: Path = Path("outputs/hinglish")):
         for voice in voices:
             for number, row in enumerate(sentences, 1):
                 found = count_errors(row["devanagari"], heard.get((voice.stem, number), ""), "hi")
-                errors[row["kind"]][transliterate] += found
-    print("| Input | Characters | As typed | Transliterated |")
+                errors[row["kind"]][transliterate].append(found)
+    print("| Input | As typed: all, median line | Transliterated |")
     for kind, each in errors.items():
-        print(f"| {kind} | {each[True].chars} | {each[False].cer:.1%} | {each[True].cer:.1%} |")
+        cells = (f"{sum(arm, NO_ERRORS).cer:.0%}, {median(e.cer for e in arm):.0%}" for arm in each.values())
+        print(f"| {kind} |", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -12,10 +12,11 @@ from besttake.audio.sound import Audio
 from besttake.audio.spectra import RATE, mel_power
 from besttake.engines.kokoro.colour import Palette, colour
 from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.engines.kokoro.spec import Options, configure
+from besttake.engines.kokoro.spec import LANGUAGES, Options, configure
 from besttake.engines.kokoro.style_map import measure
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
+from besttake.search.sentences import SENTENCES
 from besttake.text.rates import count_errors
 from besttake.voices import load_voice
 from besttake.weights import load
@@ -96,6 +97,18 @@ def test_a_slice_with_no_pitch_still_gets_a_style(kokoro):
     measures = measure(Audio(noise.astype(np.float32), RATE), kokoro.encoder)
     assert np.isnan(measures).any()
     assert np.isfinite(kokoro.style_map.predict(measures)).all()
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_no_sound_of_a_language_is_dropped_for_want_of_a_token(kokoro, language):
+    phonemes = to_phonemes(
+        " ".join(SENTENCES[language]) + {"de": " Glück", "pl": " źle"}.get(language, ""), language
+    )
+    assert set(phonemes) <= kokoro.model._ids.keys()
+
+
+def test_a_danda_ends_a_sentence():
+    assert to_phonemes("कल मिलो।", "hi").endswith(".")
 
 
 def test_a_latin_name_in_chinese_is_said_as_in_english():

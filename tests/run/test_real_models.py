@@ -78,6 +78,8 @@ def test_the_demo_prints_nothing_from_a_library(demo):
     assert rest == [
         "en: 3 lines, spoken by kokoro and heard by whisper-base.",
         "fr: 2 lines, spoken by kokoro and heard by whisper-small.",
+        "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
+        "openai/whisper-small (Apache-2.0).",
         f"1 voice in 8 slices: 29 takes for 5 files in {out}.",
     ]
 
@@ -97,7 +99,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
     (tmp_path / "fr.txt").write_text("Le café est prêt.\n", encoding="utf-8")
     whisper = fetch(recogniser_spec("whisper-tiny", "fr"))[0].folder
     (tmp_path / "job.toml").write_text(
-        f"preset = 'gpu'\ndevice = 'cpu'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
+        f"preset = 'gpu'\ndevice = 'cpu'\nengine = 'f5'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
         "takes = 2\nextra_takes = 0\n[engines.f5]\nsteps = 4\n"
         "[languages.en]\ntext = 'en.txt'\n[languages.fr]\ntext = 'fr.txt'\n"
     )
@@ -106,10 +108,17 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
 
     assert outcome.status == 0, outcome.err
     assert (outcome.json["files"], outcome.json["flagged"], outcome.json["takes_made"]) == (3, 3, 10)
-    assert [line.split()[0] for line in messages(outcome)] == ["Preset", "en:", "fr:", "1", *["flagged:"] * 3]
+    assert [line.split()[0] for line in messages(outcome)] == [
+        "Preset",
+        "en:",
+        "fr:",
+        "Licences:",
+        "1",
+        *["flagged:"] * 3,
+    ]
     assert all("misheard" in line["flags"] for line in written_lines(tmp_path / "out"))
     models = json.loads((tmp_path / "out/run.json").read_bytes())["models"]
-    assert [weights["source"] for weights in models["fr"]["engine"]["weights"]] == [
+    assert [weights["source"] for weights in models["fr"]["engines"][0]["weights"]] == [
         "RASPIAUDIO/F5-French-MixedSpeakers-reduced",
         "charactr/vocos-mel-24khz",
     ]

@@ -48,6 +48,12 @@ SENTENCES = {
         "लोग सबसे पहले इसी के बारे में पूछते हैं।",
         "उन्होंने कहा कि नतीजे पिछले साल से बेहतर थे।",
     ),
+    "id": (
+        "Kereta itu tiba di kota sebelum hujan turun.",
+        "Kami harus mencari jalan lain agar tiba tepat waktu.",
+        "Itu salah satu hal pertama yang ditanyakan orang.",
+        "Mereka bilang hasilnya lebih baik daripada tahun lalu.",
+    ),
     "it": (
         "Il treno è arrivato in città prima della pioggia.",
         "Abbiamo dovuto trovare un'altra strada per arrivare in tempo.",
@@ -65,6 +71,18 @@ SENTENCES = {
         "Mums bija jāatrod cits ceļš, lai ierastos laikā.",
         "Tā ir viena no pirmajām lietām, ko cilvēki jautā.",
         "Viņi teica, ka rezultāti bija labāki nekā pagājušajā gadā.",
+    ),
+    "pl": (
+        "Pociąg dotarł do miasta jeszcze przed deszczem.",
+        "Musieliśmy znaleźć inną drogę, żeby zdążyć na czas.",
+        "To jedna z pierwszych rzeczy, o które pytają ludzie.",
+        "Powiedzieli, że wyniki są lepsze niż w zeszłym roku.",
+    ),
+    "pt": (
+        "O trem chegou à cidade antes da chuva.",
+        "Tivemos que achar outro caminho para chegar a tempo.",
+        "É uma das primeiras coisas que as pessoas perguntam.",
+        "Disseram que os resultados foram melhores que no ano passado.",
     ),
     "ru": (
         "Поезд пришёл в город ещё до дождя.",

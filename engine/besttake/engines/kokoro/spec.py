@@ -20,7 +20,7 @@ STYLE_MAP = Path(__file__).with_name("style_map.npz")
 
 # espeak-ng names a letter of another script ("Thai letter...") rather than read it, and misaki drops it.
 _LATIN = r"\p{Latin}\u0300-\u036f0-9\p{P}\s"
-LANGUAGES = ("de", "en", "es", "fr", "hi", "it", "pt", "zh")
+LANGUAGES = ("de", "en", "es", "fr", "hi", "id", "it", "pl", "pt", "zh")
 """Those in which it was understood. docs/figures.md has the measurement."""
 _OWN_LETTERS = {"hi": r"\p{Devanagari}", "zh": r"\u4e00-\u9fff〇"}
 
