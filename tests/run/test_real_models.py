@@ -99,8 +99,8 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
     (tmp_path / "fr.txt").write_text("Le café est prêt.\n", encoding="utf-8")
     whisper = fetch(recogniser_spec("whisper-tiny", "fr"))[0].folder
     (tmp_path / "job.toml").write_text(
-        f"preset = 'gpu'\ndevice = 'cpu'\nengine = 'f5'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
-        "takes = 2\nextra_takes = 0\n[engines.f5]\nsteps = 4\n"
+        f"preset = 'gpu'\ndevice = 'cpu'\nasr = '{whisper}'\nvoices = 'voice.wav'\nout = 'out'\n"
+        "engine = 'f5'\ntakes = 2\nextra_takes = 0\n[engines.f5]\nsteps = 4\n"
         "[languages.en]\ntext = 'en.txt'\n[languages.fr]\ntext = 'fr.txt'\n"
     )
 
