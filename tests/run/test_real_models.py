@@ -126,11 +126,11 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
 
 
 def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path):
-    flags = ("--out", tmp_path / "out", "--speaker", "ecapa")
+    flags = ("--out", tmp_path / "out", "--asr", "qwen3-asr")
     outcome = besttake("run", DEMO, *flags, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
     assert outcome.status == 1
     (message,) = messages(outcome)
-    assert "speechbrain/spkrec-ecapa-voxceleb is not cached" in message
+    assert "Qwen/Qwen3-ASR-0.6B-hf is not cached" in message
     assert not (tmp_path / "out").exists()
 
 

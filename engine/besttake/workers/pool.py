@@ -1,7 +1,6 @@
 """Keep every worker busy with batches, and carry on when one of them dies."""
 
 import asyncio
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import AbstractContextManager
@@ -126,8 +125,8 @@ class Pool:
             with self._observer.timing("load"):
                 await link.start()
                 seat.is_up = True
-                if shelf.room_bytes == math.inf:
-                    shelf.room_bytes = await link.call("free_bytes") / link.sharers
+                if shelf.needs_measuring:
+                    shelf.measure(await link.call("free_bytes") / link.sharers)
                 for slot in shelf.in_the_way(lane):
                     del shelf.held[slot]
                     self._note_turns(link)

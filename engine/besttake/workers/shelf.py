@@ -23,6 +23,15 @@ class Shelf:
     """By slot, the least recently used first."""
     _expected: dict[str, Lane[Any, Any]] = field(default_factory=dict)
 
+    @property
+    def needs_measuring(self) -> bool:
+        """With one model for each stage there is nothing to plan."""
+        stages = [lane.stage for lane in self._expected.values()]
+        return self.room_bytes == math.inf and len(set(stages)) < len(stages)
+
+    def measure(self, free_bytes: float) -> None:
+        self.room_bytes = free_bytes + sum(map(self._bytes, self.held.values()))
+
     def holds(self, lane: Lane[Any, Any]) -> bool:
         return lane.slot in self.held and self.held[lane.slot].model == lane.model
 

@@ -67,9 +67,7 @@ class F5Engine:
         transcript = spoken_form(slice_.transcript, "hi") if self._is_hindi else slice_.transcript
         # Text is laid one token to a frame, so a looping transcript must not push the line off the end.
         tokens = self._vocabulary.encode_after(transcript, request.spoken, len(mel))
-        take_s = take_seconds(
-            request.spoken, slice_pace(slice_.audio.seconds, slice_.transcript), self._speed
-        )
+        take_s = take_seconds(request.spoken, slice_pace(slice_.audio.seconds, transcript), self._speed)
         frames = max(len(mel) + round(take_s * FRAMES_PER_S), len(tokens) + 1)
         if frames > MAX_FRAMES:
             raise ModelError(
