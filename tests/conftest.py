@@ -25,6 +25,11 @@ DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
 
 
+def read_table(out, name):
+    with Path(out, "metrics", f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 @dataclass
 class Outcome:
     status: int
@@ -105,8 +110,7 @@ class Project:
         return self.cli("run", "job.toml", "--json", *flags)
 
     def table(self, name):
-        with (self.out / "metrics" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
-            return list(csv.DictReader(file))
+        return read_table(self.out, name)
 
     def files(self, pattern="[!s]*/*", out=None):
         """By default, the WAVs and CSVs."""

@@ -45,11 +45,11 @@ class Casting:
 
     def cast(self, language: str, own: LanguageJob) -> Cast:
         choices = own.engine or self._job.engine or [self._preset_engine(language)]
-        able: dict[str, EngineSpec] = {}
+        able = []
         refusals = {}
         for choice in choices:
             try:
-                able[choice] = engine_spec(choice, language, self._job.engines)
+                able.append(engine_spec(choice, language, self._job.engines))
             except LanguageError as error:
                 refusals[choice] = error
         if not able:
@@ -68,7 +68,7 @@ class Casting:
         preset = PRESETS[self.preset]
         speaker = speaker_spec(self._job.speaker or preset.speaker)
         choices = asr or self._job.asr or [preset.asr(language)]
-        recognisers = _labelled({each: recogniser_spec(each, language) for each in choices})
+        recognisers = _labelled([recogniser_spec(each, language) for each in choices])
         for flag, spec in (("--speaker", speaker), *(("--asr", each) for each in recognisers.values())):
             if reason := self._objection(spec):
                 raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
@@ -107,9 +107,9 @@ class Casting:
 _WAY_OUT = "Choose another {}, or list it under cleared in a job file if you do hold the rights."
 
 
-def _labelled(specs: Mapping[str, S]) -> dict[str, S]:
+def _labelled(specs: Sequence[S]) -> dict[str, S]:
     """Each model once. It goes by its name or, if another has the same name, by its source too."""
-    unique = [spec for index, spec in enumerate(specs.values()) if spec not in list(specs.values())[:index]]
+    unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
     names = [spec.name for spec in unique]
     return {
         spec.name if names.count(spec.name) == 1 else f"{spec.name}:{spec.files[0].source}": spec

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 from pathlib import Path
 
 import joblib
@@ -46,6 +47,11 @@ def free_bytes(device: str) -> int:
     import torch
 
     return torch.cuda.mem_get_info(device if ":" in device else None)[0]
+
+
+def free_disk_bytes(folder: Path) -> int:
+    """Where the folder is, or would be if it were made."""
+    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
 
 
 def release_memory(device: str) -> None:

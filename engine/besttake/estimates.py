@@ -2,7 +2,6 @@
 
 import json
 import operator
-import shutil
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from besttake.devices import free_disk_bytes
 from besttake.keys import content_key
 from besttake.plan import Part, Plan
 from besttake.store.outputs import STORE
@@ -69,7 +69,7 @@ def estimate(plan: Plan) -> Estimate:
 def missing_bytes(plan: Plan, needed: int) -> int:
     """How far the disk falls short of what is still to be written."""
     folder = plan.job.out.resolve()
-    free = shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    free = free_disk_bytes(folder)
     if free < needed:
         free += sum(file.stat().st_size for file in (folder / STORE).glob("takes/*/*"))
     return max(0, needed - free)

@@ -57,7 +57,7 @@ class LineRow:
     wer: float
     similarity: float | None
     similarity_heldout: float | None
-    score: float | None
+    score: float
     first_score: float | None
     engine: str | None
     slice_start_s: float | None

@@ -15,7 +15,7 @@ from typing import Literal
 import numpy as np
 import soundfile
 
-from besttake.audio.levels import FRAMES_PER_S
+from besttake.audio.levels import FRAMES_PER_S, frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, first_line
 from besttake.judges.inspection import has_speech
@@ -87,7 +87,7 @@ def read_audio(entry: Entry) -> Audio | Finding:
         return Finding("unreadable", entry.name, "shorter than its header says")
     if audio.rate < FRAMES_PER_S or not np.isfinite(audio.samples).all():
         return Finding("unreadable", entry.name, "its samples or rate are not valid")
-    if not has_speech(audio):
+    if not has_speech(frame_levels(audio)):
         return Finding("silent", entry.name, f"no sound in its {audio.seconds:.1f} s")
     return audio
 

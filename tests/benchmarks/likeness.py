@@ -26,7 +26,7 @@ from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
-from besttake.text.rates import ErrorCounts, count_errors
+from besttake.text.rates import NO_ERRORS, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices import find_voices, load_voice
 from besttake.weights import fetch, fetch_weights, load
@@ -160,7 +160,7 @@ def main(
         cells = [likeness(judge, made, owners, unheard) for judge in speakers.values()]
         for recogniser in recognisers.values():
             heard = [recogniser.transcribe([clip], language)[0] for clip in made]
-            errors = sum(map(count_errors, lines, heard, [language] * len(lines)), ErrorCounts(0, 0, 0, 0))
+            errors = sum(map(count_errors, lines, heard, [language] * len(lines)), NO_ERRORS)
             cells.append(f"{errors.cer:.1%} ({errors.char_errors}/{errors.chars})")
         print(f"| {name}", *cells, sep=" | ", flush=True)
 

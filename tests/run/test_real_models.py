@@ -1,6 +1,5 @@
 """Whole jobs in a process of their own, through the real loaders."""
 
-import csv
 import json
 import os
 import re
@@ -15,7 +14,7 @@ import soundfile
 from besttake.audio.encode import to_bytes
 from besttake.judges.registry import recogniser_spec
 from besttake.weights import fetch
-from tests.conftest import DEMO, Outcome
+from tests.conftest import DEMO, Outcome, read_table
 from tests.tiny_models import write_default_models
 
 # Loaded by every Python process, workers included. Any attempt to reach the network ends it.
@@ -39,8 +38,7 @@ def besttake(*arguments, offline=False, **environment):
 
 
 def written_lines(out):
-    with (out / "metrics/lines.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    return read_table(out, "lines")
 
 
 def messages(outcome):

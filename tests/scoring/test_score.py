@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 from pathlib import Path
@@ -8,7 +7,7 @@ import pytest
 import soundfile
 
 from besttake.scoring.corpus import Corpus
-from tests.conftest import LINES
+from tests.conftest import LINES, read_table
 from tests.stand_ins import RATE, tone_saying, write_voice
 
 JUDGES = ("--speaker", "ear", "--asr", "reader", "--preset", "cpu")
@@ -20,8 +19,7 @@ def score(project, path, *flags):
 
 
 def table(name, out="outputs/score-theirs-en"):
-    with Path(out, "metrics", f"{name}.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    return read_table(out, name)
 
 
 def hand_in(*words, folder="theirs", voice="ann", pitch=200):

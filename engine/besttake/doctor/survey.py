@@ -1,6 +1,5 @@
 """What this machine has, and what each model still needs. It uses no network and loads no model."""
 
-import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -8,7 +7,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from besttake.devices import cores, cuda_devices, memory_bytes
+from besttake.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
 from besttake.engines.apart.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
@@ -47,8 +46,9 @@ class Survey:
 
 def survey_machine() -> Survey:
     cache = user_cache_path("besttake")
-    free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
-    return Survey(list(_devices()), list(_models()), bool(find_spec("ray")), str(cache), free)
+    return Survey(
+        list(_devices()), list(_models()), bool(find_spec("ray")), str(cache), free_disk_bytes(cache)
+    )
 
 
 def _devices() -> Iterator[Device]:

@@ -75,9 +75,8 @@ class CosyVoice(Cloner[Options]):
         for name in ("llm", "flow", "hift"):
             tensors = torch.load(folder / f"{name}.pt", map_location="cpu", weights_only=True)
             parts[name].load_state_dict({k.removeprefix("generator."): v for k, v in tensors.items()})
-        self._model = CosyVoice2Model(parts["llm"], parts["flow"], parts["hift"])
-        for name in ("llm", "flow", "hift"):
             parts[name].to(self.device).eval()
+        self._model = CosyVoice2Model(parts["llm"], parts["flow"], parts["hift"])
         self._frontend = CosyVoiceFrontEnd(
             parts["get_tokenizer"], parts["feat_extractor"], *(str(folder / name) for name in _ONNX_FILES)
         )

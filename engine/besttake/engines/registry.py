@@ -46,15 +46,11 @@ ENGINES = {
 }
 
 
-def engine_entry(name: str) -> Entry:
-    if name not in ENGINES:
-        raise InputError(f"No engine named {name!r}. Choose from: {', '.join(ENGINES)}.")
-    return ENGINES[name]
-
-
 def engine_spec(choice: str, language: str, options: Mapping[str, Settings]) -> EngineSpec:
     """`choice` is `NAME` or `NAME:SOURCE`, and `options` holds the job's tables by engine."""
     name, _, source = choice.partition(":")
-    entry = engine_entry(name)
+    if name not in ENGINES:
+        raise InputError(f"No engine named {name!r}. Choose from: {', '.join(ENGINES)}.")
+    entry = ENGINES[name]
     chosen = options.get(name) or entry.options()
     return entry.configure(language, chosen.model_copy(update={"model": source}) if source else chosen)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from besttake.audio.levels import FRAMES_PER_S, frame_levels, speech_frames, speech_level_db
+from besttake.audio.levels import FRAMES_PER_S, Levels, frame_levels, speech_frames, speech_level_db
 from besttake.audio.sound import Audio
 from besttake.takes import Flag
 from besttake.text.duration import spoken_seconds
@@ -19,17 +19,17 @@ def longest_s(spoken: str) -> float:
     return LONGEST * spoken_seconds(spoken) + LONGEST_EXTRA_S
 
 
-def has_speech(audio: Audio) -> bool:
-    return bool(speech_frames(frame_levels(audio)).sum() >= MIN_SPEECH_S * FRAMES_PER_S)
+def has_speech(levels: Levels) -> bool:
+    return bool(speech_frames(levels).sum() >= MIN_SPEECH_S * FRAMES_PER_S)
 
 
 def inspect_take(audio: Audio, spoken: str) -> Flag | None:
     """`audio` is as the engine gave it, untrimmed."""
     if not np.isfinite(audio.samples).all():
         return Flag.NOT_FINITE
-    if not has_speech(audio):
-        return Flag.SILENT
     levels = frame_levels(audio)
+    if not has_speech(levels):
+        return Flag.SILENT
     speech = np.flatnonzero(speech_frames(levels))
     seconds, expected_s = (speech[-1] + 1 - speech[0]) / FRAMES_PER_S, spoken_seconds(spoken)
     if seconds < SHORTEST * expected_s:

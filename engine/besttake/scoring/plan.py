@@ -33,7 +33,6 @@ class ScorePlan:
     job: Job
     submission: Path
     language: str
-    preset: str
     cast: Cast
     crew: Crew
     licences: dict[str, Licence]
@@ -67,7 +66,7 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     _check_out(job.out, submission, language)
     crew, licences = casting.crew([cast]), casting.licences([cast])
     found = _real_recordings(real, expected) if real else {}
-    plan = ScorePlan(job, submission, language, casting.preset, cast, crew, licences, expected, found)
+    plan = ScorePlan(job, submission, language, cast, crew, licences, expected, found)
     check_folder(job.out, plan.outputs)
     return plan
 

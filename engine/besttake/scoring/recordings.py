@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from besttake.audio.decode import decode_recording
+from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.inspection import has_speech
@@ -56,7 +57,7 @@ def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, 
         return None
     if max(made.seconds, real.seconds) > LONGEST_S:
         warn(f"{path}: it or its line's file is longer than {LONGEST_S} s, so the two are not compared.")
-    elif not has_speech(real):
+    elif not has_speech(frame_levels(real)):
         warn(f"{path}: the recording is silent, so it is not compared.")
     else:
         return vars(compare_acoustics(made, real))

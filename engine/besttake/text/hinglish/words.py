@@ -45,7 +45,7 @@ _GIVE = r"(?:do|d[eiu]|diy[ae]|de[nt][aei]|deg[ai]|denge|dung[ai])"
 _TAKE = r"(?:lo|l[eiu]|liy[ae]|le[nt][aei]|leg[ai]|lenge|lung[ai])"
 _WHOSE = r"(?:mera|tera|apna|hamara|tumhara|aapka|uska|iska|unka|ka)"
 _IN_CONTEXT = [
-    (frozenset(typed.split()), spoken, regex.compile(rf"(?<!\S)(?:{context})(?!\S)"))
+    (frozenset(typed.split()), spoken, rf"(?<!\S)(?:{context})(?!\S)")
     for typed, spoken, context in (
         ("me mein mei m", "मैं", r"(?:^|[,;:] |(?:aur|lekin|par|toh?|ki|haan|yaar|bhai|ok|sorry) )_"),
         ("me mein mei m", "मैं", rf"(?:ab|abhi|agar|jab|phir|fir|kyun?ki|isliye|warna|nahi|nhi|{_BE}) _"),
@@ -128,7 +128,9 @@ def _listed(word: str, is_english: bool, is_name: bool) -> Spellings:
 
 def _by_neighbours(word: str, before: Sequence[str], after: Sequence[str]) -> Spellings:
     context = " ".join([*reversed(before), "_", *after]).lower()
-    found = (spoken for typed, spoken, pattern in _IN_CONTEXT if word in typed and pattern.search(context))
+    found = (
+        spoken for typed, spoken, pattern in _IN_CONTEXT if word in typed and regex.search(pattern, context)
+    )
     return tuple(islice(found, 1))
 
 
