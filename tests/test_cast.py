@@ -16,7 +16,7 @@ from tests.conftest import DEMO
 
 def cast(language, **settings):
     job = load_job(None, {"text": "lines.txt", "language": language, "preset": "gpu", **settings})
-    return Casting(job).cast(language, job.texts()[language])
+    return Casting(job).cast(language)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_run_prints_its_licences_once_and_records_them(project):
 def test_each_methods_job_file_plans_as_it_stands(cli, name, engines, recognisers):
     path = Path(DEMO.parent, f"{name}.toml")
     job = load_job(path, {})
-    casts = {language: Casting(job).cast(language, own) for language, own in job.texts().items()}
+    casts = {language: Casting(job).cast(language) for language in job.texts()}
     assert {language: " ".join(each.engines) for language, each in casts.items()} == engines
     assert {len(each.recognisers) for each in casts.values()} == {recognisers}
     assert cli("run", path, "--dry-run", "--json", "--out", "out").json["files"] > 0

@@ -40,4 +40,4 @@ def test_every_setting_and_flag_is_documented(name, terms):
 def test_the_example_job_loads(tmp_path):
     (example,) = re.findall(r"```toml\n(.*?)```", page("jobs"), re.DOTALL)
     (tmp_path / "task.toml").write_text(example)
-    assert load_job(tmp_path / "task.toml", {}).texts()["zh"].text == tmp_path / "chinese.txt"
+    assert load_job(tmp_path / "task.toml", {}).texts()["zh"] == tmp_path / "chinese.txt"

@@ -1,3 +1,21 @@
-from besttake_cli.app import main
+"""The process's entry. It imports nothing slow until Ctrl-C can be taken quietly."""
 
-main()
+import signal
+import sys
+
+
+def main() -> None:
+    # A scheduler's SIGTERM is taken as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        from besttake_cli.app import invoke
+        from besttake_cli.terminal import prepare_process
+
+        prepare_process()
+        sys.exit(invoke(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,16 +1,30 @@
-"""The entry point: the commands, and how each kind of failure ends the process."""
+"""The commands, and how each kind of failure ends the process."""
 
 import errno
-import signal
-import sys
 from typing import Annotated
 
 import typer
 
 from besttake.errors import BesttakeError, InputError
-from besttake_cli.commands import doctor, errors, pack, prune, run, score, text, verify
+from besttake_cli.commands import (
+    book,
+    doctor,
+    errors,
+    pack,
+    prune,
+    report,
+    retake,
+    run,
+    say,
+    score,
+    text,
+    verify,
+)
 from besttake_cli.commands import slice as slice_
-from besttake_cli.terminal import complain, prepare_process
+from besttake_cli.terminal import complain
+
+CLOSED_PIPE = 141
+"""What a shell reports of any program whose reader has gone."""
 
 app = typer.Typer(
     help="Speak every line of a text in a given voice, many times over, and keep the best take.",
@@ -19,6 +33,10 @@ app = typer.Typer(
     rich_markup_mode=None,  # Importing rich would double the time that --help takes.
 )
 app.command("run")(run.run)
+app.command("book")(book.book)
+app.command("say")(say.say)
+app.command("retake")(retake.retake)
+app.command("report")(report.report)
 app.command("pack")(pack.pack)
 app.command("verify")(verify.verify)
 app.command("score")(score.score)
@@ -46,17 +64,15 @@ def _options(
     pass
 
 
-def main() -> None:
-    prepare_process()
-    # A scheduler's SIGTERM is taken as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sys.exit(invoke(sys.argv[1:]))
-
-
 def invoke(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
     try:
         return app(arguments or ["--help"], prog_name="besttake", standalone_mode=False) or 0
+    except SystemExit as stop:
+        # Typer has already silenced the streams, but its status would pass for a failed run.
+        if isinstance(stop.__context__, BrokenPipeError):
+            return CLOSED_PIPE
+        raise
     except typer.TyperException as error:
         complain(f"{error.format_message().rstrip('.')}. See besttake --help.")
         return 2

@@ -12,7 +12,9 @@ Encoding = Annotated[
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Submission = Annotated[Path, Argument(metavar="ZIP_OR_DIR", help="Yours or anyone's.")]
 SubmittedText = Annotated[Path, Option(metavar="FILE", help="The lines that it should hold.")]
-Voices = Annotated[list[Path], Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")]
+Voices = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
+]
 Weight = Annotated[
     float | None, Option(metavar="W", help="The words' share of the score, 0 to 1.", show_default="0.5")
 ]
@@ -32,6 +34,25 @@ Ray = Annotated[str | None, Option(metavar="ADDRESS", help="Run the workers on a
 Commercial = Annotated[
     bool, Option("--commercial", help="Use only models whose licences allow commercial use.")
 ]
+Engine = Annotated[
+    Names, Option(metavar="NAME", help="See doctor. NAME:SOURCE for other weights. Several compete.")
+]
+Seed = Annotated[int | None, Option(metavar="N", help="Another seed gives other takes.", show_default="0")]
+VoiceLanguage = Annotated[
+    str | None, Option(metavar="CODE", help="The recordings' language.", show_default="detected")
+]
+Lexicon = Annotated[
+    Path | None, Option(metavar="FILE", help="Words to say otherwise, as in: XP = experience")
+]
+Watermark = Annotated[
+    bool, Option("--watermark", help="Embed Perth's inaudible mark. Needs besttake[watermark].")
+]
+Strict = Annotated[bool, Option("--strict", help="Exit with 1 if any line is flagged.")]
+Stream = Annotated[bool, Option("--stream", help="Print a JSON object for each line as it is finished.")]
+JobFile = Annotated[
+    Path | None, Option("--job", metavar="JOB.toml", help="More settings. Flags override them.")
+]
+RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's output folder.")]
 SliceLength = Annotated[float | None, Option(metavar="SECONDS", help="A slice's length.", show_default="10")]
 SliceHop = Annotated[
     float | None, Option(metavar="SECONDS", help="From one slice's start to the next's.", show_default="5")

@@ -3,7 +3,8 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -11,25 +12,39 @@ from tqdm import tqdm
 
 from besttake.estimates import estimate
 from besttake.plan import Plan
-from besttake.run.events import Event, OnEvent, Progressed, Started, Warned
+from besttake.run.events import Event, LineFinished, OnEvent, Progressed, Started, Warned
 from besttake_cli.summary import announce, describe
-from besttake_cli.terminal import tell, warn
+from besttake_cli.terminal import print_json, tell, warn
 
 LOG_EVERY_S = 30
 Show = Callable[[Progressed], None]
 
 
-def watch_run(plan: Plan) -> AbstractContextManager[OnEvent]:
+@contextmanager
+def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
+    results = sys.stdout
+
     def on_start() -> None:
         announce(plan, estimate(plan))
         tell(describe(plan))
 
-    return watch(plan.takes, "takes", on_start)
+    try:
+        with watch(plan.takes, "takes", on_start, has_bar=not (stream and results.isatty())) as show:
+
+            def on_event(event: Event) -> None:
+                if stream and isinstance(event, LineFinished):
+                    print_json(asdict(event), results)
+                show(event)
+
+            yield on_event
+    except KeyboardInterrupt:
+        tell("Interrupted. Finished takes are kept: repeat the command to go on.")
+        raise
 
 
 @contextmanager
-def watch(total: int, unit: str, on_start: Callable[[], None]) -> Iterator[OnEvent]:
-    display = _bar if sys.stderr.isatty() else _log
+def watch(total: int, unit: str, on_start: Callable[[], None], has_bar: bool = True) -> Iterator[OnEvent]:
+    display = _bar if has_bar and sys.stderr.isatty() else _log
     # Whatever a model prints must not end up among the results.
     with display(total, unit) as show, redirect_stdout(sys.stderr):
 

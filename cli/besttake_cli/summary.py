@@ -10,6 +10,7 @@ from besttake.estimates import Estimate, missing_bytes
 from besttake.licences import Licence
 from besttake.plan import Plan
 from besttake.results import FlaggedLine, Summary
+from besttake.writers.report import REPORT
 from besttake_cli.terminal import counted, print_table, size, tell, warn
 
 MAX_LISTED = 20
@@ -23,8 +24,12 @@ def introduce(plan: Plan) -> None:
         engines, recognisers = _listed(part.cast.engines), _listed(part.cast.recognisers)
         tell(f"{part.language}: {lines}, spoken by {engines} and heard by {recognisers}.")
     tell(describe_licences(plan.licences))
-    for message in plan.warnings:
+    for message in plan.book.remarks if plan.book else ():
+        tell(message)
+    for message in plan.warnings[:MAX_LISTED]:
         warn(message)
+    if len(plan.warnings) > MAX_LISTED:
+        warn(f"...and {len(plan.warnings) - MAX_LISTED:,} more.")
 
 
 def announce(plan: Plan, cost: Estimate) -> None:
@@ -56,13 +61,15 @@ def describe_cost(cost: Estimate) -> str:
     return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last pace."
 
 
-def list_flagged(flagged: Sequence[FlaggedLine], full_list: str) -> None:
+def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None) -> None:
     worst_first = sorted(flagged, key=lambda line: line.written)
     for line in worst_first[:MAX_LISTED]:
         label = "flagged" if line.written else "no file"
         tell(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
     if len(worst_first) > MAX_LISTED:
-        tell(f"...and {len(worst_first) - MAX_LISTED:,} more, all listed in {full_list}.")
+        tell(
+            f"...and {len(worst_first) - MAX_LISTED:,} more{f', all listed in {full_list}' if full_list else ''}."
+        )
 
 
 def print_summary(summary: Summary, plan: Plan) -> None:
@@ -77,9 +84,15 @@ def print_summary(summary: Summary, plan: Plan) -> None:
         ]
         for row in summary.voices
     )
-    print_table(
-        ["voice", "files", "similarity", "held out", "CER %", "score"], rows, "first take → kept take"
-    )
+    header = ["voice", "lines" if plan.book else "files", "similarity", "held out", "CER %", "score"]
+    print_table(header, rows, "first take → kept take")
+    if summary.chapters:
+        length = tqdm.format_interval(sum(row.seconds for row in summary.chapters))
+        within = sum(row.acx_levels for row in summary.chapters)
+        typer.echo(
+            f"{summary.out / summary.paths[0]}: {length} in {counted(len(summary.chapters), 'chapter')}, "
+            f"with ACX levels in {within:,} of their MP3s."
+        )
     for part in plan.parts:
         shares = [
             f"{row.engine} {row.share or 0:.0%}" for row in summary.engines if row.language == part.language
@@ -91,6 +104,7 @@ def print_summary(summary: Summary, plan: Plan) -> None:
         f"{counted(summary.takes_made, 'take')} made, {summary.takes_reused:,} reused and "
         f"{summary.transcripts_made:,} transcribed in {tqdm.format_interval(summary.seconds)}."
     )
+    typer.echo(f"Review it in {summary.out / REPORT}.")
 
 
 def _change(first: float | None, kept: float | None, scale: int = 1, digits: int = 3) -> str:

@@ -2,8 +2,10 @@
 
 import io
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TextIO
 
 import typer
 
@@ -31,8 +33,8 @@ def complain(message: str) -> None:
     tell(f"error: {message}")
 
 
-def print_json(record: Mapping[str, object]) -> None:
-    typer.echo(json.dumps(record, ensure_ascii=False))
+def print_json(record: Mapping[str, object], file: TextIO | None = None) -> None:
+    typer.echo(json.dumps(record, ensure_ascii=False, default=str), file)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
@@ -41,11 +43,25 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(name, overflow="fold") for name in header), title=title, box=box.SIMPLE_HEAD)
+    cells = list(rows)
+    are_figures = [all(re.fullmatch(r"[-\d.,:%→ ]*", row[at]) for row in cells) for at in range(len(header))]
+    columns = (
+        Column(name, justify="right" if is_figure else "left", overflow="fold")
+        for name, is_figure in zip(header, are_figures, strict=True)
+    )
+    table = Table(*columns, title=title, box=box.SIMPLE_HEAD)
     table.collapse_padding, table.pad_edge, table.show_edge = True, False, False
-    for row in rows:
-        table.add_row(*map(Text, row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+    for row in cells:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    with console.capture() as capture:
+        console.print(table)
+    typer.echo(capture.get(), nl=False, color=True)
+
+
+def printable(text: str) -> str:
+    """A book's title could otherwise send the terminal commands."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import InputError, LanguageError
-from besttake.job import Job, LanguageJob
+from besttake.job import Job
 from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.licences import CLEARED, UNKNOWN, Licence, licence_of
@@ -43,8 +43,8 @@ class Casting:
     def preset(self) -> str:
         return self._job.preset or ("gpu" if self._hardware.has_gpus else "cpu")
 
-    def cast(self, language: str, own: LanguageJob) -> Cast:
-        choices = own.engine or self._job.engine or [self._preset_engine(language)]
+    def cast(self, language: str) -> Cast:
+        choices = self._job.choices(language)[0] or [self._preset_engine(language)]
         able = []
         refusals = {}
         for choice in choices:
@@ -58,16 +58,16 @@ class Casting:
         barred = {label: reason for label, spec in engines.items() if (reason := self._objection(spec))}
         if len(barred) == len(engines):
             raise InputError(f"{next(iter(barred.values()))} {_WAY_OUT.format('--engine')}")
-        judges = self.judges(language, own.asr)
+        judges = self.judges(language)
         notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
         notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
         return Cast(allowed, judges.speaker, judges.recognisers, notes)
 
-    def judges(self, language: str, asr: Sequence[str] = ()) -> Cast:
+    def judges(self, language: str) -> Cast:
         preset = PRESETS[self.preset]
         speaker = speaker_spec(self._job.speaker or preset.speaker)
-        choices = asr or self._job.asr or [preset.asr(language)]
+        choices = self._job.choices(language)[1] or [preset.asr(language)]
         recognisers = _labelled([recogniser_spec(each, language) for each in choices])
         for flag, spec in (("--speaker", speaker), *(("--asr", each) for each in recognisers.values())):
             if reason := self._objection(spec):

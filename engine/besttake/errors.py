@@ -10,7 +10,7 @@ class InputError(BesttakeError):
 
 
 class LanguageError(InputError):
-    """An engine does not speak a language. Another in the same job may."""
+    """An engine does not speak a language, though another may; or a book's language is in doubt."""
 
 
 class ModelError(BesttakeError):

@@ -5,13 +5,13 @@ import operator
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from platformdirs import user_state_path
 
+from besttake.books.encoders import BOOK_BYTES_A_SECOND
 from besttake.devices import free_disk_bytes
 from besttake.keys import content_key
 from besttake.plan import Part, Plan
@@ -48,18 +48,16 @@ class Work(NamedTuple):
 
 
 def estimate(plan: Plan) -> Estimate:
-    disk_bytes, times = 0.0, []
+    disk_bytes, times = (BOOK_BYTES_A_SECOND * plan.book.seconds(plan.job.pauses) if plan.book else 0.0), []
     for part in plan.parts:
         orders = plan.orders(part)
         lengths = {spoken: spoken_seconds(spoken) for spoken in orders}
         made_s = sum(count * lengths[spoken] for spoken, count in orders.items())
-        written_s = len(plan.slices) * sum(
-            lengths[c.spoken] for c in chain.from_iterable(part.chunks.values())
-        )
+        written_s = sum(lengths[chunk.spoken] for voice in plan.slices for chunk in plan.chunks(part, voice))
         made_rate = fmean(engine.rate for engine in part.cast.engines.values())
-        disk_bytes += (
-            2 * (FLAC_SHARE * made_rate * made_s + plan.rate * written_s) + RECORDS_BYTES * orders.total()
-        )
+        stored_s = made_s + written_s * plan.job.watermark
+        disk_bytes += 2 * FLAC_SHARE * made_rate * stored_s + RECORDS_BYTES * orders.total()
+        disk_bytes += 0 if plan.book else 2 * plan.rate * written_s
         with suppress(OSError, ValueError, KeyError, TypeError):
             pace = json.loads(_pace_file(plan, part).read_bytes())
             times.append(pace["start_up_s"] + pace["ratio"] * (made_s + TAKE_OVERHEAD_S * orders.total()))

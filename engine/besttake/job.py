@@ -1,7 +1,9 @@
 """What was asked for: a job file, the flags that override it, or both."""
 
+import json
 import tomllib
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,13 +29,35 @@ def _locate_choice(choice: str, info: ValidationInfo) -> str:
 Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
-_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | PathLike) else value)
 Choices = Annotated[list[Choice], _ONE_OR_MORE]
 
 
 class Pauses(Settings):
     sentence_s: float = Field(default=0.4, ge=0, le=10)
     clause_s: float = Field(default=0.18, ge=0, le=10)
+    paragraph_s: float = Field(default=0.9, ge=0, le=10)
+    heading_s: float = Field(default=1.4, ge=0, le=10)
+    scene_s: float = Field(default=2.0, ge=0, le=10)
+
+
+class BookJob(Settings):
+    file: JobPath | None = None
+    chapters: Annotated[str, BeforeValidator(str)] | None = None
+    notes: bool = False
+    title: str | None = None
+    author: str | None = None
+    cover: JobPath | None = None
+
+
+_FILE_OR_TABLE = BeforeValidator(
+    lambda value: {"file": value} if isinstance(value, str | PathLike) else value
+)
+_Item = Annotated[
+    dict[str, Any], BeforeValidator(lambda item: {"text": item} if isinstance(item, str) else item)
+]
+BOOK_TAKES = 3
+"""A book is long, and its takes all come from one slice, so they differ less than a list's."""
 
 
 class LanguageJob(Settings):
@@ -47,8 +71,11 @@ class Job(Settings):
 
     languages: dict[str, LanguageJob] = Field(default_factory=dict)
     text: JobPath | None = None
+    lines: list[_Item] = Field(default_factory=list)
+    book: Annotated[BookJob, _FILE_OR_TABLE] = Field(default_factory=BookJob)
     language: str | None = None
     encoding: str | None = None
+    lexicon: JobPath | None = None
     voices: Annotated[list[JobPath], _ONE_OR_MORE] = Field(default_factory=list)
     voice_language: str | None = None
     out: JobPath = Path("outputs")
@@ -69,59 +96,105 @@ class Job(Settings):
     extra_takes: int = Field(default=4, ge=0, le=100)
     weight: float = Field(default=0.5, ge=0, le=1)
     max_cer: float = Field(default=0.2, ge=0)
+    steady: bool = False
     seed: int = 0
     strict: bool = False
 
     max_chars: int = Field(default=MAX_CHARS, ge=20, le=MAX_CHARS)
     transliterate: bool = True
     rate: int | None = Field(default=None, ge=16_000, le=192_000)
+    watermark: bool = False
     slices: Slicing = Field(default_factory=Slicing)
     pauses: Pauses = Field(default_factory=Pauses)
 
-    def texts(self) -> dict[str, LanguageJob]:
-        """Each language's part, whichever of the two ways the job gives it."""
-        tables = {language_code(code): table for code, table in self.languages.items()}
-        if len(tables) < len(self.languages):
-            raise InputError(f"Two of the job's languages ({', '.join(self.languages)}) are one. Merge them.")
-        if self.language:
-            code = language_code(self.language)
-        elif self.text and len(tables) != 1:
-            raise InputError(f"{self.text}: its language is not given. Add one, such as --language en.")
-        elif self.text:
-            (code,) = tables
-        elif tables:
-            return tables
-        else:
+    def texts(self) -> dict[str | None, Path | None]:
+        """Each text by its language, which may be left to the text itself. `lines` and a book have no path."""
+        tables = self._tables()
+        code = language_code(self.language) if self.language else None
+        if self.text or self.lines or self.book.file:
+            return {code or (next(iter(tables)) if len(tables) == 1 else None): self.text}
+        if code and code not in tables:
+            raise InputError(f"There is no text for the language {code}. Give --text FILE.")
+        if not tables:
             raise InputError(
                 "There is no text to speak. Give --text FILE and --language CODE, or a job file."
             )
-        if self.text:
-            return {
-                code: tables.get(code, LanguageJob(text=self.text)).model_copy(update={"text": self.text})
-            }
-        if code not in tables:
-            raise InputError(f"There is no text for the language {code}. Give --text FILE.")
-        return {code: tables[code]}
+        return {each: table.text for each, table in tables.items() if code in (each, None)}
+
+    def settings(self) -> dict[str, Any]:
+        """As JSON values, which `parse_job` takes back."""
+        return json.loads(json.dumps(self.model_dump(exclude_none=True), default=str))
+
+    def paths(self) -> list[Path]:
+        """The files and folders that it names for reading, models aside."""
+        named = [*self.voices, *self.texts().values(), self.book.file, self.book.cover, self.lexicon]
+        return [path for path in named if path and path != STDIN]
+
+    def choices(self, language: str) -> tuple[list[str], list[str]]:
+        """The engines and the recognisers that are named for a language."""
+        own = self._tables().get(language) or self
+        return own.engine or self.engine, own.asr or self.asr
+
+    def _tables(self) -> dict[str, LanguageJob]:
+        tables = {language_code(code): table for code, table in self.languages.items()}
+        if len(tables) < len(self.languages):
+            raise InputError(f"Two of the job's languages ({', '.join(self.languages)}) are one. Merge them.")
+        return tables
 
 
-def load_job(path: Path | None, flags: Mapping[str, Any]) -> Job:
+def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Job:
     """`flags` are settings by name, with paths relative to the working folder. They override the file."""
-    job = _read_job(path) if path else Job()
+    job = override(_read_job(path) if path else Job(), flags)
+    named_after = path or job.text or job.book.file
+    usual = {
+        "out": job.out / (named_after.stem if named_after and named_after != STDIN else "run"),
+        **({"takes": BOOK_TAKES, "steady": True} if job.book.file else {}),
+        **(defaults or {}),
+    }
+    return job.model_copy(update={name: usual[name] for name in usual.keys() - job.model_fields_set})
+
+
+def override(job: Job, flags: Mapping[str, Any]) -> Job:
     if flags.get("exhaustive") and "takes" in flags:
         raise InputError("--takes and --exhaustive contradict each other. Give one of them.")
-    given = parse_settings(Job, flags, "command line")
+    given = parse_job(flags, "command line")
     update = {name: getattr(given, name) for name in flags}
     if "takes" in flags:
         update["exhaustive"] = False
-    if "slices" in flags:
-        update["slices"] = job.slices.model_copy(update=given.slices.model_dump(exclude_unset=True))
+    if _sources(given):
+        update = {"text": None, "lines": [], "book": job.book.model_copy(update={"file": None})} | update
+    for name in {"slices", "pauses", "book"} & flags.keys():
+        update[name] = getattr(job, name).model_copy(update=update[name].model_dump(exclude_unset=True))
     # A flag outranks the whole file, its tables for single languages included.
     emptied: dict[str, list[str]] = {name: [] for name in ("engine", "asr") if name in flags}
-    update["languages"] = {code: table.model_copy(update=emptied) for code, table in job.languages.items()}
-    if "out" not in job.model_fields_set | flags.keys():
-        named_after = path or given.text
-        update["out"] = job.out / (named_after.stem if named_after and named_after != STDIN else "run")
+    update["languages"] = {
+        code: table.model_copy(update=emptied) for code, table in job.languages.items()
+    } | given.languages
     return job.model_copy(update=update)
+
+
+def parse_job(values: Mapping[str, Any], place: str, base: Path = Path()) -> Job:
+    tables = values.get("engines", {})
+    if not isinstance(tables, dict):
+        raise InputError(
+            f"{place}: engines holds tables such as [engines.f5]. To choose an engine, set engine."
+        )
+    job = parse_settings(Job, {name: values[name] for name in values if name != "engines"}, place, base)
+    if len(sources := _sources(job)) > 1:
+        raise InputError(f"{place}: it has both {' and '.join(sources[:2])}. Keep one of the two.")
+    if unknown := tables.keys() - ENGINES.keys():
+        raise InputError(f"{place}: no engine named {min(unknown)!r}. Choose from: {', '.join(ENGINES)}.")
+    engines = {
+        name: parse_settings(ENGINES[name].options, table, f"{place}: [engines.{name}]", base)
+        for name, table in tables.items()
+    }
+    return job.model_copy(update={"engines": engines})
+
+
+def _sources(job: Job) -> list[str]:
+    return [
+        name for name, given in {"text": job.text, "lines": job.lines, "book": job.book.file}.items() if given
+    ]
 
 
 def _read_job(path: Path) -> Job:
@@ -132,22 +205,11 @@ def _read_job(path: Path) -> Job:
         raise InputError(
             f"{path}: not a TOML job file: {error}. {hint or 'Mend it, or give a text to speak with --text.'}"
         ) from None
-    tables = values.pop("engines", {})
-    if not isinstance(tables, dict):
-        raise InputError(
-            f"{path}: engines holds tables such as [engines.f5]. To choose an engine, set engine."
-        )
-    job = parse_settings(Job, values, str(path), path.parent)
+    job = parse_job(values, str(path), path.parent)
     if job.languages and (job.text or job.language):
         raise InputError(
             f"{path}: it has both a text or language and [languages] tables. Keep one of the two."
         )
     if job.exhaustive and "takes" in values:
         raise InputError(f"{path}: takes and exhaustive contradict each other. Keep one of them.")
-    if unknown := tables.keys() - ENGINES.keys():
-        raise InputError(f"{path}: no engine named {min(unknown)!r}. Choose from: {', '.join(ENGINES)}.")
-    engines = {
-        name: parse_settings(ENGINES[name].options, table, f"{path}: [engines.{name}]", path.parent)
-        for name, table in tables.items()
-    }
-    return job.model_copy(update={"engines": engines})
+    return job

@@ -1,28 +1,38 @@
 """Check a whole job and work out what it will make, without loading a model or writing a file."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
+from besttake.assignments import Assignments, assign
+from besttake.books.book import Book
+from besttake.books.encoders import check_encoders
+from besttake.books.names import book_files
+from besttake.books.reading import read_book
 from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
-from besttake.errors import InputError
+from besttake.errors import LanguageError
 from besttake.job import Job
+from besttake.keys import content_key
 from besttake.languages import language_code
 from besttake.licences import Licence
+from besttake.results import ChapterRow
 from besttake.search.audition import Round, audition_rounds
+from besttake.search.finals import FINALISTS
 from besttake.search.promise import MAX_CANDIDATES
+from besttake.search.sentences import SENTENCES
 from besttake.slices import Slice, cut_slices
 from besttake.store.outputs import RECORD, check_folder
 from besttake.text.chunks import Chunk, split_line
-from besttake.text.lines import Line, read_text
+from besttake.text.lines import Line
 from besttake.text.warnings import line_warnings
-from besttake.voices import Voice, find_voices, load_voices
+from besttake.voices import Voice, load_voices
+from besttake.watermark import watermark_model
+from besttake.weights import Model
 from besttake.workers.hardware import Crew
-from besttake.writers.names import wav_path
+from besttake.writers.report import REPORT
 from besttake.writers.tables import TABLES
 
 
@@ -46,23 +56,53 @@ class Plan:
     parts: list[Part]
     slices: dict[Voice, list[Slice]]
     warnings: list[str]
+    assignments: Assignments
+    book: Book | None
+    watermark: Model | None
+    remembers_audition: bool = False
+    """Whether other jobs will have the use of it, which makes one worth holding for a single line."""
+
+    def lines(self, part: Part, voice: Voice) -> Sequence[Line]:
+        return self.assignments.lines_of(part.language, voice.name)
+
+    def voices(self, part: Part) -> list[Voice]:
+        return [voice for voice in self.slices if self.lines(part, voice)]
+
+    def file(self, part: Part, line: Line, voice: Voice) -> str | None:
+        """Relative to the output folder. A book's lines have no files of their own."""
+        return (
+            None
+            if self.book
+            else f"{part.language}/{self.assignments.file_name(part.language, line, voice.name)}"
+        )
 
     @property
     def files(self) -> list[str]:
+        if self.book:
+            return book_files(self.book)
         return [
-            wav_path(part.language, line.number, voice.name)
+            f"{part.language}/{name}"
             for part in self.parts
-            for voice in self.slices
-            for line in part.chunks
+            for name, _, _ in self.assignments.files(part.language)
         ]
 
     @property
+    def tables(self) -> dict[type, str]:
+        return {**TABLES, **({ChapterRow: "metrics/chapters.csv"} if self.book else {})}
+
+    @property
     def outputs(self) -> list[str]:
-        return [RECORD, *TABLES.values(), *self.files]
+        return [RECORD, REPORT, *self.tables.values(), *self.files]
 
     @property
     def inputs(self) -> list[Path]:
-        return [*(voice.path for voice in self.slices), *(part.text for part in self.job.texts().values())]
+        return [*(voice.path for voice in self.slices), *self.job.paths()]
+
+    @property
+    def lines_key(self) -> str:
+        return content_key(
+            [(part.language, line.number, line.text) for part in self.parts for line in part.chunks]
+        )
 
     @property
     def rate(self) -> int:
@@ -75,20 +115,30 @@ class Plan:
 
     def audition(self, part: Part, voice: Voice) -> list[Round]:
         """A single line is better served by its own takes. No other size of text changes the audition."""
-        if self.job.exhaustive or len(part.chunks) == 1:
+        is_wasted = len(self.lines(part, voice)) == 1 and not (self.job.steady or self.remembers_audition)
+        if self.job.exhaustive or is_wasted:
             return []
-        origins = min(len(self.slices[voice]), MAX_CANDIDATES) * len(part.cast.engines)
-        return audition_rounds(part.language, min(origins, self.job.audition))
+        return audition_rounds(part.language, min(self._origins(part, voice), self.job.audition))
+
+    def finals(self, part: Part, voice: Voice) -> list[Round]:
+        if self.job.exhaustive or not self.job.steady or self.job.audition <= 1:
+            return []
+        finalists = min(self._origins(part, voice), FINALISTS)
+        return [(sentence, finalists) for sentence in SENTENCES.get(part.language, ())]
 
     def orders(self, part: Part) -> Counter[str]:
         """How many takes of each text are planned: auditions included, and extra takes for bad lines not."""
         counts: Counter[str] = Counter()
-        for voice in self.slices:
+        for voice in self.voices(part):
             counts.update(dict(self.audition(part, voice)))
-        readings = sum(self.readings(part, voice) for voice in self.slices)
-        for chunk in chain.from_iterable(part.chunks.values()):
-            counts[chunk.spoken] += readings
+            counts.update(dict(self.finals(part, voice)))
+            readings = self.readings(part, voice)
+            for chunk in self.chunks(part, voice):
+                counts[chunk.spoken] += readings
         return counts
+
+    def chunks(self, part: Part, voice: Voice) -> Iterator[Chunk]:
+        return (chunk for line in self.lines(part, voice) for chunk in part.chunks[line])
 
     @property
     def takes(self) -> int:
@@ -103,32 +153,49 @@ class Plan:
             "takes_planned": self.takes,
         }
 
+    def _origins(self, part: Part, voice: Voice) -> int:
+        return min(len(self.slices[voice]), MAX_CANDIDATES) * len(part.cast.engines)
 
-def plan_job(job: Job) -> Plan:
-    texts = job.texts()
-    if not job.voices:
-        raise InputError("There is no voice to speak in. Give --voices with a recording or a folder of them.")
-    casting = Casting(job)
+
+def plan_job(job: Job, book: Book | None = None) -> Plan:
+    """`book` stands in for the job's own, if that has been read already or only a part is wanted."""
+    book = book or (read_book(job) if job.book.file else None)
+    if book and book.doubt:
+        raise LanguageError(book.doubt)
+    assignments, casting = assign(job, book), Casting(job)
     voice_language = language_code(job.voice_language) if job.voice_language else None
+    casts = {language: casting.cast(language) for language in assignments.lines}
+    watermark = watermark_model() if job.watermark else None
+    if book:
+        check_encoders()
 
-    files = find_voices(job.voices).values()
-    casts = {language: casting.cast(language, own) for language, own in texts.items()}
-    parts = [_plan_part(job, language, casts[language], own.text) for language, own in texts.items()]
+    parts = [
+        _plan_part(job, language, casts[language], lines) for language, lines in assignments.lines.items()
+    ]
     crew = casting.crew(casts.values())
     warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, crew)))
-    slices = {voice: cut_slices(voice, job.slices) for voice in load_voices(files)}
     plan = Plan(
-        job, casting.preset, crew, casting.licences(casts.values()), voice_language, parts, slices, warnings
+        job=job,
+        preset=casting.preset,
+        crew=crew,
+        licences=casting.licences(casts.values()),
+        voice_language=voice_language,
+        parts=parts,
+        slices={voice: cut_slices(voice, job.slices) for voice in load_voices(assignments.voices.values())},
+        warnings=warnings,
+        assignments=assignments,
+        book=book,
+        watermark=watermark,
     )
     for part in parts:
-        has_audition = all(plan.audition(part, voice) for voice in slices)
+        has_audition = all(plan.audition(part, voice) for voice in plan.voices(part))
         if not (has_audition or job.exhaustive) and (untried := list(part.cast.engines)[job.takes :]):
             warnings.append(f"With no audition and so few --takes, {', '.join(untried)} will not be tried.")
     check_folder(job.out, plan.outputs)
     return plan
 
 
-def _plan_part(job: Job, language: str, cast: Cast, text: Path) -> Part:
+def _plan_part(job: Job, language: str, cast: Cast, lines: Sequence[Line]) -> Part:
     longest_s = min(engine.max_chunk_s for engine in cast.engines.values())
     split = partial(
         split_line,
@@ -137,10 +204,10 @@ def _plan_part(job: Job, language: str, cast: Cast, text: Path) -> Part:
         max_seconds=longest_s,
         transliterate=job.transliterate,
     )
-    lines = read_text(text, job.encoding).lines
-    return Part(
-        language, cast, {line: [chunk for chunk in split(line.text) if chunk.spoken] for line in lines}
-    )
+    chunks = {
+        line: [each for each in split(line.text, lexicon=line.lexicon) if each.spoken] for line in lines
+    }
+    return Part(language, cast, chunks)
 
 
 def _warnings(part: Part, crew: Crew) -> Iterator[str]:

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from besttake.reviews import LineReview
+from besttake.takes import Take
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.rates import ErrorCounts, count_errors
 
 
@@ -20,6 +27,7 @@ class TakeRow:
     score: float | None
     kept: int
     flags: str
+    reading: int = 1
 
 
 @dataclass(frozen=True)
@@ -37,11 +45,13 @@ class TranscriptRow:
     wer: float
 
 
-def transcript_rows(take: TakeRow, text: str, heard: Mapping[str, str]) -> Iterator[TranscriptRow]:
+def transcript_rows(
+    take: TakeRow, text: str, heard: Mapping[str, str], lexicon: Lexicon = NO_LEXICON
+) -> Iterator[TranscriptRow]:
     """`heard` is by recogniser."""
     place = take.language, take.voice, take.line, take.chunk, take.engine, take.seed, take.kept
     for asr, transcript in heard.items():
-        errors = count_errors(text, transcript, take.language)
+        errors = count_errors(text, transcript, take.language, lexicon)
         yield TranscriptRow(*place, asr, transcript, errors.cer, errors.wer)
 
 
@@ -67,6 +77,7 @@ class LineRow:
     first_similarity: float | None
     first_similarity_heldout: float | None
     first_cer: float | None
+    pinned: int = 0
 
 
 @dataclass(frozen=True)
@@ -98,6 +109,32 @@ class EngineRow:
 
 
 @dataclass(frozen=True)
+class ChapterRow:
+    chapter: int
+    title: str
+    file: str
+    start_s: float
+    seconds: float
+    rms_db: float
+    peak_db: float
+    noise_floor_db: float
+    acx_levels: int
+    neighbour_similarity: float | None
+    neighbour_pace_change: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    """What is kept of a line. It points at the audio, which is in the store."""
+
+    takes: Sequence[Take]
+    texts: Sequence[str]
+    """Each take's chunk, as written."""
+    pauses_s: Sequence[float]
+    embedding: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
 class FlaggedLine:
     language: str
     voice: str
@@ -121,7 +158,20 @@ class LineResult:
 
 
 @dataclass(frozen=True)
+class SpokenLine:
+    """A line at the end of its search."""
+
+    result: LineResult
+    review: LineReview
+    speech: Speech | None
+
+
+@dataclass(frozen=True)
 class Summary:
+    out: Path
+    paths: Sequence[str]
+    """The audio files and a book's subtitles, relative to `out`."""
+    chapters: Sequence[ChapterRow]
     voices: Sequence[VoiceRow]
     engines: Sequence[EngineRow]
     flagged: Sequence[FlaggedLine]
@@ -132,7 +182,7 @@ class Summary:
 
     @property
     def files(self) -> int:
-        return sum(voice.files for voice in self.voices)
+        return len(self.paths)
 
     @property
     def missing(self) -> int:

@@ -47,6 +47,8 @@ def _suggest(kind: type[BaseModel], location: tuple[int | str, ...]) -> str:
 
 
 def _from_base(path: Path, info: ValidationInfo) -> Path:
+    if str(path) == "-":
+        return path
     # Path's own method raises on a name such as "~notes.txt".
     return (info.context or Path()) / os.path.expanduser(path)  # noqa: PTH111
 

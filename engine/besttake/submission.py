@@ -24,7 +24,7 @@ from besttake.store.outputs import STORE
 
 MAX_FILE_BYTES = 2**29  # Three hours of one line. Past that, a zip's entry is not unpacked.
 
-Kind = Literal["missing", "extra", "misnamed", "duplicate", "unreadable", "silent"]
+Kind = Literal["missing", "extra", "misnamed", "duplicate", "unreadable", "silent", "unmarked"]
 
 
 @dataclass(frozen=True)

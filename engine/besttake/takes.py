@@ -25,6 +25,7 @@ class Flag(StrEnum):
 
     # These describe a line.
     CHARACTERS_SKIPPED = "characters_skipped"
+    UNLIKE_THE_REST = "unlike_the_rest"
     NOTHING_TO_SAY = "nothing_to_say"
     NO_USABLE_TAKE = "no_usable_take"
 
@@ -64,6 +65,7 @@ class Take:
     """What was wrong with the sound itself, before any judge heard it."""
     audio_sha256: str | None = None
     """A broken take has no audio."""
+    seconds: float | None = None
 
     @property
     def is_broken(self) -> bool:

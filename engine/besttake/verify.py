@@ -1,22 +1,24 @@
-"""Check anyone's submission against the text and voices that it should cover. Needs no model."""
+"""Check anyone's submission against the text and voices that it should cover. Needs no engine or judge."""
 
-from collections.abc import Collection
 from pathlib import Path
 
+from besttake.assignments import Assignments
 from besttake.keys import samples_key
+from besttake.marks import mark_check
 from besttake.submission import Finding, match_entries, open_submission, read_audio
 from besttake.text.lines import Line
 from besttake.text.rates import count_errors
-from besttake.writers.names import wav_name
 
 
 def verify_submission(
-    path: Path, lines: Collection[Line], voices: Collection[str], language: str
-) -> list[Finding]:
-    expected = {wav_name(language, line.number, voice): (line, voice) for voice in voices for line in lines}
+    path: Path, assignments: Assignments, language: str, watermark: bool = False
+) -> tuple[int, list[Finding]]:
+    """How many files are expected, and the faults."""
+    expected = assignments.expected(language)
     absent = dict(expected)
     findings: list[Finding] = []
     first_with: dict[str, str] = {}
+    check_mark = mark_check() if watermark else None
     with open_submission(path, language) as entries:
         for entry, meant, fault in match_entries(entries, expected):
             absent.pop(meant or "", None)
@@ -26,7 +28,8 @@ def verify_submission(
             other = first_with.setdefault(samples_key(audio.samples, audio.rate), entry.name)
             if other != entry.name and not _may_share_audio(expected[entry.name], expected[other], language):
                 findings.append(Finding("duplicate", entry.name, f"the same audio as {other}"))
-    return findings + [
+            findings += check_mark(entry.name, audio) if check_mark else []
+    return len(expected), findings + [
         Finding("missing", name, f"line {line.number} in {voice}") for name, (line, voice) in absent.items()
     ]
 

@@ -84,12 +84,12 @@ def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
         if re.search("[\ud800-\udfff]", file.name):
             raise InputError(f"{file}: its name is not valid UTF-8, so no table could hold it. Rename it.")
         # Names that differ only in case would be one output file on macOS and Windows.
-        other = found.setdefault(_name(file).casefold(), file)
+        other = found.setdefault(voice_name(file).casefold(), file)
         if not other.samefile(file):
             raise InputError(
                 f"{file}: its name is also that of {other}, and files are named by voice. Rename one."
             )
-    return {_name(file): file for _, file in sorted(found.items())}
+    return {voice_name(file): file for _, file in sorted(found.items())}
 
 
 def load_voice(path: Path) -> Voice:
@@ -104,7 +104,7 @@ def load_voice(path: Path) -> Voice:
     is_speech = speech_frames(levels)
     if is_speech.sum() < MIN_SPEECH_S * FRAMES_PER_S:
         raise InputError(f"{path}: the recording is silent, or nearly so. Give one with speech in it.")
-    return Voice(_name(path), path, samples_key(audio.samples, audio.rate), audio, levels, is_speech)
+    return Voice(voice_name(path), path, samples_key(audio.samples, audio.rate), audio, levels, is_speech)
 
 
 def load_voices(paths: Iterable[Path]) -> list[Voice]:
@@ -142,8 +142,13 @@ def _tiles(voice: Voice, shift: float) -> Sequence[Window]:
     return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
 
 
-def _name(path: Path) -> str:
+def voice_name(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem)
+
+
+def is_recording(path: Path) -> bool:
+    """By its name alone."""
+    return bool(_RECORDING.fullmatch(path.name))
 
 
 def recordings(path: Path) -> list[Path]:
@@ -151,7 +156,7 @@ def recordings(path: Path) -> list[Path]:
         return [path]
     if not path.is_dir():
         raise InputError(f"{path}: no such file or folder. Give a recording, or a folder of recordings.")
-    files = sorted(file for file in path.iterdir() if _RECORDING.fullmatch(file.name) and file.is_file())
+    files = sorted(file for file in path.iterdir() if is_recording(file) and file.is_file())
     if not files:
         raise InputError(f"{path}: no recordings directly in this folder. Put WAV, FLAC or MP3 files there.")
     return files

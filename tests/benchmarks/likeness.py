@@ -30,7 +30,7 @@ from besttake.text.rates import NO_ERRORS, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices import find_voices, load_voice
 from besttake.weights import fetch, fetch_weights, load
-from besttake.writers.names import wav_path
+from besttake.writers.names import wav_name
 from besttake_cli.terminal import prepare_process
 
 CLONED_S, UNHEARD_S = 45, 20
@@ -101,7 +101,9 @@ def clone(voice, lines, language, folder):
     clips = {}
     for name, budget in (("first take", {"takes": 1, "extra_takes": 0}), ("kept take", {})):
         render(plan_job(load_job(None, job | budget)))
-        files = (job["out"] / wav_path(language, number + 1, "voice") for number in range(len(lines)))
+        files = (
+            job["out"] / language / wav_name(language, number + 1, "voice") for number in range(len(lines))
+        )
         clips[name] = [from_bytes(file.read_bytes()) for file in files]
     return clips
 

@@ -129,7 +129,7 @@ def test_a_pruned_take_that_comes_to_win_is_made_again_and_judged_as_it_now_is(p
 def test_prune_writes_nothing_and_so_works_on_a_full_disk(project):
     project.run()
     no_writing = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
-    command = f"{no_writing}; from besttake_cli.app import main; main()"
+    command = f"{no_writing}; from besttake_cli.__main__ import main; main()"
     subprocess.run([sys.executable, "-B", "-c", command, "prune", "out"], check=True, capture_output=True)
     assert len(stored(project)) == 3
 

@@ -14,7 +14,7 @@ from tests.stand_ins import as_asked
 ROOT = Path(__file__).parents[2]
 _COMMAND = """
 import functools, operator
-from besttake_cli.app import main
+from besttake_cli.__main__ import main
 from tests.stand_ins import Stage, register
 from tests.workers import mishaps
 register(Stage(functools.partial(mishaps.{})), operator.setitem)

@@ -1,16 +1,15 @@
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from besttake_cli.options import Json
+from besttake_cli.options import Json, RunFolder
 from besttake_cli.terminal import counted, print_json, size
 
 
 def prune(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A run's output folder.")],
+    folder: RunFolder,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much would be freed.")] = False,
     json: Json = False,
 ) -> None:

@@ -11,6 +11,7 @@ from besttake_cli.options import (
     Encoding,
     Json,
     Language,
+    Lexicon,
     Preset,
     Ray,
     Speaker,
@@ -26,8 +27,8 @@ from besttake_cli.terminal import print_json
 def score(
     submission: Submission,
     text: SubmittedText,
-    voices: Voices,
     language: Language,
+    voices: Voices = None,
     real: Annotated[
         Path | None,
         Option(metavar="DIR", help="Real recordings of the lines, named alike. Adds MCD and pitch errors."),
@@ -45,6 +46,7 @@ def score(
         int | None, Option(metavar="N", help="Draws the voices' crops, as in a run.", show_default="0")
     ] = None,
     commercial: Commercial = False,
+    lexicon: Lexicon = None,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -70,6 +72,7 @@ def score(
         seed=seed,
         commercial=commercial,
         encoding=encoding,
+        lexicon=lexicon,
     )
     plan = plan_scoring(submission, load_job(None, flags), real)
     with watch(len(plan.expected), "files", lambda: announce_scoring(plan)) as on_event:

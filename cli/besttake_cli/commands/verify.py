@@ -1,16 +1,22 @@
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from typer import Option
 
-from besttake_cli.options import Encoding, Json, Language, Submission, SubmittedText, Voices
+from besttake_cli.options import Encoding, Json, Submission, Voices, given
 from besttake_cli.terminal import counted, print_json, tell
 
 
 def verify(
     submission: Submission,
-    text: SubmittedText,
-    voices: Voices,
-    language: Language,
+    text: Annotated[Path | None, Option(metavar="FILE", help="The lines that it should hold.")] = None,
+    voices: Voices = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="The text's language.")] = None,
+    watermark: Annotated[
+        bool, Option("--watermark", help="Look for Perth's mark too. With no --text, in any sound file.")
+    ] = False,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
@@ -18,19 +24,26 @@ def verify(
 
     Lists missing, extra, misnamed, duplicate, unreadable and silent files.
     """
+    from besttake.assignments import assign
+    from besttake.errors import InputError
+    from besttake.job import load_job
     from besttake.languages import language_code
-    from besttake.text.lines import read_text
+    from besttake.marks import verify_marks
     from besttake.verify import verify_submission
-    from besttake.voices import find_voices
 
-    lines, names = read_text(text, encoding).lines, find_voices(voices)
-    findings = verify_submission(submission, lines, names, language_code(language))
+    if text and language:
+        job = load_job(None, given(text=text, voices=voices, language=language, encoding=encoding))
+        count, findings = verify_submission(submission, assign(job), language_code(language), watermark)
+    elif watermark and not (text or voices):
+        count, findings = verify_marks(submission)
+    else:
+        raise InputError("Give --text, --voices and --language to check a submission, or --watermark alone.")
     for finding in findings:
         if json:
             print_json(asdict(finding))
         else:
             typer.echo(f"{finding.kind}: {finding.file} ({finding.detail})")
-    expected = counted(len(lines) * len(names), "file")
-    tell(f"{submission}: {expected} expected, {counted(len(findings), 'fault')} found.")
+    files = f"{counted(count, 'file')} {'expected' if text else 'checked for the watermark'}"
+    tell(f"{submission}: {files}, {counted(len(findings), 'fault')} found.")
     if findings:
         raise typer.Exit(1)

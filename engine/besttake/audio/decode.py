@@ -2,8 +2,10 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -39,21 +41,31 @@ def _channel_weights(path: Path) -> Samples:
 
 
 def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
+    with _explained(str(path)), path.open("rb") as file:
+        yield from decode_blocks(str(path), file)
+
+
+def decode_blocks(name: str, file: BinaryIO) -> Iterator[tuple[Samples, int]]:
     """About a second at a time, as [channels, samples] with the rate."""
+    # Given a file and not a name, FFmpeg goes by content, and cannot take a name for a URL.
+    with _explained(name), av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+        if not container.streams.audio:
+            raise InputError(f"{name}: the file has no sound track. Give a recording of speech.")
+        stream = container.streams.audio[0]
+        to_float = av.AudioResampler("flt", frame_size=65_536)
+        # `None` makes a resampler give up what it still holds.
+        for frame in chain(container.decode(stream), [None]):
+            for block in to_float.resample(frame):
+                samples = block.to_ndarray().reshape(block.samples, -1).T
+                yield np.nan_to_num(samples, posinf=0, neginf=0), block.sample_rate
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
     try:
-        # Given a file and not a name, FFmpeg goes by content, and cannot take a name for a URL.
-        with path.open("rb") as file, av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
-            if not container.streams.audio:
-                raise InputError(f"{path}: the file has no sound track. Give a recording of speech.")
-            stream = container.streams.audio[0]
-            to_float = av.AudioResampler("flt", frame_size=65_536)
-            # `None` makes a resampler give up what it still holds.
-            for frame in chain(container.decode(stream), [None]):
-                for block in to_float.resample(frame):
-                    samples = block.to_ndarray().reshape(block.samples, -1).T
-                    yield np.nan_to_num(samples, posinf=0, neginf=0), block.sample_rate
+        yield
     except (av.FFmpegError, OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or "its format changes part-way"
         raise InputError(
-            f"{path}: cannot be read as audio ({reason}). Export it again as WAV, FLAC, MP3, M4A or Ogg."
+            f"{name}: cannot be read as audio ({reason}). Export it again as WAV, FLAC, MP3, M4A or Ogg."
         ) from None

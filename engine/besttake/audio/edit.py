@@ -4,7 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from besttake.audio.levels import at_level, frame_levels, frame_size, speech_frames
+from besttake.audio.levels import (
+    FRAMES_PER_S,
+    at_level,
+    frame_levels,
+    frame_size,
+    speech_frames,
+    speech_level_db,
+)
 from besttake.audio.sound import Audio, Samples
 
 LEVEL_DB = -23.0
@@ -14,12 +21,18 @@ MARGIN_S = 0.04
 """Kept on each side of the speech, so that the fades fall on silence and not on a consonant."""
 EDGE_S = 0.12
 """Silence before and after a whole line."""
+# No word ends with a second of sound that is all so far under the speech. An engine that runs on does.
+MURMUR_DB, MURMUR_S, DECAY_S = 15.0, 1.0, 0.35
 
 
 def tidy(audio: Audio) -> Audio:
     """Trimmed, faded and levelled, ready to join. `audio` must hold some speech."""
+    levels = frame_levels(audio)
     # A final "f" or "th" can be 35 dB under the vowels.
-    speech = np.flatnonzero(speech_frames(frame_levels(audio), range_db=42))
+    speech = np.flatnonzero(speech_frames(levels, range_db=42))
+    last_loud = np.flatnonzero(levels > speech_level_db(levels) - MURMUR_DB)[-1]
+    if speech[-1] > last_loud + MURMUR_S * FRAMES_PER_S:
+        speech = speech[speech <= last_loud + DECAY_S * FRAMES_PER_S]
     size, margin = frame_size(audio.rate), round(MARGIN_S * audio.rate)
     kept = audio.samples[max(0, speech[0] * size - margin) : (speech[-1] + 1) * size + margin]
     samples = at_level(Audio(kept - kept.mean(), audio.rate), LEVEL_DB).samples
@@ -30,11 +43,20 @@ def tidy(audio: Audio) -> Audio:
     return Audio(samples, audio.rate)
 
 
+def gap_s(pause_s: float) -> float:
+    """The silence to put between two takes, each of which brings a margin of its own."""
+    return max(0.0, pause_s - 2 * MARGIN_S)
+
+
+def joined_seconds(lengths_s: Sequence[float], pauses_s: Sequence[float]) -> float:
+    return sum(lengths_s) + sum(map(gap_s, pauses_s)) + 2 * EDGE_S
+
+
 def join(takes: Sequence[Audio], pauses_s: Sequence[float]) -> Audio:
     """Tidied takes of one rate, with the given time from the end of each one's speech to the next's start."""
     rate = takes[0].rate
-    gaps_s = [*(max(0.0, pause - 2 * MARGIN_S) for pause in pauses_s), EDGE_S]
+    gaps_s = [*map(gap_s, pauses_s), EDGE_S]
     parts: list[Samples] = [np.zeros(round(EDGE_S * rate), np.float32)]
-    for take, gap_s in zip(takes, gaps_s, strict=True):
-        parts += [take.samples, np.zeros(round(gap_s * rate), np.float32)]
+    for take, silence_s in zip(takes, gaps_s, strict=True):
+        parts += [take.samples, np.zeros(round(silence_s * rate), np.float32)]
     return Audio(np.concatenate(parts), rate)

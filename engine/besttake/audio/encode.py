@@ -1,21 +1,27 @@
-"""The 16-bit files that besttake writes: FLAC in the store, WAV in a submission."""
+"""The files that hold one take or line: FLAC in the store, WAV in a submission, and what `say` is asked for."""
 
 import io
-from typing import Literal
 
 import numpy as np
 import soundfile
 
 from besttake.audio.sound import Audio
 
+SYNTHETIC = "Synthetic speech, made with besttake"
+"""The comment in the metadata of every file that an engine has spoken."""
 _FULL_SCALE = 32_768
 
 
-def to_bytes(audio: Audio, container: Literal["WAV", "FLAC"]) -> bytes:
-    """Samples that came from `from_bytes` are written back unchanged."""
+def to_bytes(audio: Audio, container: str, comment: str | None = SYNTHETIC) -> bytes:
+    """WAV and FLAC have 16 bits, and samples that came from `from_bytes` are written back unchanged."""
     integers = np.clip(np.round(audio.samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)
     buffer = io.BytesIO()
-    soundfile.write(buffer, integers, audio.rate, subtype="PCM_16", format=container)
+    with soundfile.SoundFile(buffer, "w", audio.rate, 1, format=container) as file:
+        if comment:
+            file.comment = comment
+        # libsndfile's Vorbis encoder puts a whole block on the stack.
+        for start in range(0, len(integers), 1 << 16):
+            file.write(integers[start : start + (1 << 16)])
     return buffer.getvalue()
 
 

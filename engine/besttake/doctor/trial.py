@@ -40,14 +40,17 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
     language = language_code(flags.get("language", "en"))
     if not sentence and language not in SENTENCES:
         raise InputError(f"besttake has no sentence in {language!r}. Give one with --sentence.")
-    text = scratch / "sentence.txt"
-    text.write_text(" ".join((sentence or SENTENCES[language][0]).split()), encoding="utf-8")
     own_voice = (
         {}
         if "voices" in flags
         else {"voices": [VOICE], "voice_language": "en", "slices": {"length_s": 7, "hop_s": 1}}
     )
-    fixed = {"text": text, "language": language, "takes": 1, "extra_takes": EXTRA_TAKES}
+    fixed = {
+        "lines": [sentence or SENTENCES[language][0]],
+        "language": language,
+        "takes": 1,
+        "extra_takes": EXTRA_TAKES,
+    }
     plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
     (engine,) = plan.parts[0].cast.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -23,5 +24,24 @@ class Progressed:
     """Whether everything so far has come from the store."""
 
 
-Event = Started | Warned | Progressed
+@dataclass(frozen=True)
+class LineFinished:
+    """Lines finish in the job's order. One with no usable take has only its flags."""
+
+    language: str
+    voice: str
+    line: int
+    text: str
+    flags: str
+    path: Path | None = None
+    """Its WAV, which is whole by now. A book's lines have none."""
+    heard: str | None = None
+    cer: float | None = None
+    wer: float | None = None
+    similarity: float | None = None
+    score: float | None = None
+    seconds: float | None = None
+
+
+Event = Started | Warned | Progressed | LineFinished
 OnEvent = Callable[[Event], None]

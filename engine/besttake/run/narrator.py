@@ -1,70 +1,129 @@
-"""One voice's work in one language: its audition, and then each line's search and file."""
+"""One voice's work in one language: its audition, and then each line's search."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
-from besttake.plan import Plan
-from besttake.results import LineResult
-from besttake.run.outcome import write_line
+from besttake.results import SpokenLine
+from besttake.reviews import VoiceReview
+from besttake.run.outcome import Outcome
 from besttake.run.scripts import write_script
 from besttake.run.studio import Studio
 from besttake.run.supply import Supply, TakeChangedError
+from besttake.search.asks import Clip, Search
 from besttake.search.audition import audition
+from besttake.search.finals import hold_finals
 from besttake.search.forecast import Forecast
-from besttake.search.line import search_exhaustively, search_line
-from besttake.search.promise import first_forecast, promises
-from besttake.search.selection import Contest, Script
-from besttake.store.outputs import Outputs
-from besttake.takes import Origin
+from besttake.search.line import search_exhaustively, search_line, search_steadily
+from besttake.search.manner import Manner, usual_pace
+from besttake.search.promise import SliceFacts, first_forecast, promises
+from besttake.search.selection import Contest, Reading, Script
+from besttake.store.wishes import Wish, line_key
+from besttake.takes import Origin, Take
 from besttake.text.lines import Line
 from besttake.voices import Voice
 
-Ranking = Forecast | list[str]
-"""An exhaustive search has no use for a forecast, and gets the slices' keys."""
+
+@dataclass(frozen=True)
+class Ranking:
+    """What is known of a voice before it reads a line."""
+
+    origins: Sequence[Origin]
+    """The best first."""
+    forecast: Forecast
+    manner: Manner
+    review: VoiceReview
 
 
 class Narrator:
     """A search that meets a changed take is simply replayed, since the store now has the new one."""
 
-    def __init__(self, plan: Plan, voice: Voice, studio: Studio, outputs: Outputs) -> None:
-        self._plan, self._voice, self._studio, self._outputs = plan, voice, studio, outputs
-        self._supply = Supply(plan, voice, studio)
+    def __init__(self, voice: Voice, studio: Studio) -> None:
+        self._plan, self._part, self._voice, self._studio = studio.plan, studio.part, voice, studio
+        self._supply = Supply(voice, studio)
 
     async def rank_slices(self) -> Ranking:
         facts = await self._supply.slice_facts(every=self._plan.job.exhaustive)
-        if self._plan.job.exhaustive:
-            return list(promises(facts))
-        part = self._studio.part
-        rounds, prior = self._plan.audition(part, self._voice), first_forecast(facts, list(part.cast.engines))
+        rounds = [*self._plan.audition(self._part, self._voice), *self._plan.finals(self._part, self._voice)]
         with self._studio.tally.step(sum(count for _, count in rounds)) as on_take:
             while True:
                 with suppress(TakeChangedError):
-                    forecast, takes = await self._supply.follow(
-                        audition(prior, rounds, part.language, self._plan.job.weight), on_take
-                    )
-                    self._studio.store.settle(takes)
-                    return forecast
+                    return await self._audition(facts, on_take)
 
-    async def read(self, line: Line, ranked: Awaitable[Ranking]) -> LineResult:
+    async def read(self, line: Line, ranked: Awaitable[Ranking]) -> SpokenLine:
         job, studio, ranking = self._plan.job, self._studio, await ranked
-        script = write_script(studio.part, studio.models, line, job.pauses)
-        planned = self._plan.readings(studio.part, self._voice) * len(studio.part.chunks[line])
+        script = write_script(self._part, studio.models, line, job.pauses)
+        key = line_key(self._part.language, self._voice.key, line.text)
+        wish = studio.wishes.find(key)
+        planned = self._plan.readings(self._part, self._voice) * len(self._part.chunks[line])
         with studio.tally.step(planned) as on_take:
             while True:
-                contest = Contest(script, job.weight, job.max_cer)
-                search = (
-                    search_line(contest, ranking.among(script.engines), job.takes, job.extra_takes)
-                    if isinstance(ranking, Forecast)
-                    else search_exhaustively(contest, _every_origin(script, ranking), job.extra_takes)
-                )
                 with suppress(TakeChangedError):
-                    winner, takes = await self._supply.follow(search, on_take)
-                    result = await write_line(
-                        line, contest, winner, self._supply, self._outputs, self._plan.rate, studio.tally
+                    contest = Contest(script, job.weight, job.max_cer, ranking.manner)
+                    winner, takes = await self._supply.follow(self._search(contest, ranking, wish), on_take)
+                    if pin := await self._pin(line, script, wish):
+                        await self._supply.follow(contest.admit(pin), on_take)
+                    outcome = Outcome(
+                        line, key, contest, pin or winner, bool(pin), wish.readings > 0, self._supply
                     )
-                    studio.store.settle(takes, kept=winner or ())
-                    return result
+                    spoken = await outcome.settle(
+                        self._plan.file(self._part, line, self._voice), job.watermark
+                    )
+                    kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
+                    studio.store.settle([*takes, *kept], kept)
+                    return spoken
 
+    async def _audition(self, facts: Sequence[SliceFacts], on_take: Callable[[], None]) -> Ranking:
+        job, part, follow = self._plan.job, self._part, self._supply.follow
+        # An exhaustive search has no use for a forecast, whose size grows with the square of the slices.
+        prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.cast.engines))
+        rounds = self._plan.audition(part, self._voice)
+        forecast, takes = await follow(audition(prior, rounds, part.language, job.weight), on_take)
+        origins = [Origin(engine, key) for key in promises(facts) for engine in part.cast.engines]
+        manner = Manner(usual_pace(takes))
+        if job.steady and not job.exhaustive:
+            sentences = [sentence for sentence, _ in self._plan.finals(part, self._voice)]
+            (origins, manner), more = await follow(
+                hold_finals(forecast, sentences, part.language, job.weight), on_take
+            )
+            takes = list(dict.fromkeys(takes + more))
+        review = await self._review(facts, [take for take in takes if not take.is_broken])
+        self._studio.store.settle(takes)
+        return Ranking(origins, forecast, manner, review)
 
-def _every_origin(script: Script, slice_keys: list[str]) -> list[Origin]:
-    return [Origin(engine, key) for key in slice_keys for engine in script.engines]
+    async def _review(self, facts: Sequence[SliceFacts], takes: Sequence[Take]) -> VoiceReview:
+        slices = self._supply.slices
+        similarities = await self._supply.similarities([Clip((take,)) for take in takes])
+        by_sentence: dict[str, list[tuple[float, float]]] = {}
+        for take, similarity in zip(takes, similarities, strict=True):
+            start_s = slices[take.order.origin.slice_key].start_s
+            by_sentence.setdefault(take.order.spoken, []).append((start_s, similarity))
+        return VoiceReview(
+            language=self._part.language,
+            voice=self._voice.name,
+            seconds=self._voice.audio.seconds,
+            promises=tuple(sorted((slices[key].start_s, value) for key, value in promises(facts).items())),
+            audition=tuple(map(tuple, by_sentence.values())),
+        )
+
+    def _search(self, contest: Contest, ranking: Ranking, wish: Wish) -> Search[Reading | None]:
+        job, engines = self._plan.job, contest.script.engines
+        origins = [origin for origin in ranking.origins if origin.engine in engines]
+        takes = max(job.takes, wish.readings)
+        if job.exhaustive:
+            return search_exhaustively(contest, origins, job.extra_takes, wish.readings)
+        if job.steady:
+            return search_steadily(contest, origins, job.takes + job.extra_takes, takes, job.extra_takes)
+        return search_line(contest, ranking.forecast.among(engines), takes, job.extra_takes)
+
+    async def _pin(self, line: Line, script: Script, wish: Wish) -> Reading | None:
+        if not wish.pin:
+            return None
+        if [take.order.spoken for take in wish.pin] != [chunk.spoken for chunk in script.chunks]:
+            reason = "says other words than the line now does"
+        elif not all([await self._supply.recall(take) for take in wish.pin]):
+            reason = "is lost, and cannot be made again"
+        else:
+            return wish.pin
+        self._studio.tally.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
+        return None

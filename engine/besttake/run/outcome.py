@@ -1,113 +1,183 @@
-"""Turn a finished contest into a written file and its rows."""
+"""Turn a finished contest into what is kept of it, and its rows."""
 
-from besttake.audio.encode import to_bytes
+from dataclasses import dataclass
+
+from besttake.audio.edit import joined_seconds
 from besttake.keys import seed_from
-from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, TranscriptRow, transcript_rows
+from besttake.results import (
+    FlaggedLine,
+    LineResult,
+    LineRow,
+    Speech,
+    SpokenLine,
+    TakeRow,
+    TranscriptRow,
+    transcript_rows,
+)
+from besttake.reviews import LineReview, ReadingReview
 from besttake.run.supply import Supply
-from besttake.run.tally import Tally
 from besttake.score import score
 from besttake.search.asks import Clip
+from besttake.search.line import readings_made
 from besttake.search.selection import Contest, Reading
-from besttake.store.outputs import Outputs
-from besttake.takes import BROKEN, Flag, spell
+from besttake.takes import BROKEN, Flag, Take, spell
 from besttake.text.lines import Line
-from besttake.writers.names import wav_path
 
 
-async def write_line(
-    line: Line,
-    contest: Contest,
-    winner: Reading | None,
-    supply: Supply,
-    outputs: Outputs,
-    rate: int,
-    tally: Tally,
-) -> LineResult:
-    language, voice, script = supply.part.language, supply.voice.name, contest.script
-    takes, transcripts = _take_rows(line, contest, winner, supply)
-    flags = _line_flags(contest, winner)
-    flagged = FlaggedLine(language, voice, line.number, flags, written=winner is not None) if flags else None
-    if winner is None:
-        return LineResult(language, voice, takes, transcripts, flagged)
+@dataclass(frozen=True)
+class Outcome:
+    line: Line
+    key: str
+    contest: Contest
+    winner: Reading | None
+    is_pinned: bool
+    is_retaken: bool
+    supply: Supply
 
-    stored, file = await supply.stored(script.clip(winner)), wav_path(language, line.number, voice)
-    with tally.timing("write"):
-        audio = stored.decode().at_rate(rate)
-        outputs.write(file, to_bytes(audio, "WAV"))
-    hearing, first = contest.hearings[winner], contest.readings[0]
-    first_hearing = None if contest.faults(first) & BROKEN else contest.hearings[first]
-    row = LineRow(
-        language=language,
-        voice=voice,
-        line=line.number,
-        file=file,
-        text=line.text,
-        heard=hearing.heard,
-        cer=hearing.errors.cer,
-        wer=hearing.errors.wer,
-        similarity=contest.similarity(winner),
-        similarity_heldout=await supply.heldout_similarity(script.clip(winner)),
-        score=contest.score(winner),
-        first_score=contest.score(first) if first_hearing else 0.0,
-        engine=winner[0].order.origin.engine,
-        slice_start_s=supply.slices[winner[0].order.origin.slice_key].start_s,
-        takes=len(takes),
-        seconds=audio.seconds,
-        flags=flags,
-        first_similarity=contest.similarity(first) if first_hearing else None,
-        first_similarity_heldout=await supply.heldout_similarity(script.clip(first))
-        if first_hearing
-        else None,
-        first_cer=first_hearing.errors.cer if first_hearing else None,
-    )
-    return LineResult(
-        language,
-        voice,
-        takes,
-        transcripts,
-        flagged,
-        row,
-        hearing.errors,
-        first_hearing.errors if first_hearing else None,
-    )
+    async def settle(self, file: str | None, watermark: bool) -> SpokenLine:
+        language, voice, script = self.supply.part.language, self.supply.voice.name, self.contest.script
+        takes, transcripts = self._take_rows()
+        if self.winner is None:
+            flags = self._flags(self.contest, None)
+            flagged = FlaggedLine(language, voice, self.line.number, flags, written=False)
+            result = LineResult(language, voice, takes, transcripts, flagged)
+            return SpokenLine(result, self._review(None, flags, None), None)
 
+        # The line's figures describe the audio that is written, so a marked reading is judged afresh.
+        final, kept = self.contest, self.winner
+        if watermark:
+            final, kept = Contest(script, final.weight, final.max_cer), await self.supply.marked(kept)
+            await self.supply.follow(final.admit(kept), lambda: None)
+        # Any audio that is lost has to be made again now, while there are workers.
+        await self.supply.stored(script.clip(kept))
+        row = await self._row(final, kept, file, len(takes))
+        first = self._first()
+        result = LineResult(
+            language,
+            voice,
+            takes,
+            transcripts,
+            FlaggedLine(language, voice, self.line.number, row.flags, written=True) if row.flags else None,
+            row,
+            final.hearings[kept].errors,
+            self.contest.hearings[first].errors if first else None,
+        )
+        texts, embedding = (
+            [chunk.text for chunk in script.chunks],
+            await self.supply.embedding(script.clip(kept)),
+        )
+        review = self._review(file, row.flags, self._reading_review(final, kept, self._number(self.winner)))
+        return SpokenLine(result, review, Speech(kept, texts, script.pauses_s, embedding))
 
-def _take_rows(
-    line: Line, contest: Contest, winner: Reading | None, supply: Supply
-) -> tuple[list[TakeRow], list[TranscriptRow]]:
-    rows: list[TakeRow] = []
-    transcripts: list[TranscriptRow] = []
-    for index, take in dict.fromkeys(entry for reading in contest.readings for entry in enumerate(reading)):
-        similarity = contest.similarities.get(Clip((take,)))
-        hearing = contest.take_hearings.get((index, take))
-        cer = hearing.vote.errors.cer if hearing else None
-        row = TakeRow(
+    async def _row(self, final: Contest, kept: Reading, file: str | None, takes: int) -> LineRow:
+        contest, supply, clip = self.contest, self.supply, self.contest.script.clip
+        hearing, first = final.hearings[kept], self._first()
+        return LineRow(
             language=supply.part.language,
             voice=supply.voice.name,
-            line=line.number,
-            chunk=index + 1,
-            engine=take.order.origin.engine,
-            slice_start_s=supply.slices[take.order.origin.slice_key].start_s,
-            seed=seed_from(take.key),
-            similarity=similarity,
-            cer=cer,
-            score=None if similarity is None or cer is None else score(similarity, cer, contest.weight),
-            kept=int(winner is not None and winner[index] == take),
-            flags=spell(contest.flags(index, take)),
+            line=self.line.number,
+            file=file or "",
+            text=self.line.text,
+            heard=hearing.heard,
+            cer=hearing.errors.cer,
+            wer=hearing.errors.wer,
+            similarity=final.similarity(kept),
+            similarity_heldout=await supply.heldout_similarity(clip(kept)),
+            score=final.score(kept),
+            first_score=contest.score(first) if first else 0.0,
+            engine=kept[0].order.origin.engine,
+            slice_start_s=supply.slice_start_s(kept[0]),
+            takes=takes,
+            seconds=joined_seconds([take.seconds or 0 for take in kept], contest.script.pauses_s),
+            flags=self._flags(final, kept),
+            first_similarity=contest.similarity(first) if first else None,
+            first_similarity_heldout=await supply.heldout_similarity(clip(first)) if first else None,
+            first_cer=contest.hearings[first].errors.cer if first else None,
+            pinned=int(self.is_pinned),
         )
-        rows.append(row)
-        if hearing:
-            heard = dict(zip(supply.part.cast.recognisers, hearing.transcripts, strict=True))
-            transcripts += transcript_rows(row, contest.script.chunks[index].text, heard)
-    return rows, transcripts
+
+    def _take_rows(self) -> tuple[list[TakeRow], list[TranscriptRow]]:
+        contest, supply = self.contest, self.supply
+        rows: list[TakeRow] = []
+        transcripts: list[TranscriptRow] = []
+        numbers: dict[tuple[int, Take], int] = {}
+        for number, reading in enumerate(contest.readings, 1):
+            for entry in enumerate(reading):
+                numbers.setdefault(entry, number)
+        for (index, take), number in numbers.items():
+            similarity = contest.similarities.get(Clip((take,)))
+            hearing = contest.take_hearings.get((index, take))
+            cer = hearing.vote.errors.cer if hearing else None
+            row = TakeRow(
+                language=supply.part.language,
+                voice=supply.voice.name,
+                line=self.line.number,
+                chunk=index + 1,
+                engine=take.order.origin.engine,
+                slice_start_s=supply.slice_start_s(take),
+                seed=seed_from(take.key),
+                similarity=similarity,
+                cer=cer,
+                score=None if similarity is None or cer is None else score(similarity, cer, contest.weight),
+                kept=int(self.winner is not None and self.winner[index] == take),
+                flags=spell(contest.flags(index, take)),
+                reading=number,
+            )
+            rows.append(row)
+            if hearing:
+                heard = dict(zip(supply.part.cast.recognisers, hearing.transcripts, strict=True))
+                transcripts += transcript_rows(
+                    row, contest.script.chunks[index].text, heard, self.line.lexicon
+                )
+        return rows, transcripts
+
+    def _review(self, file: str | None, flags: str, kept: ReadingReview | None) -> LineReview:
+        contest = self.contest
+        return LineReview(
+            language=self.supply.part.language,
+            voice=self.supply.voice.name,
+            line=self.line.number,
+            key=self.key,
+            text=self.line.text,
+            lexicon=self.line.lexicon,
+            file=file,
+            flags=flags,
+            is_pinned=self.is_pinned,
+            is_retaken=self.is_retaken,
+            readings_made=readings_made(contest),
+            kept=kept,
+            readings=tuple(self._reading_review(contest, r, self._number(r)) for r in contest.standings()),
+        )
+
+    def _reading_review(self, contest: Contest, reading: Reading, number: int) -> ReadingReview:
+        hearing = contest.hearings.get(reading)
+        return ReadingReview(
+            number=number,
+            takes=reading,
+            slice_start_s=self.supply.slice_start_s(reading[0]),
+            similarity=contest.similarity(reading),
+            flags=spell(_flags_of(contest, [reading])),
+            heard=hearing.heard if hearing else None,
+            cer=hearing.errors.cer if hearing else None,
+            score=contest.score(reading) if hearing else None,
+        )
+
+    def _number(self, reading: Reading) -> int:
+        return self.contest.readings.index(reading) + 1
+
+    def _first(self) -> Reading | None:
+        first = self.contest.readings[0]
+        return None if self.contest.faults(first) & BROKEN else first
+
+    def _flags(self, contest: Contest, kept: Reading | None) -> str:
+        """The kept takes' flags, unless a person has passed them. Where none was kept, those of all the takes."""
+        flags = set() if self.is_pinned else _flags_of(contest, [kept] if kept else contest.readings)
+        if contest.script.skipped and not self.is_pinned:
+            flags.add(Flag.CHARACTERS_SKIPPED)
+        if kept is None:
+            flags.add(Flag.NO_USABLE_TAKE if contest.readings else Flag.NOTHING_TO_SAY)
+        return spell(flags)
 
 
-def _line_flags(contest: Contest, winner: Reading | None) -> str:
-    """The kept takes' flags or, where none was kept, those of all the takes."""
-    readings = [winner] if winner else contest.readings
-    flags = {flag for reading in readings for entry in enumerate(reading) for flag in contest.flags(*entry)}
-    if contest.script.skipped:
-        flags.add(Flag.CHARACTERS_SKIPPED)
-    if winner is None:
-        flags.add(Flag.NO_USABLE_TAKE if readings else Flag.NOTHING_TO_SAY)
-    return spell(flags)
+def _flags_of(contest: Contest, readings: list[Reading]) -> set[Flag]:
+    return {flag for reading in readings for entry in enumerate(reading) for flag in contest.flags(*entry)}

@@ -11,7 +11,6 @@ from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.models import Models
 from besttake.store.outputs import RECORD, Outputs
-from besttake.writers.names import wav_path
 
 FORMAT = 1
 _PACKAGES = (
@@ -30,14 +29,14 @@ _PACKAGES = (
 def write_record(
     plan: Plan, models: Mapping[str, Models], summary: Summary, stages: Mapping[str, float], outputs: Outputs
 ) -> None:
-    missing = {wav_path(line.language, line.line, line.voice) for line in summary.flagged if not line.written}
     record = {
         "format": FORMAT,
         "preset": plan.preset,
         "devices": plan.crew.devices,
-        "settings": plan.job.model_dump(mode="json", exclude_none=True),
+        "settings": plan.job.model_copy(update={"lines": []}).settings(),
         "rate": plan.rate,
         "models": {language: each.describe() for language, each in models.items()},
+        **({"watermark": plan.watermark.describe()} if plan.watermark else {}),
         "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         "environments": {
@@ -51,8 +50,8 @@ def write_record(
             for voice, slices in plan.slices.items()
         },
         "flagged": [asdict(line) for line in summary.flagged],
-        "missing": sorted(missing),
-        "files": [file for file in plan.files if file not in missing],
+        "missing": sorted(set(plan.files) - set(summary.paths)),
+        "files": summary.paths,
     }
     work = {
         "counts": summary.counts(),

@@ -1,71 +1,100 @@
-"""Carry out a plan."""
+"""Carry out a plan, and write its output folder."""
 
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import asdict, replace
 
-from besttake.estimates import record_pace
+from besttake.audio.encode import to_bytes
+from besttake.books.binding import Binder, Bound
 from besttake.plan import Plan
-from besttake.results import Summary
-from besttake.run.events import OnEvent, Started
-from besttake.run.lines import render_lines
-from besttake.run.models import Models, build_environments, fetch_models
+from besttake.results import SpokenLine, Summary
+from besttake.reviews import RunReview, VoiceReview
+from besttake.run.events import LineFinished, OnEvent
+from besttake.run.production import Production, open_production
 from besttake.run.record import write_record
-from besttake.run.scripts import check_scripts
-from besttake.run.signals import run_until_interrupted
-from besttake.run.studio import Studio
-from besttake.run.tally import Tally
-from besttake.store.database import open_database
-from besttake.store.outputs import STORE, Outputs
-from besttake.store.takes import TakeStore
-from besttake.workers.pool import Pool
+from besttake.run.saved_job import save_job
+from besttake.run.spool import Spool
+from besttake.store.outputs import STORE
+from besttake.store.review import write_review
+from besttake.store.wishes import Wish
+from besttake.text.lines import STDIN
+from besttake.writers.report import REPORT, stage_report
 from besttake.writers.tables import Tables
 
 
-def render(plan: Plan, on_event: OnEvent = lambda event: None) -> Summary:
-    """Write the plan's output folder, making only the takes that its store does not hold."""
-    with closing(Tally(on_event)) as tally:
-        plan.crew.check()
-        tally.begin("fetching models")
-        with tally.timing("fetch"):
-            # All at the start, so that the last language cannot find its model missing in the small hours.
-            models = {part.language: fetch_models(part.cast) for part in plan.parts}
-            if not plan.crew.cluster:
-                build_environments((part.cast for part in plan.parts), tally.begin)
-        for part in plan.parts:
-            check_scripts(part, models[part.language], tally)
+def render(
+    plan: Plan, on_event: OnEvent = lambda event: None, wishes: Mapping[str, Wish] | None = None
+) -> Summary:
+    """Only the takes that the folder's store does not hold are made. `wishes` are added to it first."""
+    with open_production(plan, on_event) as production:
+        outputs, tally = production.outputs, production.tally
+        outputs.claim(plan.outputs, plan.inputs)
+        if wishes:
+            production.wishes.add(wishes)
+        voices: dict[tuple[str, str], VoiceReview] = {}
+        with closing(Spool(outputs.scratch, by_number=bool(plan.book))) as spool:
 
-        with open_database(plan.job.out / STORE) as database:
-            store, outputs = (
-                TakeStore(plan.job.out / STORE, database),
-                Outputs(plan.job.out, database, tally.warn),
+            def on_line(line: SpokenLine) -> None:
+                _write_line(production, line)
+                spool.add(line)
+
+            production.read_lines(
+                on_line, lambda review: voices.update({(review.language, review.voice): review})
             )
-            outputs.claim(plan.outputs, plan.inputs)
-            store.forget_errors()
-            on_event(Started())
-            summary = _write_files(plan, models, store, outputs, tally)
-            outputs.remove_stale()
-            write_record(plan, models, summary, tally.stage_seconds, outputs)
+            with tally.timing("write"):
+                summary = _write_folder(production, spool, [voices[names] for names in sorted(voices)])
+        outputs.remove_stale()
+        summary = replace(summary, seconds=tally.seconds)
+        write_record(plan, production.models, summary, tally.stage_seconds, outputs)
     return summary
 
 
-def _write_files(
-    plan: Plan, models: Mapping[str, Models], store: TakeStore, outputs: Outputs, tally: Tally
-) -> Summary:
-    engines = {language: each.engines for language, each in models.items()}
-    with closing(Tables(outputs.scratch, engines)) as tables:
-        with plan.crew.links(tally.warn) as links:
-            pool = Pool(links, tally)
+def _write_line(production: Production, line: SpokenLine) -> None:
+    review, row = line.review, line.result.row
+    event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
+    if review.file and line.speech:
+        with production.tally.timing("write"):
+            production.outputs.write(review.file, to_bytes(production.audio(line.speech), "WAV"))
+        event = replace(event, path=production.outputs.folder / review.file)
+    if row:
+        figures = "heard", "cer", "wer", "similarity", "score", "seconds"
+        event = replace(event, **{name: getattr(row, name) for name in figures})
+    production.tally.tell(event)
 
-            async def work() -> None:
-                # One language after another, so that a worker holds only one's models.
-                for part in plan.parts:
-                    studio = Studio(part, plan.voice_language, models[part.language], store, pool, tally)
-                    before = tally.work()
-                    await render_lines(plan, studio, outputs, tables.add)
-                    record_pace(plan, part, before, tally.work())
 
-            run_until_interrupted(pool.serve(work))
+def _write_folder(production: Production, spool: Spool, voices: list[VoiceReview]) -> Summary:
+    plan, outputs, tally = production.plan, production.outputs, production.tally
+    bound = Bound()
+    if plan.book:
+        binder = Binder(plan.book, plan.job.pauses, plan.rate, production.store, outputs)
+        bound = binder.bind(spool, tally.begin, tally.warn)
+    tally.begin("writing the tables and the report")
+    engines = {language: each.engines for language, each in production.models.items()}
+    paths = list(bound.paths)
+    with closing(Tables(outputs.scratch, engines, plan.tables)) as tables:
+        for line in spool:
+            result, file = line.result, line.review.file
+            if result.row and not file:
+                result = replace(result, row=replace(result.row, file=bound.files[result.row.line]))
+            tables.add(result)
+            paths += filter(None, [file])
+        tables.write(bound.chapters)
         for name, staged in tables.finish().items():
             outputs.place(name, staged)
-    counts = tally.takes_made, tally.takes_reused, tally.transcripts_made
-    return Summary(tables.voices, tables.engines, tables.flagged, *counts, tally.seconds)
+    texts = [path.name for path in plan.job.texts().values() if path and path != STDIN]
+    title = plan.book.title if plan.book else ", ".join(texts) or "Lines"
+    run = RunReview(title, *save_job(plan), plan.lines_key, tuple(voices), tuple(map(asdict, tables.voices)))
+    write_review(plan.job.out / STORE, run, (line.review for line in spool))
+    outputs.place(REPORT, stage_report(outputs))
+    return Summary(
+        out=plan.job.out,
+        paths=paths,
+        chapters=bound.chapters,
+        voices=tables.voices,
+        engines=tables.engines,
+        flagged=tables.flagged,
+        takes_made=tally.takes_made,
+        takes_reused=tally.takes_reused,
+        transcripts_made=tally.transcripts_made,
+        seconds=tally.seconds,
+    )

@@ -1,5 +1,6 @@
 """Fit each line to what its engines can say."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from besttake.errors import InputError
@@ -11,21 +12,22 @@ from besttake.search.selection import Script
 from besttake.text.lines import Line
 
 
-def check_scripts(part: Part, models: Models, tally: Tally) -> None:
-    def script(line: Line) -> Script:
-        return write_script(part, models, line, Pauses())
+def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Tally) -> None:
+    def script(part: Part, line: Line) -> Script:
+        return write_script(part, models[part.language], line, Pauses())
 
-    if not any(script(line).chunks for line in part.chunks):
-        raise InputError(
-            f"{next(iter(part.chunks)).place}: {' or '.join(models.engines)} can say nothing of this or any "
-            f"other line in {part.language}. Check --language, or choose another --engine."
-        )
-    for line in part.chunks:
-        if (each := script(line)).skipped:
-            shown = " ".join(
-                char if char.isprintable() else f"U+{ord(char):04X}" for char in each.skipped[:20]
+    for part in parts:
+        if not any(script(part, line).chunks for line in part.chunks):
+            raise InputError(
+                f"{next(iter(part.chunks)).place}: {' or '.join(part.cast.engines)} can say nothing of this or "
+                f"any other line in {part.language}. Check --language, or choose another --engine."
             )
-            tally.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
+        for line in part.chunks:
+            if (each := script(part, line)).skipped:
+                shown = " ".join(
+                    char if char.isprintable() else f"U+{ord(char):04X}" for char in each.skipped[:20]
+                )
+                tally.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
 
 def write_script(part: Part, models: Models, line: Line, pauses: Pauses) -> Script:
@@ -44,4 +46,4 @@ def write_script(part: Part, models: Models, line: Line, pauses: Pauses) -> Scri
     chunks = tuple(chunk for chunk in trimmed if any(map(str.isalnum, chunk.spoken)))
     pauses_s = tuple(pauses.sentence_s if chunk.ends_sentence else pauses.clause_s for chunk in chunks[:-1])
     engines = tuple(label for label, lacking in lacks.items() if set(lacking) == set(skipped))
-    return Script(line.text, part.language, chunks, pauses_s, skipped, engines)
+    return Script(line.text, part.language, chunks, pauses_s, skipped, engines, line.lexicon)

@@ -1,4 +1,4 @@
-"""The three kinds of work that go to the workers, and how each one's results reach the store."""
+"""The kinds of work that go to the workers, and how each one's results reach the store."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ class Speaking(Lane[Commission, MadeTake]):
         return answer
 
     def keep(self, results: Mapping[str, MadeTake]) -> None:
-        self._store.add({key: (made.flag, made.flac) for key, made in results.items()})
+        _add(self._store, results)
         for key, made in results.items():
             spoken = self.unfinished[key].item.cue.spoken
             self._tally.count_made(key, spoken)
@@ -85,6 +85,33 @@ class Speaking(Lane[Commission, MadeTake]):
                 f"{self._engine.name} fails on every take ({error}). "
                 "Finished takes are kept: mend the cause and repeat the command."
             )
+
+
+class Marking(Lane[bytes, MadeTake]):
+    stage = "mark"
+
+    def __init__(self, model: Model, store: TakeStore) -> None:
+        super().__init__(model)
+        self._store = store
+
+    def batch_size(self, device: str) -> int:
+        return JUDGE_BATCH
+
+    async def send(self, link: Link, items: Sequence[bytes]) -> Sequence[MadeTake]:
+        return await link.call("mark", self.slot, items)
+
+    def keep(self, results: Mapping[str, MadeTake]) -> None:
+        _add(self._store, results)
+
+    def give_up(self, cause: str) -> MadeTake:
+        raise BesttakeError(
+            f"The watermark keeps failing ({cause}), and no line is written without it. "
+            "Finished takes are kept: mend the cause and repeat the command."
+        )
+
+
+def _add(store: TakeStore, results: Mapping[str, MadeTake]) -> None:
+    store.add({key: (made.flag, made.flac, made.seconds) for key, made in results.items()})
 
 
 class Judging(Lane[Subject, bytes]):

@@ -2,11 +2,12 @@
 
 from asyncio import gather
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from besttake.audio.sound import Audio
+from besttake.judges.protocol import Embedding
 from besttake.keys import content_key, seed_from
-from besttake.plan import Plan
 from besttake.run.panel import FindSubject
 from besttake.run.stages import Commission, Subject
 from besttake.run.studio import Studio
@@ -16,7 +17,7 @@ from besttake.search.promise import SliceFacts, candidates, handicap
 from besttake.slices import clipped_share
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
-from besttake.voices import Voice, Window, draw_crops, excerpt
+from besttake.voices import Voice, draw_crops, excerpt
 from besttake.workers.messages import Cue, StoredClip
 
 
@@ -25,7 +26,8 @@ class TakeChangedError(Exception):
 
 
 class Supply:
-    def __init__(self, plan: Plan, voice: Voice, studio: Studio) -> None:
+    def __init__(self, voice: Voice, studio: Studio) -> None:
+        plan = studio.plan
         self.part = studio.part
         self.voice = voice
         self.slices = {slice_.key: slice_ for slice_ in plan.slices[voice]}
@@ -54,7 +56,40 @@ class Supply:
         return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
-        return (await self._similarities([clip], self._crops.heldout))[0] if self._crops.heldout else None
+        crops = await self._panel.embed_windows(self._crops.heldout)
+        return mean_cosine(await self.embedding(clip), crops) if crops else None
+
+    async def similarities(self, clips: Sequence[Clip], anchors: Sequence[Take] = ()) -> list[float]:
+        """To the voice, unless there are anchors."""
+        targets = await gather(*(self.embedding(Clip((take,))) for take in anchors))
+        targets = targets or await self._panel.embed_windows(self._crops.selection)
+        return [mean_cosine(each, targets) for each in await gather(*map(self.embedding, clips))]
+
+    async def embedding(self, clip: Clip) -> Embedding:
+        return await self._panel.embedding(*self._subject(clip))
+
+    async def marked(self, takes: Sequence[Take]) -> tuple[Take, ...]:
+        flacs = [await self._flac(take) for take in takes]
+        return tuple(await gather(*map(self._studio.mark, takes, flacs)))
+
+    async def recall(self, take: Take) -> bool:
+        """Whether a take that an earlier job made can still be had, just as it was."""
+        if self._studio.store.flac(take):
+            return True
+        engine, slice_key = take.order.origin
+        if (
+            engine in self.part.cast.engines
+            and slice_key in self.slices
+            and await self._key(take.order) == take.key
+        ):
+            with suppress(TakeChangedError):
+                return bool(await self._flac(take))
+        return False
+
+    def slice_start_s(self, take: Take) -> float | None:
+        """A pinned take may be from a slice that this job does not have."""
+        slice_ = self.slices.get(take.order.origin.slice_key)
+        return slice_.start_s if slice_ else None
 
     async def stored(self, clip: Clip) -> StoredClip:
         return StoredClip([await self._flac(take) for take in clip.takes], clip.pauses_s)
@@ -63,15 +98,10 @@ class Supply:
         match ask:
             case Speak(orders):
                 return await gather(*(self._take(order, on_take) for order in orders))
-            case Compare(clips):
-                return await self._similarities(clips, self._crops.selection)
+            case Compare(clips, anchors):
+                return await self.similarities(clips, anchors)
             case Hear(takes):
                 return await gather(*(self._panel.transcripts(*self._subject(Clip((t,)))) for t in takes))
-
-    async def _similarities(self, clips: Sequence[Clip], crops: Sequence[Window]) -> list[float]:
-        targets = await self._panel.embed_windows(crops)
-        embeddings = await gather(*(self._panel.embedding(*self._subject(clip)) for clip in clips))
-        return [mean_cosine(embedding, targets) for embedding in embeddings]
 
     def _subject(self, clip: Clip) -> tuple[str, FindSubject]:
         async def find() -> Subject:
@@ -82,14 +112,7 @@ class Supply:
         return content_key([take.audio_sha256 for take in clip.takes], clip.pauses_s), find
 
     async def _take(self, order: Order, on_take: Callable[[], None]) -> Take:
-        engine, slice_key = order.origin
-        if self.part.cast.engines[engine].needs_transcript and slice_key not in self._transcripts:
-            text, language = (
-                await self._panel.slice_transcript(self.slices[slice_key]),
-                self._plan.voice_language,
-            )
-            self._transcripts[slice_key] = spoken_form(text, language) if language else text
-        key = self._key(order)
+        key = await self._key(order)
         if take := self._studio.store.find(key, order):
             self._studio.tally.count_found(key)
         while not take:
@@ -98,14 +121,21 @@ class Supply:
         on_take()
         return take
 
-    def _key(self, order: Order) -> str:
+    async def _key(self, order: Order) -> str:
+        engine, slice_key = order.origin
+        if self.part.cast.engines[engine].needs_transcript and slice_key not in self._transcripts:
+            text, language = (
+                await self._panel.slice_transcript(self.slices[slice_key]),
+                self._plan.voice_language,
+            )
+            self._transcripts[slice_key] = spoken_form(text, language) if language else text
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
-        model = self._studio.models.engines[order.origin.engine]
+        model = self._studio.models.engines[engine]
         return content_key(
             model.spec.name,
             model.key,
             self.part.language,
-            order.origin.slice_key,
+            slice_key,
             *self._context(order.origin),
             order.spoken,
             order.attempt,

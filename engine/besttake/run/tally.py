@@ -20,7 +20,7 @@ class Tally:
         self.transcripts_made = 0
         self.stage_seconds: dict[str, float] = defaultdict(float)
         """Summed over the workers, so together they can exceed the run's."""
-        self._on_event = on_event
+        self.tell = on_event
         self._started = time.monotonic()
         # A nameless database is a set that spills to disk, and so memory does not grow with the job.
         self._counted = sqlite3.connect("")
@@ -74,7 +74,7 @@ class Tally:
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            self._on_event(Warned(message))
+            self.tell(Warned(message))
 
     def close(self) -> None:
         self._counted.close()
@@ -84,4 +84,4 @@ class Tally:
 
     def _advance(self, takes: int) -> None:
         self._done += takes
-        self._on_event(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))
+        self.tell(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))

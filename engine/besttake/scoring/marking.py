@@ -23,10 +23,13 @@ async def mark(plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops,
     transcripts, similarity, heldout = [""] * len(plan.cast.recognisers), None, None
     if isinstance(audio, Audio):
         transcripts, similarity, heldout = await _judge(audio, crops, panel)
-    verdict = vote(line.text, transcripts, language)
+    verdict = vote(line.text, transcripts, language, line.lexicon)
     cer, wer = verdict.errors.cer, verdict.errors.wer
     if isinstance(audio, Audio):
-        flags = spell(word_flags(line.text, transcripts, verdict, language, plan.job.max_cer))
+        respelt = [line.lexicon.respell_transcript(each) for each in transcripts]
+        flags = spell(
+            word_flags(line.lexicon.respell(line.text), respelt, verdict, language, plan.job.max_cer)
+        )
     else:
         flags = audio.kind
     total = score(similarity or 0.0, cer, plan.job.weight)
@@ -53,7 +56,11 @@ async def mark(plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops,
         first_similarity_heldout=None,
         first_cer=None,
     )
-    heard = list(transcript_rows(take, line.text, dict(zip(plan.cast.recognisers, transcripts, strict=True))))
+    heard = list(
+        transcript_rows(
+            take, line.text, dict(zip(plan.cast.recognisers, transcripts, strict=True)), line.lexicon
+        )
+    )
     flagged = (
         FlaggedLine(language, voice.name, line.number, flags, isinstance(audio, Audio)) if flags else None
     )

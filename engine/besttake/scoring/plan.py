@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
+from besttake.assignments import assign
 from besttake.cast import Cast, Casting
 from besttake.errors import InputError
 from besttake.job import Job
@@ -17,11 +18,10 @@ from besttake.scoring.corpus import CorpusRow
 from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission import loosely, match_entries, open_submission
-from besttake.text.lines import Line, read_text
+from besttake.text.lines import Line
 from besttake.text.rates import count_errors
-from besttake.voices import Voice, find_voices, load_voices, recordings
+from besttake.voices import Voice, load_voices, recordings
 from besttake.workers.hardware import Crew
-from besttake.writers.names import wav_name
 from besttake.writers.tables import TABLES
 
 SCORE_RECORD = "score.json"
@@ -47,19 +47,17 @@ class ScorePlan:
 
 def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScorePlan:
     """`job` gives the text, voices, judges and output folder. `real` is a folder of real recordings."""
-    ((language, own),) = job.texts().items()
-    casting = Casting(job)
-    cast = casting.judges(language)
-    voices = load_voices(find_voices(job.voices).values())
+    language, casting = language_code(job.language or ""), Casting(job)
+    cast, assignments = casting.judges(language), assign(job)
+    voices = {voice.name: voice for voice in load_voices(assignments.voices.values())}
     # A line that is only marks has no file in a run either.
-    lines = [
-        line
-        for line in read_text(own.text, job.encoding).lines
+    expected = {
+        name: (line, voices[voice])
+        for name, (line, voice) in assignments.expected(language).items()
         if count_errors(line.text, "", language).chars
-    ]
-    if not lines:
-        raise InputError(f"{own.text}: there is nothing to say in any line. Check --text.")
-    expected = {wav_name(language, line.number, each.name): (line, each) for each in voices for line in lines}
+    }
+    if not expected:
+        raise InputError(f"{job.text}: there is nothing to say in any line. Check --text.")
     with open_submission(submission, language) as entries:
         if not any(meant for _, meant, _ in match_entries(entries, expected)):
             raise _none_named(submission, expected)

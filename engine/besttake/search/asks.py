@@ -29,9 +29,10 @@ class Speak:
 
 @dataclass(frozen=True)
 class Compare:
-    """Answered with each clip's similarity to the voice."""
+    """Answered with each clip's similarity to the voice or, if there are any, to the takes in `anchors`."""
 
     items: Sequence[Clip]
+    anchors: Sequence[Take] = ()
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,10 @@ class Forecast:
             )
         return picks
 
+    def ranked(self) -> list[Origin]:
+        """The best forecast first."""
+        return [self.origins[index] for index in np.argsort(self._handicaps({}) - self.mean, kind="stable")]
+
     def after(self, tried: Tried, costs: Mapping[str, float]) -> "Forecast":
         """The forecast for other sentences, once these takes of one are known."""
         mean, covariance = self._given(tried, self.covariance)

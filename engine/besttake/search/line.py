@@ -1,7 +1,8 @@
 """The search for one line: a budget of readings from the likeliest origins, and a few more if all are bad."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from statistics import fmean
 
@@ -21,24 +22,48 @@ def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: i
     The picks do not depend on the budget, so a larger one only adds to the takes of a smaller one. Nor do
     they depend on the words heard in this line.
     """
-    if not contest.script.chunks:
-        return None
-    while (left := takes - _readings_made(contest)) > 0:
-        yield from _read_next(contest, forecast, left)
-    return (yield from _settle(contest, forecast, extra_takes))
+    return (yield from _search(contest, partial(_read_next, contest, forecast), takes, extra_takes))
 
 
 def search_exhaustively(
-    contest: Contest, origins: Sequence[Origin], extra_takes: int
+    contest: Contest, origins: Sequence[Origin], extra_takes: int, takes: int = 0
 ) -> Search[Reading | None]:
-    """Read the line once from every origin, and return the winner."""
+    """Read the line once from every origin, and again until it has been read `takes` times."""
+    if contest.script.chunks:
+        yield from _enter(contest, [(origin, 0) for origin in origins])
+    return (yield from _search(contest, partial(_read_next, contest, None), takes, extra_takes))
+
+
+def search_steadily(
+    contest: Contest, origins: Sequence[Origin], own_takes: int, takes: int, extra_takes: int
+) -> Search[Reading | None]:
+    """Read the line from the first origin alone, so that it sounds like its neighbours.
+
+    Only past `own_takes` do the others get a turn: in a retake, or where every reading has been broken.
+    """
+
+    def turn(index: int) -> tuple[Origin, int]:
+        if index < own_takes or len(origins) == 1:
+            return origins[0], index
+        attempt, other = divmod(index - own_takes, len(origins) - 1)
+        return origins[1 + other], attempt
+
+    def read(most: int) -> Search[None]:
+        made = readings_made(contest)
+        yield from _enter(contest, [turn(index) for index in range(made, made + min(most, ROUND))])
+
+    winner = yield from _search(contest, read, takes, extra_takes)
+    return winner or (yield from _search(contest, read, readings_made(contest) + extra_takes, 0))
+
+
+def _search(
+    contest: Contest, read: Callable[[int], Search[None]], takes: int, extra_takes: int
+) -> Search[Reading | None]:
+    """`read` makes some more readings, up to the number that it is given."""
     if not contest.script.chunks:
         return None
-    yield from _enter(contest, [(origin, 0) for origin in origins])
-    return (yield from _settle(contest, None, extra_takes))
-
-
-def _settle(contest: Contest, forecast: Forecast | None, extra_takes: int) -> Search[Reading | None]:
+    while (left := takes - readings_made(contest)) > 0:
+        yield from read(left)
     # The first reading is heard whatever its chances, so that the gain over it can be reported.
     yield from contest.hear(contest.readings[0], contest.leader() or contest.readings[0])
     winner = yield from contest.choose()
@@ -49,14 +74,14 @@ def _settle(contest: Contest, forecast: Forecast | None, extra_takes: int) -> Se
             orders = _bad_chunks_again(contest, winner, retry=(CHUNK_RETRIES + 1) * (extra + 1))
             yield from contest.enter((yield from _read([orders])))
         else:
-            yield from _read_next(contest, forecast, 1)
+            yield from read(1)
         winner = yield from contest.choose()
     return winner
 
 
 def _read_next(contest: Contest, forecast: Forecast | None, most: int) -> Search[None]:
     """From origins not yet tried or, once there are none, from each again with a new seed, the best first."""
-    tried, made = _likenesses(contest), _readings_made(contest)
+    tried, made = _likenesses(contest), readings_made(contest)
     if forecast and len(tried) < len(forecast.origins):
         before_round = dict(islice(tried.items(), made - made % ROUND))
         turns = [(origin, 0) for origin in forecast.pick(ROUND, before_round) if origin not in tried]
@@ -75,7 +100,7 @@ def _likenesses(contest: Contest) -> dict[Origin, float | None]:
     return found
 
 
-def _readings_made(contest: Contest) -> int:
+def readings_made(contest: Contest) -> int:
     """Repairs aside."""
     return len({(reading[0].order.origin, reading[0].order.attempt) for reading in contest.readings})
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from besttake.score import score
 from besttake.search.asks import Clip, Compare, Hear, Search
+from besttake.search.manner import Manner, pace_of
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.rates import edge_errors
 from besttake.text.votes import Vote, vote
 
@@ -28,6 +30,7 @@ class Script:
     """Characters of the text that are left out, since no engine can say all of it."""
     engines: tuple[str, ...] = ()
     """Those that can say the rest."""
+    lexicon: Lexicon = NO_LEXICON
 
     def clip(self, reading: Reading) -> Clip:
         return Clip(reading, self.pauses_s)
@@ -48,8 +51,11 @@ class Contest:
     script: Script
     weight: float
     max_cer: float
+    manner: Manner = field(default_factory=Manner)
     readings: list[Reading] = field(default_factory=list)
     similarities: dict[Clip, float] = field(default_factory=dict)
+    closeness: dict[Clip, float] = field(default_factory=dict)
+    """Similarity to the narrator's anchors, where there are any."""
     take_hearings: dict[tuple[int, Take], Hearing] = field(default_factory=dict)
     """By the chunk's index as well, since a line may hold the same words twice."""
     hearings: dict[Reading, Vote] = field(default_factory=dict)
@@ -60,6 +66,8 @@ class Contest:
         alone = [Clip((take,)) for reading in readings for take in reading if not take.is_broken]
         clips = [clip for clip in dict.fromkeys(whole + alone) if clip not in self.similarities]
         self.similarities.update(zip(clips, (yield Compare(clips)), strict=True))
+        if self.manner.anchors:
+            self.closeness.update(zip(whole, (yield Compare(whole, self.manner.anchors)), strict=True))
 
     def choose(self) -> Search[Reading | None]:
         """The reading that would win if all were heard, or `None` if all are broken.
@@ -74,8 +82,28 @@ class Contest:
         return None
 
     def leader(self) -> Reading | None:
-        usable = (reading for reading in self.readings if not self.faults(reading) & BROKEN)
-        return max(usable, key=self._rank, default=None)
+        return next(iter(self.standings()), None)
+
+    def standings(self) -> list[Reading]:
+        """The usable readings, the best first."""
+        # Nothing that a recogniser finds may bear on another reading's rank, or the order of hearing would.
+        whole = [r for r in dict.fromkeys(self.readings) if not any(take.is_broken for take in r)]
+        paces = {reading: pace for reading in whole if (pace := pace_of(reading))}
+        rivals = sorted(paces.values())
+
+        def rank(reading: Reading) -> tuple[bool, float, list[str]]:
+            straying = (1 - self.weight) * (1 - self.closeness.get(self.script.clip(reading), 1))
+            straying += self.manner.pace_cost(paces[reading], rivals) if reading in paces else 0
+            is_clean = not self.faults(reading) & DOUBTFUL
+            return is_clean, self.score(reading) - straying, [take.key for take in reading]
+
+        return sorted((r for r in whole if not self.faults(r) & BROKEN), key=rank, reverse=True)
+
+    def admit(self, reading: Reading) -> Search[None]:
+        """Learn all about a reading that is kept whatever the search has found."""
+        if reading not in self.readings:
+            yield from self.enter([reading])
+        yield from self.hear(reading)
 
     def hear(self, *readings: Reading) -> Search[None]:
         """Chunk by chunk, so that one bad sentence in a long line can be found and redone alone."""
@@ -90,7 +118,9 @@ class Contest:
                 *(self.take_hearings[entry].vote.middle for entry in enumerate(reading)), strict=True
             )
             wholes = [" ".join(pieces).strip() for pieces in middles]
-            self.hearings[reading] = Vote.of(self.script.text, wholes, self.script.language)
+            self.hearings[reading] = Vote.of(
+                self.script.text, wholes, self.script.language, self.script.lexicon
+            )
 
     def similarity(self, reading: Reading) -> float:
         return self.similarities[self.script.clip(reading)]
@@ -112,12 +142,11 @@ class Contest:
     def faults(self, reading: Reading) -> frozenset[Flag]:
         return frozenset().union(*(self.take_faults(index, take) for index, take in enumerate(reading)))
 
-    def _rank(self, reading: Reading) -> tuple[bool, float, list[str]]:
-        return not self.faults(reading) & DOUBTFUL, self.score(reading), [take.key for take in reading]
-
     def _hearing(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Hearing:
-        verdict = vote(chunk.text, transcripts, self.script.language)
-        flags = word_flags(chunk.spoken, transcripts, verdict, self.script.language, self.max_cer)
+        language, lexicon = self.script.language, self.script.lexicon
+        verdict = vote(chunk.text, transcripts, language, lexicon)
+        respelt = [lexicon.respell_transcript(each) for each in transcripts]
+        flags = word_flags(chunk.spoken, respelt, verdict, language, self.max_cer)
         # Either sign alone can mislead. Together they leave no doubt.
         is_cut = Flag.ENDING_LOST in flags and take.flag is Flag.ABRUPT_END
         return Hearing(transcripts, verdict, flags | {Flag.CUT_SHORT} if is_cut else flags)

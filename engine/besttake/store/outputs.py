@@ -22,7 +22,7 @@ def check_folder(folder: Path, names: Collection[str]) -> None:
     """All that can be known without opening the store about whether these files can be written."""
     paths = [folder / name for name in names]
     if overlong := [path for path in paths if len(os.fsencode(path.name)) > MAX_NAME_BYTES]:
-        raise InputError(f"{overlong[0]}: too long for a file name. Give the voice a shorter name.")
+        raise InputError(f"{overlong[0]}: too long for a file name. Give it a shorter voice or id.")
     folders = {folder / STORE, *(parent for path in paths for parent in path.parents)}
     has_store = os.path.lexists(folder / STORE / DATABASE)
     blockers = [path for path in sorted(folders) if os.path.lexists(path) and not path.is_dir()]
@@ -71,6 +71,10 @@ class Outputs:
             self._earlier.discard(name)
         else:
             self.place(name, stage(data, self.scratch))
+
+    def keep(self, name: str) -> None:
+        """An earlier run's file is this one's too."""
+        self._earlier.discard(name)
 
     def place(self, name: str, staged: Path) -> None:
         """As `write`, for a file that is ready in the scratch folder."""

@@ -2,8 +2,12 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 
+from besttake.audio.encode import from_bytes
+from besttake.audio.sound import Audio
+from besttake.errors import BesttakeError
 from besttake.keys import digest
 from besttake.store.database import SCRATCH
 from besttake.store.files import stage
@@ -21,21 +25,22 @@ class TakeStore:
             self._database.execute("DELETE FROM takes WHERE flag = ?", [Flag.ERROR.value])
 
     def find(self, key: str, order: Order) -> Take | None:
-        row = self._database.execute("SELECT flag, audio_sha256 FROM takes WHERE key = ?", [key]).fetchone()
-        return row and Take(key, order, row[0] and Flag(row[0]), row[1])
+        query = "SELECT flag, audio_sha256, seconds FROM takes WHERE key = ?"
+        row = self._database.execute(query, [key]).fetchone()
+        return row and Take(key, order, row[0] and Flag(row[0]), *row[1:])
 
-    def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None]]) -> None:
-        """A broken take has no audio, but is remembered so that it is not made again."""
+    def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None, float | None]]) -> None:
+        """Flag, audio and seconds. A broken take has no audio, but is remembered so that it is not made again."""
         # The audio goes first: a kill in between leaves a spare file, never a row without one. It is not
         # flushed to the disk, since what a power cut damages is found by its hash and made again.
-        for key, (_, flac) in takes.items():
+        for key, (_, flac, _) in takes.items():
             if flac:
                 path = self._path(key)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 stage(flac, self._folder / SCRATCH).replace(path)
         with self._database:
-            rows = [(key, flag, flac and digest(flac)) for key, (flag, flac) in takes.items()]
-            self._database.executemany("REPLACE INTO takes VALUES (?, ?, ?)", rows)
+            rows = [(key, flag, flac and digest(flac), length) for key, (flag, flac, length) in takes.items()]
+            self._database.executemany("REPLACE INTO takes VALUES (?, ?, ?, ?)", rows)
 
     def flac(self, take: Take) -> bytes | None:
         """`None` if the file has been deleted, damaged or replaced."""
@@ -44,6 +49,14 @@ class TakeStore:
         except FileNotFoundError:
             return None
         return data if digest(data) == take.audio_sha256 else None
+
+    def audio(self, take: Take) -> Audio:
+        """Of a take that this run has already found whole. Any thread may call it."""
+        if flac := self.flac(take):
+            return from_bytes(flac)
+        raise BesttakeError(
+            f"{self._path(take.key)}: lost during the run. Repeat the command to make it again."
+        )
 
     def verdict(self, judge: str, subject: str) -> bytes | None:
         query = "SELECT value FROM verdicts WHERE judge = ? AND subject = ?"
@@ -54,6 +67,25 @@ class TakeStore:
         with self._database:
             rows = [(judge, subject, value) for subject, value in values.items()]
             self._database.executemany("REPLACE INTO verdicts VALUES (?, ?, ?)", rows)
+
+    def copy_records(self, path: Path) -> None:
+        """Write the takes' rows and the verdicts, but no audio, to a new file."""
+        with closing(sqlite3.connect(path)) as copy:
+            self._database.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+
+    def recall(self, path: Path) -> None:
+        """Take in what `copy_records` wrote."""
+        with (
+            closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as copy,
+            self._database,
+        ):
+            self._database.executemany(
+                "REPLACE INTO takes VALUES (?, ?, ?, ?)", copy.execute("SELECT * FROM takes")
+            )
+            self._database.executemany(
+                "REPLACE INTO verdicts VALUES (?, ?, ?)", copy.execute("SELECT * FROM verdicts")
+            )
 
     def settle(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
         """Note that a search is done with these takes. One that any search has ever kept stays kept."""
@@ -68,4 +100,9 @@ class TakeStore:
         return (self._path(key) for (key,) in self._database.execute("SELECT key FROM fates WHERE NOT kept"))
 
     def _path(self, key: str) -> Path:
-        return self._folder / f"takes/{key[:2]}/{key}.flac"
+        return self._folder / take_path(key)
+
+
+def take_path(key: str) -> str:
+    """Relative to the store."""
+    return f"takes/{key[:2]}/{key}.flac"

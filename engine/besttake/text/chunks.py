@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from besttake.text.cuts import cut_costs, short_quotations
 from besttake.text.duration import spoken_seconds
 from besttake.text.languages import load_language
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.sentences import sentence_ends
 from besttake.text.spoken import spoken_form
 from besttake.text.spoken.tidy import drop_escapes
@@ -35,6 +36,7 @@ def split_line(
     max_chars: int = MAX_CHARS,
     max_seconds: float = math.inf,
     transliterate: bool = True,
+    lexicon: Lexicon = NO_LEXICON,
 ) -> list[Chunk]:
     """Packs whole sentences up to both limits, and cuts a longer sentence where it is least heard."""
     text = drop_escapes(text)
@@ -42,7 +44,7 @@ def split_line(
         return []
 
     def say(start: int, end: int) -> str:
-        spoken = spoken_form(text[start:end], language, transliterate)
+        spoken = spoken_form(lexicon.respell(text[start:end]), language, transliterate)
         return spoken if any(char.isalnum() for char in spoken) else ""
 
     def fits(start: int, end: int) -> bool:
@@ -50,10 +52,11 @@ def split_line(
             return False
         return max_seconds == math.inf or spoken_seconds(say(start, end)) <= max_seconds
 
-    ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())})
+    bound = lexicon.insides(text)
+    ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())} - bound)
     spans: list[tuple[int, int, str]] = []
     start = 0
-    for end in _chunk_ends(text, language, ends, max_chars, fits):
+    for end in _chunk_ends(text, language, ends, bound, max_chars, fits):
         spoken = say(start, end)
         if spans and not (spoken and spans[-1][2]) and fits(spans[-1][0], end):
             start = spans.pop()[0]
@@ -64,7 +67,10 @@ def split_line(
     return [Chunk(text[start:end].strip(), spoken, end in whole) for start, end, spoken in spans]
 
 
-def _chunk_ends(text: str, language: str, ends: list[int], max_chars: int, fits: _Fits) -> Iterator[int]:
+def _chunk_ends(
+    text: str, language: str, ends: list[int], bound: set[int], max_chars: int, fits: _Fits
+) -> Iterator[int]:
+    """No chunk ends at an offset in `bound`."""
     quoted = {at for start, end in short_quotations(text, max_chars) for at in range(start + 1, end)}
     stops = [end for end in ends if end not in quoted]
     start = index = 0
@@ -76,7 +82,8 @@ def _chunk_ends(text: str, language: str, ends: list[int], max_chars: int, fits:
         else:
             inner = [at - start for at in ends[bisect_right(ends, start) : bisect_left(ends, end)]]
             costs = cut_costs(text[start:end], load_language(language), inner, max_chars)
-            yield from _cut_sentence(text, start, {start + at: cost for at, cost in costs.items()}, fits)
+            free = {start + at: cost for at, cost in costs.items() if start + at not in bound}
+            yield from _cut_sentence(text, start, free, fits)
         start, index = end, index + max(reach, 1)
 
 

@@ -1,5 +1,7 @@
 """How long a text takes to say, judged by its script. Bytes and plain character counts both mislead."""
 
+from functools import lru_cache
+
 import regex
 
 # Seconds for one character at an ordinary reading pace; the first pattern that matches decides.
@@ -19,6 +21,7 @@ _SECONDS = (
 _PATTERN = regex.compile("|".join(f"({pattern})" for pattern, _ in _SECONDS), regex.V1)
 
 
+@lru_cache(maxsize=1024)
 def spoken_seconds(spoken: str) -> float:
     """An estimate for an average reader. Real readers are up to a third faster or slower."""
     return sum(_SECONDS[(match.lastindex or 1) - 1][1] for match in _PATTERN.finditer(spoken))

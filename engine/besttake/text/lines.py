@@ -1,14 +1,18 @@
 """Read a text file into numbered lines."""
 
+import json
 import sys
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import chardet
 import regex
 
 from besttake.errors import InputError
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 
 STDIN = Path("-")
 
@@ -29,13 +33,26 @@ class Line:
     """NFC and trimmed."""
     place: str
     """The file and row, as `path:row`, for messages."""
+    id: str | None = None
+    """Names the output file in place of the number."""
+    voice: str | None = None
+    """The one voice that is to speak it: a name, or a path from `folder`."""
+    language: str | None = None
+    folder: Path = Path()
+    lexicon: Lexicon = NO_LEXICON
+    """The entries that it holds."""
 
 
 @dataclass(frozen=True)
 class TextFile:
     name: str
-    rows: tuple[str, ...]
-    """Every row, trimmed, blank ones too."""
+    content: str
+    """With a line feed for each line break, however that was written."""
+
+    @cached_property
+    def rows(self) -> tuple[str, ...]:
+        """Every row, trimmed, blank ones too."""
+        return tuple(map(trim, self.content.removesuffix("\n").split("\n"))) if self.content else ()
 
     @property
     def lines(self) -> list[Line]:
@@ -58,13 +75,20 @@ def read_text(path: Path, encoding: str | None = None, way_out: str = _NAME_IT) 
     if used is None:
         raise InputError(f"{name}: this is not plain text. Save it as UTF-8 text.")
     try:
-        rows = _LINE_BREAK.split(data.decode(used))
+        content = _LINE_BREAK.sub("\n", data.decode(used))
     except LookupError:
         raise InputError(f"{used!r} is not an encoding. Give one such as utf-8, cp1252 or big5.") from None
     except UnicodeDecodeError as error:
         row = len(_LINE_BREAK.split(error.object[: error.start].decode(used, "replace")))
         raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8{way_out}.") from None
-    return TextFile(name, tuple(map(_trim, rows if rows[-1] else rows[:-1])))
+    return TextFile(name, content.removeprefix("\ufeff"))
+
+
+def parse_json(written: str, place: str) -> Any:
+    try:
+        return json.loads(written)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place}: not valid JSON ({error}). Mend it.") from None
 
 
 def pair_transcripts(text: TextFile, heard: TextFile) -> list[tuple[Line, str]]:
@@ -81,5 +105,5 @@ def pair_transcripts(text: TextFile, heard: TextFile) -> list[tuple[Line, str]]:
     )
 
 
-def _trim(row: str) -> str:
+def trim(row: str) -> str:
     return row[_LEADING.match(row).end() : _TRAILING.match(row).start()]

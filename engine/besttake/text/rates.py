@@ -7,6 +7,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from besttake.text.folding import UNSPACED
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.matching import Words, matched_words, word_edges
 
 _WELL_MATCHED_CER = 0.3
@@ -49,9 +50,11 @@ class EdgeErrors:
     words_added: bool  # the take says more, before the text or after it
 
 
-def count_errors(text: str, heard: str, language: str) -> ErrorCounts:
+def count_errors(text: str, heard: str, language: str, lexicon: Lexicon = NO_LEXICON) -> ErrorCounts:
     """Compares after the same normalisation of both sides; either may be in written or spoken form."""
-    text_words, heard_words = matched_words(text, heard, language)
+    text_words, heard_words = matched_words(
+        lexicon.respell(text), lexicon.respell_transcript(heard), language
+    )
     letters = "".join(text_words)
     return ErrorCounts(
         word_errors=Levenshtein.distance(text_words, heard_words),

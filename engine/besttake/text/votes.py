@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.rates import NO_ERRORS, ErrorCounts, count_errors
 
 
@@ -14,20 +15,21 @@ class Vote:
     """Summed over `middle`, so that the rates are their mean."""
 
     @classmethod
-    def of(cls, text: str, middle: Sequence[str], language: str) -> "Vote":
-        return cls(tuple(middle), sum((count_errors(text, each, language) for each in middle), NO_ERRORS))
+    def of(cls, text: str, middle: Sequence[str], language: str, lexicon: Lexicon) -> "Vote":
+        counts = (count_errors(text, each, language, lexicon) for each in middle)
+        return cls(tuple(middle), sum(counts, NO_ERRORS))
 
     @property
     def heard(self) -> str:
         return self.middle[0]
 
 
-def vote(text: str, transcripts: Sequence[str], language: str) -> Vote:
+def vote(text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon = NO_LEXICON) -> Vote:
     """A median lies among the honest transcripts, however far off a minority is, and in either direction."""
 
     def badness(transcript: str) -> tuple[int, int, str]:
-        errors = count_errors(text, transcript, language)
+        errors = count_errors(text, transcript, language, lexicon)
         return errors.char_errors, errors.word_errors, transcript
 
     ranked = sorted(transcripts, key=badness)
-    return Vote.of(text, ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], language)
+    return Vote.of(text, ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], language, lexicon)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from besttake.audio.edit import join
-from besttake.audio.encode import from_bytes
+from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.sound import Audio
 from besttake.takes import Flag
 
@@ -32,7 +32,12 @@ class MadeTake:
     flag: Flag | None
     flac: bytes | None = None
     """Tidied, and absent if the take is broken."""
+    seconds: float | None = None
     error: str = ""
+
+    @classmethod
+    def of(cls, audio: Audio, flag: Flag | None = None) -> "MadeTake":
+        return cls(flag, to_bytes(audio, "FLAC"), audio.seconds)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any, cast
 from cachetools import LRUCache
 
 from besttake.audio.edit import tidy
-from besttake.audio.encode import to_bytes
+from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.devices import free_bytes, release_memory
 from besttake.engines.protocol import Engine, EngineSpec, Reference, Request
@@ -102,6 +102,9 @@ class Worker:
         transcribe = partial(self._models[slot][1].transcribe, language=language)
         return [text.encode() for text in self._judge(slot, transcribe, _decode(clips))]
 
+    def mark(self, slot: str, flacs: Sequence[bytes]) -> list[MadeTake]:
+        return [MadeTake.of(self._models[slot][1].embed(from_bytes(flac))) for flac in flacs]
+
     def _speak(self, engine: Engine, requests: Sequence[Request]) -> list[MadeTake]:
         try:
             # A take is checked, trimmed and encoded while the device gets on with the next ones.
@@ -148,7 +151,7 @@ def _finish(audio: Audio | None, request: Request) -> MadeTake:
         return MadeTake(
             flag, error="its samples are not numbers; try a higher precision, or check the weights"
         )
-    return MadeTake(flag, None if flag in BROKEN else to_bytes(tidy(audio), "FLAC"))
+    return MadeTake(flag) if flag in BROKEN else MadeTake.of(tidy(audio), flag)
 
 
 def _decode(clips: Sequence[Audio | StoredClip]) -> list[Audio]:

@@ -41,6 +41,8 @@ def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
         files, missing = record["files"], record["missing"]
     except (FileNotFoundError, ValueError, KeyError):
         raise InputError(f"{folder}: its run has not finished. Repeat the run, and then pack.") from None
+    if not all(name.endswith(".wav") for name in files):
+        raise InputError(f"{folder}: it holds a book, which is ready as it is. Only a run's WAVs are packed.")
     if missing and not (allow_missing and files):
         raise BesttakeError(
             f"{folder}: {len(missing)} of its files could not be made, the first being {missing[0]}. "

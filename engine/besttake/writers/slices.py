@@ -15,11 +15,11 @@ def write_slices(slices: Sequence[Slice], folder: Path) -> list[Path]:
     paths = [folder / _name(slice_) for slice_ in slices]
     for path, slice_ in zip(paths, slices, strict=True):
         # A beginning of the right bytes is what a kill leaves.
-        if path.exists() and not to_bytes(slice_.audio, "WAV").startswith(path.read_bytes()):
+        if path.exists() and not to_bytes(slice_.audio, "WAV", comment=None).startswith(path.read_bytes()):
             raise InputError(f"{path}: in the way, and not this slice. Move it, or choose another --out.")
     folder.mkdir(parents=True, exist_ok=True)
     for path, slice_ in zip(paths, slices, strict=True):
-        path.write_bytes(to_bytes(slice_.audio, "WAV"))
+        path.write_bytes(to_bytes(slice_.audio, "WAV", comment=None))
     return paths
 
 

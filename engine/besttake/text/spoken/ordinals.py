@@ -27,7 +27,7 @@ def roman_rules(language: Language) -> list[Rule]:
     ]
 
 
-def _value(roman: str) -> int:
+def roman_value(roman: str) -> int:
     values = [_VALUES[letter] for letter in roman]
     return sum(
         -value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)
@@ -35,7 +35,9 @@ def _value(roman: str) -> int:
 
 
 def _suffixed(place: Place) -> Reading:
-    number = _value(place["roman"]) if place["roman"] else int("".join(filter(str.isdigit, place["digits"])))
+    number = (
+        roman_value(place["roman"]) if place["roman"] else int("".join(filter(str.isdigit, place["digits"])))
+    )
     form, _, ending = place.language.ordinal_suffixes[place["suffix"]].partition(" ")
     stem, _, added = ending.partition(">")
     reading = spell(number, form, place.language)
@@ -61,7 +63,7 @@ def _roman(place: Place) -> Reading:
     stop = place[0].removeprefix(roman)
     found = compiled(rf"(?r){LETTER}+ |第").match(place.before)
     cue = found[0].strip() if found else ""
-    number = _value(roman)
+    number = roman_value(roman)
     cardinal = fill("{0}" + stop, spell(number, "cardinal", language))
     small = set(roman) <= set("IVX")
     # Alone, I may be the pronoun and the others initials or labels.

@@ -13,6 +13,7 @@ _COMPATIBLE = regex.compile(
     r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ"
     r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
 )
+_SMALL_CAPITALS = str.maketrans("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "abcdefghijklmnoprstuvwyz")
 _FOREIGN_DIGIT = regex.compile(r"(?V1)[\d--[0-9]]")
 _THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d))")
 _PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜", "''''''--/%μ~~", "ـ")
@@ -27,5 +28,5 @@ def tidy(text: str) -> str:
     text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", drop_escapes(text)))
     text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
-    text = unicodedata.normalize("NFC", text.translate(_PLAIN))
+    text = unicodedata.normalize("NFC", text.translate(_PLAIN).translate(_SMALL_CAPITALS))
     return " ".join(_STRAY_MARK.sub("", text).split())

@@ -1,0 +1,48 @@
+from typing import Annotated
+
+from typer import Option
+
+from besttake_cli.options import Device, Json, Ray, RunFolder, Stream, given
+from besttake_cli.terminal import counted, tell
+
+
+def retake(
+    folder: RunFolder,
+    line: Annotated[
+        list[int] | None, Option(metavar="N", help="As the report numbers it. Repeatable.")
+    ] = None,
+    flagged: Annotated[bool, Option("--flagged", help="Every flagged line.")] = False,
+    voice: Annotated[str | None, Option(metavar="NAME", help="Only in this voice.")] = None,
+    language: Annotated[str | None, Option(metavar="CODE", help="Only in this language.")] = None,
+    takes: Annotated[
+        int | None, Option(metavar="N", min=1, max=1000, help="How many more.", show_default="8")
+    ] = None,
+    pick: Annotated[
+        int | None, Option(metavar="TAKE", help="Pin this take of the line, and make no more.")
+    ] = None,
+    unpin: Annotated[bool, Option("--unpin", help="Let the scores choose again.")] = False,
+    device: Device = None,
+    ray: Ray = None,
+    json: Json = False,
+    stream: Stream = False,
+) -> None:
+    """Try more takes of some lines or pin one, and rebuild the folder."""
+    from besttake.errors import InputError
+    from besttake.run.retake import MORE_TAKES, Choice, plan_retake
+    from besttake_cli.running import carry_out
+
+    if len(given(takes=takes, pick=pick, unpin=unpin)) > 1:
+        raise InputError("--takes, --pick and --unpin contradict each other. Give one of them.")
+    lines = Choice(line or (), flagged, voice, language).find(folder)
+    asked = plan_retake(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
+    if pick is not None:
+        tell(f"Pinning take {pick} of line {lines[0].line}.")
+    elif unpin:
+        tell(f"Unpinning {counted(len(lines), 'line')}.")
+    elif not lines:
+        tell("No line has a flag that more takes could mend.")
+    else:
+        tell(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
+        if pinned := [str(each.line) for each in lines if each.is_pinned]:
+            tell(f"Line {', '.join(pinned)} stays pinned until you --pick another take, or --unpin.")
+    carry_out(asked.plan, json, stream, asked.wishes)

@@ -1,0 +1,44 @@
+"""What `book --dry-run` prints."""
+
+from collections.abc import Callable
+
+from tqdm import tqdm
+
+from besttake.books.book import Book
+from besttake.books.draft import Omission
+from besttake.job import Pauses
+from besttake_cli.terminal import counted, print_json, print_table, printable
+
+EXAMPLE_CHARS = 50
+
+
+def print_chapters(book: Book, pauses: Pauses, json: bool) -> None:
+    if json:
+        for chapter in book.chapters:
+            sizes = {"lines": len(chapter.lines), "seconds_estimated": round(chapter.seconds(pauses))}
+            print_json({"chapter": chapter.number, "title": chapter.title, "text": chapter.text} | sizes)
+        return
+    rows = (
+        [str(each.number), each.title, f"{len(each.lines):,}", tqdm.format_interval(each.seconds(pauses))]
+        for each in book.chapters
+    )
+    print_table(["chapter", "title", "lines", "length"], rows)
+
+
+def describe_book(book: Book, pauses: Pauses, show: Callable[[str], None]) -> None:
+    by = f", by {book.author}" if book.author else ""
+    length = tqdm.format_interval(book.seconds(pauses))
+    show(
+        printable(
+            f"{book.title}{by} ({book.language}): {counted(len(book.chapters), 'chapter')}, about {length}."
+        )
+    )
+    for omission, texts in book.omissions.items():
+        example = texts[0] if len(texts[0]) <= EXAMPLE_CHARS else f"{texts[0][:EXAMPLE_CHARS]}..."
+        words = counted(sum(len(text.split()) for text in texts), "word")
+        way_in = " --notes has them read." if omission is Omission.NOTE else ""
+        show(
+            f'Left out: {omission} ({len(texts):,}, in {words}), the first being "{printable(example)}".{way_in}'
+        )
+    if not book.omissions:
+        show("Nothing is left out.")

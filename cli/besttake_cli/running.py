@@ -1,0 +1,53 @@
+"""What `run`, `book` and `retake` share: carry out a plan, or only cost it, and print the outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import typer
+
+from besttake.estimates import estimate
+from besttake.plan import Plan
+from besttake.results import FlaggedLine
+from besttake.run.render import render
+from besttake.run.sample import render_sample
+from besttake.store.wishes import Wish
+from besttake_cli.progress import watch_run
+from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
+from besttake_cli.terminal import print_json
+
+
+def print_cost(plan: Plan, json: bool) -> None:
+    cost = estimate(plan)
+    announce(plan, cost)
+    if json:
+        print_json(plan.counts() | {f"{name}_estimated": value for name, value in asdict(cost).items()})
+    else:
+        typer.echo(f"{describe(plan)}\n{describe_cost(cost)}")
+
+
+def carry_out(plan: Plan, json: bool, stream: bool, wishes: Mapping[str, Wish] | None = None) -> None:
+    """A stream is followed by a summary only if that is asked for in JSON, so that every row parses."""
+    with watch_run(plan, stream) as on_event:
+        summary = render(plan, on_event, wishes)
+    list_flagged(summary.flagged, "report.html")
+    if json:
+        print_json({**summary.counts(), "seconds": round(summary.seconds, 2)})
+    elif not stream:
+        print_summary(summary, plan)
+    exit_if_faulty(summary.flagged, plan)
+
+
+def make_sample(plan: Plan, json: bool, stream: bool) -> None:
+    with watch_run(plan, stream) as on_event:
+        path, flagged = render_sample(plan, on_event)
+    list_flagged(flagged)
+    if json:
+        print_json({"path": path, "flagged": len(flagged)})
+    elif not stream:
+        typer.echo(path)
+    exit_if_faulty(flagged, plan)
+
+
+def exit_if_faulty(flagged: Sequence[FlaggedLine], plan: Plan) -> None:
+    if any(plan.job.strict or not line.written for line in flagged):
+        raise typer.Exit(1)

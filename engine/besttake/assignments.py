@@ -1,0 +1,133 @@
+"""Gather a job's lines, and settle which voices speak each one, into which file."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from besttake.books.book import Book
+from besttake.errors import InputError
+from besttake.job import Job
+from besttake.text.lexicon import Lexicon
+from besttake.text.lexicon_file import read_lexicon
+from besttake.text.lines import Line
+from besttake.text.manifests import make_lines, read_lines
+from besttake.voices import find_voices, voice_name
+from besttake.writers.names import wav_name
+
+
+@dataclass(frozen=True)
+class Assignments:
+    lines: dict[str, list[Line]]
+    """By language. A line's `voice`, if it has one, is a key of `voices`."""
+    voices: dict[str, Path]
+    """Those that speak any line."""
+    usual: Sequence[str]
+    """The voices of a line that names none."""
+
+    def lines_of(self, language: str, voice: str) -> list[Line]:
+        return self._by_voice.get((language, voice), [])
+
+    def voices_of(self, line: Line) -> Sequence[str]:
+        return [line.voice] if line.voice else self.usual
+
+    def file_name(self, language: str, line: Line, voice: str) -> str:
+        if not line.id:
+            return wav_name(language, line.number, voice)
+        return f"{line.id}.wav" if len(self.voices_of(line)) == 1 else f"{line.id}_{voice}.wav"
+
+    def files(self, language: str) -> Iterator[tuple[str, Line, str]]:
+        """Each file's name, line and voice."""
+        for voice in self.voices:
+            for line in self.lines_of(language, voice):
+                yield self.file_name(language, line, voice), line, voice
+
+    def expected(self, language: str) -> dict[str, tuple[Line, str]]:
+        """What a submission in this language should hold, by file name."""
+        if language not in self.lines:
+            raise InputError(
+                f"The text has no line in {language}, only in {', '.join(self.lines)}. Check --language."
+            )
+        return {name: (line, voice) for name, line, voice in self.files(language)}
+
+    @cached_property
+    def _by_voice(self) -> dict[tuple[str, str], list[Line]]:
+        found: dict[tuple[str, str], list[Line]] = {}
+        for language, lines in self.lines.items():
+            for line in lines:
+                for voice in self.voices_of(line):
+                    found.setdefault((language, voice), []).append(line)
+        return found
+
+
+def job_lines(job: Job, book: Book | None = None) -> dict[str, list[Line]]:
+    """By language, each with the entries of the lexicon that it holds."""
+    lexicon = read_lexicon(job.lexicon)
+    by_language: dict[str, list[Line]] = {}
+    for language, path in job.texts().items():
+        if book:
+            lines = [line for chapter in book.chapters for line in chapter.lines]
+        elif path:
+            lines = read_lines(path, job.encoding)
+        else:
+            lines = make_lines((f"line {number}", item) for number, item in enumerate(job.lines, 1))
+        for line in lines:
+            if not (code := line.language or language):
+                raise InputError(f"{line.place}: its language is not given. Add one, such as --language en.")
+            entries = (*lexicon.within(line.text).entries, *line.lexicon.entries)
+            by_language.setdefault(code, []).append(
+                replace(line, lexicon=Lexicon(entries)) if entries else line
+            )
+    return by_language
+
+
+def assign(job: Job, book: Book | None = None) -> Assignments:
+    lines, given = job_lines(job, book), find_voices(job.voices)
+    usual = list(find_voices(job.voices[:1]) if book else given)
+    if book and len(usual) > 1:
+        raise InputError(
+            f"{job.voices[0]}: a book has one narrator. Give that recording first, and then this."
+        )
+    files: dict[tuple[str, Path], Path] = {}
+    for line in (line for each in lines.values() for line in each):
+        if line.voice and (line.voice, line.folder) not in files:
+            files[line.voice, line.folder] = _find_voice(line, line.voice, given)
+        elif not (line.voice or usual):
+            raise InputError(
+                "There is no voice to speak in. Give --voices with a recording or a folder of them."
+            )
+    is_usual_heard = any(not line.voice for each in lines.values() for line in each)
+    voices = find_voices([*(given[name] for name in usual if is_usual_heard), *files.values()])
+    for each in lines.values():
+        each[:] = [
+            replace(one, voice=voice_name(files[one.voice, one.folder])) if one.voice else one for one in each
+        ]
+    assignments = Assignments(lines, voices, usual)
+    _check_names(assignments)
+    return assignments
+
+
+def _find_voice(line: Line, written: str, given: dict[str, Path]) -> Path:
+    path = line.folder / written.replace("\\", "/")
+    by_name = {name.casefold(): file for name, file in given.items()}
+    if file := by_name.get(unicodedata.normalize("NFC", written).casefold()):
+        return file
+    if os.path.isfile(path):  # noqa: PTH113 Path's own method raises on an overlong name.
+        return path
+    if (file := by_name.get(voice_name(path).casefold())) and file.name == written:
+        return file
+    choices = f"Choose from: {', '.join(list(given)[:20])}; or give" if given else "Give"
+    raise InputError(f"{line.place}: no voice named {written!r}. {choices} the path of a recording.")
+
+
+def _check_names(assignments: Assignments) -> None:
+    for language in assignments.lines:
+        taken: dict[str, Line] = {}
+        for name, line, _ in assignments.files(language):
+            # Names that differ only in case are one file on macOS and Windows.
+            if (other := taken.setdefault(name.casefold(), line)) is not line:
+                raise InputError(
+                    f"{line.place}: its file, {name}, is also that of {other.place}. Change an id."
+                )

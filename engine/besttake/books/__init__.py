@@ -1,0 +1,1 @@
+"""From a book to its lines, and from their takes to an audiobook."""

@@ -1,0 +1,199 @@
+"""Write an audiobook from its lines' takes. Only the tracks that have changed are encoded."""
+
+import json
+import math
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from besttake.audio.decode import decode_blocks
+from besttake.audio.encode import SYNTHETIC
+from besttake.audio.sound import Audio
+from besttake.books.book import Book
+from besttake.books.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
+from besttake.books.mastering import Levels, Mastering, measure, with_room_tone
+from besttake.books.names import book_file, chapter_file, sample_file
+from besttake.books.subtitles import srt, vtt
+from besttake.books.tracks import Track, lay_out
+from besttake.devices import cores
+from besttake.job import Pauses
+from besttake.keys import content_key, digest, file_digest
+from besttake.results import ChapterRow, SpokenLine
+from besttake.store.files import move_into_place
+from besttake.store.outputs import STORE, Outputs
+from besttake.store.takes import TakeStore
+from besttake.takes import Take
+
+TRIES = 4
+"""At encoding an MP3 within ACX's limits."""
+_ENCODED = "encoded"
+"""In the store, in place of a judge's key: by what went into a file, its hash and its levels."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    paths: Sequence[str] = ()
+    chapters: Sequence[ChapterRow] = ()
+    files: dict[int, str] = field(default_factory=dict)
+    """Each line's MP3, by its number."""
+
+
+class Binder:
+    def __init__(self, book: Book, pauses: Pauses, rate: int, store: TakeStore, outputs: Outputs) -> None:
+        self._book, self._pauses, self._rate = book, pauses, aac_rate(rate)
+        self._store, self._outputs = store, outputs
+        self._aacs = outputs.folder / STORE / "tracks"
+        self._stopping = threading.Event()
+
+    def bind(
+        self, lines: Iterable[SpokenLine], begin: Callable[[str], None], warn: Callable[[str], None]
+    ) -> Bound:
+        if not (tracks := list(lay_out(self._book, lines, self._pauses))):
+            return Bound()
+        names = [self._name(track) for track in tracks]
+        self._outputs.claim(names, [])
+        levels = self._encode_tracks(tracks, begin)
+        begin("joining the chapters")
+        self._write_m4b(tracks)
+        starts_s = [start / self._rate for start in accumulate(map(self._length, tracks), initial=0)]
+        for suffix, write in (("srt", srt), ("vtt", vtt)):
+            cues = (
+                (start_s + placed.start_s, start_s + placed.end_s, placed.text)
+                for track, start_s in zip(tracks, starts_s, strict=False)
+                for placed in track.takes
+            )
+            self._outputs.write(book_file(self._book, suffix), "".join(write(cues)).encode())
+        rows = []
+        for track, name, start_s, found in zip(tracks, names, starts_s, levels, strict=False):
+            figures = (
+                found.rms_db,
+                found.peak_db,
+                found.noise_floor_db,
+                int(found.meet_acx),
+                *track.steadiness(),
+            )
+            rows.append(ChapterRow(track.chapter.number, track.title, name, start_s, track.seconds, *figures))
+            if not found.meet_acx:
+                warn(f"{name} is outside ACX levels: RMS {found.rms_db} dB, peak {found.peak_db} dB.")
+        whole = [book_file(self._book, suffix) for suffix in ("m4b", "srt", "vtt")]
+        files = {
+            placed.line: name for track, name in zip(tracks, names, strict=True) for placed in track.takes
+        }
+        return Bound(whole + names, rows, files)
+
+    def write_sample(self, lines: Iterable[SpokenLine]) -> bool:
+        """Whether there was anything to write."""
+        tracks = list(lay_out(self._book, lines, self._pauses))
+        for track in tracks[:1]:
+            self._encode_mp3(track, staged := self._outputs.scratch / "sample.mp3")
+            self._outputs.adopt(sample_file(self._book), staged)
+        return bool(tracks)
+
+    def _encode_tracks(self, tracks: Sequence[Track], begin: Callable[[str], None]) -> list[Levels]:
+        """The threads only encode. The store and the ledger belong to this one."""
+        scratch = self._outputs.scratch
+        with ThreadPoolExecutor(cores()) as threads:
+            try:
+                work = [
+                    (
+                        None
+                        if self._recall(self._mp3_key(track), self._outputs.folder / self._name(track))
+                        else threads.submit(self._encode_mp3, track, scratch / f"{index}.mp3"),
+                        None
+                        if self._recall(self._aac_key(track), self._aac(track))
+                        else threads.submit(self._encode_aac, track, scratch / f"{index}.m4a"),
+                    )
+                    for index, track in enumerate(tracks)
+                ]
+                for index, (track, (mp3, aac)) in enumerate(zip(tracks, work, strict=True)):
+                    begin(f"encoding chapter {index + 1} of {len(tracks)}")
+                    if mp3:
+                        self._note(self._mp3_key(track), mp3.result(), scratch / f"{index}.mp3")
+                        self._outputs.place(self._name(track), scratch / f"{index}.mp3")
+                    self._outputs.keep(self._name(track))
+                    if aac:
+                        self._note(self._aac_key(track), aac.result(), scratch / f"{index}.m4a")
+                        move_into_place(scratch / f"{index}.m4a", self._aac(track))
+            finally:
+                self._stopping.set()
+                threads.shutdown(cancel_futures=True)
+        for stale in set(self._aacs.iterdir()) - set(map(self._aac, tracks)):
+            stale.unlink()
+        return [Levels(**self._noted(self._mp3_key(track))["levels"]) for track in tracks]
+
+    def _encode_mp3(self, track: Track, path: Path) -> Levels:
+        mastering = Mastering()
+        for _ in range(TRIES):
+            blocks = mastering.blocks(track, self._read, MP3_RATE, round(track.seconds * MP3_RATE))
+            write_mp3(path, with_room_tone(blocks), self._mp3_tags(track), self._book.cover)
+            with path.open("rb") as file:
+                levels = measure(decode_blocks(str(path), file))
+            if levels.meet_acx:
+                break
+            mastering = mastering.corrected(levels)
+        return levels
+
+    def _encode_aac(self, track: Track, path: Path) -> None:
+        """At one level throughout, since a listener hears the chapters run on."""
+        write_aac(path, Mastering().blocks(track, self._read, self._rate, self._length(track)), self._rate)
+
+    def _write_m4b(self, tracks: Sequence[Track]) -> None:
+        name, tags = (
+            book_file(self._book, "m4b"),
+            self._tags() | {"title": self._book.title, "media_type": "2"},
+        )
+        key = content_key(
+            [(track.title, self._aac_key(track)) for track in tracks], tags, digest(self._book.cover)
+        )
+        if not self._recall(key, self._outputs.folder / name):
+            staged = self._outputs.scratch / "book.m4b"
+            parts = [(track.title, self._aac(track), self._length(track)) for track in tracks]
+            write_m4b(staged, parts, self._rate, tags, self._book.cover)
+            self._note(key, None, staged)
+            self._outputs.place(name, staged)
+        self._outputs.keep(name)
+
+    def _read(self, take: Take) -> Audio:
+        if self._stopping.is_set():
+            raise CancelledError
+        return self._store.audio(take)
+
+    def _length(self, track: Track) -> int:
+        return math.ceil(track.seconds * self._rate / AAC_FRAME) * AAC_FRAME
+
+    def _name(self, track: Track) -> str:
+        return chapter_file(self._book, track.chapter, track.part)
+
+    def _aac(self, track: Track) -> Path:
+        return self._aacs / f"{self._aac_key(track)}.m4a"
+
+    def _tags(self) -> dict[str, str]:
+        book = self._book
+        tags = {"album": book.title, "artist": book.author, "album_artist": book.author, "date": book.date}
+        tags |= {"description": book.description, "genre": "Audiobook", "composer": "A synthetic voice"}
+        return {name: value for name, value in tags.items() if value} | {"comment": SYNTHETIC}
+
+    def _mp3_tags(self, track: Track) -> dict[str, str]:
+        return self._tags() | {"title": track.title, "track": str(track.chapter.number)}
+
+    def _aac_key(self, track: Track) -> str:
+        takes = [(placed.take.audio_sha256, placed.start_s) for placed in track.takes]
+        return content_key(takes, track.seconds, asdict(Mastering()), self._rate)
+
+    def _mp3_key(self, track: Track) -> str:
+        return content_key(self._aac_key(track), self._mp3_tags(track), digest(self._book.cover))
+
+    def _note(self, key: str, levels: Levels | None, path: Path) -> None:
+        note = {"sha256": file_digest(path), "levels": levels and asdict(levels)}
+        self._store.add_verdicts(_ENCODED, {key: json.dumps(note).encode()})
+
+    def _noted(self, key: str) -> dict[str, Any]:
+        return json.loads(self._store.verdict(_ENCODED, key) or "{}")
+
+    def _recall(self, key: str, path: Path) -> bool:
+        """Whether the file is there, just as it came out."""
+        return bool(noted := self._noted(key)) and path.is_file() and file_digest(path) == noted["sha256"]

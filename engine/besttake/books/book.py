@@ -1,0 +1,86 @@
+"""A book as it will be read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from besttake.books.draft import Omission
+from besttake.books.wrapping import run_on
+from besttake.job import Pauses
+from besttake.text.duration import spoken_seconds
+from besttake.text.lines import Line
+
+HEAD_S, TAIL_S = 1.0, 1.5
+"""Room tone at a chapter's two ends, within what ACX asks for."""
+SAMPLE_S = 60
+
+
+class Break(StrEnum):
+    """What follows a line. The values name the job's pauses."""
+
+    CLAUSE = "clause_s"
+    SENTENCE = "sentence_s"
+    PARAGRAPH = "paragraph_s"
+    HEADING = "heading_s"
+    SCENE = "scene_s"
+
+    def seconds(self, pauses: Pauses) -> float:
+        return getattr(pauses, self.value)
+
+
+@dataclass(frozen=True)
+class Chapter:
+    number: int
+    """In the whole book, as are its lines' numbers, whichever chapters are chosen."""
+    title: str
+    lines: Sequence[Line]
+    """A line of a book is a heading, a sentence, or as much of one as a voice has."""
+    breaks: Sequence[Break]
+
+    @property
+    def text(self) -> str:
+        paragraphs = [""]
+        for line, break_ in zip(self.lines, self.breaks, strict=True):
+            paragraphs[-1] = run_on(paragraphs[-1], line.text)
+            paragraphs += [] if break_ in (Break.CLAUSE, Break.SENTENCE) else [""]
+        return "\n".join(paragraphs).rstrip()
+
+    def seconds(self, pauses: Pauses) -> float:
+        """An estimate, for an average reader."""
+        spoken_s = sum(spoken_seconds(line.text) for line in self.lines)
+        return HEAD_S + spoken_s + sum(each.seconds(pauses) for each in self.breaks[:-1]) + TAIL_S
+
+
+@dataclass(frozen=True)
+class Book:
+    name: str
+    """Its file's stem, which names the files that are written."""
+    title: str
+    author: str
+    language: str
+    date: str
+    description: str
+    cover: bytes
+    """A JPEG."""
+    chapters: Sequence[Chapter]
+    """Those that were chosen."""
+    omissions: Mapping[Omission, Sequence[str]]
+    """Of the whole book."""
+    remarks: Sequence[str]
+    """What had to be guessed or made up."""
+    doubt: str | None
+    """Why its stated language cannot be trusted."""
+
+    def seconds(self, pauses: Pauses) -> float:
+        return sum(chapter.seconds(pauses) for chapter in self.chapters)
+
+    def sample(self, pauses: Pauses) -> "Book":
+        """The first minute of the first chapter that has two, which passes over a title page."""
+        chapter = max(self.chapters, key=lambda each: min(each.seconds(pauses), 2 * SAMPLE_S))
+        count, seconds = 0, 0.0
+        while count < len(chapter.lines) and seconds < SAMPLE_S:
+            seconds += spoken_seconds(chapter.lines[count].text) + chapter.breaks[count].seconds(pauses)
+            count += 1
+        return replace(
+            self, chapters=[replace(chapter, lines=chapter.lines[:count], breaks=chapter.breaks[:count])]
+        )

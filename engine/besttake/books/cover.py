@@ -1,0 +1,52 @@
+"""A book's cover, as the JPEG that every player shows."""
+
+import io
+import textwrap
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from besttake.errors import InputError
+
+SIDE = 1_400
+
+
+def make_cover(asked: Path | None, own: bytes | None, title: str, author: str) -> tuple[bytes, str | None]:
+    """The cover, and a remark if it is only a title card."""
+    if asked:
+        if asked.is_file() and (cover := _as_jpeg(asked.read_bytes())):
+            return cover, None
+        raise InputError(f"{asked}: not a picture that can be read. Give a JPEG or PNG as the cover.")
+    if own and (cover := _as_jpeg(own)):
+        return cover, None
+    reason = "The book's cover cannot be read" if own else "The book has no cover"
+    return _encode(_title_card(title, author)), f"{reason}, so it gets a plain one. --cover gives another."
+
+
+def _as_jpeg(data: bytes) -> bytes | None:
+    try:
+        with Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "GIF", "WEBP", "BMP"]) as picture:
+            picture.thumbnail((SIDE, SIDE))
+            page = Image.new("RGBA", picture.size, "white")
+            return _encode(Image.alpha_composite(page, picture.convert("RGBA")))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+
+
+def _title_card(title: str, author: str) -> Image.Image:
+    card = Image.new("RGB", (SIDE, SIDE), "#22303c")
+    for text, height, size in ((title, 0.42, 110), (author, 0.8, 64)):
+        # Pillow's own font has no other letters.
+        if text and text.isascii():
+            rows = "\n".join(textwrap.wrap(text, 2_000 // size, max_lines=5, placeholder="..."))
+            font = ImageFont.load_default(size)
+            ImageDraw.Draw(card).multiline_text(
+                (SIDE / 2, height * SIDE), rows, "white", font, "mm", align="center"
+            )
+    return card
+
+
+def _encode(picture: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    picture.convert("RGB").save(buffer, "JPEG", quality=88)
+    return buffer.getvalue()

@@ -1,0 +1,52 @@
+"""A book as its reader found it: blocks of text in reading order, with what is to be left out marked."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+
+class Kind(Enum):
+    CHAPTER = auto()
+    """Where the contents page starts one. Its text is the title, and is not spoken."""
+    HEADING = auto()
+    PARAGRAPH = auto()
+    SCENE_BREAK = auto()
+
+
+class Omission(StrEnum):
+    """Why something is not read. The values are what `--dry-run` shows."""
+
+    NOTE = "notes"
+    NOTE_MARKER = "note markers"
+    PAGE_NUMBER = "page and line numbers"
+    CONTENTS = "contents and index entries"
+    HIDDEN = "hidden passages"
+    PICTURE = "pictures' placeholders"
+    NOT_LINEAR = "passages outside the reading order"
+    LICENCE = "passages of Project Gutenberg's header and licence"
+
+
+@dataclass
+class Block:
+    kind: Kind
+    text: str = ""
+    """A line feed parts the rows of verse."""
+    level: int = 0
+    """Of a heading, from 1."""
+    omission: Omission | None = None
+    is_link: bool = False
+    """Whether it is mostly links to elsewhere in the book."""
+
+    @property
+    def is_read(self) -> bool:
+        return self.kind in (Kind.HEADING, Kind.PARAGRAPH) and not self.omission
+
+
+@dataclass
+class Draft:
+    blocks: list[Block]
+    title: str = ""
+    authors: list[str] = field(default_factory=list)
+    language: str = ""
+    date: str = ""
+    description: str = ""
+    cover: bytes | None = None

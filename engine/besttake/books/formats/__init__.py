@@ -1,0 +1,1 @@
+"""A reader for each kind of book. All give a draft: the same blocks, whatever the markup."""

@@ -1,0 +1,122 @@
+"""Read an EPUB 2 or 3: its pages in the spine's order, parted where its contents page says."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bs4 import Tag
+
+from besttake.books.draft import Block, Draft, Kind, Omission
+from besttake.books.formats.apparatus import Apparatus, Target, anchors, words
+from besttake.books.formats.container import Container, open_container
+from besttake.books.formats.pages import PageReader, parse, resolve
+from besttake.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Item:
+    file: str
+    media_type: str
+    properties: list[str]
+
+
+def read_epub(path: Path) -> Draft:
+    with open_container(path) as container:
+        roots = _named(container.page("META-INF/container.xml"), "rootfile")
+        if not (root := roots and resolve(str(roots[0].get("full-path", "")), "")):
+            raise InputError(f"{path}: its container.xml names no package file. Export the book again.")
+        package = container.page(root[0])
+        items = {
+            str(item.get("id")): _Item(target[0], str(item.get("media-type", "")), words(item, "properties"))
+            for item in _named(package, "item")
+            if (target := resolve(str(item.get("href", "")), root[0]))
+        }
+        draft = _described(package)
+        draft.blocks = list(_blocks(container, package, items))
+        draft.cover = _cover(container, package, items)
+    return draft
+
+
+def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iterator[Block]:
+    spine: dict[str, bool] = {}
+    for reference in _named(package, "itemref"):
+        if not (item := items.get(str(reference.get("idref")))):
+            raise InputError(
+                f"{container.path}: its spine lists {reference.get('idref')!r}, which it lacks. Export the book again."
+            )
+        if not item.media_type.startswith("image/") or "svg" in item.media_type:
+            spine.setdefault(container.true_name(item.file), reference.get("linear") != "no")
+    container.check_unlocked(spine)
+    entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for (file, fragment), title in _contents(container, items):
+        entries[container.true_name(file)].append((fragment, title))
+    apparatus = Apparatus()
+    for file, is_linear in spine.items():
+        page = container.page(file)
+        present = {each for tag in page.find_all() for each in anchors(tag)}
+        titles: dict[str, str] = {}
+        for fragment, title in entries[file]:
+            # An entry that leads nowhere opens its file, unless another does.
+            if fragment in present or not (fragment and titles):
+                titles[fragment if fragment in present else ""] = title
+        if "" in titles:
+            yield Block(Kind.CHAPTER, titles.pop(""))
+        omission = None if is_linear or entries[file] else Omission.NOT_LINEAR
+        yield from PageReader(file, titles, apparatus).read(page, omission)
+
+
+def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Target, str]]:
+    """In the page's own order, so that of a part and its first chapter at one place, the chapter comes last."""
+    links: list[tuple[str, str, str]] = []
+    for item in (item for item in items.values() if "nav" in item.properties and container.has(item.file)):
+        lists = container.page(item.file).find_all("nav")
+        for chosen in [nav for nav in lists if "toc" in words(nav, "epub:type")][:1] or lists[:1]:
+            links += [(item.file, str(link.get("href", "")), _text(link)) for link in chosen.find_all("a")]
+    for item in (item for item in items.values() if "ncx" in item.media_type and container.has(item.file)):
+        for point in [] if links else _named(container.page(item.file), "navpoint"):
+            labels, contents = _named(point, "text", 1), _named(point, "content", 1)
+            links += [(item.file, str(each.get("src", "")), "".join(map(_text, labels))) for each in contents]
+    return [(target, title or "Untitled") for file, link, title in links if (target := resolve(link, file))]
+
+
+def _described(package: Tag) -> Draft:
+    def first(name: str) -> str:
+        return next(filter(None, map(_text, _named(package, name))), "")
+
+    creators = [tag for tag in _named(package, "creator") if tag.get("opf:role", "aut") == "aut"]
+    return Draft(
+        blocks=[],
+        title=first("title"),
+        authors=list(filter(None, map(_text, creators))),
+        language=first("language"),
+        date=first("date")[:10],
+        description=_text(parse(first("description").replace("<", " <"))),
+    )
+
+
+def _cover(container: Container, package: Tag, items: dict[str, _Item]) -> bytes | None:
+    named = {meta.get("content") for meta in _named(package, "meta") if meta.get("name") == "cover"}
+
+    def sureness(name: str) -> int:
+        is_stated = "cover-image" in items[name].properties or name in named
+        return 2 if is_stated else "cover" in f"{name} {items[name].file}".lower()
+
+    pictures = [
+        name
+        for name, item in items.items()
+        if item.media_type.startswith("image/") and container.has(item.file)
+    ]
+    best = max(pictures, key=sureness, default=None)
+    return container.read(items[best].file) if best and sureness(best) else None
+
+
+def _named(tag: Tag, name: str, most: int | None = None) -> list[Tag]:
+    """Whatever their namespace's prefix."""
+    return list(tag.find_all(lambda each: each.name.rpartition(":")[2] == name, limit=most))
+
+
+def _text(tag: Tag) -> str:
+    for row_end in tag.find_all("br"):
+        row_end.replace_with(" ")
+    return " ".join(tag.get_text().split())

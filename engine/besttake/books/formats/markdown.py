@@ -1,0 +1,54 @@
+"""Read Markdown by way of the HTML that it stands for."""
+
+from pathlib import Path
+
+import yaml
+from markdown_it import MarkdownIt
+from mdit_py_plugins.footnote import footnote_plugin
+from mdit_py_plugins.front_matter import front_matter_plugin
+
+from besttake.books.draft import Draft
+from besttake.books.formats.apparatus import Apparatus
+from besttake.books.formats.pages import PageReader, parse
+from besttake.errors import InputError
+
+
+def read_markdown(path: Path, content: str) -> Draft:
+    """Front matter may give `title`, `author`, `lang`, `date`, `description` and `cover`."""
+    markdown = MarkdownIt().enable(["table", "strikethrough"]).use(footnote_plugin)
+    facts = _front_matter(content)
+    if facts:
+        markdown.use(front_matter_plugin)
+    blocks = PageReader("", {}, Apparatus()).read(parse(markdown.render(content)))
+
+    def fact(*names: str) -> list[str]:
+        found = next((facts[name] for name in names if facts.get(name)), [])
+        return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
+
+    covers = [path.parent / each for each in fact("cover", "cover-image")[:1]]
+    if covers and not covers[0].is_file():
+        raise InputError(f"{path}: its cover, {covers[0]}, is not there. Mend the path, or remove it.")
+    return Draft(
+        blocks,
+        title=" ".join(fact("title")),
+        authors=fact("author", "authors"),
+        language="".join(fact("lang", "language")[:1]),
+        date="".join(fact("date")[:1]),
+        description=" ".join(fact("description")),
+        cover=covers[0].read_bytes() if covers else None,
+    )
+
+
+def _front_matter(content: str) -> dict[str, object]:
+    """Empty where the opening `---` is only a rule."""
+    first = MarkdownIt().use(front_matter_plugin).parse(content[:20_000])[:1]
+    if not (first and first[0].type == "front_matter"):
+        return {}
+    try:
+        # This loader makes strings of everything, and so leaves the language "no" and the title "1984" alone.
+        facts = yaml.load(first[0].content, yaml.BaseLoader)
+    except yaml.YAMLError:
+        # Such as a title with a colon in it.
+        pairs = (row.partition(": ") for row in first[0].content.splitlines())
+        facts = {key: value.strip("\"' ") for key, colon, value in pairs if colon and key.isidentifier()}
+    return {key.lower(): value for key, value in facts.items()} if isinstance(facts, dict) else {}

@@ -1,0 +1,198 @@
+"""Read a page of HTML into blocks."""
+
+import posixpath
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
+
+import regex
+from bs4 import BeautifulSoup
+from bs4.element import CData, NavigableString, Tag
+
+from besttake.books.draft import Block, Kind, Omission
+from besttake.books.formats.apparatus import BLOCKS, Apparatus, Target, anchors, words
+from besttake.books.wrapping import unwrap
+
+_UNSEEN = frozenset(
+    ("head title script style template noscript rt rp audio video desc metadata epub:case annotation").split()
+)
+_VERSE = regex.compile(r"poem|poetry|stanza|verse|linegroup|lg$|song")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0")
+
+
+def parse(markup: str | bytes) -> BeautifulSoup:
+    """Leniently, since an XML parser would refuse a good share of real books, if only for `&nbsp;`."""
+    with warnings.catch_warnings(action="ignore"):
+        return BeautifulSoup(markup, "html.parser")
+
+
+def resolve(link: str, file: str) -> Target | None:
+    """Where a link in `file` leads, unless that is outside the book."""
+    if not link or regex.match(r"[a-zA-Z][\w+.-]*:|//", link):
+        return None
+    path, _, fragment = link.strip().partition("#")
+    path = posixpath.normpath(posixpath.join(posixpath.dirname(file), unquote(path))) if path else file
+    return path.lstrip("/"), unquote(fragment)
+
+
+@dataclass(frozen=True)
+class _Setting:
+    """What a piece of text takes from the tags round it."""
+
+    omission: Omission | None = None
+    level: int = 0
+    is_link: bool = False
+    is_verse: bool = False
+    is_preformatted: bool = False
+    is_raised: bool = False
+
+
+class PageReader:
+    def __init__(self, file: str, chapters: Mapping[str, str], apparatus: Apparatus) -> None:
+        """`chapters` has the title of each one that starts in this page, by the id at which it does."""
+        self._file, self._chapters, self._apparatus = file, dict(chapters), apparatus
+        self._blocks: list[Block] = []
+        self._pieces: list[str] = []
+        self._linked_chars = 0
+        self._setting = _Setting()
+        """Of the paragraph so far."""
+        self._label = ""
+        """A list item's number, which goes before its first paragraph."""
+        self._counts: dict[int, int] = {}
+
+    def read(self, page: Tag, omission: Omission | None = None) -> list[Block]:
+        # A stack of generators, since unclosed tags can nest deeper than Python recurses.
+        stack = [self._visit(page, _Setting(omission))]
+        while stack:
+            if inner := next(stack[-1], None):
+                stack.append(self._visit(*inner))
+            else:
+                stack.pop()
+        self._end_paragraph()
+        return self._blocks
+
+    def _visit(self, tag: Tag, outer: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+        if tag.name in _UNSEEN:
+            return
+        is_block = tag.name in BLOCKS
+        is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCKS, "br"])
+        if is_block and not is_row:
+            self._end_paragraph()
+        setting = self._setting_of(tag, outer)
+        if setting.omission and not outer.omission and not is_block and not tag.find(BLOCKS):
+            self._set_aside(tag, setting.omission)
+            return
+        if setting.omission != outer.omission:
+            self._end_paragraph()
+        self._start_chapters(tag, setting)
+        self._open(tag, setting)
+        for child in tag.children if tag.name != "svg" else ():
+            if isinstance(child, Tag):
+                yield child, setting
+            elif type(child) in (NavigableString, CData):
+                self._add(str(child), setting)
+        if is_row and setting.omission == outer.omission:
+            self._pieces.append("\n")
+        elif is_block or setting.omission != outer.omission:
+            self._end_paragraph()
+
+    def _setting_of(self, tag: Tag, outer: _Setting) -> _Setting:
+        before = "".join(self._pieces[-4:])[-20:]
+        omission = outer.omission or self._apparatus.omission(tag, before, self._file, self._resolve)
+        return replace(
+            outer,
+            omission=omission,
+            level=int(tag.name[1]) if regex.fullmatch("h[1-6]", tag.name) else outer.level,
+            is_link=outer.is_link or (tag.name == "a" and bool(self._resolve(str(tag.get("href", ""))))),
+            is_verse=outer.is_verse or any(map(_VERSE.match, words(tag, "class") + words(tag, "epub:type"))),
+            is_preformatted=outer.is_preformatted or tag.name == "pre",
+            is_raised=outer.is_raised or tag.name == "sup",
+        )
+
+    def _resolve(self, link: str) -> Target | None:
+        return resolve(link, self._file)
+
+    def _set_aside(self, tag: Tag, omission: Omission) -> None:
+        """The paragraph round it goes on."""
+        for each in (tag, *tag.find_all()):
+            self._start_chapters(each, self._setting)
+        if text := tag.get_text():
+            self._blocks.append(Block(Kind.PARAGRAPH, " ".join(text.split()), omission=omission))
+        self._pieces.append("\0" + " " * (text != text.strip()))
+
+    def _start_chapters(self, tag: Tag, setting: _Setting) -> None:
+        for title in filter(None, (self._chapters.pop(each, None) for each in anchors(tag))):
+            if not setting.level:
+                self._end_paragraph()
+            self._blocks.append(Block(Kind.CHAPTER, title))
+
+    def _open(self, tag: Tag, setting: _Setting) -> None:
+        """What a tag shows besides its text."""
+        if tag.name == "br":
+            self._pieces.append("\n")
+        elif tag.name == "hr":
+            self._blocks.append(Block(Kind.SCENE_BREAK))
+        elif tag.name in ("td", "th") and "".join(self._pieces).strip():
+            self._pieces = ["".join(self._pieces).rstrip()]
+            self._pieces.append(", " if self._pieces[0][-1].isalnum() else " ")
+        elif tag.name == "li" and tag.parent and tag.parent.name == "ol":
+            self._label = _label(tag, tag.parent, self._counts)
+        elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):
+            self._add(initial, setting)  # An ornamental first letter.
+        elif tag.name == "svg":
+            self._end_paragraph()
+            self._blocks += _drawn_text(tag, setting.omission)
+
+    def _add(self, text: str, setting: _Setting) -> None:
+        text = regex.sub(r"[^\S\n\u00a0\u202f]+" if setting.is_preformatted else r"[ \t\r\n\f]+", " ", text)
+        self._pieces.append(text.translate(_RAISED) if setting.is_raised else text)
+        if text.strip():
+            self._setting = setting
+            self._linked_chars += len(text.strip()) * setting.is_link
+
+    def _end_paragraph(self) -> None:
+        whole, setting = _EMPTIED_BRACKETS.sub("", "".join(self._pieces)), self._setting
+        is_link = self._linked_chars > len(whole.strip()) / 2
+        rows = "\n".join(regex.sub(" +", " ", row).strip() for row in whole.split("\n")).strip()
+        self._pieces, self._linked_chars, self._setting = [], 0, _Setting()
+        for text in [" ".join(rows.split())] if setting.level else regex.split(r"\n{2,}", rows):
+            if text:
+                kind = Kind.HEADING if setting.level else Kind.PARAGRAPH
+                self._blocks.append(Block(kind, self._label + text, setting.level, setting.omission, is_link))
+                self._label = ""
+
+
+def _label(item: Tag, list_: Tag, counts: dict[int, int]) -> str:
+    """The number that a browser would put before an item. `counts` has each list's last."""
+    if regex.search(r"list-style(-type)?\s*:\s*none", f"{list_.get('style')} {item.get('style')}"):
+        return ""
+    step = -1 if list_.has_attr("reversed") else 1
+    if id(list_) not in counts:
+        first = len(list_.find_all("li", recursive=False)) if step < 0 else 1
+        counts[id(list_)] = _number(list_, "start", first) - step
+    number = counts[id(list_)] = _number(item, "value", counts[id(list_)] + step)
+    is_lettered = list_.get("type") in ("a", "A") and 1 <= number <= 26
+    return f"{chr(ord('A') + number - 1) if is_lettered else number}. "
+
+
+def _number(tag: Tag, attribute: str, default: int) -> int:
+    written = str(tag.get(attribute, ""))
+    return int(written) if regex.fullmatch(r"-?[0-9]{1,9}", written) else default
+
+
+def _drawn_text(drawing: Tag, omission: Omission | None) -> list[Block]:
+    """A fixed-layout page sets each row, or each piece of one, at a height of its own."""
+    by_height: dict[tuple[int, str], str] = {}
+    for number, text in enumerate(drawing.find_all("text")):
+        height = ""
+        for piece in text.strings:
+            height = str(piece.parent.get("y", height) if piece.parent else height)
+            by_height[number, height] = by_height.get((number, height), "") + piece
+    rows = [" ".join(row.split()) for row in by_height.values() if row.strip()]
+    numbers = [rows.pop(index) for index in (-1, 0) if len(rows) > 3 and rows[index].isdigit()]
+    paragraphs = unwrap(rows, max([40, *map(len, rows)]), is_typeset=True)
+    return [Block(Kind.PARAGRAPH, each, omission=Omission.PAGE_NUMBER) for each in numbers] + [
+        Block(Kind.PARAGRAPH, each, omission=omission) for each in paragraphs
+    ]

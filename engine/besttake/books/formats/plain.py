@@ -1,0 +1,135 @@
+"""Read plain text, whose paragraphs and headings show only in how it is laid out."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+import regex
+
+from besttake.books.draft import Block, Draft, Kind, Omission
+from besttake.books.wrapping import ends_sentence, unwrap
+
+_WIDEST_WRAP = 100
+_LONGEST_HEADING = 80
+_NUMBER = (
+    r"(?:\d+|[IVXLC]+|(?i:the )?(?i:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thir|fif|"
+    r"twent|fort|first|second|last|premi|un|deux|troi|eins|zwei|drei|uno|dos|tres)[\p{L}-]*))\b"
+)
+_THEN_A_TITLE = r"(?:[.:]?|\s*[.:—–-]+\s*\S.*|\s+\p{Lu}.*)"
+_NAMED_HEADING = regex.compile(
+    r"(?=\p{Lu})(?i:chapter|part|book|volume|act|stave|canto|letter|chapitre|partie|livre|kapitel|teil|buch|"
+    rf"cap[ií]tulo|capitolo|parte|libro|rozdział|bab|глава|часть)\s+{_NUMBER}{_THEN_A_TITLE}"
+    r"|(?=\p{Lu})(?i:prolog(?:ue)?|[ée]pilog(?:ue)?|pr[ée]face|foreword|introduction|afterword|appendix|"
+    r"acknowledge?ments|vorwort|nachwort|pr[óo]logo|ep[ií]logo)(?:[.:]?|\s*[:—–]\s*\S.*)"
+    r"|第[\d〇零一二三四五六七八九十百千两]+[章回卷部节節][^。，]{0,30}|(?:序言|前言|序章|楔子|尾声|后记)"
+    r"|(?:الفصل|الباب|अध्याय)\s[^.।]{1,40}"
+)
+_BARE_NUMBER = regex.compile(r"\d{1,4}|[IVXLC]{1,8}\.?|\d{1,3}\.")
+_PAGE_ROW = regex.compile(r"(?i)(?:page|pg\.?|p\.|seite) ?\d+(?: of \d+)?|[-–—] ?\d+ ?[-–—]")
+_ASIDES = (
+    (regex.compile(r"(?i) ?\[(?:page|pg\.?|p\.) ?[\divxlc]+\]"), Omission.PAGE_NUMBER),
+    (
+        regex.compile(r"(?si) ?\[(?:foot|side)note\b(?:[^\[\]]|\[[^\[\]]*\])*+\]|^\[\d{1,4}\] .*"),
+        Omission.NOTE,
+    ),
+    (regex.compile(r"(?<=\S) ?\[\d{1,4}\]"), Omission.NOTE_MARKER),
+    (regex.compile(r"(?si) ?\[illustration\b[^\[\]]*+\]"), Omission.PICTURE),
+)
+
+
+def read_plain(rows: Sequence[str]) -> Draft:
+    rows = [" ".join(filter(None, regex.split(r"[ \t\f]", row))) for row in rows]
+    marks = _mark_rows(rows)
+    width = _wrap_width([("" if index in marks else row) for index, row in enumerate(rows)])
+    blocks: list[Block] = []
+    for is_prose, run in groupby(range(len(rows)), lambda index: bool(rows[index]) and index not in marks):
+        if is_prose:
+            group = [rows[index] for index in run]
+            blocks += (
+                block for text in (unwrap(group, width) if width else group) for block in _paragraph(text)
+            )
+        else:
+            blocks += filter(None, map(marks.get, run))
+    if sum(block.kind is Kind.HEADING for block in blocks) < 2:
+        _guess_headings(blocks)
+    head = "\n".join(rows[:60])
+    title, author = (regex.search(rf"(?m)^{name}: (.+)", head) for name in ("Title", "Author"))
+    return Draft(blocks, title[1] if title else "", [author[1]] if author else [])
+
+
+def _mark_rows(rows: Sequence[str]) -> dict[int, Block | None]:
+    """By index, the rows that are not prose. `None` is for one that went into the heading above it."""
+
+    def row_at(index: int) -> str:
+        return rows[index] if 0 <= index < len(rows) else ""
+
+    marks = _numbered_rows(rows)
+    for index, row in enumerate(rows):
+        before, after = row_at(index - 1), row_at(index + 1)
+        is_fresh = not before or index - 1 in marks or ends_sentence(before)
+        if not row or len(row) > _LONGEST_HEADING or index in marks:
+            continue
+        if _PAGE_ROW.fullmatch(row):
+            marks[index] = Block(Kind.PARAGRAPH, row, omission=Omission.PAGE_NUMBER)
+        elif hashed := regex.fullmatch(r"(#{1,6}) (.+)", row):
+            marks[index] = Block(Kind.HEADING, hashed[2], len(hashed[1]))
+        elif not before and regex.fullmatch(r"={3,}|-{3,}", after) and not ends_sentence(row):
+            marks |= {index: Block(Kind.HEADING, row, 1), index + 1: None}
+        elif is_fresh and _NAMED_HEADING.fullmatch(row) and not after[:1].islower():
+            is_titled_below = len(row.split()) <= 2 and _could_be_title(after) and not row_at(index + 2)
+            if is_titled_below and not _NAMED_HEADING.fullmatch(after):
+                row, marks[index + 1] = f"{row}{'' if row[-1] in '.:' else '.'} {after}", None
+            marks[index] = Block(Kind.HEADING, row, 1)
+    return marks
+
+
+def _numbered_rows(rows: Sequence[str]) -> dict[int, Block | None]:
+    """A number alone is a chapter's if a sentence always ends before it, and a page's if they count up."""
+    filled = [index for index, row in enumerate(rows) if row]
+    before = {index: rows[earlier] for earlier, index in pairwise(filled)}
+    found = [index for index in filled if _BARE_NUMBER.fullmatch(rows[index])]
+    values = [int(rows[index].rstrip(".")) for index in found if rows[index][0].isdigit()]
+    if len(found) < 2 or sum(right == left + 1 for left, right in pairwise(values)) < (len(values) - 1) / 2:
+        return {}
+    opens_well = rows[found[0]].rstrip(".") in ("1", "I")
+    has_names = sum(bool(_NAMED_HEADING.fullmatch(row)) for row in rows if len(row) <= _LONGEST_HEADING) > 2
+    if opens_well and not has_names and all(ends_sentence(before[index]) for index in found[1:]):
+        return {index: Block(Kind.HEADING, rows[index], 1) for index in found}
+    pages = [index for index in found if rows[index].isdigit()]
+    return {index: Block(Kind.PARAGRAPH, rows[index], omission=Omission.PAGE_NUMBER) for index in pages}
+
+
+def _wrap_width(rows: Sequence[str]) -> int:
+    """0 if each row is a paragraph."""
+    inner = [row for row, after in pairwise(rows) if row and after]
+    if not inner or sum(not ends_sentence(row) for row in inner) < 0.6 * len(inner):
+        return 0
+    lengths = sorted(len(row) for row in rows if row)
+    return max(20, lengths[len(lengths) * 9 // 10]) if lengths[len(lengths) * 9 // 10] <= _WIDEST_WRAP else 0
+
+
+def _paragraph(text: str) -> Iterator[Block]:
+    for pattern, omission in _ASIDES:
+        yield from (
+            Block(Kind.PARAGRAPH, aside.strip(), omission=omission) for aside in pattern.findall(text)
+        )
+        text = pattern.sub("", text).strip()
+    if text:
+        yield Block(Kind.PARAGRAPH, text)
+
+
+def _guess_headings(blocks: Sequence[Block]) -> None:
+    """Short rows with no stop, above prose. Where there are as many of those as of anything else, it is a list."""
+    read = [block for block in blocks if block.is_read]
+    titles = [
+        block
+        for block, after in pairwise(read)
+        if _could_be_title(block.text) and not _could_be_title(after.text) and not after.text[0].islower()
+    ]
+    if sum(_could_be_title(block.text) for block in read) <= 0.6 * len(read):
+        for block in titles:
+            block.kind, block.level = Kind.HEADING, 1
+
+
+def _could_be_title(text: str) -> bool:
+    is_short = 0 < len(text) <= 60 and "\n" not in text
+    return is_short and text[0].isalnum() and not text[0].islower() and text[-1].isalnum()

@@ -1,0 +1,98 @@
+"""Bring a track to an audiobook's level, a take at a time, and measure a file against ACX's limits."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
+
+from besttake.audio.levels import at_level
+from besttake.audio.sound import Audio, Samples
+from besttake.books.tracks import Track
+from besttake.takes import Take
+
+RMS_DB = (-23.0, -18.0)
+PEAK_DB, NOISE_FLOOR_DB = -3.0, -60.0
+ROOM_TONE_DB = -75.0
+"""Dead silence between sentences sounds like a dropout, and ACX turns it down."""
+MOST_BOOST_DB = 7.0
+_MARGIN_DB = 0.5
+_LIMITER_S = 0.005
+
+
+@dataclass(frozen=True)
+class Levels:
+    rms_db: float
+    peak_db: float
+    noise_floor_db: float
+    """The RMS of the quietest half second."""
+
+    @property
+    def meet_acx(self) -> bool:
+        return (
+            RMS_DB[0] <= self.rms_db <= RMS_DB[1]
+            and self.peak_db <= PEAK_DB
+            and self.noise_floor_db <= NOISE_FLOOR_DB
+        )
+
+
+@dataclass(frozen=True)
+class Mastering:
+    speech_db: float = -19.0
+    """Of every take. With its pauses, ordinary prose then lies in the middle of ACX's range."""
+    ceiling_db: float = -4.0
+    """An encoder adds a little to the peaks."""
+
+    def corrected(self, found: Levels) -> "Mastering":
+        """The least change that brings a file within the limits. A title alone is mostly silence, and needs one."""
+        wanted_db = float(np.clip(found.rms_db, RMS_DB[0] + _MARGIN_DB, RMS_DB[1] - _MARGIN_DB))
+        # The limiter takes back some of any gain.
+        speech_db = min(
+            self.speech_db + 1.3 * (wanted_db - found.rms_db), Mastering.speech_db + MOST_BOOST_DB
+        )
+        excess_db = max(0.0, found.peak_db - PEAK_DB + _MARGIN_DB / 2)
+        return replace(self, speech_db=speech_db, ceiling_db=self.ceiling_db - excess_db)
+
+    def blocks(
+        self, track: Track, read: Callable[[Take], Audio], rate: int, length: int
+    ) -> Iterator[Samples]:
+        """Exactly `length` samples in all, with each take at the sample nearest to its place."""
+        done = 0
+        for placed in track.takes:
+            start = max(done, round(placed.start_s * rate))
+            samples = self._master(read(placed.take).at_rate(rate))
+            yield np.concatenate([np.zeros(start - done, np.float32), samples])
+            done = start + len(samples)
+        yield np.zeros(length - done, np.float32)
+
+    def _master(self, audio: Audio) -> Samples:
+        samples = at_level(audio, self.speech_db).samples
+        allowed = np.minimum(1, 10 ** (self.ceiling_db / 20) / np.maximum(np.abs(samples), 1e-6))
+        # The mean of minima over no wider a window is never above what its middle sample allows.
+        reach = round(_LIMITER_S * audio.rate)
+        return samples * uniform_filter1d(minimum_filter1d(allowed, 4 * reach + 1), 2 * reach + 1).astype(
+            np.float32
+        )
+
+
+def with_room_tone(blocks: Iterable[Samples]) -> Iterator[Samples]:
+    noise = np.random.default_rng(0)
+    return (
+        block + np.float32(10 ** (ROOM_TONE_DB / 20)) * noise.standard_normal(len(block), np.float32)
+        for block in blocks
+    )
+
+
+def measure(blocks: Iterable[tuple[Samples, int]]) -> Levels:
+    """`blocks` are mono, each with the rate."""
+    energy, count, peak, floor = 0.0, 0, 0.0, np.inf
+    held: Samples = np.zeros(0, np.float32)
+    for block, rate in blocks:
+        energy, count = energy + float(np.square(block, dtype=float).sum()), count + block.size
+        peak = max(peak, float(np.abs(block).max()))
+        held = np.concatenate([held, block.ravel()])
+        whole, held = np.split(held, [len(held) // (rate // 2) * (rate // 2)])
+        floor = np.square(whole).reshape(-1, rate // 2).mean(axis=1).min(initial=floor)
+    return Levels(
+        *(round(10 * float(np.log10(max(power, 1e-12))), 2) for power in (energy / count, peak**2, floor))
+    )

@@ -1,0 +1,80 @@
+"""Lay a book's takes out in time. Every mark and subtitle comes from here, and the encoders follow it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from math import log
+from statistics import fmean
+
+import numpy as np
+
+from besttake.audio.edit import gap_s
+from besttake.books.book import HEAD_S, TAIL_S, Book, Chapter
+from besttake.job import Pauses
+from besttake.results import SpokenLine
+from besttake.search.manner import pace_of
+from besttake.takes import Take
+
+LONGEST_S = 2 * 3_600
+"""ACX's limit for one file. A longer chapter goes on in another."""
+
+
+@dataclass(frozen=True)
+class Placed:
+    take: Take
+    text: str
+    line: int
+    start_s: float
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + (self.take.seconds or 0)
+
+
+@dataclass
+class Track:
+    """A chapter, or one part of a very long one."""
+
+    chapter: Chapter
+    part: int = 1
+    takes: list[Placed] = field(default_factory=list)
+    similarities: list[float] = field(default_factory=list)
+    """Between each two lines in a row that one voice reads, as are the next."""
+    pace_changes: list[float] = field(default_factory=list)
+
+    @property
+    def title(self) -> str:
+        return self.chapter.title if self.part == 1 else f"{self.chapter.title} ({self.part})"
+
+    @property
+    def seconds(self) -> float:
+        return self.takes[-1].end_s + TAIL_S
+
+    def steadiness(self) -> tuple[float | None, float | None]:
+        return (fmean(self.similarities), fmean(self.pace_changes)) if self.similarities else (None, None)
+
+
+def lay_out(book: Book, lines: Iterable[SpokenLine], pauses: Pauses) -> Iterator[Track]:
+    """`lines` are all the book's, in order. One with no usable take leaves only its pause."""
+    in_order = iter(lines)
+    for chapter in book.chapters:
+        track, start_s = Track(chapter), HEAD_S
+        last: SpokenLine | None = None
+        for break_, line in zip(chapter.breaks, in_order, strict=False):
+            if not (speech := line.speech):
+                start_s += break_.seconds(pauses) * bool(track.takes)
+                continue
+            if track.takes and line.result.row and start_s + line.result.row.seconds + TAIL_S > LONGEST_S:
+                yield track
+                track, start_s = Track(chapter, track.part + 1), HEAD_S
+            pauses_s: Sequence[float] = [*speech.pauses_s, break_.seconds(pauses)]
+            for take, text, pause_s in zip(speech.takes, speech.texts, pauses_s, strict=True):
+                track.takes.append(Placed(take, text, line.review.line, start_s))
+                start_s = track.takes[-1].end_s + gap_s(pause_s)
+            if last and last.speech and last.review.voice == line.review.voice:
+                track.similarities.append(float(np.dot(last.speech.embedding, speech.embedding)))
+                track.pace_changes.append(
+                    abs(log((pace_of(speech.takes) or 1) / (pace_of(last.speech.takes) or 1)))
+                )
+            last = line
+        if track.takes:
+            yield track

@@ -1,0 +1,64 @@
+"""What a finished run leaves for the morning: enough to show its takes, and to run it again."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from besttake.takes import Take
+from besttake.text.lexicon import Lexicon
+
+
+@dataclass(frozen=True)
+class ReadingReview:
+    number: int
+    """Counts a line's readings from 1, in the order of the search. `retake --pick` takes it."""
+    takes: tuple[Take, ...]
+    slice_start_s: float | None
+    similarity: float
+    flags: str
+    heard: str | None
+    cer: float | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class LineReview:
+    language: str
+    voice: str
+    line: int
+    key: str
+    """Of its wishes."""
+    text: str
+    lexicon: Lexicon
+    file: str | None
+    flags: str
+    is_pinned: bool
+    is_retaken: bool
+    readings_made: int
+    kept: ReadingReview | None
+    """As it was written, which is with the watermark if there is one."""
+    readings: tuple[ReadingReview, ...]
+    """All that could be kept, the best first."""
+
+
+@dataclass(frozen=True)
+class VoiceReview:
+    language: str
+    voice: str
+    seconds: float
+    promises: tuple[tuple[float, float], ...]
+    """Each candidate slice's start, and its likeness to the whole voice less any handicap."""
+    audition: tuple[tuple[tuple[float, float], ...], ...]
+    """For each sentence, its takes' slices' starts and similarities."""
+
+
+@dataclass(frozen=True)
+class RunReview:
+    title: str
+    settings: dict[str, Any]
+    bases: tuple[str, ...]
+    """Where the settings' paths start from: as seen from the output folder, and from the root."""
+    lines_key: str
+    """Changes if any line's number or text does."""
+    voices: tuple[VoiceReview, ...]
+    totals: tuple[dict[str, Any], ...]
+    """The rows of voices.csv."""

@@ -1,0 +1,93 @@
+"""Speak a short text into one sound, with no output folder. Only the voice's audition is remembered."""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from besttake.audio.edit import join
+from besttake.audio.sound import Audio
+from besttake.errors import BesttakeError, InputError, first_line
+from besttake.job import load_job
+from besttake.keys import content_key
+from besttake.plan import Plan, plan_job
+from besttake.results import FlaggedLine, SpokenLine
+from besttake.run.events import OnEvent
+from besttake.run.production import Production, open_production
+from besttake.store.database import FORMAT
+from besttake.text.duration import spoken_seconds
+
+DEFAULTS = {"takes": 4, "audition": 6, "language": "en"}
+"""Someone is waiting."""
+LONGEST_S = 3_600
+
+
+@dataclass(frozen=True)
+class Utterance:
+    audio: Audio
+    flagged: list[FlaggedLine]
+    """A line that is not `written` is missing from the audio."""
+    takes_made: int
+    takes_reused: int
+
+
+@contextmanager
+def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = None) -> Iterator[Plan]:
+    """The plan's store is private and temporary, so any number can be carried out at once."""
+    # A row of nothing but marks is passed over, since no file has to keep its number.
+    if not (lines := [row for row in text.splitlines() if any(map(str.isalnum, row))]):
+        raise InputError("There is nothing to say. Give some text, as an argument or on standard input.")
+    if sum(map(spoken_seconds, lines)) > LONGEST_S:
+        raise InputError("That is over an hour of speech, and say cannot resume. Use besttake book, or run.")
+    with tempfile.TemporaryDirectory(prefix="besttake-") as folder:
+        defaults = DEFAULTS | {"steady": len(lines) > 1}
+        plan = plan_job(load_job(job_file, {**flags, "lines": lines, "out": folder}, defaults))
+        if len(plan.slices) > 1:
+            raise InputError(
+                f"There are {len(plan.slices)} voices, and say speaks in one. Give one recording."
+            )
+        yield replace(plan, remembers_audition=True)
+
+
+def utter(plan: Plan, on_event: OnEvent) -> Utterance:
+    with open_production(plan, on_event) as production:
+        memory = _memory(production)
+        with suppress(OSError, sqlite3.Error):  # A cache that is absent or damaged costs only an audition.
+            production.store.recall(memory)
+        lines: list[SpokenLine] = []
+        production.read_lines(lines.append, lambda review: _remember(production, memory))
+        flagged = [line.result.flagged for line in lines if line.result.flagged]
+        if not (spoken := [line.speech for line in lines if line.speech]):
+            raise BesttakeError(
+                f"No usable take was made ({flagged[0].flags}). Try more --takes, or another voice."
+            )
+        takes = [
+            production.store.audio(take).at_rate(plan.rate) for speech in spoken for take in speech.takes
+        ]
+        pauses_s = [pause for speech in spoken for pause in (*speech.pauses_s, plan.job.pauses.sentence_s)]
+        tally = production.tally
+        return Utterance(join(takes, pauses_s[:-1]), flagged, tally.takes_made, tally.takes_reused)
+
+
+def _memory(production: Production) -> Path:
+    """It holds verdicts and no audio, so it is of use only with the judges that gave them."""
+    (voice,), (models,) = production.plan.slices, production.models.values()
+    judges = [model.key for model in (models.speaker, *models.recognisers.values())]
+    return user_cache_path("besttake") / "auditions" / f"{content_key(voice.key, judges, FORMAT)}.sqlite"
+
+
+def _remember(production: Production, memory: Path) -> None:
+    """No line has been begun, so nothing of the user's text is in the store yet."""
+    if production.tally.takes_made or production.tally.transcripts_made or not memory.exists():
+        try:
+            memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=memory.parent) as scratch:
+                production.store.copy_records(Path(scratch, memory.name))
+                Path(scratch, memory.name).replace(memory)
+        except (OSError, sqlite3.Error) as error:
+            production.tally.warn(f"The audition could not be kept in {memory.parent} ({first_line(error)}).")

@@ -1,0 +1,41 @@
+"""What a person has asked of single lines, which every later run honours."""
+
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+
+from besttake.keys import content_key
+from besttake.store.database import durably
+from besttake.takes import Take
+
+_PIN = TypeAdapter(tuple[Take, ...])
+
+
+@dataclass(frozen=True)
+class Wish:
+    readings: int = 0
+    """The fewest times that the line is to be read."""
+    pin: tuple[Take, ...] = ()
+    """The reading to keep, whatever it scores."""
+
+
+def line_key(language: str, voice_key: str, text: str) -> str:
+    """A wish follows its line through moves and renamings, and lapses when the text is edited."""
+    return content_key(language, voice_key, text)
+
+
+class Wishes:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def find(self, key: str) -> Wish:
+        row = self._database.execute("SELECT readings, pin FROM wishes WHERE line = ?", [key]).fetchone()
+        return Wish(row[0], _PIN.validate_json(row[1])) if row else Wish()
+
+    def add(self, wishes: Mapping[str, Wish]) -> None:
+        """Unlike a take, a person's choice could not be made again after a power cut."""
+        rows = [(key, wish.readings, _PIN.dump_json(wish.pin).decode()) for key, wish in wishes.items()]
+        with durably(self._database):
+            self._database.executemany("REPLACE INTO wishes VALUES (?, ?, ?)", rows)

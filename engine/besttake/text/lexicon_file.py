@@ -1,0 +1,53 @@
+"""Read a user's lexicon: a word and what to say for it, on each row."""
+
+import csv
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import regex
+
+from besttake.errors import InputError
+from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
+from besttake.text.lines import TextFile, parse_json, read_text
+
+_SIGN = regex.compile(r"\s*(?:=>|->|→|=)\s*")
+_HEADERS = regex.compile(
+    r"(?i)(word|written|text|term|grapheme|from) (spoken|say|said|reading|pronunciation|replacement|alias|to)"
+)
+
+
+def read_lexicon(path: Path | None) -> Lexicon:
+    if path is None:
+        return NO_LEXICON
+    file = read_text(path, way_out="")
+    entries: dict[str, str] = {}
+    for place, cells in _members(file) if file.content.lstrip().startswith("{") else _rows(file):
+        written, spoken, *_ = (" ".join(unicodedata.normalize("NFC", cell).split()) for cell in [*cells, ""])
+        if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
+            raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")
+        if not entries and _HEADERS.fullmatch(f"{written} {spoken}"):
+            continue
+        if entries.setdefault(written, spoken) != spoken:
+            raise InputError(
+                f"{place}: {written!r} is already said as {entries[written]!r}. Keep one of the two."
+            )
+    return Lexicon(tuple(map(Entry._make, entries.items())))
+
+
+def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
+    for number, row in enumerate(file.rows, 1):
+        if not row.strip(',;"') or row.startswith("#"):
+            continue
+        if "\t" not in row and len(sides := _SIGN.split(row, 1)) == 2:
+            cells = [side[1:-1] if regex.fullmatch(r'".*"|“.*”', side) else side for side in sides]
+        else:
+            delimiter = next((mark for mark in "\t|;" if mark in row), ",")
+            cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
+            cells = cells[:1] + [cell for cell in cells[1:] if cell.strip()]
+        yield f"{file.name}:{number}", cells
+
+
+def _members(file: TextFile) -> Iterator[tuple[str, list[str]]]:
+    for written, spoken in parse_json(file.content, file.name).items():
+        yield f"{file.name}: {written!r}", [written, spoken if isinstance(spoken, str) else ""]
