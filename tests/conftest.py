@@ -8,6 +8,7 @@ import pytest
 
 from besttake.engines.registry import ENGINES, Entry
 from besttake.judges.registry import RECOGNISERS
+from besttake.run import utterance
 from besttake.voices import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
@@ -109,6 +110,13 @@ class Project:
     def run(self, *flags):
         return self.cli("run", "job.toml", "--json", *flags)
 
+    def book(self, file, *flags):
+        """`file` is a book's path."""
+        return self.cli("book", file, "--job", "job.toml", "--voice", "voices/ann.wav", *flags)
+
+    def say(self, *arguments):
+        return self.cli("say", "--job", "job.toml", "--voice", "voices/ann.wav", *arguments)
+
     def table(self, name):
         return read_table(self.out, name)
 
@@ -116,6 +124,13 @@ class Project:
         """By default, the WAVs and CSVs."""
         out = Path(out or self.out)
         return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.glob(pattern)}
+
+
+@pytest.fixture
+def auditions(tmp_path, monkeypatch):
+    """Where `say` remembers them, in place of the user's own cache."""
+    monkeypatch.setattr(utterance, "user_cache_path", lambda name: tmp_path / "cache")
+    return tmp_path / "cache" / "auditions"
 
 
 @pytest.fixture

@@ -37,8 +37,6 @@ def describe_book(book: Book, pauses: Pauses, show: Callable[[str], None]) -> No
         example = texts[0] if len(texts[0]) <= EXAMPLE_CHARS else f"{texts[0][:EXAMPLE_CHARS]}..."
         words = counted(sum(len(text.split()) for text in texts), "word")
         way_in = " --notes has them read." if omission is Omission.NOTE else ""
-        show(
-            f'Left out: {omission} ({len(texts):,}, in {words}), the first being "{printable(example)}".{way_in}'
-        )
+        show(f'Left out: {omission} ({len(texts):,}, in {words}), such as "{printable(example)}".{way_in}')
     if not book.omissions:
         show("Nothing is left out.")

@@ -67,9 +67,8 @@ def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None) -
         label = "flagged" if line.written else "no file"
         tell(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
     if len(worst_first) > MAX_LISTED:
-        tell(
-            f"...and {len(worst_first) - MAX_LISTED:,} more{f', all listed in {full_list}' if full_list else ''}."
-        )
+        where = f", all listed in {full_list}" if full_list else ""
+        tell(f"...and {len(worst_first) - MAX_LISTED:,} more{where}.")
 
 
 def print_summary(summary: Summary, plan: Plan) -> None:

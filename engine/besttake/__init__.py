@@ -11,7 +11,7 @@ __all__ = ["BesttakeError", "InputError", "render", "say"]
 
 
 def __getattr__(name: str) -> object:
-    """The calls are imported when first wanted, so that `besttake --help` and the engines' processes do without."""
+    """The calls are imported when wanted, so that `--help` and the engines' processes do without."""
     if name in __all__:
         from besttake import api
 

@@ -108,7 +108,7 @@ class Job(Settings):
     pauses: Pauses = Field(default_factory=Pauses)
 
     def texts(self) -> dict[str | None, Path | None]:
-        """Each text by its language, which may be left to the text itself. `lines` and a book have no path."""
+        """By language, unless that is left to the text itself. `lines` and a book have no path."""
         tables = self._tables()
         code = language_code(self.language) if self.language else None
         if self.text or self.lines or self.book.file:

@@ -1,4 +1,4 @@
-"""How alike a book's neighbouring sentences are: as a book is rendered, from one slice, and with a free search.
+"""How alike neighbouring sentences are: in a book, from one slice with one take, and with a free search.
 
 The figures are taken from the finished M4B, cut at its subtitles. The last line is JSON.
 """
@@ -39,10 +39,17 @@ def steps(values):
 def measure(summary, judges):
     whole = decode_recording(summary.out / summary.paths[0])
     cues = pysubs2.load(summary.out / summary.paths[1])
-    clips = [Audio(np.array(whole.samples[cue.start * whole.rate // 1000 : cue.end * whole.rate // 1000]), whole.rate) for cue in cues]
+    clips = [
+        Audio(
+            np.array(whole.samples[cue.start * whole.rate // 1000 : cue.end * whole.rate // 1000]), whole.rate
+        )
+        for cue in cues
+    ]
     paces = [np.log(clip.seconds / spoken_seconds(cue.text)) for clip, cue in zip(clips, cues, strict=True)]
     (voice,) = summary.voices
-    figures = {name: np.mean([a @ b for a, b in pairwise(judge.embed(clips))]) for name, judge in judges.items()}
+    figures = {
+        name: np.mean([a @ b for a, b in pairwise(judge.embed(clips))]) for name, judge in judges.items()
+    }
     figures |= {
         "pace_change": steps(paces).mean(),
         "level_change_db": steps([speech_level_db(frame_levels(clip)) for clip in clips]).mean(),

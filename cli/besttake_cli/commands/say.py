@@ -91,7 +91,8 @@ def say(
             said = utter(plan, on_event)
     list_flagged(said.flagged)
     tell(
-        f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, {said.takes_reused} reused."
+        f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "
+        f"{said.takes_reused} reused."
     )
     write_sound(said.audio, out)
     exit_if_faulty(said.flagged, plan)

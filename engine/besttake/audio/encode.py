@@ -1,4 +1,4 @@
-"""The files that hold one take or line: FLAC in the store, WAV in a submission, and what `say` is asked for."""
+"""The files that hold one take or line: FLAC in the store, WAV in a submission, and what `say` writes."""
 
 import io
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import regex
@@ -19,6 +20,10 @@ from besttake.text.sentences import sentence_ends
 from besttake.text.spoken.ordinals import roman_value
 
 _VOICE_TAG = regex.compile(r"(?i)\[\s*(?:voice\s*:\s*([^\[\]]+?)|/\s*voice)\s*\]")
+# A quotation mark that is just outside a passage goes with it.
+_QUOTED_TAG = regex.compile(
+    r"""(?i)(?|((?<!\S)[“‘«„"']+)(\[\s*voice\s*:[^\[\]]+\])|(\[\s*/\s*voice\s*\])([\p{Pf}"',.!?]+))"""
+)
 _LABEL = regex.compile(r"\W*(\d+|\p{L}|[IVXivx]+)\.")
 _ROMAN_OPENING = regex.compile(r"([IVXL]{1,7})(\s*[.:—–]\s*\w+|\.?$)")
 _UNSEEN = regex.compile(r"[\u00ad\u200b\u2060\ufeff\x00-\x08\x0b-\x1f\x7f]")
@@ -84,14 +89,12 @@ def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
 
 
 def _chapter_levels(blocks: Sequence[Block]) -> int:
-    """Without a contents page: down to the first level of heading that recurs, or to the next if those are parts."""
+    """Down to the first level of heading that recurs, or to the next if those are a book's parts."""
     counts = Counter(block.level for block in blocks if block.kind is Kind.HEADING)
     recurring = sorted(level for level, count in counts.items() if count > 1)
     if not recurring:
         return 0 if any(block.kind is Kind.CHAPTER for block in blocks) else max(counts, default=0)
-    followers = [
-        after for block, after in zip(blocks, blocks[1:], strict=False) if block.level == recurring[0]
-    ]
+    followers = [after for block, after in pairwise(blocks) if block.level == recurring[0]]
     are_parts = len(recurring) > 1 and all(after.level == recurring[1] for after in followers)
     return recurring[are_parts and counts[recurring[1]] > counts[recurring[0]]]
 
@@ -104,7 +107,7 @@ def _pieces(
     for block, after in zip(blocks, [*blocks[1:], Block(Kind.PARAGRAPH)], strict=False):
         found: list[tuple[str, str | None]] = []
         stray = ""
-        for index, part in enumerate(_VOICE_TAG.split(block.text)):
+        for index, part in enumerate(_VOICE_TAG.split(_QUOTED_TAG.sub(r"\2\1", block.text))):
             if index % 2:
                 voice = part
                 continue
@@ -112,7 +115,7 @@ def _pieces(
                 if any(map(str.isalnum, text)):
                     found.append(((stray + text).strip(), voice))
                     stray = ""
-                elif found and not regex.fullmatch(r"\s+[\p{Pi}\p{Ps}\"']+", text):
+                elif found:
                     found[-1] = (found[-1][0] + text).strip(), found[-1][1]
                 else:
                     stray += text

@@ -28,7 +28,7 @@ _REPEATABLE = {"fflags": "+bitexact"}
 def check_encoders() -> None:
     if lacking := {"aac", "libmp3lame"} - av.codecs_available:
         raise BesttakeError(
-            f"This PyAV has no {' or '.join(sorted(lacking))} encoder. Install its wheel from PyPI, which has both."
+            f"This PyAV has no {' or '.join(sorted(lacking))} encoder. Install its official wheel."
         )
 
 

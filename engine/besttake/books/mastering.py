@@ -44,7 +44,7 @@ class Mastering:
     """An encoder adds a little to the peaks."""
 
     def corrected(self, found: Levels) -> "Mastering":
-        """The least change that brings a file within the limits. A title alone is mostly silence, and needs one."""
+        """The least change that brings a file within the limits, as a lone title in silence needs."""
         wanted_db = float(np.clip(found.rms_db, RMS_DB[0] + _MARGIN_DB, RMS_DB[1] - _MARGIN_DB))
         # The limiter takes back some of any gain.
         speech_db = min(

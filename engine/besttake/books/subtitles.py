@@ -23,7 +23,8 @@ def srt(cues: Iterable[Cue]) -> Iterator[str]:
 def vtt(cues: Iterable[Cue]) -> Iterator[str]:
     yield f"WEBVTT\n\nNOTE {SYNTHETIC}\n\n"
     for start_s, end_s, text in cues:
-        yield f"{_time(start_s, '.')} --> {_time(end_s, '.')}\n{html.escape(' '.join(text.split()), False)}\n\n"
+        inert = html.escape(" ".join(text.split()), quote=False)
+        yield f"{_time(start_s, '.')} --> {_time(end_s, '.')}\n{inert}\n\n"
 
 
 def _time(seconds: float, point: str) -> str:

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import regex
 
 from besttake.books.draft import Block, Kind, Omission
 
 _CONTENTS = regex.compile(
-    r"(?i)\W*((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|[ií]ndice|contenidos?|"
-    r"sumário|目\s*[录錄次]|المحتويات|الفهرس|विषय.?सूची)\W*"
+    r"(?i)\W*((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"
+    r"[ií]ndice|contenidos?|sumário|目\s*[录錄次]|المحتويات|الفهرس|विषय.?सूची)\W*"
 )
 _NOTES = regex.compile(r"(?i)\W*(foot ?|end ?)?notes\W*")
 _GUTENBERG_HEAD = regex.compile(r"(?i)\W*the project gutenberg e(book|text)")
@@ -25,7 +25,7 @@ def trim(blocks: Sequence[Block]) -> None:
     _leave_out_links([block for block in blocks if block.is_read])
     _leave_out_listed([block for block in blocks if block.is_read])
     texts = [block for block in blocks if block.kind in (Kind.HEADING, Kind.PARAGRAPH)]
-    for block, after in zip(texts, texts[1:], strict=False):
+    for block, after in pairwise(texts):
         for pattern, omission in ((_CONTENTS, Omission.CONTENTS), (_NOTES, Omission.NOTE)):
             if block.is_read and after.omission is omission and pattern.fullmatch(block.text):
                 block.omission = omission
@@ -73,7 +73,7 @@ def _leave_out_listed(blocks: Sequence[Block]) -> None:
             if at > last + 3 or max(map(len, rows)) > _LONGEST_ENTRY or names[0] & listed:
                 break
             if is_listed:
-                # "Chapter 1" may come again under "Book 2", so only the very first entry shows where they end.
+                # "Chapter 1" may come again under "Book 2", so only the first entry shows where they end.
                 listed = listed or names[0]
                 last = at
         for block in blocks[head + 1 : last + 1]:

@@ -170,7 +170,7 @@ class Outcome:
         return None if self.contest.faults(first) & BROKEN else first
 
     def _flags(self, contest: Contest, kept: Reading | None) -> str:
-        """The kept takes' flags, unless a person has passed them. Where none was kept, those of all the takes."""
+        """The kept takes' flags, unless a person has passed them. With none kept, all the takes' flags."""
         flags = set() if self.is_pinned else _flags_of(contest, [kept] if kept else contest.readings)
         if contest.script.skipped and not self.is_pinned:
             flags.add(Flag.CHARACTERS_SKIPPED)

@@ -61,7 +61,8 @@ def plan_retake(
     """`takes` are counted from the last finished run, so an interrupted retake can simply be repeated."""
     if pick is not None and len(lines) != 1:
         raise InputError(
-            f"--pick is for one line, and this names {len(lines)}. Give one --line, with its --voice or --language."
+            f"--pick is for one line, and this names {len(lines)}. "
+            "Give one --line, with its --voice or --language."
         )
     store = existing_store(folder)
     with open_database(store, to_write=False) as database:

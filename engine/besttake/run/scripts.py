@@ -19,8 +19,8 @@ def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Ta
     for part in parts:
         if not any(script(part, line).chunks for line in part.chunks):
             raise InputError(
-                f"{next(iter(part.chunks)).place}: {' or '.join(part.cast.engines)} can say nothing of this or "
-                f"any other line in {part.language}. Check --language, or choose another --engine."
+                f"{next(iter(part.chunks)).place}: {' or '.join(part.cast.engines)} can say nothing of "
+                f"this or any other line in {part.language}. Check --language, or choose another --engine."
             )
         for line in part.chunks:
             if (each := script(part, line)).skipped:

@@ -30,7 +30,7 @@ class TakeStore:
         return row and Take(key, order, row[0] and Flag(row[0]), *row[1:])
 
     def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None, float | None]]) -> None:
-        """Flag, audio and seconds. A broken take has no audio, but is remembered so that it is not made again."""
+        """Flag, audio and seconds. A broken take has no audio, but its row saves making it again."""
         # The audio goes first: a kill in between leaves a spare file, never a row without one. It is not
         # flushed to the disk, since what a power cut damages is found by its hash and made again.
         for key, (_, flac, _) in takes.items():

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from besttake.text.cuts import cut_costs, short_quotations
 from besttake.text.duration import spoken_seconds
@@ -43,6 +44,7 @@ def split_line(
     if not text.strip():
         return []
 
+    @cache
     def say(start: int, end: int) -> str:
         spoken = spoken_form(lexicon.respell(text[start:end]), language, transliterate)
         return spoken if any(char.isalnum() for char in spoken) else ""

@@ -119,7 +119,8 @@ def _table(file: TextFile, start: int, delimiter: str) -> Iterator[Record]:
     for place, cells in rows:
         if any(map(trim, cells[width:])):
             raise InputError(
-                f"{place}: it has more cells than the header. Put quotes round a text that holds {delimiter!r}."
+                f"{place}: it has more cells than the header. "
+                f"Put quotes round a text that holds {delimiter!r}."
             )
         if any(map(trim, cells)):
             yield place, dict(zip(columns, cells, strict=False))
@@ -128,7 +129,7 @@ def _table(file: TextFile, start: int, delimiter: str) -> Iterator[Record]:
 def _split_rows(file: TextFile, start: int, delimiter: str) -> Iterator[tuple[str, list[str]]]:
     rows = file.content.split("\n")[start:]
     lone = not any(delimiter in trim(row) for row in rows[:1])
-    # With one column, a comma can only be the text's own. In a TSV, quotes may be a spreadsheet's or the text's.
+    # With one column, a comma can only be the text's own. In a TSV, so may quotes be.
     is_loose = lone or delimiter in "\t|"
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
         source = io.StringIO("\n".join(row.rstrip(" ") for row in rows))

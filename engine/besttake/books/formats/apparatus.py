@@ -53,10 +53,10 @@ class Apparatus:
             return typed
         if tag.name == "nav":
             return Omission.CONTENTS
-        if "pagebreak" in types or any(map(_NUMBER_CLASS.match, classes)):
-            # A converter may have wrapped a whole page in it.
-            if _NUMBER.fullmatch(_short_text(tag)):
-                return Omission.PAGE_NUMBER
+        is_numbering = "pagebreak" in types or any(map(_NUMBER_CLASS.match, classes))
+        # A converter may have wrapped a whole page in such a tag.
+        if is_numbering and _NUMBER.fullmatch(_short_text(tag)):
+            return Omission.PAGE_NUMBER
         if self._is_marker(tag, before, resolve):
             return Omission.NOTE_MARKER
         if any(map(_NOTE_CLASS.match, classes)) and tag.name != "body":

@@ -43,7 +43,8 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
     for reference in _named(package, "itemref"):
         if not (item := items.get(str(reference.get("idref")))):
             raise InputError(
-                f"{container.path}: its spine lists {reference.get('idref')!r}, which it lacks. Export the book again."
+                f"{container.path}: its spine lists {reference.get('idref')!r}, which it lacks. "
+                "Export the book again."
             )
         if not item.media_type.startswith("image/") or "svg" in item.media_type:
             spine.setdefault(container.true_name(item.file), reference.get("linear") != "no")
@@ -67,7 +68,7 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
 
 
 def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Target, str]]:
-    """In the page's own order, so that of a part and its first chapter at one place, the chapter comes last."""
+    """In the page's own order, so that a part comes before a first chapter at the same place."""
     links: list[tuple[str, str, str]] = []
     for item in (item for item in items.values() if "nav" in item.properties and container.has(item.file)):
         lists = container.page(item.file).find_all("nav")

@@ -11,8 +11,8 @@ from besttake.books.wrapping import ends_sentence, unwrap
 _WIDEST_WRAP = 100
 _LONGEST_HEADING = 80
 _NUMBER = (
-    r"(?:\d+|[IVXLC]+|(?i:the )?(?i:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thir|fif|"
-    r"twent|fort|first|second|last|premi|un|deux|troi|eins|zwei|drei|uno|dos|tres)[\p{L}-]*))\b"
+    r"(?:\d+|[IVXLC]+|(?i:the )?(?i:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
+    r"thir|fif|twent|fort|first|second|last|premi|un|deux|troi|eins|zwei|drei|uno|dos|tres)[\p{L}-]*))\b"
 )
 _THEN_A_TITLE = r"(?:[.:]?|\s*[.:—–-]+\s*\S.*|\s+\p{Lu}.*)"
 _NAMED_HEADING = regex.compile(
@@ -26,7 +26,7 @@ _NAMED_HEADING = regex.compile(
 _BARE_NUMBER = regex.compile(r"\d{1,4}|[IVXLC]{1,8}\.?|\d{1,3}\.")
 _PAGE_ROW = regex.compile(r"(?i)(?:page|pg\.?|p\.|seite) ?\d+(?: of \d+)?|[-–—] ?\d+ ?[-–—]")
 _ASIDES = (
-    (regex.compile(r"(?i) ?\[(?:page|pg\.?|p\.) ?[\divxlc]+\]"), Omission.PAGE_NUMBER),
+    (regex.compile(r"(?i)\[(?:page|pg\.?|p\.) ?[\divxlc]+\](?:(?<= \[[^\]]*\]) )?"), Omission.PAGE_NUMBER),
     (
         regex.compile(r"(?si) ?\[(?:foot|side)note\b(?:[^\[\]]|\[[^\[\]]*\])*+\]|^\[\d{1,4}\] .*"),
         Omission.NOTE,
@@ -118,7 +118,7 @@ def _paragraph(text: str) -> Iterator[Block]:
 
 
 def _guess_headings(blocks: Sequence[Block]) -> None:
-    """Short rows with no stop, above prose. Where there are as many of those as of anything else, it is a list."""
+    """Short rows with no stop, above prose. Where most rows are like that, the text is a list."""
     read = [block for block in blocks if block.is_read]
     titles = [
         block

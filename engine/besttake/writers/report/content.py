@@ -59,7 +59,7 @@ class _Slices:
     similarity: float = 0.0
 
     def add(self, rivals: Sequence[tuple[float, float]]) -> None:
-        """Sentences differ more than slices do, so a take counts by how it stands among its own sentence's."""
+        """Sentences differ more than slices do, so a take counts by how it stands among its rivals."""
         usual = fmean(similarity for _, similarity in rivals)
         for start_s, similarity in rivals:
             self.gains[start_s] += similarity - usual
@@ -111,4 +111,4 @@ class SliceTotals:
 
 
 def _rounded(value: float | None) -> float | None:
-    return None if value is None else round(value, 4)
+    return None if value is None else round(value, 6)
