@@ -67,7 +67,10 @@ class Mastering:
 
     def _master(self, audio: Audio) -> Samples:
         samples = at_level(audio, self.speech_db).samples
-        allowed = np.minimum(1, 10 ** (self.ceiling_db / 20) / np.maximum(np.abs(samples), 1e-6))
+        ceiling, sizes = 10 ** (self.ceiling_db / 20), np.abs(samples)
+        if sizes.max() <= ceiling:
+            return samples
+        allowed = ceiling / np.maximum(sizes, ceiling)
         # The mean of minima over no wider a window is never above what its middle sample allows.
         reach = round(_LIMITER_S * audio.rate)
         return samples * uniform_filter1d(minimum_filter1d(allowed, 4 * reach + 1), 2 * reach + 1).astype(
