@@ -135,6 +135,9 @@ function card(line) {
 
 const badness = (line) => (!line.takes.length ? 3 : line.flags.length ? 2 : line.pinned ? 0 : 1);
 const worstFirst = lines.toSorted((a, b) => badness(b) - badness(a) || a.takes[0]?.score - b.takes[0]?.score || 0);
+// A short line is less like any voice, and scores low with nothing wrong in it.
+const misheardFirst = worstFirst.toSorted((a, b) => (b.takes[0]?.cer ?? 1e9) - (a.takes[0]?.cer ?? 1e9));
+const orders = { worst: worstFirst, words: misheardFirst, text: lines };
 let chosen = [];
 
 function showMore() {
@@ -149,7 +152,7 @@ function choose() {
   const voice = byId("voice").value;
   const isFound = (line) => String(line.line) === sought || `${line.text} ${line.flags}`.toLowerCase().includes(sought);
   const onlyFlagged = byId("flagged").checked;
-  chosen = (byId("order").value === "worst" ? worstFirst : lines).filter(
+  chosen = orders[byId("order").value].filter(
     (line) => (!voice || speaker(line) === voice) && (!onlyFlagged || line.flags.length) && isFound(line),
   );
   byId("lines").replaceChildren();
