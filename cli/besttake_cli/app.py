@@ -7,7 +7,10 @@ import typer
 
 from besttake.errors import BesttakeError, InputError
 from besttake_cli.commands import (
+    adapt,
     book,
+    compare,
+    distill,
     doctor,
     errors,
     pack,
@@ -15,6 +18,7 @@ from besttake_cli.commands import (
     report,
     retake,
     run,
+    sample,
     say,
     score,
     text,
@@ -40,6 +44,10 @@ app.command("report")(report.report)
 app.command("pack")(pack.pack)
 app.command("verify")(verify.verify)
 app.command("score")(score.score)
+app.command("distill")(distill.distill)
+app.command("sample")(sample.sample)
+app.command("adapt")(adapt.adapt)
+app.command("compare")(compare.compare)
 app.command("doctor")(doctor.doctor)
 app.command("prune")(prune.prune)
 app.command("slice")(slice_.slice_voice)

@@ -53,6 +53,7 @@ JobFile = Annotated[
     Path | None, Option("--job", metavar="JOB.toml", help="More settings. Flags override them.")
 ]
 RunFolder = Annotated[Path, Argument(metavar="DIR", help="A run's output folder.")]
+SetFolder = Annotated[Path, Option(metavar="DIR", help="Where to write the set.")]
 SliceLength = Annotated[float | None, Option(metavar="SECONDS", help="A slice's length.", show_default="10")]
 SliceHop = Annotated[
     float | None, Option(metavar="SECONDS", help="From one slice's start to the next's.", show_default="5")

@@ -50,8 +50,10 @@ def watch(total: int, unit: str, on_start: Callable[[], None], has_bar: bool = T
 
         def on_event(event: Event) -> None:
             match event:
-                case Started():
+                case Started(notes):
                     on_start()
+                    for note in notes:
+                        tell(note)
                 case Warned(message):
                     warn(message)
                 case Progressed():

@@ -29,8 +29,8 @@ def _locate_choice(choice: str, info: ValidationInfo) -> str:
 Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
-_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | PathLike) else value)
-Choices = Annotated[list[Choice], _ONE_OR_MORE]
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | PathLike) else value)
+Choices = Annotated[list[Choice], ONE_OR_MORE]
 
 
 class Pauses(Settings):
@@ -76,19 +76,19 @@ class Job(Settings):
     language: str | None = None
     encoding: str | None = None
     lexicon: JobPath | None = None
-    voices: Annotated[list[JobPath], _ONE_OR_MORE] = Field(default_factory=list)
+    voices: Annotated[list[JobPath], ONE_OR_MORE] = Field(default_factory=list)
     voice_language: str | None = None
     out: JobPath = Path("outputs")
 
     preset: Literal["cpu", "gpu"] | None = None
-    device: Annotated[list[str], _ONE_OR_MORE] = Field(default_factory=list)
+    device: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
     ray: str | None = Field(default=None, min_length=1)
     engine: Choices = Field(default_factory=list)
     speaker: Choice | None = None
     asr: Choices = Field(default_factory=list)
     engines: dict[str, SerializeAsAny[Settings]] = Field(default_factory=dict)
     commercial: bool = False
-    cleared: Annotated[list[Source], _ONE_OR_MORE] = Field(default_factory=list)
+    cleared: Annotated[list[Source], ONE_OR_MORE] = Field(default_factory=list)
 
     takes: int = Field(default=8, ge=1, le=1000)
     exhaustive: bool = False
@@ -197,14 +197,18 @@ def _sources(job: Job) -> list[str]:
     ]
 
 
-def _read_job(path: Path) -> Job:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads("".join(f"{row}\n" for row in read_text(path, way_out="").rows))
+        return tomllib.loads("".join(f"{row}\n" for row in read_text(path, way_out="").rows))
     except tomllib.TOMLDecodeError as error:
         hint = "Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
         raise InputError(
             f"{path}: not a TOML job file: {error}. {hint or 'Mend it, or give a text to speak with --text.'}"
         ) from None
+
+
+def _read_job(path: Path) -> Job:
+    values = read_toml(path)
     job = parse_job(values, str(path), path.parent)
     if job.languages and (job.text or job.language):
         raise InputError(

@@ -29,6 +29,9 @@ class LineReview:
     """Of its wishes."""
     text: str
     lexicon: Lexicon
+    chunks: tuple[str, ...]
+    """As written, one for each take of a reading."""
+    pauses_s: tuple[float, ...]
     file: str | None
     flags: str
     is_pinned: bool

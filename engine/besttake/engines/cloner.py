@@ -65,12 +65,12 @@ class Cloner(ABC, Generic[Options]):
     max_chunk_s: ClassVar[float] = 15.0
     gpu_batch: ClassVar[int] = 1
     packages: ClassVar[Sequence[str]] = ()
-    """For an environment of its own: its package, and then what that needs in order to speak."""
+    """For an environment of its own: its package, and then what that needs in order to speak and learn."""
 
     def __init__(self, folder: Path, device: str, language: str, options: Options) -> None:
         from besttake.engines.batches import Batcher
 
-        self.device, self.language, self.options = device, self.languages[language], options
+        self.device, self.language, self.options = device, self.languages.get(language, language), options
         self._batcher = Batcher(self.gpu_batch, self.name, device)
         self._prompts: LRUCache[tuple[str, str], Any] = LRUCache(CACHED_PROMPTS)
         self.open(folder)

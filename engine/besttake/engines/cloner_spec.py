@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from besttake.engines.adapted import Adapted, read_card
 from besttake.engines.apart.environments import requirements_of
 from besttake.engines.cloner import Cloner, ClonerOptions
 from besttake.engines.protocol import Engine
@@ -23,10 +25,16 @@ class ClonerSpec:
     needs_voice = False
 
     def __post_init__(self) -> None:
-        if self.language not in (known := self.kind.languages):
+        known = [*self.kind.languages, *(self._card.languages if self._card else ())]
+        if self.language not in known:
             others = f"; its languages are {', '.join(sorted(known))}" if len(known) <= MOST_LISTED else ""
             raise LanguageError(
                 f"{self.name} does not speak {self.language!r}{others}. Choose another --engine."
+            )
+        if self._card and not Path(self.files[0].source, self.kind.files[0]).is_file():
+            raise LanguageError(
+                f"{self.options.model}: it holds {self._card.engine} for {', '.join(self._card.languages)}, "
+                f"and no {self.name} for {self.language}. Choose another --engine."
             )
         check_source(self.files[0].source, self.kind.files)
 
@@ -57,13 +65,21 @@ class ClonerSpec:
     @property
     def files(self) -> Sequence[Files]:
         source = self.options.model or self.kind.default_source(self.language)
+        # An adapted folder may hold a model for each language.
+        if self._card and Path(source, self.language).is_dir():
+            source = str(Path(source, self.language))
         return [Files(source, self.kind.files, self.kind.extras)]
+
+    @cached_property
+    def _card(self) -> Adapted | None:
+        return read_card(self.options.model) if self.options.model else None
 
     def batch_size(self, device: str) -> int:
         return self.kind.gpu_batch if device.startswith("cuda") else 1
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
-        return self.kind.unspeakable(spoken)
+        learnt = self._card.characters if self._card else ""
+        return "".join(char for char in self.kind.unspeakable(spoken) if char not in learnt)
 
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
         if not self.requirements:

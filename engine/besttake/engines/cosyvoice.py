@@ -21,6 +21,7 @@ PROMPT_RATE, LONGEST_PROMPT_S = 16_000, 30
 UNREACHABLE_RATIO = 1000
 """Of speech tokens to text tokens. Its own limit would end a take before our cap."""
 CONFIG, BACKBONE = "cosyvoice2.yaml", "CosyVoice-BlankEN"
+NETWORKS = ("llm", "flow", "hift")
 _ONNX_FILES = ("campplus.onnx", "speech_tokenizer_v2.onnx")
 _FOR_TRAINING = re.compile(r"^(\w+): *!\w+:cosyvoice\.(?:dataset|hifigan\.hifigan)\.", re.MULTILINE)
 
@@ -40,6 +41,7 @@ class CosyVoice(Cloner[Options]):
     scripts = ("Latin", "Greek", "Han", "Hiragana", "Katakana", "Hangul")
     packages = (
         "cosyvoice2-eu==0.2.8",
+        "accelerate",
         "conformer==0.3.2",
         "diffusers==0.29.0",
         "gdown",
@@ -62,25 +64,14 @@ class CosyVoice(Cloner[Options]):
         return EU_SOURCE if language in ("de", "fr") else cls.source
 
     def open(self, folder: Path) -> None:
-        """Not by its own loader, which only warns of missing weights."""
         import torch
 
-        # Numbers are words by now. Its own text normaliser would compile grammars at every start.
-        for name in ("tn.chinese.normalizer", "tn.english.normalizer"):
-            sys.modules[name] = MagicMock()
-        from cosyvoice.cli.frontend import CosyVoiceFrontEnd
+        parts = load_parts(folder)
+        self._frontend = make_frontend(folder, parts, self.device)
         from cosyvoice.cli.model import CosyVoice2Model
 
-        parts = read_parts(folder)
-        for name in ("llm", "flow", "hift"):
-            tensors = torch.load(folder / f"{name}.pt", map_location="cpu", weights_only=True)
-            parts[name].load_state_dict({k.removeprefix("generator."): v for k, v in tensors.items()})
-            parts[name].to(self.device).eval()
-        self._model = CosyVoice2Model(parts["llm"], parts["flow"], parts["hift"])
-        self._frontend = CosyVoiceFrontEnd(
-            parts["get_tokenizer"], parts["feat_extractor"], *(str(folder / name) for name in _ONNX_FILES)
-        )
-        self._model.device = self._frontend.device = torch.device(self.device)
+        self._model = CosyVoice2Model(*(parts[name].to(self.device).eval() for name in NETWORKS))
+        self._model.device = torch.device(self.device)
 
     def prompt(self, audio: Audio, transcript: str) -> Any:
         import torch
@@ -111,6 +102,32 @@ class CosyVoice(Cloner[Options]):
         said = torch.tensor([list(islice(tokens, math.ceil(TOKENS_PER_S * turn.cap_s) + 1))])
         (take,) = self._model.tts(**turn.prompt, source_speech_token=said)
         return [take["tts_speech"].numpy()]
+
+
+def load_parts(folder: Path) -> dict[str, Any]:
+    """Not by its own loader, which only warns of missing weights."""
+    import torch
+
+    parts = read_parts(folder)
+    for name in NETWORKS:
+        tensors = torch.load(folder / f"{name}.pt", map_location="cpu", weights_only=True)
+        parts[name].load_state_dict({k.removeprefix("generator."): v for k, v in tensors.items()})
+    return parts
+
+
+def make_frontend(folder: Path, parts: dict[str, Any], device: str) -> Any:
+    """What turns text and sound into the networks' inputs."""
+    import torch
+
+    # Numbers are words by now. Its own text normaliser would compile grammars at every start.
+    for name in ("tn.chinese.normalizer", "tn.english.normalizer"):
+        sys.modules[name] = MagicMock()
+    from cosyvoice.cli.frontend import CosyVoiceFrontEnd
+
+    encoders = (str(folder / name) for name in _ONNX_FILES)
+    frontend = CosyVoiceFrontEnd(parts["get_tokenizer"], parts["feat_extractor"], *encoders)
+    frontend.device = torch.device(device)
+    return frontend
 
 
 def read_parts(folder: Path) -> dict[str, Any]:

@@ -9,6 +9,9 @@ from pathlib import Path
 class Started:
     """Every check has passed, and work begins."""
 
+    notes: tuple[str, ...] = ()
+    """What was learnt only from the models' files."""
+
 
 @dataclass(frozen=True)
 class Warned:

@@ -140,6 +140,8 @@ class Outcome:
             key=self.key,
             text=self.line.text,
             lexicon=self.line.lexicon,
+            chunks=tuple(chunk.text for chunk in contest.script.chunks),
+            pauses_s=contest.script.pauses_s,
             file=file,
             flags=flags,
             is_pinned=self.is_pinned,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from besttake.errors import InputError
+from besttake.errors import LanguageError
 from besttake.job import Pauses
 from besttake.plan import Part
 from besttake.run.models import Models
@@ -18,7 +18,7 @@ def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Ta
 
     for part in parts:
         if not any(script(part, line).chunks for line in part.chunks):
-            raise InputError(
+            raise LanguageError(
                 f"{next(iter(part.chunks)).place}: {' or '.join(part.cast.engines)} can say nothing of "
                 f"this or any other line in {part.language}. Check --language, or choose another --engine."
             )

@@ -6,6 +6,7 @@ import socket
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from enum import IntEnum
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -34,8 +35,18 @@ COMMIT;
 """
 
 
+class Purpose(IntEnum):
+    """What an output folder holds. Each command would take another's files for its own stale ones."""
+
+    RUN = 0
+    TRAINING_SET = 1
+    ADAPTED_MODEL = 2
+
+
 @contextmanager
-def open_database(folder: Path, to_write: bool = True) -> Iterator[sqlite3.Connection]:
+def open_database(
+    folder: Path, to_write: bool = True, purpose: Purpose = Purpose.RUN
+) -> Iterator[sqlite3.Connection]:
     """Opening it only to read takes no room, and so works on a full disk."""
     try:
         with _locked(folder), closing(sqlite3.connect(folder / DATABASE)) as database:
@@ -47,7 +58,13 @@ def open_database(folder: Path, to_write: bool = True) -> Iterator[sqlite3.Conne
                     f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
                     "Upgrade besttake, or choose another --out."
                 )
+            (found,) = database.execute("PRAGMA application_id").fetchone()
+            if version and found != purpose:
+                held = Purpose(found).name.lower().replace("_", " ") if found in list(Purpose) else "store"
+                raise InputError(f"{folder.parent}: it is the folder of an earlier {held}. Choose another.")
             if to_write:
+                if not version:
+                    database.execute(f"PRAGMA application_id = {purpose}")
                 database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
                 database.executescript(_SCHEMA)
                 shutil.rmtree(folder / SCRATCH, ignore_errors=True)

@@ -53,6 +53,14 @@ def read_lines(path: Path, encoding: str | None = None) -> list[Line]:
     raise InputError(f"{file.name}: there is nothing under its header. Write one item on each row.")
 
 
+def read_table(path: Path, encoding: str | None = None) -> Iterator[Record]:
+    """A spreadsheet's rows, for one that has a `text` column among others."""
+    file = read_text(path, encoding)
+    if not (header := _find_header(file, is_table=True)):
+        raise InputError(f"{file.name}: no column is headed text. Save it as CSV, with its header.")
+    return _table(file, *header)
+
+
 def make_lines(records: Iterable[Record], folder: Path = Path()) -> list[Line]:
     lines = []
     for number, (place, record) in enumerate(records, 1):

@@ -5,13 +5,13 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
+from besttake.lifeline import exit_with
 from besttake.quiet import quieten_libraries
 
 
@@ -68,13 +68,4 @@ def _settle_in(coordinator: int) -> None:
     gc.set_threshold(50_000)  # The usual 700 adds most of a second to importing torch and transformers.
     # joblib takes a process that has grown by 300 MB for a leak, and replaces it. Loading a model does that.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
-    threading.Thread(target=_exit_with, args=(coordinator,), daemon=True).start()
-
-
-def _exit_with(coordinator: int) -> None:
-    """A coordinator that is killed cannot stop its workers, and they would hold their devices for ever."""
-    with suppress(psutil.Error):
-        process = psutil.Process(coordinator)
-        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(1)
-    os._exit(1)
+    threading.Thread(target=exit_with, args=(coordinator,), daemon=True).start()

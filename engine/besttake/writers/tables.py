@@ -51,7 +51,7 @@ class Tables:
 
     def write(self, rows: Iterable[object]) -> None:
         for row in rows:
-            csv.writer(self._files[type(row)]).writerow(map(_cell, vars(row).values()))
+            csv.writer(self._files[type(row)]).writerow(map(as_cell, vars(row).values()))
 
     def finish(self) -> dict[str, Path]:
         """Each table's file in the scratch folder, by the name that it is to have."""
@@ -64,7 +64,7 @@ class Tables:
             file.close()
 
 
-def _cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6f}".rstrip("0").rstrip(".")
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import numpy as np
-import psutil
 
 from besttake.audio.sound import Audio
 from besttake.engines.apart import child
+from besttake.engines.apart.processes import environment, kill
 from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
 from besttake.engines.protocol import Request
 from besttake.errors import NoRoomError, WorkerDiedError
@@ -50,9 +50,9 @@ class Apart:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=_environment(device),
+            env=environment([device]),
         )
-        self._end = weakref.finalize(self, _kill, self._process)
+        self._end = weakref.finalize(self, kill, self._process)
         self._last_words: deque[bytes] = deque(maxlen=1)
         self._reader = threading.Thread(
             target=_read, args=(self._process.stderr, self._last_words), daemon=True
@@ -116,32 +116,9 @@ class Apart:
         return f"{self._kind.name} {ending}{said}"
 
 
-def _environment(device: str) -> dict[str, str]:
-    """The child sees its own card alone, since some packages take any that they find."""
-    kind, _, index = device.partition(":")
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    card = visible.split(",")[int(index or 0)] if visible and kind == "cuda" else index or "0"
-    return os.environ | {
-        "CUDA_VISIBLE_DEVICES": card if kind == "cuda" else "",
-        "HF_HUB_OFFLINE": "1",
-        "TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1",
-        "TQDM_DISABLE": "1",
-    }
-
-
 def _read(stream: IO[bytes], last_words: deque[bytes]) -> None:
     with stream:
         for line in stream:
             last_words.extend(filter(None, [line.strip()]))
             if os.environ.get("BESTTAKE_DEBUG"):
                 sys.stderr.write(line.decode(errors="replace"))
-
-
-def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """With whatever it has forked, which would keep the pipes open."""
-    if process.poll() is None:
-        with suppress(psutil.Error):
-            for descendant in psutil.Process(process.pid).children(recursive=True):
-                descendant.kill()
-    process.kill()
-    process.wait()

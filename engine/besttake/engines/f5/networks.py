@@ -24,12 +24,16 @@ _VOCODER_PARTS = {
 }
 
 
-def load_network(folder: Path, checkpoint: Checkpoint, symbols: int) -> DiT:
+def load_network(folder: Path, checkpoint: Checkpoint, symbols: int, **settings: Any) -> DiT:
+    """`settings` are further arguments of `DiT`."""
     path = folder / checkpoint.weights
     with _reading(path, "an F5-TTS checkpoint of plain tensors", "Download it again, or name another."):
         tensors = _network_tensors(path, checkpoint.ema)
         sizes = _sizes(tensors)
-        network = DiT(**sizes, mel_dim=BANDS, text_mask_padding=checkpoint.version == "v1")
+        is_v1 = checkpoint.version == "v1"
+        network = DiT(
+            **sizes, **settings, mel_dim=BANDS, text_mask_padding=is_v1, pe_attn_head=None if is_v1 else 1
+        )
         network.load_state_dict(tensors)
     if sizes["text_num_embeds"] != symbols:
         raise ModelError(

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
+from besttake.engines.adapted import read_card
 from besttake.engines.f5.checkpoints import LANGUAGES, PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
@@ -139,7 +140,9 @@ def _choose_checkpoint(language: str, options: Options) -> Checkpoint:
     if rows and not Path(source).is_dir():
         return _published(rows, options.weights)
     weights = options.weights or _only_weights(source)
-    return Checkpoint(source, weights, _vocab_beside(weights), pinyin=language != "ja")
+    checkpoint = Checkpoint(source, weights, _vocab_beside(weights), pinyin=language != "ja")
+    card = read_card(source)
+    return replace(checkpoint, **card.options) if card and card.engine == "f5" else checkpoint
 
 
 def _default_source(language: str) -> str:

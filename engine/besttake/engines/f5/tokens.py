@@ -4,7 +4,7 @@ F5's own text code cannot be imported without torch, and it turns unknown charac
 """
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import regex
@@ -37,6 +37,12 @@ class Vocabulary:
         self.size = len(ids)
         self._ids = {" ": 0} | {symbol: index for symbol, index in ids.items() if index < self.size}
         self._pinyin = pinyin
+
+    def extended(self, texts: Iterable[str]) -> list[str]:
+        """A symbol for each of its rows, in their order, and then those that the texts need besides."""
+        by_row = {index: symbol for symbol, index in self._ids.items()}
+        needed = {symbol for text in texts for _, symbol in self._spell(text)} - self._ids.keys()
+        return [by_row.get(row, f"<unused {row}>") for row in range(self.size)] + sorted(needed)
 
     def missing(self, text: str) -> str:
         """The characters of `text` that have no token and no twin, each once."""

@@ -1,0 +1,78 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from besttake_cli.options import (
+    Asr,
+    Device,
+    JobFile,
+    Json,
+    Preset,
+    Seed,
+    Speaker,
+    VoiceLanguage,
+    Voices,
+    given,
+)
+from besttake_cli.terminal import print_json, print_table, warn
+
+
+def compare(
+    model: Annotated[Path, Argument(metavar="DIR", help="A model that adapt has written.")],
+    voices: Voices = None,
+    lines: Annotated[int, Option(metavar="N", min=1, help="How many held-out lines of each language.")] = 30,
+    takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="1")] = None,
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="For both runs.", show_default="outputs/compare-NAME")
+    ] = None,
+    job: JobFile = None,
+    voice_language: VoiceLanguage = None,
+    speaker: Speaker = None,
+    asr: Asr = None,
+    preset: Preset = None,
+    device: Device = None,
+    seed: Seed = None,
+    json: Json = False,
+) -> None:
+    """Render held-out lines with an adapted model and its base, side by side."""
+    from besttake.adapt.compare import MEASURES, comparison_jobs, figures
+    from besttake.errors import LanguageError
+    from besttake.plan import plan_job
+    from besttake.run.render import render
+    from besttake_cli.progress import watch_run
+
+    flags = given(
+        voices=voices,
+        takes=takes,
+        out=out,
+        voice_language=voice_language,
+        speaker=speaker,
+        asr=asr,
+        preset=preset,
+        device=device,
+        seed=seed,
+    )
+    for language, jobs in comparison_jobs(model, job, flags, lines).items():
+        sides = {}
+        # The adapted model goes first, so that a fault in the job is not laid to the base.
+        for side in ("adapted", "base"):
+            try:
+                plan = plan_job(jobs[side])
+                with watch_run(plan) as on_event:
+                    sides[side] = figures(render(plan, on_event))
+            except LanguageError as error:
+                if side == "adapted":
+                    raise
+                warn(f"The base cannot speak these lines: {error}")
+                sides[side] = dict.fromkeys(MEASURES) | {"files": 0}
+        if json:
+            print_json({"language": language, **sides})
+            continue
+        cells = (
+            [name, *("-" if (value := sides[side][name]) is None else f"{value:{form}}" for side in jobs)]
+            for name, form in MEASURES.items()
+        )
+        print_table([language, *jobs], cells)
+        typer.echo(f"Hear them in {' and '.join(str(each.out) for each in jobs.values())}.")

@@ -1,0 +1,1 @@
+"""Training sets: read, distilled, sampled and written."""

@@ -1,0 +1,136 @@
+"""A training set's rows, in NeMo's manifest format."""
+
+import json
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import soundfile
+
+from besttake.errors import InputError
+from besttake.languages import language_code
+from besttake.text.lines import parse_json, read_text
+
+SPLITS = ("train", "dev")
+LONGEST_S = 30.0
+"""No engine here was trained on more."""
+MOST_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Clip:
+    audio: Path
+    text: str
+    seconds: float
+    speaker: str
+    language: str
+    place: str
+    cells: Mapping[str, Any] = field(default_factory=dict)
+    """The rest of its row."""
+
+    @property
+    def spoken_as(self) -> str:
+        """The language whose rules and models read it, which differs for one that has none of its own."""
+        return str(self.cells.get("spoken_as") or self.language)
+
+    @property
+    def style(self) -> str:
+        return str(self.cells.get("style") or "read").strip().lower()
+
+
+class Faults:
+    """Bad rows are gathered, so that they can all be mended at once."""
+
+    def __init__(self) -> None:
+        self._found: list[str] = []
+
+    def add(self, message: str) -> None:
+        self._found.append(message)
+
+    def check(self) -> None:
+        if more := self._found[MOST_LISTED:]:
+            raise InputError("\n".join([*self._found[:MOST_LISTED], f"...and {len(more):,} more bad rows."]))
+        if self._found:
+            raise InputError("\n".join(self._found))
+
+
+def read_clips(path: Path, defaults: Mapping[str, str], faults: Faults) -> list[Clip]:
+    """`defaults` are for cells that a row lacks. Lengths are read from the audio, whatever the rows say."""
+    file, clips = read_text(path, way_out=""), []
+    for number, row in enumerate(file.rows, 1):
+        try:
+            clips += [_clip(row, f"{file.name}:{number}", path, defaults)] if row else []
+        except InputError as error:
+            faults.add(str(error))
+    if not any(file.rows):
+        raise InputError(f"{file.name}: it has no rows. Write a JSON object for each clip.")
+    return clips
+
+
+def read_set(path: Path, defaults: Mapping[str, str], faults: Faults) -> tuple[list[Clip], list[Clip]]:
+    """The training and dev clips of a set's folder. A single manifest has no dev clips."""
+    if not path.is_dir():
+        return read_clips(path, defaults, faults), []
+    train, dev = (path / f"{split}.jsonl" for split in SPLITS)
+    has_dev = dev.is_file() and dev.stat().st_size
+    return read_clips(train, defaults, faults), read_clips(dev, defaults, faults) if has_dev else []
+
+
+def manifest(clips: Iterable[Clip], paths: Mapping[Path, str], speakers: Sequence[str]) -> bytes:
+    """`paths` has each audio file's path from the manifest's folder."""
+    numbers = {name: number for number, name in enumerate(speakers)}
+    rows = (
+        {
+            "audio_filepath": paths[clip.audio],
+            "text": clip.text,
+            "duration": round(clip.seconds, 4),
+            "speaker": numbers[clip.speaker],
+            "speaker_name": clip.speaker,
+            "language": clip.language,
+            **clip.cells,
+        }
+        for clip in clips
+    )
+    return "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in rows).encode(
+        errors="backslashreplace"
+    )
+
+
+def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> Clip:
+    if not isinstance(given := parse_json(row, place), dict):
+        raise InputError(f"{place}: not a JSON object. Write one with audio_filepath and text.")
+    cells = {**defaults, **{name: value for name, value in given.items() if value not in (None, "")}}
+    text, file = cells.pop("text", ""), cells.pop("audio_filepath", None)
+    if not (isinstance(text, str) and any(map(str.isalnum, text))):
+        raise InputError(f"{place}: its text is empty. Write what is said, or remove the row.")
+    if cells.get("offset"):
+        raise InputError(f"{place}: it has an offset, and a clip has to be a whole file. Cut it out first.")
+    if not isinstance(file, str):
+        raise InputError(f"{place}: it has no audio_filepath. Add one, or remove the row.")
+    audio = path.parent / file
+    try:
+        with audio.open("rb") as opened:
+            seconds = soundfile.info(opened).duration
+    except (OSError, ValueError, soundfile.SoundFileError) as error:
+        reason = getattr(error, "strerror", None) or "not a WAV, FLAC, MP3 or Ogg file"
+        raise InputError(f"{place}: its audio, {audio}, cannot be read ({reason}). Mend the row.") from None
+    try:
+        language = language_code(str(cells.pop("language", None) or cells.pop("lang", None) or ""))
+    except InputError:
+        raise InputError(
+            f'{place}: it has no language code. Add one such as "fr", or give one for all.'
+        ) from None
+    # A bare number means one speaker only within its own corpus.
+    speaker = cells.pop("speaker_name", None) or f"{path.resolve().parent.name}/{cells.get('speaker', 0)}"
+    kept = {name: value for name, value in cells.items() if name not in ("speaker", "duration")}
+    return Clip(
+        audio,
+        " ".join(unicodedata.normalize("NFC", text).split()),
+        seconds,
+        str(speaker),
+        language,
+        place,
+        kept,
+    )

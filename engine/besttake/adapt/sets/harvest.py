@@ -1,0 +1,101 @@
+"""Find a finished run's kept takes, as clips."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from besttake.adapt.sets.clips import LONGEST_S, Clip
+from besttake.audio.edit import join, joined_seconds
+from besttake.audio.sound import Audio
+from besttake.errors import InputError
+from besttake.keys import content_key
+from besttake.licences import Licence
+from besttake.reviews import LineReview, ReadingReview
+from besttake.store.database import open_database
+from besttake.store.outputs import RECORD, existing_store
+from besttake.store.review import read_lines
+from besttake.store.takes import TakeStore
+from besttake.takes import Take
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A clip that has yet to be written. Its `audio` is its name in the set."""
+
+    clip: Clip
+    score: float
+    flags: str
+    store: TakeStore
+    takes: Sequence[Take]
+    pauses_s: Sequence[float]
+
+    def audio(self) -> Audio:
+        return join([self.store.audio(take) for take in self.takes], self.pauses_s)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(map(self.store.flac, self.takes))
+
+
+@dataclass(frozen=True)
+class Harvest:
+    picks: list[Pick]
+    rate: int
+    licences: dict[str, str]
+    """Of the engines."""
+
+
+@contextmanager
+def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
+    """`language` labels the clips, where the run spoke them as a related one. The run is locked meanwhile."""
+    with open_database(existing_store(folder), to_write=False) as database:
+        try:
+            record = json.loads((folder / RECORD).read_bytes())
+            engines = (engine for each in record["models"].values() for engine in each["engines"])
+            sources = [weights["source"] for engine in engines for weights in engine["weights"]]
+            # A folder's place on this machine means nothing to whoever gets the set.
+            licences = {
+                Path(each).name if Path(each).is_absolute() else each: str(
+                    Licence(**record["licences"][each])
+                )
+                for each in sources
+                if each in record["licences"]
+            }
+        except (FileNotFoundError, ValueError, KeyError):
+            raise InputError(f"{folder}: its run has not finished. Repeat the run first.") from None
+        store = TakeStore(existing_store(folder), database)
+        lines = read_lines(existing_store(folder))
+        picks = [
+            pick for line in lines if line.kept for pick in _picks(folder, line, line.kept, store, language)
+        ]
+        yield Harvest(picks, record["rate"], licences)
+
+
+def _picks(
+    folder: Path, line: LineReview, kept: ReadingReview, store: TakeStore, language: str | None
+) -> Iterator[Pick]:
+    """The whole line or, if that is too long to train on, each of its chunks, with the line's scores."""
+    pieces = [(line.text, kept.takes, line.pauses_s)]
+    if _seconds(kept.takes, line.pauses_s) > LONGEST_S:
+        pieces = [(text, (take,), ()) for text, take in zip(line.chunks, kept.takes, strict=True)]
+    for text, takes, pauses_s in pieces:
+        # By content, so that a verdict on a clip cannot pass to the take that replaces it.
+        name = f"v{content_key(line.voice)[:6]}-{content_key([take.audio_sha256 for take in takes], pauses_s)[:12]}"
+        cells = {
+            "normalized_text": " ".join(take.order.spoken for take in takes),
+            **({"spoken_as": line.language} if language not in (None, line.language) else {}),
+            "engine": takes[0].order.origin.engine.partition(":")[0],
+            **{figure: round(getattr(kept, figure), 6) for figure in ("score", "similarity", "cer")},
+        }
+        place = f"{folder}: line {line.line} in {line.voice}"
+        seconds = _seconds(takes, pauses_s)
+        clip = Clip(
+            Path(f"wavs/{name}.wav"), text, seconds, line.voice, language or line.language, place, cells
+        )
+        yield Pick(clip, kept.score or 0, line.flags, store, takes, pauses_s)
+
+
+def _seconds(takes: Sequence[Take], pauses_s: Sequence[float]) -> float:
+    return joined_seconds([take.seconds or 0 for take in takes], pauses_s)

@@ -1,0 +1,59 @@
+"""The sheet on which a speaker of the language accepts or rejects each clip."""
+
+import csv
+import io
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from besttake.adapt.sets.clips import Clip, Faults
+from besttake.text.lines import trim
+from besttake.text.manifests import read_table
+from besttake.writers.tables import as_cell
+
+SHEET, PLAYERS = "review.csv", "review.html"
+_VERDICTS = {
+    **dict.fromkeys("accept accepted a yes y ok keep good true 1 ✓ ✔".split(), True),
+    **dict.fromkeys("reject rejected r no n bad false 0 ✗ ✘".split(), False),
+}
+
+
+def sheet(clips: Sequence[Clip]) -> bytes:
+    """With the byte order mark that Excel needs. It shows no score, which would only sway the reviewer."""
+    file = io.StringIO()
+    rows = (
+        [number, "", as_cell(clip.text), "", clip.audio.as_posix()] for number, clip in enumerate(clips, 1)
+    )
+    csv.writer(file).writerows([["number", "verdict", "text", "comment", "audio"], *rows])
+    return file.getvalue().encode("utf-8-sig")
+
+
+def players(clips: Sequence[Clip]) -> bytes:
+    items = "".join(
+        f'<li><p dir="auto" lang="{clip.language}">{escape(clip.text)}</p>'
+        f'<audio controls preload="none" src="{clip.audio.as_posix()}"></audio></li>\n'
+        for clip in clips
+    )
+    return (
+        '<!doctype html><meta charset="utf-8"><title>Review</title>'
+        "<style>body { max-width: 50rem; margin: auto; font: 1.1rem system-ui }</style>\n"
+        f"<p>These clips are synthetic. Write accept or reject beside each one's number in {SHEET}.</p>\n"
+        f"<ol>\n{items}</ol>\n"
+    ).encode()
+
+
+def read_verdicts(paths: Sequence[Path], encoding: str | None) -> dict[str, bool]:
+    """By the clip's file name, however the rows have been sorted. One rejection outweighs any acceptance."""
+    verdicts: dict[str, bool] = {}
+    faults = Faults()
+    for place, row in (record for path in paths for record in read_table(path, encoding)):
+        name, written = Path(str(row.get("audio", "")).strip()).name, trim(str(row.get("verdict", "")))
+        verdict = _VERDICTS.get(written.casefold().rstrip(".!\ufe0f"))
+        if written and verdict is None:
+            faults.add(f"{place}: {written!r} is not a verdict. Write accept or reject.")
+        elif written and not name:
+            faults.add(f"{place}: its audio cell is gone, so the verdict is of no clip. Restore it.")
+        elif verdict is not None:
+            verdicts[name] = verdict and verdicts.get(name, True)
+    faults.check()
+    return verdicts

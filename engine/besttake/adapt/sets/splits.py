@@ -1,0 +1,45 @@
+"""Part clips into a training and a dev split that share no text."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from besttake.adapt.sets.clips import Clip
+from besttake.keys import content_key
+from besttake.text.folding import fold_words
+
+DEV_SHARE = 0.05
+MOST_DEV_TEXTS = 500
+"""Of each language. More would only slow every evaluation."""
+
+
+def text_key(clip: Clip) -> str:
+    """The same for texts that differ only in case, spacing or punctuation."""
+    return content_key("".join(fold_words(clip.text, clip.spoken_as)))
+
+
+def split(clips: Sequence[Clip], dev_share: float = DEV_SHARE) -> tuple[list[Clip], list[Clip]]:
+    """By the texts' hashes, so neither the clips' order nor their voices have a say."""
+    keys = list(map(text_key, clips))
+    by_language = defaultdict(set)
+    for clip, key in zip(clips, keys, strict=True):
+        by_language[clip.language].add(key)
+    held_out: set[str] = set()
+    for texts in by_language.values():
+        held_out.update(
+            sorted(texts)[: min(math.ceil(dev_share * len(texts)), MOST_DEV_TEXTS, len(texts) - 1)]
+        )
+    pairs = list(zip(clips, keys, strict=True))
+    return [clip for clip, key in pairs if key not in held_out], [
+        clip for clip, key in pairs if key in held_out
+    ]
+
+
+def settle_splits(train: Sequence[Clip], dev: Sequence[Clip]) -> tuple[list[Clip], list[Clip], int]:
+    """Give dev clips to each language that has none, and count the training clips dropped for a dev text."""
+    covered = {clip.language for clip in dev}
+    rest, more = split([clip for clip in train if clip.language not in covered])
+    held_out = set(map(text_key, [*dev, *more]))
+    offered = [clip for clip in train if clip.language in covered] + rest
+    kept = [clip for clip in offered if text_key(clip) not in held_out]
+    return kept, [*dev, *more], len(offered) - len(kept)

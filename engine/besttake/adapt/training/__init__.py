@@ -1,0 +1,1 @@
+"""What runs in the training processes. It imports only what an engine's own environment also has."""

@@ -1,0 +1,75 @@
+"""A lesson's state on disk: the point to go on from, and the best few checkpoints."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
+from besttake.store.files import move_into_place
+
+STATE = "state.pt"
+
+
+@dataclass
+class History:
+    batches: int = 0
+    """Those used so far, on all devices."""
+    train_losses: list[float] = field(default_factory=list)
+    dev_losses: dict[int, float] = field(default_factory=dict)
+    """By step. Step 0 is the base model."""
+
+    @property
+    def step(self) -> int:
+        return len(self.train_losses)
+
+    def best(self, count: int) -> list[int]:
+        return sorted(
+            sorted(self.dev_losses.keys() - {0}, key=lambda step: (self.dev_losses[step], step))[:count]
+        )
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, trainee: Trainee, count: int) -> None:
+        self._folder, self._trainee, self._count = folder, trainee, count
+
+    def resume(self, keepers: Mapping[str, Any]) -> History:
+        """`keepers` are whatever else has a state: the optimiser, and any scaler of gradients."""
+        if not (self._folder / STATE).exists():
+            return History()
+        state = torch.load(self._folder / STATE, map_location="cpu", weights_only=True)
+        self._trainee.restore(state["trained"])
+        for name in keepers.keys() & state.keys():
+            keepers[name].load_state_dict(state[name])
+        return History(**state["history"])
+
+    def save(self, history: History, keepers: Mapping[str, Any]) -> None:
+        """In an order that leaves, at every moment, all the checkpoints that the saved state counts as best."""
+        trained, best = on_cpu(self._trainee.trained()), history.best(self._count)
+        if history.step in best:
+            self._write(self._path(history.step), lambda path: save_file(trained, path))
+        state = {"trained": trained, "history": asdict(history)}
+        state |= {name: keeper.state_dict() for name, keeper in keepers.items()}
+        self._write(self._folder / STATE, lambda path: torch.save(state, path))
+        for beaten in set(self._folder.glob("step-*")) - set(map(self._path, best)):
+            beaten.unlink()
+
+    @torch.no_grad()
+    def average(self, history: History) -> Tensors:
+        """Of the effective weights. The mean of a LoRA's two factors would not give the mean of their products."""
+        steps, total = history.best(self._count), Tensors()
+        for step in steps:
+            self._trainee.restore(load_file(self._path(step)))
+            for name, weight in on_cpu(self._trainee.effective()).items():
+                total[name] = total.get(name, 0) + weight.double()
+        return {name: (weight / len(steps)).float() for name, weight in total.items()}
+
+    def _path(self, step: int) -> Path:
+        return self._folder / f"step-{step}.safetensors"
+
+    def _write(self, path: Path, write: Callable[[Path], None]) -> None:
+        write(self._folder / "partial")
+        move_into_place(self._folder / "partial", path)

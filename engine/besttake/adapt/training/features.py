@@ -1,0 +1,57 @@
+"""The examples as the frozen models encode them, each in a file of its own."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import soundfile
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from besttake.adapt.training.lesson import Example
+from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
+from besttake.audio.sound import Audio
+from besttake.errors import InputError
+from besttake.keys import content_key
+
+
+class Features:
+    def __init__(self, trainee: Trainee) -> None:
+        self._trainee, self._folder = trainee, trainee.lesson.features
+
+    def prepare(self, examples: Sequence[Example]) -> Iterator[None]:
+        """Yields after each one."""
+        for example in examples:
+            if not self._is_whole(example):
+                path = self._path(example)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with torch.no_grad():
+                    torch.manual_seed(0)
+                    save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
+            yield
+
+    def __getitem__(self, example: Example) -> Tensors:
+        return load_file(self._path(example))
+
+    def _is_whole(self, example: Example) -> bool:
+        try:
+            return bool(self[example])
+        except (FileNotFoundError, SafetensorError):
+            return False
+
+    def _path(self, example: Example) -> Path:
+        key = content_key(str(example.audio), example.spoken)
+        return self._folder / key[:2] / f"{key}.safetensors"
+
+
+def _read(example: Example) -> Audio:
+    try:
+        with example.audio.open("rb") as file:
+            samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
+    except (OSError, soundfile.SoundFileError) as error:
+        raise InputError(f"{example.place}: its audio cannot be read ({error}). Mend the row.") from None
+    if not (np.isfinite(samples).all() and samples.any()):
+        raise InputError(f"{example.place}: its audio is silent or damaged. Remove the row.")
+    # The loudest channel, since a mean can cancel.
+    return Audio(np.ascontiguousarray(samples[:, samples.std(axis=0).argmax()]), rate)

@@ -1,0 +1,132 @@
+"""Train one lesson, on as many devices as there are processes. accelerate does the sharing and the precision."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+import torch
+from accelerate import Accelerator
+from accelerate.utils import DistributedDataParallelKwargs, set_seed
+
+from besttake.adapt.training.checkpoints import Checkpoints, History
+from besttake.adapt.training.features import Features
+from besttake.adapt.training.lesson import Example, Lesson
+from besttake.adapt.training.schedule import batch_at, evaluation_steps, learning_rate, make_batches
+from besttake.adapt.training.trainee import Trainee
+from besttake.errors import BesttakeError
+from besttake.keys import content_key, seed_from
+
+SAVE_EVERY_S = 600
+"""Between evaluations, so that a kill costs no more than this."""
+
+Report = Callable[[dict[str, object]], None]
+
+
+class Training:
+    def __init__(self, lesson: Lesson, kind: type[Trainee], on_gpus: bool, report: Report) -> None:
+        self._lesson, self._recipe = lesson, lesson.recipe
+        is_mixed = on_gpus and self._recipe.precision != "fp32"
+        self._accelerator = Accelerator(
+            cpu=not on_gpus,
+            mixed_precision=self._recipe.precision if is_mixed else "no",
+            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=kind.has_idle_parameters)],
+        )
+        self._rank, self._devices = self._accelerator.process_index, self._accelerator.num_processes
+        self._report: Report = report if self._rank == 0 else lambda message: None
+        self._seed("model")
+        self._trainee = kind(lesson, self._accelerator.device)
+        self._features = Features(self._trainee)
+        self._checkpoints = Checkpoints(lesson.work, self._trainee, self._recipe.average)
+        self._batches, self._dev_batches = self._batched(lesson.train), self._batched(lesson.dev)
+        trained = self._trainee.trained().values()
+        optimiser = torch.optim.AdamW(
+            trained, self._recipe.learning_rate, weight_decay=self._recipe.weight_decay
+        )
+        self._model, self._optimiser = self._accelerator.prepare(self._trainee, optimiser)
+
+    def run(self) -> None:
+        keepers = {"optimiser": self._optimiser} | (
+            {"scaler": scaler} if (scaler := self._accelerator.scaler) else {}
+        )
+        history, evaluated = self._checkpoints.resume(keepers), evaluation_steps(self._recipe)
+        self._report({"resumed": history.step, "train": history.train_losses, "dev": history.dev_losses})
+        if history.step < self._recipe.steps:
+            self._encode()
+        if not history.dev_losses:
+            self._evaluate(history)
+        saved = time.monotonic()
+        while history.step < self._recipe.steps:
+            self._step(history)
+            if history.step in evaluated:
+                self._evaluate(history)
+            if self._rank == 0 and (history.step in evaluated or time.monotonic() - saved > SAVE_EVERY_S):
+                # The optimiser's state is twice the model's size, and of no use once the last step is taken.
+                self._checkpoints.save(history, keepers if history.step < self._recipe.steps else {})
+                saved = time.monotonic()
+        self._accelerator.end_training()
+        if self._rank == 0:
+            self._trainee.export(self._checkpoints.average(history), self._lesson.export)
+            self._report({"averaged": history.best(self._recipe.average)})
+
+    def _encode(self) -> None:
+        examples = [*self._lesson.train, *self._lesson.dev]
+        unique = list({(example.audio, example.spoken): example for example in examples}.values())
+        share = unique[self._rank :: self._devices]
+        for count, _ in enumerate(self._features.prepare(share), 1):
+            self._report({"encoded": count / len(share)})
+        self._trainee.finish_encoding()
+        self._accelerator.wait_for_everyone()
+
+    def _step(self, history: History) -> None:
+        recipe, accelerator = self._recipe, self._accelerator
+        self._model.train()
+        total = torch.zeros((), device=accelerator.device)
+        for turn in range(1, recipe.accumulate + 1):
+            position = history.batches + self._rank
+            batch = self._batches[batch_at(position, len(self._batches), recipe.seed)]
+            self._seed("train", position)
+            with nullcontext() if turn == recipe.accumulate else accelerator.no_sync(self._model):
+                loss = self._model(batch, [self._features[example] for example in batch]) / recipe.accumulate
+                accelerator.backward(loss)
+            total += loss.detach()
+            history.batches += self._devices
+        history.train_losses.append(
+            self._finite(accelerator.reduce(total, "sum").item() / self._devices, history)
+        )
+        for group in self._optimiser.param_groups:
+            group["lr"] = learning_rate(recipe, history.step)
+        accelerator.clip_grad_norm_(self._trainee.trained().values(), recipe.clip_norm)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        self._report({"step": history.step, "loss": history.train_losses[-1]})
+
+    @torch.no_grad()
+    def _evaluate(self, history: History) -> None:
+        """With the same noise and masks every time, or the best checkpoints would only be the luckiest."""
+        self._model.eval()
+        total = torch.zeros((), device=self._accelerator.device)
+        for index, batch in list(enumerate(self._dev_batches))[self._rank :: self._devices]:
+            self._seed("dev", index)
+            loss = self._trainee(batch, [self._features[example] for example in batch])
+            total += loss * sum(example.seconds for example in batch)
+        mean = self._accelerator.reduce(total, "sum").item() / sum(
+            example.seconds for example in self._lesson.dev
+        )
+        history.dev_losses[history.step] = self._finite(mean, history)
+        self._report({"step": history.step, "dev_loss": mean})
+
+    def _batched(self, examples: Sequence[Example]) -> list[list[Example]]:
+        batches = make_batches([example.seconds for example in examples], self._recipe.batch_s)
+        return [[examples[index] for index in batch] for batch in batches]
+
+    def _seed(self, *occasion: object) -> None:
+        set_seed(seed_from(content_key(self._recipe.seed, *occasion)))
+
+    def _finite(self, loss: float, history: History) -> float:
+        if not math.isfinite(loss):
+            raise BesttakeError(
+                f"The loss is not a number after step {history.step}. "
+                "Train into another --out, with a lower learning_rate or a higher precision."
+            )
+        return loss

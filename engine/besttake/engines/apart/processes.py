@@ -1,0 +1,30 @@
+"""What a process that runs an engine's package is given, and how it is ended."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+
+import psutil
+
+
+def environment(devices: Sequence[str]) -> dict[str, str]:
+    """The child sees its own cards alone, since some packages take any that they find."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    indices = [int(device.partition(":")[2] or 0) for device in devices if device.startswith("cuda")]
+    return os.environ | {
+        "CUDA_VISIBLE_DEVICES": ",".join(visible.split(",")[at] if visible else str(at) for at in indices),
+        "HF_HUB_OFFLINE": "1",
+        "TORCH_FORCE_WEIGHTS_ONLY_LOAD": "1",
+        "TQDM_DISABLE": "1",
+    }
+
+
+def kill(process: "subprocess.Popen[bytes]") -> None:
+    """With whatever it has forked, which would keep the pipes open."""
+    if process.poll() is None:
+        with suppress(psutil.Error):
+            for descendant in psutil.Process(process.pid).children(recursive=True):
+                descendant.kill()
+    process.kill()
+    process.wait()
