@@ -97,6 +97,11 @@ def test_without_a_contents_page_the_headings_part_it(chapters):
         ('<a href="#n" id="r">7</a>', '<p><a id="n" href="#r">[7]</a> In 1847.</p>'),
         (' [<a href="#n">7</a>]', '<aside id="n"><p>In 1847.</p></aside>'),
         ('<a class="fnanchor" href="#n">[7]</a>', '<div class="footnote"><p>In 1847.</p></div>'),
+        ('<a href="#n">①</a>', '<p id="n">①In 1847.</p>'),
+        ('<a href="#n">[注3]</a>', '<ol class="duokan-footnote-content"><li id="n">In 1847.</li></ol>'),
+        ('<sup><a href="#n">7</a></sup>', '<a id="n"></a><p><a>7</a> In 1847.</p>'),
+        ('<sup><a href="#n">[7]</a></sup>', '<div><p><a id="n">[7]</a> Lost.</p><p>In 1847.</p></div>'),
+        ("", '<div id="endnotes1"><p>In 1847.</p></div>'),
         ("<sup>7</sup>", '<p class="footnote">In 1847.</p>'),
     ],
 )
@@ -140,6 +145,14 @@ def test_a_note_and_its_marker_are_left_out_and_counted(cli, text_of, marker, no
             '<h2>Contents</h2><p><a href="#a">One</a></p><p><a href="#b">Two</a></p><p id="a">Rain.</p>',
             "Rain.",
         ),
+        ('<p>See <a href="#s">(2)</a>.</p><ul><li id="s">Bake.</li></ul>', "See (2).\nBake."),
+        ('<p class="page-break">III</p><p class="has-footnote">Part 2</p>', "III\nPart 2"),
+        ('<p>It <span class="pagenum">[pg 12-13]</span>sank.</p>', "It sank."),
+        ('<h2>One<span style="display:block">The Mill</span></h2>', "One The Mill"),
+        (
+            "<p>“Contents?”</p><p>Yes.</p><p>No.</p><p>Why?</p><p>Yes.</p><p>No.</p>",
+            "“Contents?”\nYes.\nNo.\nWhy?\nYes.\nNo.",
+        ),
         ("<p>" + "<b>" * 3_000 + "Deep.", "Deep."),
     ],
 )
@@ -157,6 +170,23 @@ def test_a_note_in_a_later_file_is_found_and_a_page_outside_the_order_is_listed(
     assert (
         'reading order (1, in 2 words), such as "The answers."' in cli("book", "mill.epub", "--dry-run").out
     )
+
+
+@pytest.mark.parametrize("is_linked", [True, False])
+@pytest.mark.parametrize("listed", [[], [("1", "a.xhtml"), ("2", "b.xhtml")]])
+def test_a_contents_page_takes_nothing_of_a_story_that_repeats_itself(chapters, is_linked, listed):
+    story = '<p><a href="toc.xhtml">Chapter {}</a></p><h3>Anna</h3><p>“No.”</p><p>He swam.</p><p>“What?”</p>'
+    entry = '<p><a href="a.xhtml">Chapter {}</a></p>' if is_linked else "<p>Chapter {}</p>"
+    contents = "<h1>Contents</h1>" + entry.format(1) + entry.format(2)
+    book = write_epub({"toc.xhtml": contents, "a.xhtml": story.format(1), "b.xhtml": story.format(2)}, listed)
+    whole = "\n".join(text for _, text in chapters(book))
+    assert whole == "\n".join(f"Chapter {number}\nAnna\n“No.”\nHe swam.\n“What?”" for number in (1, 2))
+
+
+def test_a_contents_page_of_only_cover_and_start_gives_way_to_the_headings(chapters):
+    pages = {"c.xhtml": "", "a.xhtml": "<h2>Chapter 1</h2><p>Rain.</p><h2>Chapter 2</h2><p>Sun.</p>"}
+    book = write_epub(pages, [("Cover", "c.xhtml"), ("Start", "a.xhtml")])
+    assert [title for title, _ in chapters(book)] == ["Chapter 1", "Chapter 2"]
 
 
 def test_an_unpacked_book_reads_the_same(chapters):

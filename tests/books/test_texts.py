@@ -36,6 +36,9 @@ def outline(book):
         ("CHAPTER I. THE MILL.", "CHAPTER II. THE FORD."),
         ("Chapter One: The Mill", "Epilogue"),
         ("第一章 磨坊", "第二章 渡口"),
+        ("第一回 梦幻识通灵，风尘怀闺秀", "番外 一"),
+        ("Chapter 25 “Hello”", "Ch. 26 (Anna)"),
+        ("1984", "1985"),
         ("I", "II"),
         ("1", "2"),
         ("THE MILL", "THE FORD"),
@@ -116,6 +119,65 @@ def test_markdown(read, tmp_path):
         ("The Mill", "The Mill\nIt sank. See the map.\nLater\n1. Stir.\n2. Bake."),
         ("The Ford", "The Ford\nWe swam & lived."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        ("1\n\nIt sank.\n\n2\n\n“But I—”\n\n3\n\nHe swam.", ["1", "2", "3"]),
+        ("Prologue\n\nRain.\n\nPart One\n\n1\n\nSun.\n\n2\n\nFog.", ["Prologue", "Part One", "1", "2"]),
+        ("He counted.\n\n1\n\n2\n\n3\n\nBook two. That was the one.\n\nThe end came.", ["book"]),
+        ("第二回合开始了！\n\n他走了。\n\n第一节课是数学。\n\nالباب مغلق!", ["book"]),
+        (
+            "Contents\n\nChapter 1 ........ 1\nChapter 2 ........ 9\n\nCHAPTER ONE\n\nRain.\n\nCHAPTER TWO\n\nSun.",
+            ["CHAPTER ONE", "CHAPTER TWO"],
+        ),
+    ],
+)
+def test_plain_chapters(read, text, titles):
+    book = read(text)
+    assert [chapter.title for chapter in book.chapters] == titles
+    assert "page and line numbers" not in book.omissions
+
+
+def test_lettered_notes(read):
+    book = read("It was dark.[A] We swam.\n\nFOOTNOTES:\n\n[A] In 1847.\n\n[B] is the right answer.")
+    assert book.chapters[0].text == "It was dark. We swam.\n[B] is the right answer."
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        (
+            "# Mill\n\nBy me.\n\n## Rain\n\nA.\n\n## Sun\n\nB.\n\n# Thanks\n\nC.",
+            ["Mill", "Rain", "Sun", "Thanks"],
+        ),
+        ("# Part One\n\nA.\n\n## X\n\nB.\n\n# Part Two\n\n## Y\n\nC.", ["Part One", "X", "Part Two", "Y"]),
+        ("# Chapter 1\n\n## X\n\nA.\n\n## Y\n\nB.\n\n# Chapter 2\n\n## Z\n\nC.", ["Chapter 1", "Chapter 2"]),
+        ("**Chapter 1**\n\nRain.\n\n**Chapter 2**\n\nSun.", ["Chapter 1", "Chapter 2"]),
+        ("#One {#one .x}\n\n::: poem\nRain.\n:::\n\n\\newpage\n\n# Two {-}\n\nSun.", ["One", "Two"]),
+    ],
+)
+def test_markdown_chapters(read, text, titles):
+    chapters = read(text, "book.md").chapters
+    assert [chapter.title for chapter in chapters] == titles
+    assert not any(word in chapter.text for chapter in chapters for word in ("poem", "newpage"))
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [
+        (
+            "<Run now> the cat thought. <i>Now</i>, <I am hungry>.",
+            "<Run now> the cat thought. Now, <I am hungry>.",
+        ),
+        ("<style is everything> he said.\n\nHe left.", "<style is everything> he said.\nHe left."),
+        ("[Tom]: Run!\n\nSee [it][a].\n\n[a]: http://example.org", "[Tom]: Run!\nSee it."),
+        ("---\nShe said: come home.\n\n---\n\nWe did.", "She said: come home.\nWe did."),
+    ],
+)
+def test_markdown_loses_no_text_that_only_looks_like_markup(read, text, read_as):
+    assert "\n".join(chapter.text for chapter in read(text, "book.md").chapters) == read_as
 
 
 def test_a_lone_top_heading_is_the_title(read):

@@ -83,7 +83,8 @@ def test_a_damaged_cache_costs_only_an_audition(project, auditions):
 
 
 def test_say_joins_several_lines(project, auditions):
-    project.say("Go home.\n* * *\n\nStay here.", "--out", "new/folder/said.flac")
+    project.say("Hello there.", "--out", "first.wav")
+    assert "warning" not in project.say("Go home.\n* * *\n\nStay here.", "--out", "new/folder/said.flac").err
     assert words_in(Audio(*soundfile.read("new/folder/said.flac"))) == "Go home. Stay here."
 
 
@@ -112,11 +113,12 @@ def test_a_runs_files_are_tagged_and_a_real_voices_slices_are_not(project):
         ("...", "a.wav", "nothing to say"),
         ("Hello.", "a.m4a", ".m4a"),
         ("Hello.", "voices/ann.wav", "own recording"),
+        ("Hello.", "new/", "no file can be written"),
         ("Hello.", "voices", "no file can be written"),
         ("Hello.", "job.toml/a.wav", "no file can be written"),
         ("A word. " * 20_000, "a.wav", "over an hour"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_say_refuses_before_any_work(project, stage, text, out, words):
     project.say(text, "--out", out).assert_refused(words)

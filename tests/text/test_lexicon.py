@@ -26,6 +26,7 @@ def lexicon(entries):
         ({"C++": r"see \1", "O'Hare": "oh hair"}, "C++ at O’Hare", r"see \1 at oh hair"),
         ({"行长": "杭掌"}, "银行长来了", "银杭掌来了"),
         ({"XP": "经验"}, "十点XP了", "十点经验了"),
+        ({"1": "one", "Dr.": "Doctor"}, "Dr.Who had 1, not 1.5", "Doctor Who had one, not 1.5"),
         ({"Zoe": "x"}, "Zoë", "Zoë"),
     ],
 )
@@ -54,6 +55,7 @@ def test_a_transcript_may_spell_a_word_either_way(heard, is_right):
         "XP = experience\n# a comment\n\nZoë = zo-ee, I think\n",
         "\ufeffXP\texperience\r\nZoe\u0308\tzo-ee, I think\r\n",
         'Word,Spoken\nXP,experience\n,\nZoë,"zo-ee, I think"\n',
+        "Original\tSay as\nXP\texperience  # points\nZoë\tzo-ee, I think",
         "XP;experience;\nZoë;zo-ee, I think;\n",
         'XP = "experience"\n"Zoë" = "zo-ee, I think"\n',
         "XP -> experience\nZoë -> zo-ee, I think",

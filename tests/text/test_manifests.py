@@ -45,6 +45,9 @@ def test_every_form_gives_the_same_lines(cli, name):
         ("t.tsv", "voice\ttext\n\tGo.\n", ["Go."]),
         ("t.csv", 'text\nGo, then.\n"Stay, then."\n', ["Go, then.", "Stay, then."]),
         ("t.txt", "text\nGo, then.\n", ["text", "Go, then."]),
+        ("t.txt", "Go.\nOn image, voice, text, and film.\n", ["Go.", "On image, voice, text, and film."]),
+        ("t.csv", "a|On voice, text, and film\n", ["On voice, text, and film"]),
+        ("t.csv", "id,text\na,Go.\nid,text\nb,Stay.\n", ["Go.", "Stay."]),
         ("t.txt", "{Go} home.\nA | B\n", ["{Go} home.", "A | B"]),
     ],
 )
@@ -68,6 +71,8 @@ def test_quotes_and_commas_that_are_the_texts_own_stay(cli, name, content, texts
         ("t.jsonl", '{"text": "Go."}\n{"text": \n', ["t.jsonl:2", "JSON"]),
         ("t.jsonl", '{"text": ["Go."]}\n', ["t.jsonl:1", "text"]),
         ("t.jsonl", '{"text": "\\ud800"}\n', ["t.jsonl:1", "text"]),
+        ("t.csv", "a|Hello there.|speaker1\n", ["t.csv:1", "third field"]),
+        ("t.csv", "audio_file|transcript\na|Go.\n", ["t.csv:1", "header"]),
         ("t.lst", "a|b|c|d|e|f\n", ["t.lst:1", "id|prompt text"]),
     ],
 )

@@ -26,7 +26,7 @@ from besttake_cli.terminal import counted, tell, warn
 def say(
     voice: Annotated[Path, Option(metavar="FILE", help="A recording of the speaker.")],
     out: Annotated[
-        Path, Option(metavar="FILE", help="A .wav, .flac, .mp3 or .ogg file. - is a WAV on standard output.")
+        str, Option(metavar="FILE", help="A .wav, .flac, .mp3 or .ogg file. - is a WAV on standard output.")
     ],
     text: Annotated[
         str, Argument(metavar="[TEXT]", help="What to say.", show_default="standard input")
@@ -58,9 +58,9 @@ def say(
     from besttake_cli.running import exit_if_faulty
     from besttake_cli.summary import list_flagged
 
-    if out == STDIN and sys.stdout.isatty():
+    if out == "-" and sys.stdout.isatty():
         raise InputError("--out - would fill the terminal with a WAV. Pipe it to a player, or name a file.")
-    check_destination(out, voice)
+    path = check_destination(out, voice)
     flags = given(
         voices=[voice],
         language=language,
@@ -94,5 +94,5 @@ def say(
         f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "
         f"{said.takes_reused} reused."
     )
-    write_sound(said.audio, out)
+    write_sound(said.audio, path)
     exit_if_faulty(said.flagged, plan)

@@ -11,6 +11,7 @@ import regex
 
 from besttake.books.book import Break, Chapter
 from besttake.books.draft import Block, Kind
+from besttake.books.headings import CHAPTER, PART, named_level
 from besttake.books.wrapping import ends_sentence, run_on
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import load_language
@@ -70,7 +71,7 @@ def _is_parted(before: str, after: str) -> bool:
 
 
 def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    levels = _chapter_levels(blocks) if sum(block.kind is Kind.CHAPTER for block in blocks) < 2 else 0
+    levels = 0 if _is_well_listed(blocks) else _chapter_levels(_with_headings(blocks))
     sections: list[tuple[str, list[Block]]] = [("", [])]
     for at, block in enumerate(blocks):
         current = sections[-1][1]
@@ -88,15 +89,44 @@ def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     return sections
 
 
+def _is_well_listed(blocks: Sequence[Block]) -> bool:
+    """A converter's contents page may have only "Start", or that and "Cover", for a book of many chapters."""
+    followers = [after for block, after in pairwise(blocks) if block.kind is Kind.CHAPTER]
+    if sum(after.kind is not Kind.CHAPTER for after in followers) > 1:
+        return True
+    return (
+        len(followers) > 1 and sum(named_level(block.text) == CHAPTER for block in blocks if block.level) < 2
+    )
+
+
+def _with_headings(blocks: Sequence[Block]) -> Sequence[Block]:
+    """A book with hardly any has them only in bold, or in a style."""
+    for block in blocks if sum(block.kind is Kind.HEADING for block in blocks) < 2 else ():
+        if block.is_read and (level := named_level(block.text)):
+            block.kind, block.level = Kind.HEADING, level
+    return blocks
+
+
 def _chapter_levels(blocks: Sequence[Block]) -> int:
-    """Down to the first level of heading that recurs, or to the next if those are a book's parts."""
-    counts = Counter(block.level for block in blocks if block.kind is Kind.HEADING)
-    recurring = sorted(level for level, count in counts.items() if count > 1)
-    if not recurring:
+    """Down to the level whose headings call themselves chapters, or else the first that recurs and is no part."""
+    headings = [block for block in blocks if block.kind is Kind.HEADING]
+    counts = Counter(block.level for block in headings)
+    if not (recurring := sorted(level for level, count in counts.items() if count > 1)):
         return 0 if any(block.kind is Kind.CHAPTER for block in blocks) else max(counts, default=0)
-    followers = [after for block, after in pairwise(blocks) if block.level == recurring[0]]
-    are_parts = len(recurring) > 1 and all(after.level == recurring[1] for after in followers)
-    return recurring[are_parts and counts[recurring[1]] > counts[recurring[0]]]
+    for level in recurring:
+        if (
+            sum(named_level(block.text) == CHAPTER for block in headings if block.level == level)
+            > counts[level] / 2
+        ):
+            return level
+    top, *lower = recurring
+    if not lower or counts[lower[0]] < counts[top]:
+        return top
+    are_parts = any(named_level(block.text) == PART for block in headings if block.level == top)
+    have_no_text = all(after.level == lower[0] for block, after in pairwise(blocks) if block.level == top)
+    # A title with all the chapters under it, and then such as acknowledgements.
+    holds_all = sum(block.level == top and after.level > top for block, after in pairwise(headings)) == 1
+    return lower[0] if are_parts or have_no_text or (holds_all and headings[1].level > top) else top
 
 
 def _pieces(

@@ -35,6 +35,7 @@ class Block:
     omission: Omission | None = None
     is_link: bool = False
     """Whether it is mostly links to elsewhere in the book."""
+    file: str = ""
 
     @property
     def is_read(self) -> bool:

@@ -14,6 +14,7 @@ from besttake.books.draft import Draft, Kind, Omission
 from besttake.books.formats.epub import read_epub
 from besttake.books.formats.markdown import read_markdown
 from besttake.books.formats.plain import read_plain
+from besttake.books.headings import named_level
 from besttake.books.language import choose_language
 from besttake.books.trimming import trim
 from besttake.errors import InputError
@@ -39,7 +40,8 @@ def read_book(job: Job) -> Book:
     name = unicodedata.normalize("NFC", path.resolve().stem if path.is_dir() else path.stem)
     name = name.encode(errors="replace").decode().replace("?", "_")
     tops = [block for block in read if block.kind is Kind.HEADING and block.level == 1]
-    title = asked.title or draft.title or (tops[0].text if len(tops) == 1 and tops[0] is read[0] else name)
+    is_titled = len(tops) == 1 and tops[0] is read[0] and not named_level(tops[0].text)
+    title = asked.title or draft.title or (tops[0].text if is_titled else name)
     if not (chapters := make_chapters(draft.blocks, title, path, language, read_lexicon(job.lexicon))):
         raise InputError(
             f"{path}: there is no text to read in it. If its pages are pictures, they need OCR first."

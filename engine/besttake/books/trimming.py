@@ -1,6 +1,5 @@
 """Mark what is not the story, where only the blocks round it can show that."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
@@ -9,10 +8,12 @@ import regex
 from besttake.books.draft import Block, Kind, Omission
 
 _CONTENTS = regex.compile(
-    r"(?i)\W*((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"
-    r"[ií]ndice|contenidos?|sumário|目\s*[录錄次]|المحتويات|الفهرس|विषय.?सूची)\W*"
+    r"(?i)((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"
+    r"[ií]ndice|contenidos?|sumário|目\s*[录錄次]|المحتويات|الفهرس|विषय.?सूची)[.:：]?"
 )
 _NOTES = regex.compile(r"(?i)\W*(foot ?|end ?)?notes\W*")
+_LED_TO_A_PAGE = regex.compile(r"(?r)(?:(?:\. ?){5}|…{2})\s*\d+$")
+_PROSE = regex.compile(r"""(?r)(?:\p{Ll}[.!?…]|[.!?…,—]["”’»]|[。！？])$""")
 _GUTENBERG_HEAD = regex.compile(r"(?i)\W*the project gutenberg e(book|text)")
 _GUTENBERG_START = regex.compile(r"(?i)\*\*\* ?start of (the|this) project gutenberg")
 _GUTENBERG_END = regex.compile(r"(?i)(\*\*\* ?)?end of (the |this )?project gutenberg")
@@ -23,7 +24,10 @@ _LONGEST_ENTRY = 120
 def trim(blocks: Sequence[Block]) -> None:
     _leave_out_gutenberg([block for block in blocks if block.is_read])
     _leave_out_links([block for block in blocks if block.is_read])
-    _leave_out_listed([block for block in blocks if block.is_read])
+    for block in blocks:
+        if block.is_read and all(map(_LED_TO_A_PAGE.search, block.text.split("\n"))):
+            block.omission = Omission.CONTENTS
+    _leave_out_listed([block for block in blocks if block.kind is not Kind.SCENE_BREAK])
     texts = [block for block in blocks if block.kind in (Kind.HEADING, Kind.PARAGRAPH)]
     for block, after in pairwise(texts):
         for pattern, omission in ((_CONTENTS, Omission.CONTENTS), (_NOTES, Omission.NOTE)):
@@ -46,9 +50,9 @@ def _leave_out_gutenberg(blocks: Sequence[Block]) -> None:
 
 
 def _leave_out_links(blocks: Sequence[Block]) -> None:
-    """A run of links into the book is a contents page, whatever it is called."""
+    """A run of links into the book is a contents page, whatever it is called. It ends with its file."""
     is_headed = False
-    for is_link, group in groupby(blocks, lambda block: block.is_link and block.kind is Kind.PARAGRAPH):
+    for (is_link, _), group in groupby(blocks, lambda block: (block.is_link and not block.level, block.file)):
         run = list(group)
         if is_link and (is_headed or sum(1 + block.text.count("\n") for block in run) >= 3):
             for block in run:
@@ -57,27 +61,34 @@ def _leave_out_links(blocks: Sequence[Block]) -> None:
 
 
 def _leave_out_listed(blocks: Sequence[Block]) -> None:
-    """Under "Contents", the rows that turn up again as the book goes on, until the first of them does."""
-    heads = [at for at, block in enumerate(blocks) if _CONTENTS.fullmatch(block.text)]
-    places: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    """Under "Contents", the rows that turn up again as titles, until the first of them does."""
+    heads = [at for at, block in enumerate(blocks) if block.is_read and _CONTENTS.fullmatch(block.text)]
+    last_places: dict[tuple[str, ...], int] = {}
     for at, block in enumerate(blocks) if heads else ():
-        for name in _names(block.text) if len(block.text) <= _LONGEST_ENTRY else ():
-            places[name].append(at)
+        if block.is_read and (block.level or _is_title(block.text)):
+            last_places |= dict.fromkeys(_names(block.text), at)
     for head in heads:
-        listed: set[tuple[str, ...]] = set()
-        last = head
+        first: set[tuple[str, ...]] = set()
+        last, entries = head, 0
         for at in range(head + 1, len(blocks)):
-            rows = blocks[at].text.split("\n")
+            block = blocks[at]
+            rows = block.text.split("\n")
             names = [_names(row) for row in rows]
-            is_listed = sum(any(places[name][-1:] > [at] for name in each) for each in names) > len(rows) / 2
-            if at > last + 3 or max(map(len, rows)) > _LONGEST_ENTRY or names[0] & listed:
+            is_elsewhere = not block.is_read or block.file != blocks[head].file
+            if is_elsewhere or at > last + 2 or max(map(len, rows)) > _LONGEST_ENTRY or names[0] & first:
                 break
-            if is_listed:
+            recur = sum(any(last_places.get(name, 0) > at for name in each) for each in names)
+            if recur > len(rows) / 2:
                 # "Chapter 1" may come again under "Book 2", so only the first entry shows where they end.
-                listed = listed or names[0]
-                last = at
-        for block in blocks[head + 1 : last + 1]:
+                first, last, entries = first or names[0], at, entries + recur
+            elif not all(map(_is_title, rows)):
+                break
+        for block in blocks[head + 1 : last + 1] if entries > 1 else ():
             block.omission = Omission.CONTENTS
+
+
+def _is_title(row: str) -> bool:
+    return len(row) <= _LONGEST_ENTRY and not _PROSE.search(row)
 
 
 def _names(row: str) -> set[tuple[str, ...]]:

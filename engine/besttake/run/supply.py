@@ -160,7 +160,10 @@ class Supply:
     async def _flac(self, take: Take) -> bytes:
         store = self._studio.store
         if (flac := store.flac(take)) is None and store.find(take.key, take.order) == take:
-            self._studio.tally.warn("Some takes' audio was pruned, lost or damaged, and is being made again.")
+            if not self._plan.remembers_audition:  # What is remembered never has its audio.
+                self._studio.tally.warn(
+                    "Some takes' audio was pruned, lost or damaged, and is being made again."
+                )
             await self._make(take.key, take.order)
             flac = store.flac(take)
         if flac is None:

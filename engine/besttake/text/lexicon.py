@@ -10,7 +10,8 @@ import regex
 
 from besttake.text.folding import UNSPACED
 
-_TOKEN = regex.compile(rf"(?V1){UNSPACED.pattern}\p{{M}}*|[\w--{UNSPACED.pattern}--_]+|\S")
+_TOKEN = regex.compile(rf"(?V1){UNSPACED.pattern}\p{{M}}*|\d+(?:[.,:]\d+)+|[\w--{UNSPACED.pattern}--_]+|\S")
+_SPACED = regex.compile(rf"(?V1)[\p{{L}}\p{{N}}--{UNSPACED.pattern}]")
 _NEGATION = regex.compile(r"(?i)['’]t\b")  # "don" is not a word of "don't".
 _PLAIN = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
 
@@ -51,7 +52,11 @@ class Lexicon:
     def respell(self, text: str) -> str:
         pieces, done = [], 0
         for start, end, entry in self.matches(text):
-            pieces += [text[done:start], entry.spoken]
+            # An entry may begin or end with a mark, which was all that parted it from the next word.
+            gaps = [
+                " " * bool(_SPACED.match(char)) for char in (text[start - 1 : start], text[end : end + 1])
+            ]
+            pieces += [text[done:start], entry.spoken.join(gaps)]
             done = end
         return "".join([*pieces, text[done:]])
 

@@ -13,7 +13,8 @@ from besttake.text.lines import TextFile, parse_json, read_text
 
 _SIGN = regex.compile(r"\s*(?:=>|->|→|=)\s*")
 _HEADERS = regex.compile(
-    r"(?i)(word|written|text|term|grapheme|from) (spoken|say|said|reading|pronunciation|replacement|alias|to)"
+    r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s? "
+    r"(to|ipa|.*(spoken|say|said|read|pronunc|replace|respell|alias|phon|sound|target).*)"
 )
 
 
@@ -39,6 +40,7 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
     for number, row in enumerate(file.rows, 1):
         if not row.strip(',;"') or row.startswith("#"):
             continue
+        row = regex.split(r"\s+#\s", row)[0]
         if "\t" not in row and len(sides := _SIGN.split(row, 1)) == 2:
             cells = [side[1:-1] if regex.fullmatch(r'".*"|“.*”', side) else side for side in sides]
         else:

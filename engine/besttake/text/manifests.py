@@ -19,7 +19,9 @@ Record = tuple[str, Mapping[str, object]]
 COLUMNS = ("text", "id", "voice", "language")
 _DELIMITERS = "\t,;|"
 _HEADER_WITHIN = 10  # Rows. A spreadsheet may have a title above its header.
+_NAME, _HEADING = regex.compile(r"[\w-]*"), regex.compile(r"[^|]{0,60}(?<![.!?])")
 _UNFIT_FOR_A_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
+_ADD_A_HEADER = "Give the file a header such as id|text|voice."
 _SEED_TTS_COLUMNS = {
     2: ("id", "text"),
     3: ("id", "text", "voice"),
@@ -109,10 +111,14 @@ def _column(heading: str) -> str:
 
 def _find_header(file: TextFile, is_table: bool) -> tuple[int, str] | None:
     """Its row's index, and the delimiter. Without a table's suffix, `text` alone could be a line to speak."""
-    for index, row in enumerate(islice(file.rows, _HEADER_WITHIN)):
+    filled = islice(
+        ((index, row) for index, row in enumerate(file.rows) if row), _HEADER_WITHIN if is_table else 1
+    )
+    for index, row in filled:
         for delimiter in _DELIMITERS:
             names = {_column(cell.strip(' "')) for cell in row.split(delimiter)}
-            if "text" in names and (is_table or len(names & set(COLUMNS)) > 1):
+            is_header = all(map((_HEADING if is_table else _NAME).fullmatch, names))
+            if is_header and "text" in names and (is_table or len(names & set(COLUMNS)) > 1):
                 return index, delimiter
     return None
 
@@ -130,7 +136,8 @@ def _table(file: TextFile, start: int, delimiter: str) -> Iterator[Record]:
                 f"{place}: it has more cells than the header. "
                 f"Put quotes round a text that holds {delimiter!r}."
             )
-        if any(map(trim, cells)):
+        # Files that have been joined each bring their header.
+        if any(map(trim, cells)) and cells != headings:
             yield place, dict(zip(columns, cells, strict=False))
 
 
@@ -171,4 +178,10 @@ def _piped(file: TextFile, columns: Mapping[int, Sequence[str]], form: str) -> I
 def _ljspeech(file: TextFile) -> Iterator[Record]:
     """The third field is what the set's own reader said."""
     for place, record in _piped(file, _LJSPEECH_COLUMNS, "id|text|normalised text"):
-        yield place, {**record, "text": record["text"] or record.get("written")}
+        written = str(record.get("written") or "")
+        text = str(record["text"]) or written
+        if len(text) < len(written) / 2 or (" " in written and regex.fullmatch(r"[\w-]+", text)):
+            raise InputError(f"{place}: its third field is not its text in words. {_ADD_A_HEADER}")
+        if regex.fullmatch(r"(?i)transcript(ion)?|sentence|normali[sz]ed.\w+", text):
+            raise InputError(f"{place}: no column is headed text. {_ADD_A_HEADER}")
+        yield place, {**record, "text": text}

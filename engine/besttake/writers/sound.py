@@ -15,18 +15,24 @@ _CONTAINERS = {"": "WAV", ".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3", ".ogg":
 _MP3_RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 
 
-def check_destination(path: Path, voice: Path) -> None:
+def check_destination(written: str, voice: Path) -> Path:
+    path = Path(written)
     if path.suffix.lower() not in _CONTAINERS:
         raise InputError(
             f"{path}: {path.suffix} is not a format that is written. Use .wav, .flac, .mp3 or .ogg."
         )
     if path == STDIN:
-        return
+        return path
     if path.exists() and voice.exists() and (path.samefile(voice) or path.parent.samefile(voice)):
         raise InputError(f"{path}: this is the voice's own recording. Choose another --out.")
     nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
-    if nearest.is_dir() == (nearest == path) or not os.access(nearest, os.W_OK):
+    if (
+        written.endswith(("/", os.sep))
+        or nearest.is_dir() == (nearest == path)
+        or not os.access(nearest, os.W_OK)
+    ):
         raise InputError(f"{path}: no file can be written there. Choose another --out.")
+    return path
 
 
 def write_sound(audio: Audio, path: Path) -> None:

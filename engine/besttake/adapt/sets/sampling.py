@@ -59,14 +59,14 @@ def sample(
     chosen, shortfalls = fill(train, hours, languages, styles)
     if not chosen:
         raise InputError(f"No clip fits. {' '.join(shortfalls) or 'Give more --hours.'}")
-    for shortfall in shortfalls:
-        warn(shortfall)
     paths = {
         clip.audio: Path(os.path.relpath(clip.audio.resolve(), out.resolve())).as_posix()
         for clip in chosen + dev
     }
     facts = {"hours_asked": hours, "shortfalls": shortfalls, "left_out": dict(+left_out)}
     with open_set(out, [], [*manifests, *paths], warn) as outputs:
+        for shortfall in shortfalls:
+            warn(shortfall)
         return write_set(outputs, {"train": chosen, "dev": dev}, paths, facts)
 
 

@@ -13,7 +13,7 @@ def learning_rate(recipe: Recipe, step: int) -> float:
     """Steps count from 1, and none has a rate of 0."""
     warmup = math.ceil(recipe.warmup_share * recipe.steps)
     if step <= warmup:
-        return recipe.learning_rate * step / warmup
+        return recipe.learning_rate * (step / warmup)
     done = (step - warmup - 1) / (recipe.steps - warmup)
     shares = {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}
     return recipe.learning_rate * shares[recipe.schedule]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import islice
 
 import regex
 from bs4.element import NavigableString, Tag
@@ -24,12 +25,19 @@ _TYPES = {
     **dict.fromkeys(("toc toc-brief landmarks page-list pagelist loi lot index").split(), Omission.CONTENTS),
 }
 # A bare "note" is not among these, since in a novel it is as likely to be one left on the kitchen table.
-_NOTE_CLASS = regex.compile(r"(?i)(mso|sd|_id)?(foot|end|rear)[-_]?note|noteref|fnanchor|fnref|fn$")
-_NUMBER_CLASS = regex.compile(r"(?i)(page|pg|line|l)[-_]?(num(ber)?|no|break)$|folio$")
-_NUMBER = regex.compile(r"(?i)\W*(?:\p{L}{1,6}\.?\s*)?(?:\d{1,5}|\b[ivxlc]{1,8})\W*")
-_MARKER = regex.compile(r"[\[({]?(?P<sign>\d{1,4}|[*†‡§]{1,4}|[a-zA-Z]|[ivx]{2,5})[\])}]?")
+_NOTE_CLASS = regex.compile(
+    r"(?!(has|no|with(out)?)[-_])(\w+-|mso|sd|_id)?((foot|end|rear|side)[-_]?note|noteref|fnanchor|fnref)|fn$"
+)
+_NOTES_ID = regex.compile(r"(?i)(foot|end)notes\d*")
+_NUMBER_CLASS = regex.compile(r"(page|pg|line|l)[-_]?(num(ber)?|no)$|folio$|(tei-)?pb$")
+_NUMBER = regex.compile(r"(?i)\W*(?:(?:p|pg|page|s|seite|l)\.?\s*)?(?:\d{1,5}(?:\W\d{1,5})?|[ivxlc]{1,8})\W*")
+_BRACKETS = "[](){}〔〕【】（）"
+_MARKER = regex.compile(
+    r"[\[({〔【（]?(?P<sign>注?\d{1,4}|[*†‡§]{1,4}|[①-⑳]|[a-zA-Z]|[ivx]{2,5})[\])}〕】）]?"
+)
 _HIDDEN = regex.compile(r"(?i)display\s*:\s*none")
 _LONGEST_SIGN = 24
+_DEEPEST_SIGN, _LARGEST_NOTE = 20, 30  # In tags and pieces of text.
 
 
 @dataclass
@@ -53,7 +61,11 @@ class Apparatus:
             return typed
         if tag.name == "nav":
             return Omission.CONTENTS
-        is_numbering = "pagebreak" in types or any(map(_NUMBER_CLASS.match, classes))
+        # On a block, a class such as "page-break" only asks for a new page before it.
+        is_break = "pagebreak" in types or (
+            tag.name not in BLOCKS and {"pagebreak", "page-break"} & {*classes}
+        )
+        is_numbering = is_break or any(map(_NUMBER_CLASS.match, classes))
         # A converter may have wrapped a whole page in such a tag.
         if is_numbering and _NUMBER.fullmatch(_short_text(tag)):
             return Omission.PAGE_NUMBER
@@ -78,37 +90,43 @@ class Apparatus:
             # A power follows a number or a short symbol, and an ordinal's ending is made of letters.
             is_after_prose = regex.search(r"(?:\p{L}{4}|[.,;:!?”’\"])\s?$", before)
             return tag.name == "sup" and not match["sign"].isalpha() and bool(is_after_prose)
-        # In "see chapter 7", the link stands as a word.
-        is_set_apart = match[0] != match["sign"] or not match["sign"].isalnum() or not before[-1].isspace()
+        # In "see chapter 7" and "see (2)", the link stands as a word.
+        is_set_apart = not (before[-1].isspace() and regex.fullmatch(r"\(?[0-9a-zA-Z]+\)?", match[0]))
         if is_marker := bool(is_set_apart or tag.name == "sup" or tag.find("sup")):
             self._expect(target, tag)
         return is_marker
 
     def _expect(self, target: Target, marker: Tag) -> None:
-        self.notes[target] = _short_text(marker).strip("[](){}")
+        self.notes[target] = _short_text(marker).strip(_BRACKETS)
 
     def _is_note(self, tag: Tag, file: str) -> bool:
         """A note is what a marker leads to, if it is set aside or opens with the marker's sign."""
-        if tag.name == "aside" and _NOTE_CLASS.match(str(tag.get("id", ""))):
+        if _NOTES_ID.fullmatch(str(tag.get("id", ""))):
             return True
         if not self.notes or tag.name not in ("aside", "li", "p", "div", "dd"):
             return False
         ids = anchors(tag)
-        for child in tag.descendants:
-            if (
-                isinstance(child, Tag)
-                and child.name in BLOCKS
-                and not any((file, each) in self.notes for each in ids)
-            ):
-                return False
-            if isinstance(child, NavigableString) and (opening := child.strip(" \n\t[({")):
+        if (before := tag.find_previous_sibling()) and before.name == "a" and not before.get_text():
+            ids += anchors(before)
+        for child in islice(tag.descendants, _DEEPEST_SIGN):
+            if isinstance(child, NavigableString) and (opening := child.strip(f" \n\t{_BRACKETS}")):
                 signs = [self.notes[file, each] for each in ids if (file, each) in self.notes]
-                return any(
-                    tag.name in ("aside", "li") or regex.match(rf"{regex.escape(sign)}(?!\w)", opening)
+                is_signed = any(
+                    regex.match(rf"{regex.escape(sign)}(?!(?<=[0-9a-zA-Z])[0-9a-zA-Z])", opening)
                     for sign in signs
+                )
+                # What holds several notes may hold more besides, so each of those is judged alone.
+                return (
+                    bool(signs) and (is_signed or tag.name in ("aside", "li")) and self._count(tag, file) < 2
                 )
             ids += anchors(child) if isinstance(child, Tag) else []
         return False
+
+    def _count(self, tag: Tag, file: str) -> int:
+        """Of the notes inside it, where a long stretch of paragraphs counts as many."""
+        inner = tag.find_all(limit=_LARGEST_NOTE)
+        notes = sum((file, each) in self.notes for child in inner for each in anchors(child))
+        return notes + 2 * (tag.name == "div" and len(inner) == _LARGEST_NOTE)
 
 
 def anchors(tag: Tag) -> list[str]:

@@ -18,8 +18,9 @@ _UNSEEN = frozenset(
     ("head title script style template noscript rt rp audio video desc metadata epub:case annotation").split()
 )
 _VERSE = regex.compile(r"poem|poetry|stanza|verse|linegroup|lg$|song")
+_ON_ITS_OWN_ROW = regex.compile(r"display\s*:\s*block")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0")
+_EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0|↩\ufe0e?")
 
 
 def parse(markup: str | bytes) -> BeautifulSoup:
@@ -78,6 +79,9 @@ class PageReader:
             return
         is_block = tag.name in BLOCKS
         is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCKS, "br"])
+        if not is_block and _ON_ITS_OWN_ROW.search(str(tag.get("style", ""))):
+            is_row = True
+            self._pieces.append("\n" * bool("".join(self._pieces[-3:]).strip(" ")[-1:].strip()))
         if is_block and not is_row:
             self._end_paragraph()
         setting = self._setting_of(tag, outer)
@@ -160,7 +164,9 @@ class PageReader:
         for text in [" ".join(rows.split())] if setting.level else regex.split(r"\n{2,}", rows):
             if text:
                 kind = Kind.HEADING if setting.level else Kind.PARAGRAPH
-                self._blocks.append(Block(kind, self._label + text, setting.level, setting.omission, is_link))
+                self._blocks.append(
+                    Block(kind, self._label + text, setting.level, setting.omission, is_link, self._file)
+                )
                 self._label = ""
 
 

@@ -6,32 +6,17 @@ from itertools import groupby, pairwise
 import regex
 
 from besttake.books.draft import Block, Draft, Kind, Omission
+from besttake.books.headings import CHAPTER, LONGEST, SECTION, named_level
 from besttake.books.wrapping import ends_sentence, unwrap
 
 _WIDEST_WRAP = 100
-_LONGEST_HEADING = 80
-_NUMBER = (
-    r"(?:\d+|[IVXLC]+|(?i:the )?(?i:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"
-    r"thir|fif|twent|fort|first|second|last|premi|un|deux|troi|eins|zwei|drei|uno|dos|tres)[\p{L}-]*))\b"
-)
-_THEN_A_TITLE = r"(?:[.:]?|\s*[.:—–-]+\s*\S.*|\s+\p{Lu}.*)"
-_NAMED_HEADING = regex.compile(
-    r"(?=\p{Lu})(?i:chapter|part|book|volume|act|stave|canto|letter|chapitre|partie|livre|kapitel|teil|buch|"
-    rf"cap[ií]tulo|capitolo|parte|libro|rozdział|bab|глава|часть)\s+{_NUMBER}{_THEN_A_TITLE}"
-    r"|(?=\p{Lu})(?i:prolog(?:ue)?|[ée]pilog(?:ue)?|pr[ée]face|foreword|introduction|afterword|appendix|"
-    r"acknowledge?ments|vorwort|nachwort|pr[óo]logo|ep[ií]logo)(?:[.:]?|\s*[:—–]\s*\S.*)"
-    r"|第[\d〇零一二三四五六七八九十百千两]+[章回卷部节節][^。，]{0,30}|(?:序言|前言|序章|楔子|尾声|后记)"
-    r"|(?:الفصل|الباب|अध्याय)\s[^.।]{1,40}"
-)
+_FEWEST_PAGES = 10
 _BARE_NUMBER = regex.compile(r"\d{1,4}|[IVXLC]{1,8}\.?|\d{1,3}\.")
 _PAGE_ROW = regex.compile(r"(?i)(?:page|pg\.?|p\.|seite) ?\d+(?: of \d+)?|[-–—] ?\d+ ?[-–—]")
 _ASIDES = (
-    (regex.compile(r"(?i)\[(?:page|pg\.?|p\.) ?[\divxlc]+\](?:(?<= \[[^\]]*\]) )?"), Omission.PAGE_NUMBER),
-    (
-        regex.compile(r"(?si) ?\[(?:foot|side)note\b(?:[^\[\]]|\[[^\[\]]*\])*+\]|^\[\d{1,4}\] .*"),
-        Omission.NOTE,
-    ),
-    (regex.compile(r"(?<=\S) ?\[\d{1,4}\]"), Omission.NOTE_MARKER),
+    (regex.compile(r"(?i)\[(?:page|pg\.?|p\.) ?[\divxlc-]+\](?:(?<= \[[^\]]*\]) )?"), Omission.PAGE_NUMBER),
+    (regex.compile(r"(?si) ?\[(?:foot|side)note\b(?:[^\[\]]|\[[^\[\]]*\])*+\]"), Omission.NOTE),
+    (regex.compile(r"(?<=\S)(?: ?\[\d{1,4}\]|\[[A-Z]\])"), Omission.NOTE_MARKER),
     (regex.compile(r"(?si) ?\[illustration\b[^\[\]]*+\]"), Omission.PICTURE),
 )
 
@@ -49,6 +34,7 @@ def read_plain(rows: Sequence[str]) -> Draft:
             )
         else:
             blocks += filter(None, map(marks.get, run))
+    _mark_notes(blocks)
     if sum(block.kind is Kind.HEADING for block in blocks) < 2:
         _guess_headings(blocks)
     head = "\n".join(rows[:60])
@@ -66,7 +52,7 @@ def _mark_rows(rows: Sequence[str]) -> dict[int, Block | None]:
     for index, row in enumerate(rows):
         before, after = row_at(index - 1), row_at(index + 1)
         is_fresh = not before or index - 1 in marks or ends_sentence(before)
-        if not row or len(row) > _LONGEST_HEADING or index in marks:
+        if not row or len(row) > LONGEST or index in marks:
             continue
         if _PAGE_ROW.fullmatch(row):
             marks[index] = Block(Kind.PARAGRAPH, row, omission=Omission.PAGE_NUMBER)
@@ -74,28 +60,36 @@ def _mark_rows(rows: Sequence[str]) -> dict[int, Block | None]:
             marks[index] = Block(Kind.HEADING, hashed[2], len(hashed[1]))
         elif not before and regex.fullmatch(r"={3,}|-{3,}", after) and not ends_sentence(row):
             marks |= {index: Block(Kind.HEADING, row, 1), index + 1: None}
-        elif is_fresh and _NAMED_HEADING.fullmatch(row) and not after[:1].islower():
+        elif is_fresh and (level := named_level(row)) and not after[:1].islower():
             is_titled_below = len(row.split()) <= 2 and _could_be_title(after) and not row_at(index + 2)
-            if is_titled_below and not _NAMED_HEADING.fullmatch(after):
+            if is_titled_below and not named_level(after) and index + 1 not in marks:
                 row, marks[index + 1] = f"{row}{'' if row[-1] in '.:' else '.'} {after}", None
-            marks[index] = Block(Kind.HEADING, row, 1)
+            marks[index] = Block(Kind.HEADING, row, level)
     return marks
 
 
 def _numbered_rows(rows: Sequence[str]) -> dict[int, Block | None]:
-    """A number alone is a chapter's if a sentence always ends before it, and a page's if they count up."""
-    filled = [index for index, row in enumerate(rows) if row]
-    before = {index: rows[earlier] for earlier, index in pairwise(filled)}
-    found = [index for index in filled if _BARE_NUMBER.fullmatch(rows[index])]
+    """Numbers alone on their rows that count up: pages' if they interrupt sentences, and else chapters'."""
+    filled = ["", *filter(None, rows), ""]
+    indices = [index for index, row in enumerate(rows) if row]
+    found = {index: at for at, index in enumerate(indices, 1) if _BARE_NUMBER.fullmatch(rows[index])}
     values = [int(rows[index].rstrip(".")) for index in found if rows[index][0].isdigit()]
-    if len(found) < 2 or sum(right == left + 1 for left, right in pairwise(values)) < (len(values) - 1) / 2:
+    counts_up = sum(right in (left + 1, 1) for left, right in pairwise(values)) >= (len(values) - 1) / 2
+    is_a_count = any(right == left + 1 for left, right in pairwise(found.values()))
+    if len(found) < 2 or not counts_up or is_a_count:
         return {}
-    opens_well = rows[found[0]].rstrip(".") in ("1", "I")
-    has_names = sum(bool(_NAMED_HEADING.fullmatch(row)) for row in rows if len(row) <= _LONGEST_HEADING) > 2
-    if opens_well and not has_names and all(ends_sentence(before[index]) for index in found[1:]):
-        return {index: Block(Kind.HEADING, rows[index], 1) for index in found}
-    pages = [index for index in found if rows[index].isdigit()]
-    return {index: Block(Kind.PARAGRAPH, rows[index], omission=Omission.PAGE_NUMBER) for index in pages}
+    interrupts = any(
+        filled[at + 1][:1].islower() and not ends_sentence(filled[at - 1]) for at in found.values()
+    )
+    opens_well = rows[next(iter(found))].rstrip(".") in ("1", "I")
+    # Pages go on counting through the chapters, where a chapter's own sections start again.
+    has_chapters = sum(named_level(row) == CHAPTER and any(map(str.isdigit, row)) for row in rows) > 1
+    is_paged = len(values) >= _FEWEST_PAGES and values.count(1) < 2 and values[0] < 1_000
+    if interrupts or (is_paged and (has_chapters or not opens_well)):
+        pages = [index for index in found if rows[index].isdigit()]
+        return {index: Block(Kind.PARAGRAPH, rows[index], omission=Omission.PAGE_NUMBER) for index in pages}
+    level = SECTION if has_chapters else CHAPTER
+    return {index: Block(Kind.HEADING, rows[index], level) for index in found}
 
 
 def _wrap_width(rows: Sequence[str]) -> int:
@@ -117,6 +111,16 @@ def _paragraph(text: str) -> Iterator[Block]:
         yield Block(Kind.PARAGRAPH, text)
 
 
+def _mark_notes(blocks: Sequence[Block]) -> None:
+    """A paragraph that opens with a marker is its note, if the marker has been met."""
+    markers = set()
+    for block in blocks:
+        if block.omission is Omission.NOTE_MARKER:
+            markers.add(block.text)
+        elif block.is_read and block.text.partition(" ")[0] in markers:
+            block.omission = Omission.NOTE
+
+
 def _guess_headings(blocks: Sequence[Block]) -> None:
     """Short rows with no stop, above prose. Where most rows are like that, the text is a list."""
     read = [block for block in blocks if block.is_read]
@@ -126,8 +130,8 @@ def _guess_headings(blocks: Sequence[Block]) -> None:
         if _could_be_title(block.text) and not _could_be_title(after.text) and not after.text[0].islower()
     ]
     if sum(_could_be_title(block.text) for block in read) <= 0.6 * len(read):
-        for block in titles:
-            block.kind, block.level = Kind.HEADING, 1
+        for block in (block for block in titles if not block.text.isdigit()):
+            block.kind, block.level = Kind.HEADING, CHAPTER
 
 
 def _could_be_title(text: str) -> bool:
