@@ -129,7 +129,8 @@ def test_markdown(read, tmp_path):
         ("He counted.\n\n1\n\n2\n\n3\n\nBook two. That was the one.\n\nThe end came.", ["book"]),
         ("第二回合开始了！\n\n他走了。\n\n第一节课是数学。\n\nالباب مغلق!", ["book"]),
         (
-            "Contents\n\nChapter 1 ........ 1\nChapter 2 ........ 9\n\nCHAPTER ONE\n\nRain.\n\nCHAPTER TWO\n\nSun.",
+            "Contents\n\nChapter 1 ........ 1\nChapter 2 ........ 9\n\n"
+            "CHAPTER ONE\n\nRain.\n\nCHAPTER TWO\n\nSun.",
             ["CHAPTER ONE", "CHAPTER TWO"],
         ),
     ],

@@ -66,7 +66,8 @@ def adapt(
     def on_start() -> None:
         tell(
             f"{engine} from {plan.base} on {', '.join(plan.devices)}: {counted(plan.steps, 'step')} over "
-            f"{counted(len(train), 'clip')} ({hours:g} hours) of {', '.join(plan.data.languages)}, into {job.out}."
+            f"{counted(len(train), 'clip')} ({hours:g} hours) "
+            f"of {', '.join(plan.data.languages)}, into {job.out}."
         )
         for note in plan.data.notes:
             warn(note)

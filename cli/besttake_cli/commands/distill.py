@@ -40,6 +40,4 @@ def distill(
     )
     print_set(sets.distill(asked, warn), out, json)
     if sheet:
-        tell(
-            f"{out / PLAYERS} plays the clips. Once it is filled in, repeat this with --verdicts {out / SHEET}."
-        )
+        tell(f"{out / PLAYERS} plays the clips. With the sheet filled in, give --verdicts {out / SHEET}.")

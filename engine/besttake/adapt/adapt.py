@@ -11,7 +11,7 @@ from typing import Any
 from besttake.adapt import losses
 from besttake.adapt.course import WORK, Course, base_spec, plan_course
 from besttake.adapt.data import Data, read_data
-from besttake.adapt.job import AdaptJob
+from besttake.adapt.job import AdaptJob, OmniVoiceJob
 from besttake.adapt.launch import choose_devices, launch
 from besttake.adapt.losses import Losses
 from besttake.adapt.training.lesson import Lesson
@@ -56,7 +56,11 @@ class Adaptation:
 
 def plan_adaptation(job: AdaptJob, options: Settings) -> Adaptation:
     data = read_data(job)
-    base = base_spec(job, options, data.languages).files[0].source
+    base = (
+        base_spec(job, options, data.languages[:1] if isinstance(job, OmniVoiceJob) else data.languages)
+        .files[0]
+        .source
+    )
     if Path(base).is_dir() and Path(base).resolve().is_relative_to(job.out.resolve()):
         raise InputError(f"{job.out}: it holds the model to start from. Choose another --out.")
     check_folder(job.out, [CARD, losses.TABLE, losses.PLOT])

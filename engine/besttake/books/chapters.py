@@ -108,7 +108,7 @@ def _with_headings(blocks: Sequence[Block]) -> Sequence[Block]:
 
 
 def _chapter_levels(blocks: Sequence[Block]) -> int:
-    """Down to the level whose headings call themselves chapters, or else the first that recurs and is no part."""
+    """Down to the level whose headings are named chapters, or the first that recurs below any parts."""
     headings = [block for block in blocks if block.kind is Kind.HEADING]
     counts = Counter(block.level for block in headings)
     if not (recurring := sorted(level for level, count in counts.items() if count > 1)):

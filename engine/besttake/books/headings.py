@@ -16,7 +16,8 @@ _HAN_TITLE = r"(?:[\s：:·][^。]{1,40})?"
 _NAMES = {
     # "Book" and "part" are everyday words too, so one that goes on as a sentence is not taken for a heading.
     PART: regex.compile(
-        r"(?=\p{Lu})(?!.*\p{Ll}+ \p{Ll}+[.!?]$)(?i:part|book|volume|act|partie|livre|teil|buch|parte|libro|часть)"
+        r"(?=\p{Lu})(?!.*\p{Ll}+ \p{Ll}+[.!?]$)"
+        r"(?i:part|book|volume|act|partie|livre|teil|buch|parte|libro|часть)"
         rf"\s+{_NUMBER}{_TITLE}|{_HAN_NUMBER}[卷部]{_HAN_TITLE}|الباب\s(?:ال\w+|\d+)[^.!؟]{{0,40}}"
     ),
     CHAPTER: regex.compile(

@@ -76,7 +76,8 @@ def _groups(split: str, clips: Sequence[Clip]) -> Iterator[dict[str, Any]]:
 def _card(figures: Mapping[str, Any]) -> Iterator[str]:
     yield from ("# Training set", "")
     yield (
-        f"{figures['hours']:g} hours of speech, in {figures['train_clips']:,} training and {figures['dev_clips']:,} "
+        f"{figures['hours']:g} hours of speech, in {figures['train_clips']:,} training and "
+        f"{figures['dev_clips']:,} "
         "dev clips that share no text. The manifests' paths start from this folder."
     )
     yield from _table(list(figures["groups"][0]), [group.values() for group in figures["groups"]])
@@ -92,7 +93,8 @@ def _card(figures: Mapping[str, Any]) -> Iterator[str]:
             f"a rejection rate of {review['rejection_rate']:.1%}.\n"
         )
     yield from (f"{shortfall}\n" for shortfall in figures.get("shortfalls", ()))
-    yield "The rights to the voices and texts are their owners'. A model's licence may bind what is trained on its speech."
+    yield "The rights to the voices and texts are their owners'."
+    yield "A model's licence may also bind what is trained on its speech."
     if figures.get("licences"):
         yield from _table(["model", "licence"], figures["licences"].items())
 

@@ -82,7 +82,8 @@ def _picks(
         pieces = [(text, (take,), ()) for text, take in zip(line.chunks, kept.takes, strict=True)]
     for text, takes, pauses_s in pieces:
         # By content, so that a verdict on a clip cannot pass to the take that replaces it.
-        name = f"v{content_key(line.voice)[:6]}-{content_key([take.audio_sha256 for take in takes], pauses_s)[:12]}"
+        key = content_key([take.audio_sha256 for take in takes], pauses_s)
+        name = f"v{content_key(line.voice)[:6]}-{key[:12]}"
         cells = {
             "normalized_text": " ".join(take.order.spoken for take in takes),
             **({"spoken_as": line.language} if language not in (None, line.language) else {}),

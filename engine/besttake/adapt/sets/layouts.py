@@ -24,7 +24,7 @@ def ljspeech_files(splits: Splits) -> Iterator[tuple[str, str]]:
 
 
 def kaldi_files(splits: Splits) -> Iterator[tuple[str, str]]:
-    """Sorted, with each name starting with its speaker's, as Kaldi requires. Paths are from the set's folder."""
+    """Sorted, with each name starting with its speaker's, as Kaldi requires."""
     for split, clips in splits.items():
         by_name = dict(sorted((clip.audio.stem, clip) for clip in clips))
         by_speaker = defaultdict(list)

@@ -40,7 +40,7 @@ def sample(
     out: Path,
     warn: Callable[[str], None],
 ) -> dict[str, Any]:
-    """A source is a manifest or a set's folder, after `LANGUAGE=` or `LANGUAGE/STYLE=` if its rows lack those."""
+    """A source is a manifest or a set's folder, after `LANGUAGE[/STYLE]=` if its rows lack those."""
     train, dev, manifests = _read(sources)
     languages = {language_code(code): share for code, share in languages.items()}
     found = sorted({clip.language for clip in train})

@@ -47,7 +47,7 @@ class Checkpoints:
         return History(**state["history"])
 
     def save(self, history: History, keepers: Mapping[str, Any]) -> None:
-        """In an order that leaves, at every moment, all the checkpoints that the saved state counts as best."""
+        """In an order that always leaves all the checkpoints that the saved state counts as best."""
         trained, best = on_cpu(self._trainee.trained()), history.best(self._count)
         if history.step in best:
             self._write(self._path(history.step), lambda path: save_file(trained, path))
@@ -59,7 +59,7 @@ class Checkpoints:
 
     @torch.no_grad()
     def average(self, history: History) -> Tensors:
-        """Of the effective weights. The mean of a LoRA's two factors would not give the mean of their products."""
+        """Of the effective weights. The means of a LoRA's factors would not give the mean product."""
         steps, total = history.best(self._count), Tensors()
         for step in steps:
             self._trainee.restore(load_file(self._path(step)))

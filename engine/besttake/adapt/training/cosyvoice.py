@@ -19,6 +19,7 @@ FRAMES_A_TOKEN = 2
 
 class CosyVoiceTrainee(Trainee):
     has_idle_parameters = True
+    encodes_on_one_core = True
 
     def __init__(self, lesson: Lesson, device: torch.device) -> None:
         super().__init__(lesson, device)

@@ -1,6 +1,7 @@
 """The examples as the frozen models encode them, each in a file of its own."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -22,17 +23,22 @@ class Features:
 
     def prepare(self, examples: Sequence[Example]) -> Iterator[None]:
         """Yields after each one."""
-        for example in examples:
-            if not self._is_whole(example):
-                path = self._path(example)
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with torch.no_grad():
-                    torch.manual_seed(0)
-                    save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
-            yield
+        # The first is encoded alone, since that loads the encoders.
+        yield from map(self._prepare, examples[:1])
+        threads = ThreadPoolExecutor(torch.get_num_threads() if self._trainee.encodes_on_one_core else 1)
+        try:
+            yield from threads.map(self._prepare, examples[1:])
+        finally:
+            threads.shutdown(cancel_futures=True)
 
     def __getitem__(self, example: Example) -> Tensors:
         return load_file(self._path(example))
+
+    @torch.no_grad()
+    def _prepare(self, example: Example) -> None:
+        if not self._is_whole(example):
+            (path := self._path(example)).parent.mkdir(parents=True, exist_ok=True)
+            save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
 
     def _is_whole(self, example: Example) -> bool:
         try:

@@ -1,13 +1,14 @@
-"""Train one lesson, on as many devices as there are processes. accelerate does the sharing and the precision."""
+"""Train one lesson, with a process for each device. accelerate does the sharing and the precision."""
 
 import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from datetime import timedelta
 
 import torch
 from accelerate import Accelerator
-from accelerate.utils import DistributedDataParallelKwargs, set_seed
+from accelerate.utils import DistributedDataParallelKwargs, InitProcessGroupKwargs, set_seed
 
 from besttake.adapt.training.checkpoints import Checkpoints, History
 from besttake.adapt.training.features import Features
@@ -19,6 +20,8 @@ from besttake.keys import content_key, seed_from
 
 SAVE_EVERY_S = 600
 """Between evaluations, so that a kill costs no more than this."""
+PATIENCE = timedelta(hours=6)
+"""With one another. One device may finish encoding its clips long before the rest."""
 
 Report = Callable[[dict[str, object]], None]
 
@@ -30,7 +33,10 @@ class Training:
         self._accelerator = Accelerator(
             cpu=not on_gpus,
             mixed_precision=self._recipe.precision if is_mixed else "no",
-            kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=kind.has_idle_parameters)],
+            kwargs_handlers=[
+                DistributedDataParallelKwargs(find_unused_parameters=kind.has_idle_parameters),
+                InitProcessGroupKwargs(timeout=PATIENCE),
+            ],
         )
         self._rank, self._devices = self._accelerator.process_index, self._accelerator.num_processes
         self._report: Report = report if self._rank == 0 else lambda message: None

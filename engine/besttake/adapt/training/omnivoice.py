@@ -72,7 +72,8 @@ class OmniVoiceTrainee(Trainee):
             for each in examples
         )
         samples = [
-            self._process({"label": label, "audio_tokens": each["tokens"]})
+            # With several cards, torch has moved the features to this one's.
+            self._process({"label": label, "audio_tokens": each["tokens"].cpu()})
             for label, each in zip(labels, features, strict=True)
         ]
         return self.network(

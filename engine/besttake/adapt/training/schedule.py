@@ -1,4 +1,4 @@
-"""What each step trains on, and how fast. All of it follows from the seed, so a run can go on from any step."""
+"""What each step trains on, and how fast. It follows from the seed, so a run can go on from any step."""
 
 import math
 import random

@@ -19,6 +19,7 @@ class Trainee(torch.nn.Module, ABC):
     network: torch.nn.Module
     has_idle_parameters = False
     """Whether some take no part in the loss, which several devices then have to be told."""
+    encodes_on_one_core = False
 
     def __init__(self, lesson: Lesson, device: torch.device) -> None:
         super().__init__()
