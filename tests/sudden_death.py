@@ -1,7 +1,9 @@
-"""Run a command with the stand-ins, and die without warning part-way through the store's code."""
+"""Run commands with the stand-ins, and die without warning part-way through their writing."""
 
+import io
 import operator
 import os
+import resource
 import signal
 import sys
 
@@ -9,14 +11,16 @@ from besttake.workers import local
 from besttake_cli.app import invoke
 from tests.stand_ins import Stage, WorkerThread, register
 
+WATCHED = tuple(os.path.join("besttake", name) for name in ("store", "writers/archive", "books/binding"))  # noqa: PTH118
 
-def run_until(steps, arguments):
-    """Returns how many steps the whole command takes, if it lives that long."""
+
+def run_until(steps, *commands):
+    """Returns how many steps the commands take, if they live that long."""
     done = 0
 
     def trace(frame, event, argument):
         nonlocal done
-        if f"besttake{os.sep}store" not in frame.f_code.co_filename:
+        if not any(part in frame.f_code.co_filename for part in WATCHED):
             return None
         done += 1
         if done == steps:
@@ -26,13 +30,27 @@ def run_until(steps, arguments):
     previous = sys.gettrace()
     sys.settrace(trace)
     try:
-        invoke(arguments)
+        for arguments in commands:
+            invoke(arguments)
     finally:
         sys.settrace(previous)
     return done
 
 
-def victim(steps, arguments):
+def victim(steps, *commands):
+    _set_up()
+    run_until(steps, *commands)
+
+
+def on_a_full_disk(most_bytes, arguments):
+    """No file can grow past this, whether Python, SQLite or FFmpeg writes it."""
+    _set_up()
+    sys.stderr = sys.stdout = io.StringIO()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes))
+    status = invoke(arguments)
+    sys.exit(status if not status or "room" in sys.stderr.getvalue().splitlines()[-1] else 99)
+
+
+def _set_up():
     register(Stage(), operator.setitem)
     local.WorkerProcess = WorkerThread
-    run_until(steps, arguments)

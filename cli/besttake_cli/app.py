@@ -27,6 +27,7 @@ from besttake_cli.commands import (
 from besttake_cli.commands import slice as slice_
 from besttake_cli.terminal import complain
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 CLOSED_PIPE = 141
 """What a shell reports of any program whose reader has gone."""
 
@@ -89,7 +90,7 @@ def invoke(arguments: list[str]) -> int:
         return 2 if isinstance(error, InputError) else 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        way_out = "make room, as `besttake prune` does," if error.errno == errno.ENOSPC else "mend that"
+        way_out = "make room, as `besttake prune` does," if error.errno in _NO_ROOM else "mend that"
         complain(
             f"{place}{error.strerror or error}. Finished work is kept: {way_out} and repeat the command."
         )

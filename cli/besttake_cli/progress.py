@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from besttake.estimates import estimate
 from besttake.plan import Plan
-from besttake.run.events import Event, LineFinished, OnEvent, Progressed, Started, Warned
+from besttake.run.events import Event, LineFinished, Noted, OnEvent, Progressed, Started, Warned
 from besttake_cli.summary import announce, describe
 from besttake_cli.terminal import print_json, tell, warn
 
@@ -50,10 +50,10 @@ def watch(total: int, unit: str, on_start: Callable[[], None], has_bar: bool = T
 
         def on_event(event: Event) -> None:
             match event:
-                case Started(notes):
+                case Started():
                     on_start()
-                    for note in notes:
-                        tell(note)
+                case Noted(message):
+                    tell(message)
                 case Warned(message):
                     warn(message)
                 case Progressed():

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from besttake import limits
 from besttake.books.book import Book
 from besttake.errors import InputError
 from besttake.job import Job
@@ -123,6 +124,11 @@ def _find_voice(line: Line, written: str, given: dict[str, Path]) -> Path:
 
 
 def _check_names(assignments: Assignments) -> None:
+    count = sum(len(assignments.voices_of(line)) for lines in assignments.lines.values() for line in lines)
+    if count > limits.FILES:
+        raise InputError(
+            f"{count:,} files are over the limit of {limits.FILES:,} for a job. Split its voices."
+        )
     for language in assignments.lines:
         taken: dict[str, Line] = {}
         for name, line, _ in assignments.files(language):

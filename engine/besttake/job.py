@@ -1,6 +1,7 @@
 """What was asked for: a job file, the flags that override it, or both."""
 
 import json
+import re
 import tomllib
 from collections.abc import Mapping
 from os import PathLike
@@ -199,9 +200,11 @@ def _sources(job: Job) -> list[str]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads("".join(f"{row}\n" for row in read_text(path, way_out="").rows))
-    except tomllib.TOMLDecodeError as error:
+        return tomllib.loads(written := "".join(f"{row}\n" for row in read_text(path, way_out="").rows))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
+        if re.search(r"[=\[,]\s*[“‘„«]", written):
+            hint = "Write its quotation marks straight, and turn off your editor's smart quotes."
         raise InputError(
             f"{path}: not a TOML job file: {error}. {hint or 'Mend it, or give a text to speak with --text.'}"
         ) from None

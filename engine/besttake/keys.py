@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,18 @@ def content_key(*parts: object) -> str:
 
 
 def samples_key(samples: NDArray[np.float32], rate: int) -> str:
-    return content_key(digest(np.ascontiguousarray(samples).data), rate)
+    return blocks_key([samples], rate)
 
 
-def digest(data: bytes | memoryview) -> str:
+def blocks_key(blocks: Iterable[NDArray[np.float32]], rate: int) -> str:
+    """That of the blocks' samples if they were joined."""
+    whole = hashlib.sha256()
+    for block in blocks:
+        whole.update(np.ascontiguousarray(block).data)
+    return content_key(whole.hexdigest(), rate)
+
+
+def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 

@@ -25,6 +25,7 @@ from besttake.search.promise import MAX_CANDIDATES
 from besttake.search.sentences import SENTENCES
 from besttake.slices import Slice, cut_slices
 from besttake.store.outputs import RECORD, check_folder
+from besttake.store.record import read_record
 from besttake.text.chunks import Chunk, split_line
 from besttake.text.lines import Line
 from besttake.text.warnings import line_warnings
@@ -191,6 +192,11 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
         has_audition = all(plan.audition(part, voice) for voice in plan.voices(part))
         if not (has_audition or job.exhaustive) and (untried := list(part.cast.engines)[job.takes :]):
             warnings.append(f"With no audition and so few --takes, {', '.join(untried)} will not be tried.")
+    for voice in (voice for voice, slices in plan.slices.items() if all(each.is_noisy for each in slices)):
+        warnings.append(
+            f"{voice.path}: every slice has music or noise under its speech, which takes may copy."
+        )
+    read_record(job.out)
     check_folder(job.out, plan.outputs)
     return plan
 

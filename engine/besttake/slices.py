@@ -27,10 +27,10 @@ class Slicing(Settings):
 
 def cut_slices(voice: Voice, slicing: Slicing) -> list[Slice]:
     """Windows from the start until one would pass the end, less the silent ones and exact repeats."""
-    frames_per_s = voice.audio.rate / frame_size(voice.audio.rate)
+    frames_per_s = voice.recording.rate / frame_size(voice.recording.rate)
     frames = len(voice.levels)
     length = min(round(slicing.length_s * frames_per_s), frames)
-    count = int(max(0, voice.audio.seconds - slicing.length_s) / slicing.hop_s + 1e-9) + 1
+    count = int(max(0, voice.recording.seconds - slicing.length_s) / slicing.hop_s + 1e-9) + 1
     starts = [min(round(index * slicing.hop_s * frames_per_s), frames - length) for index in range(count)]
     # Speech that lies wholly after the last full window is still a voice.
     for windows in (starts, [frames - length]):

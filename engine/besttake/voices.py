@@ -3,7 +3,7 @@
 import random
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +12,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from besttake.audio.decode import decode_recording
+from besttake.audio.decode import Recording
 from besttake.audio.levels import FRAMES_PER_S, Levels, frame_levels, frame_size, speech_frames
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
-from besttake.keys import content_key, samples_key
+from besttake.keys import blocks_key, content_key, samples_key
 
 _RECORDING = re.compile(
     r"[^.].*\.(wave?|w64|rf64|flac|mp3|m4[ab]|aac|og[ga]|opus|aiff?|caf|wma|amr|mp4|mov|mk[av]|webm)", re.I
@@ -26,6 +26,8 @@ MIN_SPEECH_S = 1.0
 CROP_S = 10
 CROPS = 3
 EXCERPT_S = 180
+CLEAN_RANGE_DB = 20.0
+"""Clean speech has at least this between its loud and its quiet frames, even with no pause in it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,7 @@ class Voice:
     name: str
     path: Path
     key: str
-    audio: Audio
+    recording: Recording
     levels: Levels
     is_speech: NDArray[np.bool_]
 
@@ -51,21 +53,26 @@ class Window:
 
     @property
     def audio(self) -> Audio:
-        whole = self.voice.audio
-        size = frame_size(whole.rate)
-        return Audio(np.array(whole.samples[self.start * size : self.stop * size]), whole.rate)
+        size = frame_size(self.voice.recording.rate)
+        return self.voice.recording.read(self.start * size, self.stop * size)
 
     @property
     def start_s(self) -> float:
-        return self.start * frame_size(self.voice.audio.rate) / self.voice.audio.rate
+        return self.start * frame_size(self.voice.recording.rate) / self.voice.recording.rate
 
     @property
     def speech_s(self) -> float:
         return int(self.voice.is_speech[self.start : self.stop].sum()) / FRAMES_PER_S
 
+    @property
+    def is_noisy(self) -> bool:
+        """Whether music or noise fills its pauses."""
+        quiet, loud = np.percentile(self.voice.levels[self.start : self.stop], (5, 95))
+        return bool(loud - quiet < CLEAN_RANGE_DB)
+
     @cached_property
     def key(self) -> str:
-        return samples_key(self.audio.samples, self.voice.audio.rate)
+        return samples_key(self.audio.samples, self.voice.recording.rate)
 
 
 @dataclass(frozen=True)
@@ -93,18 +100,22 @@ def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
 
 
 def load_voice(path: Path) -> Voice:
-    audio = decode_recording(path)
-    if round(audio.seconds, 1) < MIN_S:
+    recording = Recording(path)
+    if round(recording.seconds, 1) < MIN_S:
         raise InputError(
-            f"{path}: only {audio.seconds:.1f} s long. A voice needs at least {MIN_S:g} seconds."
+            f"{path}: only {recording.seconds:.1f} s long. A voice needs at least {MIN_S:g} seconds."
         )
-    minute = 60 * FRAMES_PER_S * frame_size(audio.rate)
-    minutes = (audio.samples[start : start + minute] for start in range(0, len(audio.samples), minute))
-    levels = np.concatenate([frame_levels(Audio(samples, audio.rate)) for samples in minutes])
+
+    def minutes() -> Iterator[Audio]:
+        minute = 60 * FRAMES_PER_S * frame_size(recording.rate)
+        return (recording.read(start, start + minute) for start in range(0, recording.length, minute))
+
+    levels = np.concatenate(list(map(frame_levels, minutes())))
     is_speech = speech_frames(levels)
     if is_speech.sum() < MIN_SPEECH_S * FRAMES_PER_S:
         raise InputError(f"{path}: the recording is silent, or nearly so. Give one with speech in it.")
-    return Voice(voice_name(path), path, samples_key(audio.samples, audio.rate), audio, levels, is_speech)
+    key = blocks_key((each.samples for each in minutes()), recording.rate)
+    return Voice(voice_name(path), path, key, recording, levels, is_speech)
 
 
 def load_voices(paths: Iterable[Path]) -> list[Voice]:
@@ -121,25 +132,32 @@ def draw_crops(voice: Voice, seed: int) -> Crops:
 
 
 def excerpt(voice: Voice) -> Audio:
-    """The voice's speech or, past three minutes, pieces spread evenly over it."""
+    """The voice's clean speech or, past three minutes, pieces spread evenly over it."""
     tiles = _tiles(voice, shift=0)
     if len(tiles) * CROP_S > EXCERPT_S:
         tiles = [tiles[index] for index in np.linspace(0, len(tiles) - 1, EXCERPT_S // CROP_S, dtype=int)]
-    elif voice.audio.seconds <= EXCERPT_S:
-        return voice.audio
-    return Audio(np.concatenate([tile.audio.samples for tile in tiles]), voice.audio.rate)
+    elif voice.recording.seconds <= EXCERPT_S and not any(tile.is_noisy for tile in _all_tiles(voice, 0)):
+        return voice.recording.read()
+    return Audio(np.concatenate([tile.audio.samples for tile in tiles]), voice.recording.rate)
 
 
 def _tiles(voice: Voice, shift: float) -> Sequence[Window]:
-    """Windows side by side, less those with little speech. `shift` is the share of the slack put first."""
+    """Less those with little speech and, unless that is all of them, the noisy ones."""
+    tiles = _all_tiles(voice, shift)
+    tiles = [tile for tile in tiles if not tile.is_noisy] or tiles
+    most = max(tile.speech_s for tile in tiles)
+    return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
+
+
+def _all_tiles(voice: Voice, shift: float) -> list[Window]:
+    """Windows side by side. `shift` is the share of the slack that is put first."""
     speech = np.flatnonzero(voice.is_speech)
     first, span = int(speech[0]), int(speech[-1] - speech[0]) + 1
     length = CROP_S * FRAMES_PER_S
     length = span if span < length else min(length, span // 2)
     first += int(shift * (span % length))
     tiles = [voice.window(first + i * length, first + (i + 1) * length) for i in range(span // length)]
-    most = max(tile.speech_s for tile in tiles)
-    return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
+    return [tile for tile in tiles if tile.speech_s]
 
 
 def voice_name(path: Path) -> str:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake.audio.decode import decode_recording
+from besttake.audio.decode import Recording
 from besttake.errors import InputError
 from tests.stand_ins import babble, pitch_of
 
@@ -26,7 +26,7 @@ NOTHING = np.zeros_like(SPEECH)
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "FLOAT"])
 def test_speech_survives_any_channels_and_depth(tmp_path, channels, subtype):
     soundfile.write(tmp_path / "a.wav", np.transpose(channels), RATE, subtype)
-    audio = decode_recording(tmp_path / "a.wav")
+    audio = Recording(tmp_path / "a.wav").read()
     assert audio.rate == RATE
     assert np.abs(audio.samples - SPEECH).max() < 1e-4
 
@@ -40,7 +40,7 @@ def test_compressed_recordings_are_read_by_content_whatever_their_name(tmp_path,
         frame.sample_rate = RATE
         file.mux([*stream.encode(frame), *stream.encode(None)])
 
-    audio = decode_recording(path)
+    audio = Recording(path).read()
 
     assert audio.seconds == pytest.approx(4, abs=0.06)
     assert pitch_of(audio) == pytest.approx(pitch_of(type(audio)(SPEECH, RATE)), rel=0.02)
@@ -51,4 +51,4 @@ def test_a_playlist_cannot_pull_in_other_files(tmp_path, monkeypatch):
     soundfile.write("private.wav", SPEECH, RATE)
     (tmp_path / "voice.wav").write_text("ffconcat version 1.0\nfile private.wav\n")
     with pytest.raises(InputError, match="cannot be read as audio"):
-        decode_recording(tmp_path / "voice.wav")
+        Recording(tmp_path / "voice.wav").read()

@@ -17,7 +17,6 @@ from torchaudio.compliance import kaldi
 
 from besttake.audio.edit import join, tidy
 from besttake.audio.encode import from_bytes, to_bytes
-from besttake.audio.sound import Audio
 from besttake.engines.kokoro import spec as kokoro
 from besttake.engines.kokoro.model import MAX_PHONEMES, KokoroModel
 from besttake.engines.kokoro.phonemes import to_phonemes
@@ -87,8 +86,8 @@ def plain_lines(folder, language):
 
 
 def piece(voice, start_s, seconds):
-    rate = voice.audio.rate
-    return Audio(np.array(voice.audio.samples[round(start_s * rate) :][: round(seconds * rate)]), rate)
+    rate = voice.recording.rate
+    return voice.recording.read(round(start_s * rate), round(start_s * rate) + round(seconds * rate))
 
 
 def clone(voice, lines, language, folder):
@@ -145,7 +144,7 @@ def main(
             clips[name] += made
     clips = {"stock voice": stock_reading(lines, language, stock_voices), **clips}
 
-    unheard = [piece(voice, voice.audio.seconds - UNHEARD_S, UNHEARD_S) for voice in voices]
+    unheard = [piece(voice, voice.recording.seconds - UNHEARD_S, UNHEARD_S) for voice in voices]
     speakers = {"GE2E": load(speaker_spec("ge2e"))}
     if second_speaker_model:
         speakers[second_speaker_model.stem] = FbankSpeakerModel(second_speaker_model)

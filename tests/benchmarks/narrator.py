@@ -17,7 +17,7 @@ import pysubs2
 import typer
 
 import besttake
-from besttake.audio.decode import decode_recording
+from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels, speech_level_db
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
@@ -37,7 +37,7 @@ def steps(values):
 
 
 def measure(summary, judges):
-    whole = decode_recording(summary.out / summary.paths[0])
+    whole = Recording(summary.out / summary.paths[0]).read()
     cues = pysubs2.load(summary.out / summary.paths[1])
     clips = [
         Audio(

@@ -9,7 +9,7 @@ from statistics import fmean
 import typer
 from hinglish import read_rows
 
-from besttake.audio.decode import decode_recording
+from besttake.audio.decode import Recording
 from besttake.audio.encode import to_bytes
 from besttake.job import load_job
 from besttake.plan import plan_job
@@ -75,7 +75,7 @@ def main(data: Path, out: Path = Path("outputs/real-speech")):
     print("| Real speech | CER | WER |")
     for folder in sorted((data / "speech").iterdir()):
         rows = read_rows(folder / "transcripts.tsv", delimiter="\t")
-        clips = [decode_recording(folder / row["file"]) for row in rows]
+        clips = [Recording(folder / row["file"]).read() for row in rows]
         laid = lay_out(out / folder.name, folder.name, [row["text"] for row in rows], clips, voices[:1])
         show(folder.name, score(laid, folder.name, voices[:1]), ["cer", "wer"], ".1%")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from besttake.books.formats import container
+from besttake import limits
 from tests.books.epubs import page, write_epub
 
 
@@ -153,7 +153,7 @@ def test_a_note_and_its_marker_are_left_out_and_counted(cli, text_of, marker, no
             "<p>“Contents?”</p><p>Yes.</p><p>No.</p><p>Why?</p><p>Yes.</p><p>No.</p>",
             "“Contents?”\nYes.\nNo.\nWhy?\nYes.\nNo.",
         ),
-        ("<p>" + "<b>" * 3_000 + "Deep.", "Deep."),
+        ("<p>" + "<b>" * 1_500 + "Deep.", "Deep."),
     ],
 )
 def test_markup_reads_as_a_browser_shows_it(text_of, body, text):
@@ -212,7 +212,7 @@ def encryption(file):
     ],
 )
 def test_a_book_that_cannot_be_read_is_refused_with_the_reason(cli, monkeypatch, more, words):
-    monkeypatch.setattr(container, "MAX_FILE_BYTES", 4_000)
+    monkeypatch.setattr(limits, "PAGE_BYTES", 4_000)
     cli("book", write_epub({"a.xhtml": "<p>One.</p>"}, more=more), "--dry-run").assert_refused(
         "mill.epub", *words
     )

@@ -15,8 +15,8 @@ def whisper():
 
 
 def test_a_clip_longer_than_whispers_window_is_heard_to_its_end(whisper, demo_voice):
-    assert demo_voice.audio.seconds > 40
-    (heard,) = whisper.transcribe([demo_voice.audio], "en")
+    assert demo_voice.recording.seconds > 40
+    (heard,) = whisper.transcribe([demo_voice.recording.read()], "en")
     assert count_errors(" ".join(SENTENCES), heard, "en").cer < 0.05
 
 

@@ -48,10 +48,11 @@ def messages(outcome):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
+    """With its models cached, and no network."""
     out = tmp_path_factory.mktemp("demo")
-    outcome = besttake(
-        "run", DEMO, "--out", out, "--json", XDG_STATE_HOME=str(tmp_path_factory.mktemp("state"))
-    )
+    assert besttake("doctor", "--download", DEMO).status == 0
+    state = str(tmp_path_factory.mktemp("state"))
+    outcome = besttake("run", DEMO, "--out", out, "--json", offline=True, XDG_STATE_HOME=state)
     assert outcome.status == 0, outcome.err
     return out, outcome
 
@@ -127,7 +128,7 @@ def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path
     flags = ("--out", tmp_path / "out", "--asr", "qwen3-asr")
     outcome = besttake("run", DEMO, *flags, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")
     assert outcome.status == 1
-    (message,) = messages(outcome)
+    *_, message = messages(outcome)
     assert "Qwen/Qwen3-ASR-0.6B-hf is not cached" in message
     assert not (tmp_path / "out").exists()
 

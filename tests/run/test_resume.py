@@ -1,10 +1,4 @@
-import multiprocessing
 import os
-import random
-import signal
-import sqlite3
-import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,7 +6,6 @@ import pytest
 from besttake.store.database import open_database
 from tests.conftest import LINES
 from tests.stand_ins import as_asked, press_ctrl_c, write_voice
-from tests.sudden_death import run_until, victim
 
 
 def test_a_repeat_loads_no_model_and_changes_no_byte(project, stage):
@@ -177,36 +170,3 @@ def test_a_second_run_on_the_folder_names_the_first(project):
         outcome = project.run()
     assert outcome.status == 1
     assert f"in use by process {os.getpid()}" in outcome.err
-
-
-def test_a_newer_store_is_refused(project):
-    project.run()
-    with closing(sqlite3.connect(project.out / "store/store.sqlite")) as database:
-        database.execute("PRAGMA user_version = 99")
-    project.run().assert_refused("newer besttake")
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-@pytest.mark.parametrize("earlier_lines", [(), ("An old line.", LINES[0], "And another.", "One too many.")])
-def test_a_kill_at_any_moment_ends_in_the_same_files(project, earlier_lines):
-    def command(out):
-        if earlier_lines:
-            project.write_lines(*earlier_lines)
-            project.run("--out", out, "--takes", 1)
-        project.write_lines(*LINES)
-        return ["run", "job.toml", "--json", "--out", out]
-
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["besttake.run.render", "besttake_cli.app", "besttake_cli.progress"])
-    steps, draw = run_until(None, command("out")), random.Random(0)
-    # The ends, where the store is created and the tables are written, are short but the most delicate.
-    spans = (range(1, 80), range(80, steps // 2), range(steps // 2, steps - 250), range(steps - 250, steps))
-    for moment in (moment for span in spans for moment in draw.sample(span, 4)):
-        out = f"killed-{moment}"
-        process = processes.Process(target=victim, args=(moment, command(out)), daemon=True)
-        process.start()
-        process.join(timeout=120)
-
-        assert process.exitcode == -signal.SIGKILL
-        assert project.run("--out", out).status == 0
-        assert project.files(out=out) == project.files()

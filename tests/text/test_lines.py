@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -88,3 +91,38 @@ def test_the_errors_command_refuses_files_that_do_not_pair(cli):
     Path("t.txt").write_text("One.\nTwo.\n")
     Path("h.txt").write_text("one\n")
     cli("errors", "t.txt", "h.txt", "--language", "en").assert_refused("h.txt", "t.txt has 2")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("t.txt", r"{\rtf1\ansi Go home.}", "rich text"),
+        ("job.toml", "language = “en”\n", "smart quotes"),
+    ],
+)
+def test_what_textedit_saves_by_default_is_refused_with_the_cause(cli, name, content, words):
+    Path(name).write_text(content, encoding="utf-8")
+    cli(*(("run", name) if name == "job.toml" else ("text", name, "--language", "en"))).assert_refused(words)
+
+
+def test_times_pass_through_a_language_with_no_number_rules_with_one_warning(cli):
+    Path("t.txt").write_text("Dobrý den.\n00:00 a 7:05\n", encoding="utf-8")
+    outcome = cli("text", "t.txt", "--language", "cs", "--json")
+    (warning,) = outcome.err.splitlines()
+    assert outcome.objects[1]["chunks"][0]["spoken"] == "00:00 a 7:05" and "t.txt:2" in warning
+
+
+def test_long_lines_with_no_punctuation_or_no_spaces_are_spoken_whole_into_one_file(project):
+    words, chinese = " ".join(["the", "old", "boat", "came", "in"] * 120), "明天下雨我们不出门。" * 30
+    for language, line in (("en", words), ("zh", chinese)):
+        project.write_lines("Go home.", line, "Stay here.")
+        assert project.run("--language", language, "--takes", 1).json["files"] == 3
+        row = project.table("lines")[1]
+        assert ("".join(row["heard"].split()), row["cer"]) == ("".join(line.split()), "0")
+
+
+def test_a_bom_and_crlf_are_read_under_a_locale_that_is_not_utf8(tmp_path):
+    (tmp_path / "t.txt").write_bytes("\ufeff你好。\r\n".encode())
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "besttake_cli", "text", tmp_path / "t.txt", "--language", "zh"]
+    assert subprocess.check_output(command, env=os.environ | locale).decode() == "1.1\t你好。\n"

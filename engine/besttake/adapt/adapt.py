@@ -19,7 +19,7 @@ from besttake.engines.adapted import CARD, Adapted
 from besttake.errors import InputError
 from besttake.keys import content_key
 from besttake.licences import licence_of
-from besttake.run.events import OnEvent, Progressed, Started, Warned
+from besttake.run.events import Noted, OnEvent, Progressed, Started, Warned
 from besttake.settings import Settings
 from besttake.store.database import Purpose, open_database
 from besttake.store.files import move_into_place, stage
@@ -76,7 +76,8 @@ def adapt(plan: Adaptation, on_event: OnEvent) -> dict[str, Losses]:
         outputs = Outputs(job.out, database, lambda message: on_event(Warned(message)))
         outputs.claim([CARD, losses.TABLE, losses.PLOT, *course.copies, *course.trained_files], [])
         _check_same_training(job, course, outputs.scratch)
-        on_event(Started(tuple(course.notes)))
+        for event in (Started(), *map(Noted, course.notes)):
+            on_event(event)
         found: dict[str, Losses] = {}
         for lesson in course.lessons:
             _follow(lesson, course.python, plan.devices, found, outputs, on_event)

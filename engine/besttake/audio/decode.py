@@ -1,34 +1,60 @@
 """Read a user's recording, whatever its format, without holding it in memory."""
 
+import io
 import tempfile
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import av
 import numpy as np
+from platformdirs import user_cache_path
 
+from besttake import limits
 from besttake.audio.sound import Audio, Samples
 from besttake.errors import InputError
 
-_MAPPED_FROM_S = 60  # A mapping holds a file descriptor, and a job may have a thousand short voices.
+_ON_DISK_FROM_S = 60  # That takes a file descriptor, and a job may have a thousand short voices.
 
 
-def decode_recording(path: Path) -> Audio:
-    """Mono at the recording's own rate. A long one is mapped from a temporary file."""
-    with tempfile.TemporaryFile() as spool:
-        weights, rate = None, 0
-        for block, rate in _blocks(path):  # noqa: B007
+class Recording:
+    """Mono at its own rate, read a stretch at a time. A long one is in a nameless file."""
+
+    def __init__(self, path: Path) -> None:
+        self.rate, self.length = 0, 0
+        self._file: IO[bytes] = io.BytesIO()
+        self._lock = threading.Lock()
+        weights = None
+        for block, self.rate in _blocks(path):
             if weights is None:
                 weights = _channel_weights(path) if len(block) > 1 else np.ones(1, np.float32)
-            spool.write((weights @ block).tobytes())
-        if not spool.tell():
+            self._append(weights @ block)
+        if not self.length:
             raise InputError(f"{path}: the recording is empty. Give one of at least 3 seconds.")
-        spool.flush()
-        audio = Audio(np.asarray(np.memmap(spool, np.float32, "r")), rate)
-    return audio if audio.seconds >= _MAPPED_FROM_S else Audio(audio.samples.copy(), rate)
+
+    @property
+    def seconds(self) -> float:
+        return self.length / self.rate
+
+    def read(self, start: int = 0, stop: int | None = None) -> Audio:
+        with self._lock:
+            self._file.seek(4 * start)
+            data = self._file.read(-1 if stop is None else 4 * (stop - start))
+        return Audio(np.frombuffer(data, np.float32).copy(), self.rate)
+
+    def _append(self, samples: Samples) -> None:
+        if isinstance(self._file, io.BytesIO) and self.seconds > _ON_DISK_FROM_S:
+            # Not in the usual temporary folder, which on many systems is itself in memory.
+            held, folder = self._file, user_cache_path("besttake", ensure_exists=True)
+            self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+            self._file.write(held.getbuffer())
+        self._file.write(samples.tobytes())
+        self.length += len(samples)
 
 
 def _channel_weights(path: Path) -> Samples:
@@ -42,22 +68,39 @@ def _channel_weights(path: Path) -> Samples:
 
 def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
     with _explained(str(path)), path.open("rb") as file:
-        yield from decode_blocks(str(path), file)
+        seconds = 0.0
+        for block, rate in decode_blocks(str(path), file, limits.RECORDING_S):
+            if rate not in limits.RATES:
+                raise InputError(f"{path}: its rate is {rate:,} Hz. Give a recording of 8 to 192 kHz.")
+            # Its header may have said less, or nothing.
+            if (seconds := seconds + block.shape[1] / rate) > limits.RECORDING_S:
+                raise _too_long(str(path))
+            yield block, rate
 
 
-def decode_blocks(name: str, file: BinaryIO) -> Iterator[tuple[Samples, int]]:
+def decode_blocks(name: str, file: BinaryIO, longest_s: float = np.inf) -> Iterator[tuple[Samples, int]]:
     """About a second at a time, as [channels, samples] with the rate."""
     # Given a file and not a name, FFmpeg goes by content, and cannot take a name for a URL.
     with _explained(name), av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
         if not container.streams.audio:
             raise InputError(f"{name}: the file has no sound track. Give a recording of speech.")
         stream = container.streams.audio[0]
+        if stream.codec_context is None:
+            raise InputError(f"{name}: there is no decoder for its sound's codec. Export it as WAV or FLAC.")
+        if (container.duration or 0) / av.time_base > longest_s:
+            raise _too_long(name)
         to_float = av.AudioResampler("flt", frame_size=65_536)
         # `None` makes a resampler give up what it still holds.
         for frame in chain(container.decode(stream), [None]):
             for block in to_float.resample(frame):
                 samples = block.to_ndarray().reshape(block.samples, -1).T
                 yield np.nan_to_num(samples, posinf=0, neginf=0), block.sample_rate
+
+
+def _too_long(name: str) -> InputError:
+    return InputError(
+        f"{name}: over the limit of {limits.RECORDING_S / 3_600:g} hours. A few minutes are enough."
+    )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import regex
 
+from besttake import limits
 from besttake.books.book import Book, Chapter
 from besttake.books.chapters import make_chapters
 from besttake.books.cover import make_cover
@@ -28,6 +29,7 @@ _UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?
 def read_book(job: Job) -> Book:
     path, asked = Path(job.book.file or ""), job.book
     draft = _read_draft(path, job.encoding)
+    _check_length(path, sum(len(block.text) for block in draft.blocks))
     trim(draft.blocks)
     omissions = defaultdict(list)
     for block in draft.blocks:
@@ -76,7 +78,15 @@ def _read_draft(path: Path, encoding: str | None) -> Draft:
     if path.is_dir() or suffix in (".epub", ".kepub", ".zip"):
         return read_epub(path)
     file = read_text(path, encoding)
+    _check_length(path, len(file.content))
     return read_markdown(path, file.content) if suffix in (".md", ".markdown") else read_plain(file.rows)
+
+
+def _check_length(path: Path, chars: int) -> None:
+    if chars > limits.BOOK_CHARS:
+        raise InputError(
+            f"{path}: over the limit of {limits.BOOK_CHARS:,} characters. Split it into volumes."
+        )
 
 
 def _chosen(chapters: Sequence[Chapter], ranges: str | None) -> Sequence[Chapter]:

@@ -9,8 +9,10 @@ from pathlib import Path
 class Started:
     """Every check has passed, and work begins."""
 
-    notes: tuple[str, ...] = ()
-    """What was learnt only from the models' files."""
+
+@dataclass(frozen=True)
+class Noted:
+    message: str
 
 
 @dataclass(frozen=True)
@@ -46,5 +48,5 @@ class LineFinished:
     seconds: float | None = None
 
 
-Event = Started | Warned | Progressed | LineFinished
+Event = Started | Noted | Warned | Progressed | LineFinished
 OnEvent = Callable[[Event], None]

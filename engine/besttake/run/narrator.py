@@ -101,7 +101,7 @@ class Narrator:
         return VoiceReview(
             language=self._part.language,
             voice=self._voice.name,
-            seconds=self._voice.audio.seconds,
+            seconds=self._voice.recording.seconds,
             promises=tuple(sorted((slices[key].start_s, value) for key, value in promises(facts).items())),
             audition=tuple(map(tuple, by_sentence.values())),
         )

@@ -9,7 +9,7 @@ from besttake.audio.sound import Audio
 from besttake.estimates import record_pace
 from besttake.plan import Plan
 from besttake.results import Speech
-from besttake.run.events import OnEvent, Started
+from besttake.run.events import Noted, OnEvent, Started
 from besttake.run.lines import OnLine, OnVoice, read_lines
 from besttake.run.models import Models, build_environments, fetch_models
 from besttake.run.scripts import check_scripts
@@ -63,6 +63,9 @@ class Production:
 def open_production(plan: Plan, on_event: OnEvent) -> Iterator[Production]:
     with closing(Tally(on_event)) as tally:
         plan.crew.check()
+        wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
+        if absent := dict.fromkeys(files.source for files in wanted if not files.is_cached()):
+            tally.tell(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
         tally.begin("fetching models")
         with tally.timing("fetch"):
             # All at the start, so that the last language cannot find its model missing in the small hours.

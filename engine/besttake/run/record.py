@@ -11,8 +11,8 @@ from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.models import Models
 from besttake.store.outputs import RECORD, Outputs
+from besttake.store.record import FORMAT
 
-FORMAT = 1
 _PACKAGES = (
     "besttake",
     "torch",
@@ -46,7 +46,11 @@ def write_record(
             if engine.requirements
         },
         "voices": {
-            voice.name: {"key": voice.key, "seconds": round(voice.audio.seconds, 2), "slices": len(slices)}
+            voice.name: {
+                "key": voice.key,
+                "seconds": round(voice.recording.seconds, 2),
+                "slices": len(slices),
+            }
             for voice, slices in plan.slices.items()
         },
         "flagged": [asdict(line) for line in summary.flagged],

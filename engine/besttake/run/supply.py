@@ -50,7 +50,10 @@ class Supply:
 
     async def slice_facts(self, every: bool) -> list[SliceFacts]:
         """Of every slice, or of the candidates alone."""
-        handicaps = {key: handicap(each.speech_s, clipped_share(each)) for key, each in self.slices.items()}
+        handicaps = {
+            key: handicap(each.speech_s, clipped_share(each), each.is_noisy)
+            for key, each in self.slices.items()
+        }
         keys = list(handicaps) if every else candidates(handicaps)
         embeddings = await self._panel.embed_windows([self.slices[key] for key in keys])
         return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from besttake.audio.decode import decode_recording
+from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
@@ -36,7 +36,11 @@ class Recordings:
         self._room = asyncio.Semaphore(AT_ONCE)
 
     async def compare(self, made: Audio, path: Path) -> dict[str, float | None] | None:
-        key = content_key(samples_key(made.samples, made.rate), file_digest(path))
+        try:
+            key = content_key(samples_key(made.samples, made.rate), file_digest(path))
+        except OSError as error:
+            self._warn(f"{path}: {error.strerror}, so it is not compared.")
+            return None
         if stored := self._store.verdict(_JUDGE, key):
             return json.loads(stored)
         async with self._room:
@@ -51,14 +55,14 @@ def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, 
     from besttake.scoring.acoustics import LONGEST_S, compare_acoustics
 
     try:
-        real = decode_recording(path)
+        real = Recording(path)
     except InputError as error:
         warn(str(error))
         return None
     if max(made.seconds, real.seconds) > LONGEST_S:
         warn(f"{path}: it or its line's file is longer than {LONGEST_S} s, so the two are not compared.")
-    elif not has_speech(frame_levels(real)):
+    elif not has_speech(frame_levels(real.read())):
         warn(f"{path}: the recording is silent, so it is not compared.")
     else:
-        return vars(compare_acoustics(made, real))
+        return vars(compare_acoustics(made, real.read()))
     return None

@@ -3,6 +3,7 @@
 import json
 import sys
 import unicodedata
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import chardet
 import regex
 
+from besttake import limits
 from besttake.errors import InputError
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 
@@ -42,6 +44,15 @@ class Line:
     lexicon: Lexicon = NO_LEXICON
     """The entries that it holds."""
 
+    def __post_init__(self) -> None:
+        if self.number > limits.LINES:
+            raise InputError(f"{self.place}: over the limit of {limits.LINES:,} lines. Split the text.")
+        if len(self.text) > limits.LINE_CHARS:
+            raise InputError(
+                f"{self.place}: a line of {len(self.text):,} characters is over the limit of "
+                f"{limits.LINE_CHARS:,}. Break it up, or render it with besttake book."
+            )
+
 
 @dataclass(frozen=True)
 class TextFile:
@@ -52,13 +63,21 @@ class TextFile:
     @cached_property
     def rows(self) -> tuple[str, ...]:
         """Every row, trimmed, blank ones too."""
+        # Blank rows, or a wrapped book's, can be many more than the lines.
+        if self.content.count("\n") > 10 * limits.LINES:
+            raise InputError(f"{self.name}: over the limit of {limits.LINES:,} lines. Split it.")
         return tuple(map(trim, self.content.removesuffix("\n").split("\n"))) if self.content else ()
+
+    def first_row(self) -> tuple[int, str]:
+        """Its number and text, passing over blank ones."""
+        for row in ((number, text) for number, text in enumerate(self.rows, 1) if text):
+            return row
+        raise InputError(f"{self.name}: there is no text in it. Write one item on each line.")
 
     @property
     def lines(self) -> list[Line]:
-        filled = [(row, unicodedata.normalize("NFC", text)) for row, text in enumerate(self.rows, 1) if text]
-        if not filled:
-            raise InputError(f"{self.name}: there is no text in it. Write one item on each line.")
+        filled = ((row, unicodedata.normalize("NFC", text)) for row, text in enumerate(self.rows, 1) if text)
+        self.first_row()
         return [Line(number, text, f"{self.name}:{row}") for number, (row, text) in enumerate(filled, 1)]
 
 
@@ -66,9 +85,14 @@ def read_text(path: Path, encoding: str | None = None, way_out: str = _NAME_IT) 
     """`-` is standard input. Without an `encoding`, the file has to be in one of Unicode's."""
     name = "standard input" if path == STDIN else str(path)
     try:
-        data = sys.stdin.buffer.read() if path == STDIN else path.read_bytes()
+        with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
+            data = file.read(limits.TEXT_BYTES + 1)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Check the path.") from None
+    if len(data) > limits.TEXT_BYTES:
+        raise InputError(f"{name}: over the limit of {limits.TEXT_BYTES >> 20} MiB for a text. Split it.")
+    if data.startswith(b"{\\rtf"):
+        raise InputError(f"{name}: this is rich text, with its formatting codes. Save it as plain text.")
     used = encoding or chardet.detect(
         data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
     ).get("encoding")

@@ -34,19 +34,19 @@ _LJSPEECH_COLUMNS = {2: ("id", "text"), 3: ("id", "written", "text")}
 def read_lines(path: Path, encoding: str | None = None) -> list[Line]:
     """A header or JSON is known by its content, so that it can come down a pipe; the rest, by the suffix."""
     file, suffix = read_text(path, encoding), path.suffix.lower()
-    first = file.lines[0]
-    if suffix in (".jsonl", ".ndjson", ".json") or regex.match(r'\{\s*"[^"]*"\s*:', first.text):
+    row, first = file.first_row()
+    if suffix in (".jsonl", ".ndjson", ".json") or regex.match(r'\{\s*"[^"]*"\s*:', first):
         records = _objects(file)
     elif header := _find_header(file, is_table=suffix in (".csv", ".tsv")):
         records = _table(file, *header)
-    elif suffix == ".lst" and "|" in first.text:
+    elif suffix == ".lst" and "|" in first:
         records = _piped(file, _SEED_TTS_COLUMNS, "id|prompt text|prompt recording|text")
-    elif suffix == ".csv" and "|" in first.text:
+    elif suffix == ".csv" and "|" in first:
         records = _ljspeech(file)
     elif suffix in (".csv", ".tsv"):
         raise InputError(
-            f"{first.place}: no column is headed text. Add a header with text and, if wanted, id, voice and "
-            "language; or name the file .txt to have its rows spoken whole."
+            f"{file.name}:{row}: no column is headed text. Add a header with text and, if wanted, id, "
+            "voice and language; or name the file .txt to have its rows spoken whole."
         )
     else:
         return file.lines
@@ -85,7 +85,9 @@ def _cell(record: Mapping[str, object], column: str, place: str) -> str:
     value = record.get(column)
     if isinstance(value, list | dict | bool) or regex.search(r"\p{Cs}", str(value)):
         raise InputError(f"{place}: its {column} is not valid text. Write it as a string, in UTF-8.")
-    text = trim(regex.sub(r"\s*[\r\n]\s*", " ", "" if value is None else str(value)))
+    text = trim(
+        " ".join(filter(None, map(str.strip, regex.split(r"[\r\n]", "" if value is None else str(value)))))
+    )
     # A path has to keep its bytes, or it would name another file.
     return text if column == "voice" else unicodedata.normalize("NFC", text)
 

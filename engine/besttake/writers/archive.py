@@ -1,6 +1,5 @@
 """Pack a finished run as one zip for each language."""
 
-import json
 import os
 import re
 import shutil
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from besttake.errors import BesttakeError, InputError
 from besttake.store.database import open_database
-from besttake.store.outputs import RECORD, Outputs, existing_store
+from besttake.store.outputs import Outputs, existing_store
+from besttake.store.record import finished_record
 
 
 def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
@@ -36,11 +36,8 @@ def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
 
 
 def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        files, missing = record["files"], record["missing"]
-    except (FileNotFoundError, ValueError, KeyError):
-        raise InputError(f"{folder}: its run has not finished. Repeat the run, and then pack.") from None
+    record = finished_record(folder)
+    files, missing = record["files"], record["missing"]
     if not all(name.endswith(".wav") for name in files):
         raise InputError(f"{folder}: it holds a book, which is ready as it is. Only a run's WAVs are packed.")
     if missing and not (allow_missing and files):

@@ -1,6 +1,5 @@
 """Find a finished run's kept takes, as clips."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from pathlib import Path
 from besttake.adapt.sets.clips import LONGEST_S, Clip
 from besttake.audio.edit import join, joined_seconds
 from besttake.audio.sound import Audio
-from besttake.errors import InputError
 from besttake.keys import content_key
 from besttake.licences import Licence
 from besttake.reviews import LineReview, ReadingReview
 from besttake.store.database import open_database
-from besttake.store.outputs import RECORD, existing_store
+from besttake.store.outputs import existing_store
+from besttake.store.record import finished_record
 from besttake.store.review import read_lines
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
@@ -51,20 +50,15 @@ class Harvest:
 def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
     """`language` labels the clips, where the run spoke them as a related one. The run is locked meanwhile."""
     with open_database(existing_store(folder), to_write=False) as database:
-        try:
-            record = json.loads((folder / RECORD).read_bytes())
-            engines = (engine for each in record["models"].values() for engine in each["engines"])
-            sources = [weights["source"] for engine in engines for weights in engine["weights"]]
-            # A folder's place on this machine means nothing to whoever gets the set.
-            licences = {
-                Path(each).name if Path(each).is_absolute() else each: str(
-                    Licence(**record["licences"][each])
-                )
-                for each in sources
-                if each in record["licences"]
-            }
-        except (FileNotFoundError, ValueError, KeyError):
-            raise InputError(f"{folder}: its run has not finished. Repeat the run first.") from None
+        record = finished_record(folder)
+        engines = (engine for each in record["models"].values() for engine in each["engines"])
+        sources = [weights["source"] for engine in engines for weights in engine["weights"]]
+        # A folder's place on this machine means nothing to whoever gets the set.
+        licences = {
+            Path(each).name if Path(each).is_absolute() else each: str(Licence(**record["licences"][each]))
+            for each in sources
+            if each in record["licences"]
+        }
         store = TakeStore(existing_store(folder), database)
         lines = read_lines(existing_store(folder))
         picks = [

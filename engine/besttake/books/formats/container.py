@@ -11,12 +11,9 @@ from typing import IO
 import regex
 from bs4 import ParserRejectedMarkup, Tag
 
+from besttake import limits
 from besttake.books.formats.pages import parse, resolve
 from besttake.errors import InputError, first_line
-
-MAX_FILE_BYTES = 32 << 20
-MAX_READ_BYTES = 128 << 20
-"""Of pages and the cover, unpacked. The longest novels have a tenth of it."""
 
 _LOCKS = {
     "META-INF/license.lcpl": "Readium LCP",
@@ -35,7 +32,7 @@ class Container:
         prefix = root.removesuffix("META-INF/container.xml")
         self._names: Mapping[str, str] = {name.removeprefix(prefix): name for name in names}
         self._loose_names = {_loosely(name): name for name in self._names}
-        self._bytes_read = 0
+        self._bytes_read = self._tags_read = 0
 
     def true_name(self, name: str) -> str:
         """Books made on Windows or a Mac are careless of case and of how an accent is encoded."""
@@ -51,26 +48,26 @@ class Container:
             )
         try:
             with self._open(self._names[self.true_name(name)]) as file:
-                data = file.read(MAX_FILE_BYTES + 1)
+                data = file.read(limits.PAGE_BYTES + 1)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
             raise InputError(
                 f"{self.path}: {name} cannot be unpacked ({first_line(error)}). Download it again."
             ) from None
         self._bytes_read += len(data)
-        if len(data) > MAX_FILE_BYTES or self._bytes_read > MAX_READ_BYTES:
-            raise InputError(
-                f"{self.path}: at {name} it unpacks to more than {MAX_FILE_BYTES >> 20} MiB for one file or "
-                f"{MAX_READ_BYTES >> 20} MiB in all. Split it into volumes."
-            )
+        if len(data) > limits.PAGE_BYTES or self._bytes_read > limits.EPUB_BYTES:
+            raise self._too_large(name, f"{limits.PAGE_BYTES >> 20} MiB", f"{limits.EPUB_BYTES >> 20} MiB")
         return data
 
     def page(self, name: str) -> Tag:
         data = self.read(name)
         if not _MARKUP.match(data) and any(map(self.has, _LOCKS)):
             raise self._locked()
+        self._tags_read += (tags := data.count(b"<"))
+        if tags > limits.PAGE_TAGS or self._tags_read > limits.EPUB_TAGS:
+            raise self._too_large(name, f"{limits.PAGE_TAGS:,} tags", f"{limits.EPUB_TAGS:,}")
         try:
             if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" not in data:
-                return parse(data)
+                return parse(data, f"{self.path}: {name}")
         except ParserRejectedMarkup:
             pass
         raise InputError(f"{self.path}: {name} is damaged or encrypted. Use a whole copy, free of DRM.")
@@ -82,6 +79,12 @@ class Container:
         ):
             if (target := resolve(str(cipher.get("uri", "")), "")) and self.true_name(target[0]) in pages:
                 raise self._locked()
+
+    def _too_large(self, name: str, for_one: str, in_all: str) -> InputError:
+        return InputError(
+            f"{self.path}: at {name} it unpacks to more than {for_one} for one file or {in_all} in all. "
+            "Split it into volumes."
+        )
 
     def _locked(self) -> InputError:
         maker = next((f" ({maker})" for name, maker in _LOCKS.items() if self.has(name)), "")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def read_epub(path: Path) -> Draft:
             for item in _named(package, "item")
             if (target := resolve(str(item.get("href", "")), root[0]))
         }
-        draft = _described(package)
+        draft = _described(path, package)
         draft.blocks = list(_blocks(container, package, items))
         draft.cover = _cover(container, package, items)
     return draft
@@ -81,7 +82,7 @@ def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Targe
     return [(target, title or "Untitled") for file, link, title in links if (target := resolve(link, file))]
 
 
-def _described(package: Tag) -> Draft:
+def _described(path: Path, package: Tag) -> Draft:
     def first(name: str) -> str:
         return next(filter(None, map(_text, _named(package, name))), "")
 
@@ -92,7 +93,7 @@ def _described(package: Tag) -> Draft:
         authors=list(filter(None, map(_text, creators))),
         language=first("language"),
         date=first("date")[:10],
-        description=_text(parse(first("description").replace("<", " <"))),
+        description=_text(parse(first("description").replace("<", " <"), str(path))),
     )
 
 
@@ -109,7 +110,9 @@ def _cover(container: Container, package: Tag, items: dict[str, _Item]) -> bytes
         if item.media_type.startswith("image/") and container.has(item.file)
     ]
     best = max(pictures, key=sureness, default=None)
-    return container.read(items[best].file) if best and sureness(best) else None
+    with suppress(InputError):  # A cover that is damaged or huge costs only the cover.
+        return container.read(items[best].file) if best and sureness(best) else None
+    return None
 
 
 def _named(tag: Tag, name: str, most: int | None = None) -> list[Tag]:

@@ -26,7 +26,7 @@ _MENDS = [
     for pattern, replacement in (
         (r"(?s)<!--.*?-->|<(style|script)(?:\s+[\w-]+=[^>]*)?>.*?</\1>", ""),
         # Pandoc's attributes, fences and page breaks.
-        (r"(?m)(?<=^#.*) *\{(?:-|[#.][^{}\n]*)\} *$|^:{3,}.*$|^\\(?:newpage|pagebreak|clearpage) *$", ""),
+        (r"(?m)\{(?:-|[#.][^{}\n]*)\}(?= *$)(?<=^#.*)|^:{3,}.*$|^\\(?:newpage|pagebreak|clearpage) *$", ""),
         (r"(?m)^(#{1,6})(?=[\p{Lu}\p{Han}])", r"\1 "),
         # `[Tom]: Run!` has the form of a link's definition, but no address.
         (r"(?m)^( {0,3})\[(?=[^\]^]+\]:(?!\s*(?:<|\S*[/#]|\S+\.\w)))", r"\1\\["),
@@ -43,7 +43,7 @@ def read_markdown(path: Path, content: str) -> Draft:
     facts = _front_matter(content)
     if facts:
         markdown.use(front_matter_plugin)
-    blocks = PageReader("", {}, Apparatus()).read(parse(markdown.render(content)))
+    blocks = PageReader("", {}, Apparatus()).read(parse(markdown.render(content), str(path)))
 
     def fact(*names: str) -> list[str]:
         found = next((facts[name] for name in names if facts.get(name)), [])

@@ -10,9 +10,11 @@ import regex
 from bs4 import BeautifulSoup
 from bs4.element import CData, NavigableString, Tag
 
+from besttake import limits
 from besttake.books.draft import Block, Kind, Omission
 from besttake.books.formats.apparatus import BLOCKS, Apparatus, Target, anchors, words
 from besttake.books.wrapping import unwrap
+from besttake.errors import InputError
 
 _UNSEEN = frozenset(
     ("head title script style template noscript rt rp audio video desc metadata epub:case annotation").split()
@@ -23,10 +25,22 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0|↩\ufe0e?")
 
 
-def parse(markup: str | bytes) -> BeautifulSoup:
+class _Soup(BeautifulSoup):
+    def pushTag(self, tag: Tag) -> None:
+        if len(self.tagStack) > limits.NESTING:
+            raise RecursionError
+        super().pushTag(tag)
+
+
+def parse(markup: str | bytes, place: str) -> BeautifulSoup:
     """Leniently, since an XML parser would refuse a good share of real books, if only for `&nbsp;`."""
-    with warnings.catch_warnings(action="ignore"):
-        return BeautifulSoup(markup, "html.parser")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _Soup(markup, "html.parser")
+    except RecursionError:
+        raise InputError(
+            f"{place}: its tags nest over {limits.NESTING:,} deep. Export the book again."
+        ) from None
 
 
 def resolve(link: str, file: str) -> Target | None:

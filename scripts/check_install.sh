@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Install besttake outside the checkout, and run the main job there.
+#
+#     scripts/check_install.sh [uv|pip] [wheel|git]
+#
+# git installs the last commit. The models come from the usual caches.
+set -euo pipefail
+installer=${1:-uv} source=${2:-wheel}
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=$(uv python find --project "$checkout")
+place=$(mktemp -d)
+trap 'rm -rf "$place"' EXIT
+cd "$place"
+
+if [ "$source" = wheel ]; then
+    uv build --quiet --wheel --out-dir dist "$checkout"
+    package=$(echo dist/*.whl)
+else
+    package="git+file://$checkout"
+fi
+if [ "$installer" = uv ]; then
+    uv venv --quiet --python "$python" venv
+    uv pip install --quiet --python venv/bin/python "$package"
+else
+    "$python" -m venv venv
+    venv/bin/pip install --quiet "$package"
+fi
+
+installed=$(echo venv/lib/python*/site-packages)
+for file in $(git -C "$checkout" ls-files engine cli); do
+    test -f "$installed/${file#*/}" || { echo "$file was not installed" >&2; exit 1; }
+done
+
+cp "$checkout/manifests/demo/synthetic-piper.ogg" voice.ogg
+echo "The 2 boats came in before the rain." >lines.txt
+job=(--text lines.txt --voices voice.ogg --language en)
+venv/bin/besttake run "${job[@]}" --takes 2 --out out --strict
+venv/bin/besttake verify "$(venv/bin/besttake pack out --team us)" "${job[@]}"
