@@ -68,8 +68,13 @@ def test_a_command_that_the_docs_show_parses(command):
 
 def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_readme():
     real = {option for command in COMMANDS.values() for each in command.params for option in each.opts}
-    others = {"--help", "--install-completion", "--extra", "--compile", "--lines-each", "--group"}
-    for path in PAGES:
+    others = {
+        "--help",
+        "--install-completion",
+        "--extra",
+    }
+    # The figures name the benchmarks' own options.
+    for path in (path for path in PAGES if path.stem != "figures"):
         prose = re.sub(r"```.*?```", "", path.read_text("utf-8"), flags=re.DOTALL)
         named = {
             option

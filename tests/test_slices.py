@@ -85,7 +85,7 @@ def test_a_long_voices_excerpt_is_bounded(voice_of):
 
 
 def test_the_slice_command_writes_the_samples_of_the_recording(cli, voice_of):
-    whole = voice_of(babble(21)).audio.samples
+    whole = voice_of(babble(21)).recording.read().samples
 
     slices = cli("slice", "voice.wav", "--out", "slices", "--json").objects
 

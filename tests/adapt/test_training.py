@@ -267,7 +267,8 @@ def test_from_scratch_keeps_only_the_sizes(tmp_path):
     write_job("f5", tmp_path)
     direct, scratch = (planned_f5(tmp_path, arm=arm).trained() for arm in ("direct", "scratch"))
     assert [each.shape for each in direct.values()] == [each.shape for each in scratch.values()]
-    assert not any(torch.equal(direct[name], scratch[name]) for name in direct)
+    # The base is itself new, so its norms' scales are still as they start.
+    assert not any(torch.equal(direct[name], scratch[name]) for name in direct if "norm.weight" not in name)
 
 
 def test_two_devices_under_torchrun_train_as_one_does_on_both_their_batches(tmp_path):

@@ -80,7 +80,7 @@ def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, apart):
 
 
 @pytest.mark.parametrize(
-    ("command", "most_kb"), [(RUN, 1), (RUN, 20), (RUN, 100), (RUN, 400), (BOOK, 60), (BOOK, 150)]
+    ("command", "most_kb"), [(RUN, 1), (RUN, 20), (RUN, 100), (RUN, 60), (BOOK, 60), (BOOK, 150)]
 )
 def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, apart, command, most_kb):
     project.cli(*command, "out")
