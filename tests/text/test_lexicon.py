@@ -56,6 +56,7 @@ def test_a_transcript_may_spell_a_word_either_way(heard, is_right):
         "\ufeffXP\texperience\r\nZoe\u0308\tzo-ee, I think\r\n",
         'Word,Spoken\nXP,experience\n,\nZoë,"zo-ee, I think"\n',
         "Original\tSay as\nXP\texperience  # points\nZoë\tzo-ee, I think",
+        'My words,,\nPage,Spoken,Word\n1,experience,XP\n,"zo-ee, I think",Zoë\n',
         "XP;experience;\nZoë;zo-ee, I think;\n",
         'XP = "experience"\n"Zoë" = "zo-ee, I think"\n',
         "XP -> experience\nZoë -> zo-ee, I think",

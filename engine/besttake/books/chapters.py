@@ -19,6 +19,7 @@ from besttake.text.lexicon import Entry, Lexicon
 from besttake.text.lines import Line
 from besttake.text.sentences import sentence_ends
 from besttake.text.spoken.ordinals import roman_value
+from besttake.text.spoken.tidy import drop_escapes
 
 _VOICE_TAG = regex.compile(r"(?i)\[\s*(?:voice\s*:\s*([^\[\]]+?)|/\s*voice)\s*\]")
 # A quotation mark that is just outside a passage goes with it.
@@ -54,7 +55,9 @@ def _mended(blocks: Sequence[Block]) -> list[Block]:
     """Less what is left out, and with a sentence that a page's end had parted put together again."""
     mended: list[Block] = []
     for block in (block for block in blocks if not block.omission):
-        block = replace(block, text=unicodedata.normalize("NFC", _UNSEEN.sub("", block.text)).strip())
+        block = replace(
+            block, text=unicodedata.normalize("NFC", _UNSEEN.sub("", drop_escapes(block.text))).strip()
+        )
         last = mended[-1] if mended else Block(Kind.SCENE_BREAK)
         if block.is_read and not any(map(str.isalnum, block.text)):
             mended += [Block(Kind.SCENE_BREAK)] if block.text else []

@@ -12,10 +12,13 @@ from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
 from besttake.text.lines import TextFile, parse_json, read_text
 
 _SIGN = regex.compile(r"\s*(?:=>|->|→|=)\s*")
-_HEADERS = regex.compile(
-    r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s? "
-    r"(to|ipa|.*(spoken|say|said|read|pronunc|replace|respell|alias|phon|sound|target).*)"
+_HEADINGS = (
+    regex.compile(r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s?"),
+    regex.compile(
+        r"(?i)to|ipa|.{0,12}(spoken|say|said|read|pronunc|replace|respell|alias|phon|sound|target).{0,12}"
+    ),
 )
+_HEADER_WITHIN = 10
 
 
 def read_lexicon(path: Path | None) -> Lexicon:
@@ -23,12 +26,12 @@ def read_lexicon(path: Path | None) -> Lexicon:
         return NO_LEXICON
     file = read_text(path, way_out="")
     entries: dict[str, str] = {}
-    for place, cells in _members(file) if file.content.lstrip().startswith("{") else _rows(file):
+    for place, cells in (
+        _members(file) if file.content.lstrip().startswith("{") else _by_header([*_rows(file)])
+    ):
         written, spoken, *_ = (" ".join(unicodedata.normalize("NFC", cell).split()) for cell in [*cells, ""])
         if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
             raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")
-        if not entries and _HEADERS.fullmatch(f"{written} {spoken}"):
-            continue
         if entries.setdefault(written, spoken) != spoken:
             raise InputError(
                 f"{place}: {written!r} is already said as {entries[written]!r}. Keep one of the two."
@@ -46,8 +49,22 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
         else:
             delimiter = next((mark for mark in "\t|;" if mark in row), ",")
             cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
-            cells = cells[:1] + [cell for cell in cells[1:] if cell.strip()]
         yield f"{file.name}:{number}", cells
+
+
+def _by_header(rows: list[tuple[str, list[str]]]) -> Iterator[tuple[str, list[str]]]:
+    """A header may put the two columns in any order, among others and under a title."""
+    for index, (_, headings) in enumerate(rows[:_HEADER_WITHIN]):
+        found = [
+            [at for at, cell in enumerate(headings) if each.fullmatch(cell.strip())] for each in _HEADINGS
+        ]
+        is_under_a_title = not any(cell.strip() for _, cells in rows[:index] for cell in cells[1:])
+        if all(found) and is_under_a_title:
+            for place, cells in rows[index + 1 :]:
+                # A cell past the header's last is what an unquoted comma leaves.
+                yield place, ["".join(cells[at[0] : at[0] + 1]) for at in found] + cells[len(headings) :]
+            return
+    yield from ((place, cells[:1] + [each for each in cells[1:] if each.strip()]) for place, cells in rows)
 
 
 def _members(file: TextFile) -> Iterator[tuple[str, list[str]]]:
