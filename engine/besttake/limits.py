@@ -1,6 +1,8 @@
 """The most that is taken in. Each is far above what users bring, and is checked before the work."""
 
 TEXT_BYTES = 64 << 20
+MANIFEST_BYTES = 1 << 30
+"""Of a training set, whose rows are many and long."""
 LINE_CHARS = 20_000
 """About twenty minutes of speech."""
 LINES = 200_000

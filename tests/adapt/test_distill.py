@@ -61,12 +61,15 @@ def test_a_set_holds_the_kept_takes_and_needs_nothing_else(project, distill):
 
 
 def test_no_text_is_in_both_splits_however_it_is_written_or_whichever_run_has_it(project, distill):
-    project.write_lines(*(line.upper().replace(".", "!") for line in BOATS))
+    project.write_lines(*(line.upper().replace(".", "!").replace("2", "TWO") for line in BOATS))
     project.run("--takes", 1, "--out", "second", *project.add_engine("other"))
 
     figures = distill("second", "out", "--dev-share", 0.2, "--min-score", 0).json
 
-    train, dev = ({row["text"].lower()[:-1] for row in rows("set", split)} for split in ("train", "dev"))
+    train, dev = (
+        {row["text"].lower()[:-1].replace("two", "2") for row in rows("set", split)}
+        for split in ("train", "dev")
+    )
     assert (len(train), len(dev), train & dev) == (8, 2, set())
     hours = sum(row["duration"] for row in both()) / 3600
     assert figures["hours"] == pytest.approx(hours, abs=1e-4)
@@ -141,7 +144,10 @@ def test_a_native_speakers_verdicts_decide_the_set(project, stage, distill, save
 
     figures = distill("--verdicts", "set/review.csv", "--language", "sco").json
 
-    assert {row["audio_filepath"] for row in both()} == set(names[:6]) == set(project.files("wavs/*", "set"))
+    assert {row["audio_filepath"] for row in both()} == set(names[:6])
+    assert (
+        set(project.files("wavs/*", "set")) == {*names[:6], *names[8:]} and Path("set/review.html").exists()
+    )
     assert {(row["language"], row["spoken_as"]) for row in both()} == {("sco", "en")}
     assert figures["left_out"] == {"rejected": 2, "with no verdict": 12}
     assert "rejection rate of 25.0%" in Path("set/README.md").read_text()

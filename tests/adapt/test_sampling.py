@@ -71,8 +71,16 @@ def test_a_distilled_set_keeps_its_own_dev_split(project):
     write_manifest("real/en.jsonl", [2] * 5, language="en")
     figures = project.cli("sample", "made", "real/en.jsonl", "--hours", 1, "--out", "set", "--json").json
     assert [row["text"] for row in rows("set", "dev")] == [row["text"] for row in rows("made", "dev")]
-    assert set(figures["engine_shares"]) == {"recorded", "stand-in"}
+    assert set(figures["engine_shares"]) == {"recorded", "stand-in"} and figures["licences"] == {
+        "first": "unknown"
+    }
     project.cli("sample", "made", "--hours", 1, "--out", "made").assert_refused("an earlier run's output")
+
+
+def test_a_label_is_only_for_rows_that_have_none(cli):
+    write_manifest("de.jsonl", [2] * 3, lang="de")
+    cli("sample", "fr=de.jsonl", "--hours", 1, "--out", "set")
+    assert {row["language"] for row in rows("set", "train")} == {"de"}
 
 
 def test_bad_shares_and_budgets_are_refused(sample):

@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
+import soundfile
 import torch
 from safetensors.torch import load_file
 
@@ -283,7 +284,13 @@ def test_two_devices_under_torchrun_train_as_one_does_on_both_their_batches(tmp_
 def test_a_finished_model_is_not_replaced_by_another_job(trainings, cli):
     folder = trainings("f5").folder
     before = (folder / "model/model.safetensors").read_bytes()
-    cli("adapt", "f5", folder / "job.toml", "--steps", 99).assert_refused("another steps", "--out")
+    cli("adapt", "f5", folder / "job.toml", "--steps", 99).assert_refused("in its steps", "--out")
+    shutil.copytree(folder / "audio", "audio")
+    samples, rate = soundfile.read("audio/hi-0.wav")
+    soundfile.write("audio/hi-0.wav", samples[::-1], rate)
+    cli("adapt", "f5", folder / "job.toml", "--data", shutil.copy(folder / "hi.jsonl", ".")).assert_refused(
+        "in its data"
+    )
     assert (folder / "model/model.safetensors").read_bytes() == before
 
 

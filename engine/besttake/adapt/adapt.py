@@ -124,9 +124,7 @@ def _follow(
 
 def _check_same_training(job: AdaptJob, course: Course, scratch: Path) -> None:
     """Another job must neither go on from this one's checkpoints, nor replace the model that they gave."""
-    examples = [
-        [(each.spoken, each.seconds) for each in (*lesson.train, *lesson.dev)] for lesson in course.lessons
-    ]
+    examples = [[each.key for each in (*lesson.train, *lesson.dev)] for lesson in course.lessons]
     facts = {"engine": job.engine} | job.model_dump(exclude=_FREE_TO_CHANGE)
     facts |= {
         "base model": content_key(
@@ -141,7 +139,7 @@ def _check_same_training(job: AdaptJob, course: Course, scratch: Path) -> None:
         earlier: dict[str, Any] = json.loads(path.read_bytes())
         if changed := [name for name in facts if facts[name] != earlier.get(name)]:
             raise InputError(
-                f"{job.out}: it holds a training with another {changed[0]}. Choose another --out."
+                f"{job.out}: it holds a training that differs in its {changed[0]}. Choose another --out."
             )
     else:
         shutil.rmtree(path.parent, ignore_errors=True)
@@ -163,6 +161,7 @@ def _card(plan: Adaptation, course: Course, found: dict[str, Losses]) -> Adapted
         characters="".join(sorted({char for example in data.train for char in example.spoken})),
         options=course.options,
         bases=course.bases,
+        data_licences=data.licences,
         licences={weights.source: str(licence_of(weights.source)) for weights in course.weights},
         held_out=data.held_out,
         training={

@@ -69,7 +69,7 @@ def _plan_f5(course: Course, job: F5Job, options: Settings, data: Data) -> None:
     checkpoint, train = spec.checkpoint, data.train + data.source
     model, vocoder = course.weights = fetch(spec)
     vocabulary = read_vocabulary(model, checkpoint.vocab, checkpoint.pinyin)
-    symbols = vocabulary.extended(example.spoken for example in train + data.dev)
+    symbols = vocabulary.extended(example.spoken for example in train)
     course.notes.append(
         f"The vocabulary has {vocabulary.size:,} symbols, and gains {len(symbols) - vocabulary.size:,}."
     )

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from besttake.adapt.job import AdaptJob, F5Job
 from besttake.adapt.sets.clips import LONGEST_S, Clip, Faults, read_set
+from besttake.adapt.sets.folder import set_licences
 from besttake.adapt.sets.splits import settle_splits
 from besttake.adapt.training.lesson import Example
 from besttake.errors import InputError
+from besttake.keys import content_key, file_digest
 from besttake.text.duration import spoken_seconds
 from besttake.text.spoken import spoken_form
 
@@ -27,6 +29,7 @@ class Data:
     """Of the base's own language, as many seconds as `train`, where the job mixes that in."""
     held_out: dict[str, list[str]]
     """The dev clips' texts as written, by language."""
+    licences: dict[str, str]
     notes: list[str]
 
     @property
@@ -57,6 +60,7 @@ def read_data(job: AdaptJob) -> Data:
         dev=[examples[clip.place] for clip in dev],
         source=[examples[clip.place] for clip in _as_long(source, train, job.seed)],
         held_out={language: list(texts) for language, texts in held_out.items()},
+        licences=set_licences(job.data),
         notes=[f"{dropped:,} training clips have a dev clip's text, and are left out."] if dropped else [],
     )
 
@@ -69,7 +73,7 @@ def _read(paths: Sequence[Path], language: str | None, faults: Faults) -> tuple[
 def _example(clip: Clip, faults: Faults) -> Example:
     """Its words are those that synthesis would give the engine, unless the row has its own."""
     spoken = " ".join(
-        str(clip.cells.get("normalized_text") or spoken_form(clip.text, clip.spoken_as)).split()
+        (str(clip.cells.get("normalized_text", "")).strip() or spoken_form(clip.text, clip.spoken_as)).split()
     )
     if not SHORTEST_S <= clip.seconds <= LONGEST_S:
         fault = "too long" if clip.seconds > LONGEST_S else "too short"
@@ -79,6 +83,7 @@ def _example(clip: Clip, faults: Faults) -> Example:
     elif spoken_seconds(spoken) > FASTEST * clip.seconds + 1:
         faults.add(f"{clip.place}: its text is too long for its {clip.seconds:.1f} s of audio. Mend the row.")
     return Example(
+        key=content_key(file_digest(clip.audio), spoken),
         audio=clip.audio.resolve(),
         spoken=spoken,
         seconds=clip.seconds,

@@ -71,7 +71,7 @@ def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
         seconds = 0.0
         for block, rate in decode_blocks(str(path), file, limits.RECORDING_S):
             if rate not in limits.RATES:
-                raise InputError(f"{path}: its rate is {rate:,} Hz. Give a recording of 8 to 192 kHz.")
+                raise InputError(f"{path}: its rate is {rate:,} Hz. Give a recording of 4 to 384 kHz.")
             # Its header may have said less, or nothing.
             if (seconds := seconds + block.shape[1] / rate) > limits.RECORDING_S:
                 raise _too_long(str(path))

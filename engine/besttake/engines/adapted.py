@@ -22,6 +22,8 @@ class Adapted(BaseModel):
     bases: dict[str, dict[str, Any]]
     """By language, the engine's options that give the model it started from."""
     licences: dict[str, str]
+    data_licences: dict[str, str]
+    """Of the engines that spoke its training set, where the set's card gives them."""
     held_out: dict[str, list[str]]
     """By language, texts that it was not trained on."""
     training: dict[str, Any]

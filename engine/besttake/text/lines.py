@@ -81,16 +81,18 @@ class TextFile:
         return [Line(number, text, f"{self.name}:{row}") for number, (row, text) in enumerate(filled, 1)]
 
 
-def read_text(path: Path, encoding: str | None = None, way_out: str = _NAME_IT) -> TextFile:
+def read_text(
+    path: Path, encoding: str | None = None, way_out: str = _NAME_IT, most_bytes: int = limits.TEXT_BYTES
+) -> TextFile:
     """`-` is standard input. Without an `encoding`, the file has to be in one of Unicode's."""
     name = "standard input" if path == STDIN else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
-            data = file.read(limits.TEXT_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Check the path.") from None
-    if len(data) > limits.TEXT_BYTES:
-        raise InputError(f"{name}: over the limit of {limits.TEXT_BYTES >> 20} MiB for a text. Split it.")
+    if len(data) > most_bytes:
+        raise InputError(f"{name}: over the limit of {most_bytes >> 20:,} MiB. Split it.")
     if data.startswith(b"{\\rtf"):
         raise InputError(f"{name}: this is rich text, with its formatting codes. Save it as plain text.")
     used = encoding or chardet.detect(

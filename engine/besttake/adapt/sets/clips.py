@@ -9,6 +9,7 @@ from typing import Any
 
 import soundfile
 
+from besttake import limits
 from besttake.errors import InputError
 from besttake.languages import language_code
 from besttake.text.lines import parse_json, read_text
@@ -58,7 +59,7 @@ class Faults:
 
 def read_clips(path: Path, defaults: Mapping[str, str], faults: Faults) -> list[Clip]:
     """`defaults` are for cells that a row lacks. Lengths are read from the audio, whatever the rows say."""
-    file, clips = read_text(path, way_out=""), []
+    file, clips = read_text(path, way_out="", most_bytes=limits.MANIFEST_BYTES), []
     for number, row in enumerate(file.rows, 1):
         try:
             clips += [_clip(row, f"{file.name}:{number}", path, defaults)] if row else []
@@ -101,7 +102,8 @@ def manifest(clips: Iterable[Clip], paths: Mapping[Path, str], speakers: Sequenc
 def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> Clip:
     if not isinstance(given := parse_json(row, place), dict):
         raise InputError(f"{place}: not a JSON object. Write one with audio_filepath and text.")
-    cells = {**defaults, **{name: value for name, value in given.items() if value not in (None, "")}}
+    filled = {name: value for name, value in given.items() if value not in (None, "")}
+    cells = {**defaults, **{"language" if name == "lang" else name: value for name, value in filled.items()}}
     text, file = cells.pop("text", ""), cells.pop("audio_filepath", None)
     if not (isinstance(text, str) and any(map(str.isalnum, text))):
         raise InputError(f"{place}: its text is empty. Write what is said, or remove the row.")
@@ -117,7 +119,8 @@ def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> Clip
         reason = getattr(error, "strerror", None) or "not a WAV, FLAC, MP3 or Ogg file"
         raise InputError(f"{place}: its audio, {audio}, cannot be read ({reason}). Mend the row.") from None
     try:
-        language = language_code(str(cells.pop("language", None) or cells.pop("lang", None) or ""))
+        language = language_code(str(cells.pop("language", "")))
+        cells |= {"spoken_as": language_code(str(cells["spoken_as"]))} if "spoken_as" in cells else {}
     except InputError:
         raise InputError(
             f'{place}: it has no language code. Add one such as "fr", or give one for all.'

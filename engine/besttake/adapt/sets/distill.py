@@ -1,5 +1,6 @@
 """Turn runs' kept takes into a training set that needs nothing else."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from besttake.adapt.sets import layouts, sheet
-from besttake.adapt.sets.clips import LONGEST_S
+from besttake.adapt.sets.clips import LONGEST_S, Clip
 from besttake.adapt.sets.folder import open_set, write_set
 from besttake.adapt.sets.harvest import Pick, harvest
 from besttake.adapt.sets.splits import DEV_SHARE, split
@@ -17,6 +18,7 @@ from besttake.errors import InputError
 from besttake.languages import language_code
 
 MIN_SCORE = 0.7
+_UNJUDGED = "with no verdict"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def distill(asked: Distilling, warn: Callable[[str], None]) -> dict[str, Any]:
     """Returns what the set's card says."""
     if unknown := set(asked.layouts) - set(layouts.LAYOUTS):
         raise InputError(f"No layout named {min(unknown)!r}. Choose from: {', '.join(layouts.LAYOUTS)}.")
+    if not math.isfinite((asked.min_score or 0) + asked.dev_share):
+        raise InputError("--min-score and --dev-share have to be numbers.")
     if asked.sheet and asked.verdicts:
         raise InputError("--sheet asks for verdicts, and --verdicts reads them. Give one of the two.")
     folders = {folder.resolve(): folder for folder in asked.runs}
@@ -73,12 +77,13 @@ def distill(asked: Distilling, warn: Callable[[str], None]) -> dict[str, Any]:
             **({"review": _tally(verdicts, offered, warn)} if verdicts else {}),
             "licences": {source: terms for run in runs for source, terms in run.licences.items()},
         }
-        return _write(asked, picks, max(run.rate for run in runs), facts, warn)
+        pending = [pick.clip for pick, reason in zip(offered, reasons, strict=True) if reason == _UNJUDGED]
+        return _write(asked, picks, pending, max(run.rate for run in runs), facts, warn)
 
 
 def _objection(pick: Pick, asked: Distilling, verdicts: Mapping[str, bool] | None) -> str | None:
     if verdicts is not None and not verdicts.get(pick.clip.audio.name):
-        return "rejected" if pick.clip.audio.name in verdicts else "with no verdict"
+        return "rejected" if pick.clip.audio.name in verdicts else _UNJUDGED
     if asked.floor is not None and pick.score < asked.floor:
         return f"scoring under {asked.floor:g}"
     if pick.flags and not asked.is_reviewed:
@@ -100,7 +105,12 @@ def _tally(
 
 
 def _write(
-    asked: Distilling, picks: Sequence[Pick], rate: int, facts: Mapping[str, Any], warn: Callable[[str], None]
+    asked: Distilling,
+    picks: Sequence[Pick],
+    pending: Sequence[Clip],
+    rate: int,
+    facts: Mapping[str, Any],
+    warn: Callable[[str], None],
 ) -> dict[str, Any]:
     clips = [pick.clip for pick in picks]
     splits = dict(zip(("train", "dev"), split(clips, asked.dev_share), strict=True))
@@ -127,6 +137,11 @@ def _write(
                 outputs.write(
                     layouts.ljspeech_audio(pick.clip), to_bytes(audio.at_rate(layouts.LJSPEECH_RATE), "WAV")
                 )
+        # A reviewer who has not finished can go on.
+        for name in (
+            (sheet.SHEET, sheet.PLAYERS, *(clip.audio.as_posix() for clip in pending)) if pending else ()
+        ):
+            outputs.keep(name)
         for name, data in files.items():
             outputs.write(name, data)
         return write_set(outputs, splits, paths, facts)

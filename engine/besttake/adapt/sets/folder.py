@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from besttake.adapt.sets.clips import SPLITS, Clip, manifest
 from besttake.store.database import Purpose, open_database
 from besttake.store.outputs import STORE, Outputs, check_folder
+from besttake.text.lines import parse_json, read_text
 
 FACTS, CARD = "set.json", "README.md"
 FILES = (*(f"{split}.jsonl" for split in SPLITS), FACTS, CARD)
@@ -54,6 +55,13 @@ def write_set(
     outputs.write(FACTS, f"{json.dumps(figures, indent=2)}\n".encode())
     outputs.write(CARD, "".join(f"{row}\n" for row in _card(figures)).encode(errors="backslashreplace"))
     return figures
+
+
+def set_licences(sources: Iterable[Path]) -> dict[str, str]:
+    """What the cards of these sets, or of the sets that hold these manifests, say of their engines."""
+    cards = (path / FACTS if path.is_dir() else path.with_name(FACTS) for path in sources)
+    found = (parse_json(read_text(card).content, str(card)) for card in cards if card.is_file())
+    return {name: terms for facts in found for name, terms in facts.get("licences", {}).items()}
 
 
 def _groups(split: str, clips: Sequence[Clip]) -> Iterator[dict[str, Any]]:

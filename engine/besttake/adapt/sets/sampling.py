@@ -10,7 +10,7 @@ from typing import Any
 import regex
 
 from besttake.adapt.sets.clips import LONGEST_S, Clip, Faults, read_set
-from besttake.adapt.sets.folder import open_set, write_set
+from besttake.adapt.sets.folder import open_set, set_licences, write_set
 from besttake.adapt.sets.splits import settle_splits
 from besttake.errors import InputError
 from besttake.languages import language_code
@@ -64,6 +64,7 @@ def sample(
         for clip in chosen + dev
     }
     facts = {"hours_asked": hours, "shortfalls": shortfalls, "left_out": dict(+left_out)}
+    facts["licences"] = set_licences(manifests)
     with open_set(out, [], [*manifests, *paths], warn) as outputs:
         for shortfall in shortfalls:
             warn(shortfall)

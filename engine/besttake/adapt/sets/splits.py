@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 
 from besttake.adapt.sets.clips import Clip
 from besttake.keys import content_key
 from besttake.text.folding import fold_words
+from besttake.text.spoken import spoken_form
 
 DEV_SHARE = 0.05
 MOST_DEV_TEXTS = 500
@@ -14,8 +16,13 @@ MOST_DEV_TEXTS = 500
 
 
 def text_key(clip: Clip) -> str:
-    """The same for texts that differ only in case, spacing or punctuation."""
-    return content_key("".join(fold_words(clip.text, clip.spoken_as)))
+    """The same for texts that differ only in case, spacing, punctuation or how a number is written."""
+    return _key(clip.text, clip.spoken_as)
+
+
+@cache
+def _key(text: str, language: str) -> str:
+    return content_key("".join(fold_words(spoken_form(text, language, transliterate=False), language)))
 
 
 def split(clips: Sequence[Clip], dev_share: float = DEV_SHARE) -> tuple[list[Clip], list[Clip]]:

@@ -14,7 +14,6 @@ from besttake.adapt.training.lesson import Example
 from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
-from besttake.keys import content_key
 
 
 class Features:
@@ -23,11 +22,13 @@ class Features:
 
     def prepare(self, examples: Sequence[Example]) -> Iterator[None]:
         """Yields after each one."""
+        todo = [example for example in examples if not self._is_whole(example)]
+        yield from [None] * (len(examples) - len(todo))
         # The first is encoded alone, since that loads the encoders.
-        yield from map(self._prepare, examples[:1])
+        yield from map(self._prepare, todo[:1])
         threads = ThreadPoolExecutor(torch.get_num_threads() if self._trainee.encodes_on_one_core else 1)
         try:
-            yield from threads.map(self._prepare, examples[1:])
+            yield from threads.map(self._prepare, todo[1:])
         finally:
             threads.shutdown(cancel_futures=True)
 
@@ -36,9 +37,8 @@ class Features:
 
     @torch.no_grad()
     def _prepare(self, example: Example) -> None:
-        if not self._is_whole(example):
-            (path := self._path(example)).parent.mkdir(parents=True, exist_ok=True)
-            save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
+        (path := self._path(example)).parent.mkdir(parents=True, exist_ok=True)
+        save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
 
     def _is_whole(self, example: Example) -> bool:
         try:
@@ -47,8 +47,7 @@ class Features:
             return False
 
     def _path(self, example: Example) -> Path:
-        key = content_key(str(example.audio), example.spoken)
-        return self._folder / key[:2] / f"{key}.safetensors"
+        return self._folder / example.key[:2] / f"{example.key}.safetensors"
 
 
 def _read(example: Example) -> Audio:

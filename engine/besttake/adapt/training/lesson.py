@@ -26,6 +26,8 @@ class Recipe(Settings):
 
 
 class Example(BaseModel):
+    key: str
+    """Of its audio and its words."""
     audio: Path
     spoken: str
     seconds: float

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from accelerate.utils import DistributedDataParallelKwargs, InitProcessGroupKwar
 
 from besttake.adapt.training.checkpoints import Checkpoints, History
 from besttake.adapt.training.features import Features
-from besttake.adapt.training.lesson import Example, Lesson
+from besttake.adapt.training.lesson import Lesson
 from besttake.adapt.training.schedule import batch_at, evaluation_steps, learning_rate, make_batches
 from besttake.adapt.training.trainee import Trainee
 from besttake.errors import BesttakeError
@@ -44,7 +44,8 @@ class Training:
         self._trainee = kind(lesson, self._accelerator.device)
         self._features = Features(self._trainee)
         self._checkpoints = Checkpoints(lesson.work, self._trainee, self._recipe.average)
-        self._batches, self._dev_batches = self._batched(lesson.train), self._batched(lesson.dev)
+        batches = make_batches([example.seconds for example in lesson.train], self._recipe.batch_s)
+        self._batches = [[lesson.train[index] for index in batch] for batch in batches]
         trained = self._trainee.trained().values()
         optimiser = torch.optim.AdamW(
             trained, self._recipe.learning_rate, weight_decay=self._recipe.weight_decay
@@ -77,7 +78,7 @@ class Training:
 
     def _encode(self) -> None:
         examples = [*self._lesson.train, *self._lesson.dev]
-        unique = list({(example.audio, example.spoken): example for example in examples}.values())
+        unique = list({example.key: example for example in examples}.values())
         share = unique[self._rank :: self._devices]
         for count, _ in enumerate(self._features.prepare(share), 1):
             self._report({"encoded": count / len(share)})
@@ -109,22 +110,17 @@ class Training:
 
     @torch.no_grad()
     def _evaluate(self, history: History) -> None:
-        """With the same noise and masks every time, or the best checkpoints would only be the luckiest."""
+        """A clip at a time, with fixed noise and masks, or the best checkpoints would be the luckiest."""
         self._model.eval()
         total = torch.zeros((), device=self._accelerator.device)
-        for index, batch in list(enumerate(self._dev_batches))[self._rank :: self._devices]:
-            self._seed("dev", index)
-            loss = self._trainee(batch, [self._features[example] for example in batch])
-            total += loss * sum(example.seconds for example in batch)
+        for example in self._lesson.dev[self._rank :: self._devices]:
+            self._seed("dev", example.key)
+            total += example.seconds * self._trainee([example], [self._features[example]])
         mean = self._accelerator.reduce(total, "sum").item() / sum(
             example.seconds for example in self._lesson.dev
         )
         history.dev_losses[history.step] = self._finite(mean, history)
         self._report({"step": history.step, "dev_loss": mean})
-
-    def _batched(self, examples: Sequence[Example]) -> list[list[Example]]:
-        batches = make_batches([example.seconds for example in examples], self._recipe.batch_s)
-        return [[examples[index] for index in batch] for batch in batches]
 
     def _seed(self, *occasion: object) -> None:
         set_seed(seed_from(content_key(self._recipe.seed, *occasion)))

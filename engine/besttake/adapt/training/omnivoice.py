@@ -22,6 +22,8 @@ from besttake.audio.sound import Audio
 from besttake.engines.cloner import plain
 from besttake.engines.omnivoice import OmniVoice as Engine
 
+PEAK = 0.9
+"""As its makers level their training clips."""
 ADAPTED = r"llm\..*\.(q|k|v|o|gate|up|down)_proj|audio_embeddings|audio_heads"
 """Attention, feed-forward and the two audio projections."""
 
@@ -59,6 +61,7 @@ class OmniVoiceTrainee(Trainee):
             codec = HiggsAudioV2TokenizerModel.from_pretrained(self.lesson.base / "audio_tokenizer")
             self._encoders["codec"] = codec.to(self.device).eval()
         codec, samples = self._encoders["codec"], torch.tensor(audio.at_rate(Engine.rate).samples)
+        samples *= PEAK / samples.abs().max()
         whole = torch.nn.functional.pad(samples, (0, -len(samples) % codec.config.hop_length))
         return {"tokens": codec.encode(whole[None, None].to(self.device)).audio_codes[0].short()}
 
