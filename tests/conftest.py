@@ -1,5 +1,6 @@
 import csv
 import json
+import signal
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,9 @@ from tests.stand_ins import (
     register,
     write_voice,
 )
+
+# A shell has its background jobs ignore Ctrl-C, which many tests press.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")

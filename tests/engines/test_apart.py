@@ -9,6 +9,7 @@ import pytest
 
 from besttake.audio.sound import Audio
 from besttake.engines.apart import environments, parent
+from besttake.engines.apart.processes import environment
 from besttake.engines.cloner import ClonerOptions, plain
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, Entry, engine_spec
@@ -97,7 +98,7 @@ def test_a_child_sees_only_its_own_card(monkeypatch, device, visible, seen):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert parent._environment(device)["CUDA_VISIBLE_DEVICES"] == seen
+    assert environment([device])["CUDA_VISIBLE_DEVICES"] == seen
 
 
 def test_a_batch_is_halved_when_memory_runs_out(unruly):

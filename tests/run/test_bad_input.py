@@ -97,7 +97,7 @@ def test_unusable_voices_are_refused_by_name(project):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such names")
-@pytest.mark.parametrize(("name", "words"), [("caf\udce9", "not valid UTF-8"), ("é" * 124, "shorter name")])
+@pytest.mark.parametrize(("name", "words"), [("caf\udce9", "not valid UTF-8"), ("é" * 124, "shorter voice")])
 def test_a_voice_that_cannot_name_a_file_is_refused(project, name, words):
     Path("voices/ann.wav").rename(f"voices/{name}.wav")
     with pytest.raises(InputError, match=words):
