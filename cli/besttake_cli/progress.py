@@ -89,21 +89,23 @@ def _bar(total: int, unit: str) -> Iterator[Show]:
 
 @contextmanager
 def _log(total: int, unit: str) -> Iterator[Show]:
-    layout = "{desc}: {n}/{total} " + unit + ", {elapsed} so far, {remaining} left"
     started = logged = time.monotonic()
-    resumed = 0
+    paced_from: tuple[float, int] | None = None
 
     def show(event: Progressed) -> None:
-        nonlocal logged, resumed
-        if event.is_replay:
-            resumed = event.takes_done
-        if (now := time.monotonic()) - logged >= LOG_EVERY_S:
+        nonlocal logged, paced_from
+        now, done = time.monotonic(), event.takes_done
+        # Downloading, loading and replaying the store say nothing of the pace to come.
+        paced_from = None if event.is_replay else paced_from or (now, done)
+        if now - logged >= LOG_EVERY_S:
             logged = now
-            done, elapsed = event.takes_done, now - started
-            tell(
-                tqdm.format_meter(
-                    done, total, elapsed, prefix=event.activity, bar_format=layout, initial=resumed
-                )
+            since, before = paced_from or (now, done)
+            left = (
+                tqdm.format_interval((total - done) * (now - since) / (done - before))
+                if done > before
+                else "?"
             )
+            so_far = tqdm.format_interval(now - started)
+            tell(f"{event.activity}: {done}/{total} {unit}, {so_far} so far, {left} left")
 
     yield show

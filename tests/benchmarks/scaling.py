@@ -7,6 +7,7 @@ import json
 import operator
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -70,6 +71,21 @@ def measure(folder, batch):
     print(json.dumps(result))
 
 
+def open_report(path):
+    """Until the first lines are on the screen, in headless Chromium."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        started = time.monotonic()
+        page.goto(path.as_uri())
+        page.locator("article").first.wait_for()
+        return {
+            "report_mb": round(path.stat().st_size / 1e6, 1),
+            "report_opens_s": round(time.monotonic() - started, 2),
+        }
+
+
 def main(
     lines: Annotated[list[int], typer.Option(help="Repeatable.")] = (1_000, 10_000),
     batch: Annotated[int, typer.Option(help="The engine's, as f5's is on a GPU.")] = 32,
@@ -87,6 +103,7 @@ def main(
             for name in (f"{count} lines", f"{count} lines again"):
                 output = subprocess.check_output(command, env=os.environ | {"XDG_STATE_HOME": scratch})
                 results[name] = json.loads(output)
+                results[name] |= open_report(Path(scratch, "out/report.html"))
                 print(name, results[name], flush=True)
     return print(json.dumps(results))
 
