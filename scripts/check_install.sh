@@ -27,7 +27,8 @@ else
 fi
 
 installed=$(echo venv/lib/python*/site-packages)
-for file in $(git -C "$checkout" ls-files engine cli); do
+files=$(cd "$checkout" && find engine cli -type f ! -path '*/__pycache__/*')
+for file in $files; do
     test -f "$installed/${file#*/}" || { echo "$file was not installed" >&2; exit 1; }
 done
 
