@@ -76,8 +76,9 @@ def adapt(plan: Adaptation, on_event: OnEvent) -> dict[str, Losses]:
         outputs = Outputs(job.out, database, lambda message: on_event(Warned(message)))
         outputs.claim([CARD, losses.TABLE, losses.PLOT, *course.copies, *course.trained_files], [])
         _check_same_training(job, course, outputs.scratch)
-        for event in (Started(), *map(Noted, course.notes)):
-            on_event(event)
+        on_event(Started())
+        for note in course.notes:
+            on_event(Noted(note))
         found: dict[str, Losses] = {}
         for lesson in course.lessons:
             _follow(lesson, course.python, plan.devices, found, outputs, on_event)
