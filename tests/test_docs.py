@@ -72,6 +72,7 @@ def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_read
         "--help",
         "--install-completion",
         "--extra",
+        "--compile",
     }
     # The figures name the benchmarks' own options.
     for path in (path for path in PAGES if path.stem != "figures"):

@@ -1,4 +1,5 @@
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import soundfile
 
 from tests.conftest import LINES
-from tests.stand_ins import press_ctrl_c
+from tests.stand_ins import as_asked, press_ctrl_c
 
 NAMES = [f"en_00{line}_ann.wav" for line in (1, 2, 3)]
 
@@ -77,8 +78,18 @@ def test_verify_names_a_language_that_the_run_lacks(finished, cli):
 def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli, stage):
     finished.configure("[engines.stand-in]\nbatch = 1")
     finished.write_lines(LINES[1], "Something new.")
-    stage.perform = press_ctrl_c
-    finished.run("--takes", 1)
+    first = finished.out / "en/en_001_ann.wav"
+    old, deadline = first.read_bytes(), time.monotonic() + 30
+
+    def interrupt_once_the_first_file_is_new(request):
+        while (
+            request.spoken == "Something new." and first.read_bytes() == old and time.monotonic() < deadline
+        ):
+            time.sleep(0.01)
+        return (press_ctrl_c if request.spoken == "Something new." else as_asked)(request)
+
+    stage.perform = interrupt_once_the_first_file_is_new
+    assert finished.run("--takes", 1).status == 130
     cli("pack", "out", "--team", "ours").assert_refused("has not finished")
 
 
