@@ -39,7 +39,9 @@ def run_until(steps, *commands):
 
 def victim(steps, *commands):
     _set_up()
-    run_until(steps, *commands)
+    # How the takes fall into batches moves the count a little, so the very last steps may never come.
+    if run_until(steps, *commands) > 0.97 * steps:
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 def on_a_full_disk(most_bytes, arguments):
