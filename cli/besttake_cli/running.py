@@ -11,6 +11,7 @@ from besttake.results import FlaggedLine
 from besttake.run.render import render
 from besttake.run.sample import render_sample
 from besttake.store.wishes import Wish
+from besttake.writers.report import REPORT
 from besttake_cli.progress import watch_run
 from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
 from besttake_cli.terminal import print_json
@@ -29,7 +30,7 @@ def carry_out(plan: Plan, json: bool, stream: bool, wishes: Mapping[str, Wish] |
     """A stream is followed by a summary only if that is asked for in JSON, so that every row parses."""
     with watch_run(plan, stream) as on_event:
         summary = render(plan, on_event, wishes)
-    list_flagged(summary.flagged, "report.html")
+    list_flagged(summary.flagged, REPORT)
     if json:
         print_json({**summary.counts(), "seconds": round(summary.seconds, 2)})
     elif not stream:

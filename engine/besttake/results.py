@@ -128,9 +128,6 @@ class Speech:
     """What is kept of a line. It points at the audio, which is in the store."""
 
     takes: Sequence[Take]
-    texts: Sequence[str]
-    """Each take's chunk, as written."""
-    pauses_s: Sequence[float]
     embedding: NDArray[np.float32]
 
 

@@ -60,8 +60,7 @@ def adapt(
         seed=seed,
     )
     plan = adapting.plan_adaptation(*load_adapt_job(engine, job_file, flags))
-    job, train = plan.job, plan.data.train
-    hours = round(sum(example.seconds for example in train) / 3_600, 4)
+    job, train, hours = plan.job, plan.data.train, plan.data.hours
 
     def on_start() -> None:
         tell(

@@ -25,17 +25,8 @@ from besttake.store.database import Purpose, open_database
 from besttake.store.files import move_into_place, stage
 from besttake.store.outputs import STORE, Outputs, check_folder
 
-_FREE_TO_CHANGE = {
-    "out",
-    "device",
-    "data",
-    "dev",
-    "source_data",
-    "model",
-    "batch_s",
-    "accumulate",
-    "recompute",
-}
+_PLACES = {"out", "device", "data", "dev", "source_data", "model"}
+_FREE_TO_CHANGE = _PLACES | {"batch_s", "accumulate", "recompute"}
 """Part-way through: where things are, and what decides the memory that a step needs."""
 
 
@@ -166,10 +157,10 @@ def _card(plan: Adaptation, course: Course, found: dict[str, Losses]) -> Adapted
         licences={weights.source: str(licence_of(weights.source)) for weights in course.weights},
         held_out=data.held_out,
         training={
-            "settings": plan.job.model_dump(exclude={"out", "device", "data", "dev", "source_data", "model"}),
+            "settings": plan.job.model_dump(exclude=_PLACES),
             "devices": len(plan.devices),
             "clips": len(data.train),
-            "hours": round(sum(example.seconds for example in data.train) / 3_600, 4),
+            "hours": data.hours,
             "lessons": lessons,
         },
     )

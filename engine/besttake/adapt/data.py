@@ -36,6 +36,10 @@ class Data:
     def languages(self) -> list[str]:
         return sorted({example.language for example in self.train})
 
+    @property
+    def hours(self) -> float:
+        return round(sum(example.seconds for example in self.train) / 3_600, 4)
+
 
 def read_data(job: AdaptJob) -> Data:
     if not job.data:

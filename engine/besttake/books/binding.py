@@ -16,7 +16,7 @@ from besttake.audio.sound import Audio
 from besttake.books.book import Book
 from besttake.books.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
 from besttake.books.mastering import Levels, Mastering, measure, with_room_tone
-from besttake.books.names import book_file, chapter_file, sample_file
+from besttake.books.names import book_file, chapter_file, sample_file, whole_files
 from besttake.books.subtitles import srt, vtt
 from besttake.books.tracks import Track, lay_out
 from besttake.devices import cores
@@ -79,11 +79,10 @@ class Binder:
             rows.append(ChapterRow(track.chapter.number, track.title, name, start_s, track.seconds, *figures))
             if not found.meet_acx:
                 warn(f"{name} is outside ACX levels: RMS {found.rms_db} dB, peak {found.peak_db} dB.")
-        whole = [book_file(self._book, suffix) for suffix in ("m4b", "srt", "vtt")]
         files = {
             placed.line: name for track, name in zip(tracks, names, strict=True) for placed in track.takes
         }
-        return Bound(whole + names, rows, files)
+        return Bound(whole_files(self._book) + names, rows, files)
 
     def write_sample(self, lines: Iterable[SpokenLine]) -> bool:
         """Whether there was anything to write."""
@@ -98,24 +97,19 @@ class Binder:
         scratch = self._outputs.scratch
         with ThreadPoolExecutor(cores()) as threads:
             try:
-                work = [
-                    (
-                        None
-                        if self._recall(self._mp3_key(track), self._outputs.folder / self._name(track))
-                        else threads.submit(self._encode_mp3, track, scratch / f"{index}.mp3"),
-                        None
-                        if self._recall(self._aac_key(track), self._aac(track))
-                        else threads.submit(self._encode_aac, track, scratch / f"{index}.m4a"),
-                    )
-                    for index, track in enumerate(tracks)
-                ]
-                for index, (track, (mp3, aac)) in enumerate(zip(tracks, work, strict=True)):
+                mp3s, aacs = {}, {}
+                for index, track in enumerate(tracks):
+                    if not self._recall(self._mp3_key(track), self._outputs.folder / self._name(track)):
+                        mp3s[index] = threads.submit(self._encode_mp3, track, scratch / f"{index}.mp3")
+                    if not self._recall(self._aac_key(track), self._aac(track)):
+                        aacs[index] = threads.submit(self._encode_aac, track, scratch / f"{index}.m4a")
+                for index, track in enumerate(tracks):
                     begin(f"encoding chapter {index + 1} of {len(tracks)}")
-                    if mp3:
+                    if mp3 := mp3s.get(index):
                         self._note(self._mp3_key(track), mp3.result(), scratch / f"{index}.mp3")
                         self._outputs.place(self._name(track), scratch / f"{index}.mp3")
                     self._outputs.keep(self._name(track))
-                    if aac:
+                    if aac := aacs.get(index):
                         self._note(self._aac_key(track), aac.result(), scratch / f"{index}.m4a")
                         move_into_place(scratch / f"{index}.m4a", self._aac(track))
             finally:
@@ -142,10 +136,8 @@ class Binder:
         write_aac(path, Mastering().blocks(track, self._read, self._rate, self._length(track)), self._rate)
 
     def _write_m4b(self, tracks: Sequence[Track]) -> None:
-        name, tags = (
-            book_file(self._book, "m4b"),
-            self._tags() | {"title": self._book.title, "media_type": "2"},
-        )
+        name = book_file(self._book, "m4b")
+        tags = self._tags() | {"title": self._book.title, "media_type": "2"}
         key = content_key(
             [(track.title, self._aac_key(track)) for track in tracks], tags, digest(self._book.cover)
         )

@@ -22,6 +22,10 @@ def sample_file(book: Book) -> str:
     return f"{book.name}-sample.mp3"
 
 
+def whole_files(book: Book) -> list[str]:
+    """Those that span all the chapters."""
+    return [book_file(book, suffix) for suffix in ("m4b", "srt", "vtt")]
+
+
 def book_files(book: Book) -> list[str]:
-    whole = [book_file(book, suffix) for suffix in ("m4b", "srt", "vtt")]
-    return whole + [chapter_file(book, chapter) for chapter in book.chapters]
+    return whole_files(book) + [chapter_file(book, chapter) for chapter in book.chapters]

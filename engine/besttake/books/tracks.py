@@ -1,6 +1,6 @@
 """Lay a book's takes out in time. Every mark and subtitle comes from here, and the encoders follow it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from math import log
 from statistics import fmean
@@ -66,8 +66,8 @@ def lay_out(book: Book, lines: Iterable[SpokenLine], pauses: Pauses) -> Iterator
             if track.takes and line.result.row and start_s + line.result.row.seconds + TAIL_S > LONGEST_S:
                 yield track
                 track, start_s = Track(chapter, track.part + 1), HEAD_S
-            pauses_s: Sequence[float] = [*speech.pauses_s, break_.seconds(pauses)]
-            for take, text, pause_s in zip(speech.takes, speech.texts, pauses_s, strict=True):
+            pauses_s = [*line.review.pauses_s, break_.seconds(pauses)]
+            for take, text, pause_s in zip(speech.takes, line.review.chunks, pauses_s, strict=True):
                 track.takes.append(Placed(take, text, line.review.line, start_s))
                 start_s = track.takes[-1].end_s + gap_s(pause_s)
             if last and last.speech and last.review.voice == line.review.voice:

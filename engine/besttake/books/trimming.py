@@ -94,9 +94,7 @@ def _is_title(row: str) -> bool:
 def _names(row: str) -> set[tuple[str, ...]]:
     """What a heading and its entry may share: all the words, or only the number or the title."""
     words = tuple(regex.findall(r"\w+", row.casefold()))
-    unpaged = (
-        words[:-1] if len(words) > 1 and regex.search(r"\S[\s.]+\d+$", row) and len(words) > 2 else words
-    )
+    unpaged = words[:-1] if len(words) > 2 and regex.search(r"\S[\s.]+\d+$", row) else words
     is_numbered = [bool(regex.fullmatch(r"\d+|[ivxlc]+", word)) for word in unpaged[:2]]
     parted = is_numbered.index(True) + 1 if any(is_numbered) else 0
     return set(filter(None, [words, unpaged, unpaged[parted:], unpaged[:parted] if parted > 1 else ()]))

@@ -1,6 +1,6 @@
 """One voice's work in one language: its audition, and then each line's search."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -79,7 +79,8 @@ class Narrator:
         prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.cast.engines))
         rounds = self._plan.audition(part, self._voice)
         forecast, takes = await follow(audition(prior, rounds, part.language, job.weight), on_take)
-        origins = [Origin(engine, key) for key in promises(facts) for engine in part.cast.engines]
+        promise = promises(facts)
+        origins = [Origin(engine, key) for key in promise for engine in part.cast.engines]
         manner = Manner(usual_pace(takes))
         if job.steady and not job.exhaustive:
             sentences = [sentence for sentence, _ in self._plan.finals(part, self._voice)]
@@ -87,11 +88,11 @@ class Narrator:
                 hold_finals(forecast, sentences, part.language, job.weight), on_take
             )
             takes = list(dict.fromkeys(takes + more))
-        review = await self._review(facts, [take for take in takes if not take.is_broken])
+        review = await self._review(promise, [take for take in takes if not take.is_broken])
         self._studio.store.settle(takes)
         return Ranking(origins, forecast, manner, review)
 
-    async def _review(self, facts: Sequence[SliceFacts], takes: Sequence[Take]) -> VoiceReview:
+    async def _review(self, promise: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
         slices = self._supply.slices
         similarities = await self._supply.similarities([Clip((take,)) for take in takes])
         by_sentence: dict[str, list[tuple[float, float]]] = {}
@@ -102,7 +103,7 @@ class Narrator:
             language=self._part.language,
             voice=self._voice.name,
             seconds=self._voice.recording.seconds,
-            promises=tuple(sorted((slices[key].start_s, value) for key, value in promises(facts).items())),
+            promises=tuple(sorted((slices[key].start_s, value) for key, value in promise.items())),
             audition=tuple(map(tuple, by_sentence.values())),
         )
 

@@ -62,12 +62,8 @@ class Outcome:
             final.hearings[kept].errors,
             self.contest.hearings[first].errors if first else None,
         )
-        texts, embedding = (
-            [chunk.text for chunk in script.chunks],
-            await self.supply.embedding(script.clip(kept)),
-        )
         review = self._review(file, row.flags, self._reading_review(final, kept, self._number(self.winner)))
-        return SpokenLine(result, review, Speech(kept, texts, script.pauses_s, embedding))
+        return SpokenLine(result, review, Speech(kept, await self.supply.embedding(script.clip(kept))))
 
     async def _row(self, final: Contest, kept: Reading, file: str | None, takes: int) -> LineRow:
         contest, supply, clip = self.contest, self.supply, self.contest.script.clip

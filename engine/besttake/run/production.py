@@ -4,11 +4,8 @@ import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
-from besttake.audio.edit import join
-from besttake.audio.sound import Audio
 from besttake.estimates import record_pace
 from besttake.plan import Plan
-from besttake.results import Speech
 from besttake.run.events import Noted, OnEvent, Started
 from besttake.run.lines import OnLine, OnVoice, read_lines
 from besttake.run.models import Models, build_environments, fetch_models
@@ -29,7 +26,7 @@ class Production:
     def __init__(
         self, plan: Plan, models: Mapping[str, Models], database: sqlite3.Connection, tally: Tally
     ) -> None:
-        self.plan, self.models, self.database, self.tally = plan, models, database, tally
+        self.plan, self.models, self.tally = plan, models, tally
         self.store, self.wishes = TakeStore(plan.job.out / STORE, database), Wishes(database)
         self.outputs = Outputs(plan.job.out, database, tally.warn)
 
@@ -52,11 +49,6 @@ class Production:
                     record_pace(plan, part, before, tally.work())
 
             run_until_interrupted(pool.serve(work))
-
-    def audio(self, speech: Speech) -> Audio:
-        return join([self.store.audio(take) for take in speech.takes], speech.pauses_s).at_rate(
-            self.plan.rate
-        )
 
 
 @contextmanager

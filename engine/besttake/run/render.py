@@ -54,7 +54,8 @@ def _write_line(production: Production, line: SpokenLine) -> None:
     event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
     if review.file and line.speech:
         with production.tally.timing("write"):
-            production.outputs.write(review.file, to_bytes(production.audio(line.speech), "WAV"))
+            audio = production.store.joined(line.speech.takes, review.pauses_s)
+            production.outputs.write(review.file, to_bytes(audio.at_rate(production.plan.rate), "WAV"))
         event = replace(event, path=production.outputs.folder / review.file)
     if row:
         figures = "heard", "cer", "wer", "similarity", "score", "seconds"

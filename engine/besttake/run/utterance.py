@@ -62,14 +62,12 @@ def utter(plan: Plan, on_event: OnEvent) -> Utterance:
         lines: list[SpokenLine] = []
         production.read_lines(lines.append, lambda review: _remember(production, memory))
         flagged = [line.result.flagged for line in lines if line.result.flagged]
-        if not (spoken := [line.speech for line in lines if line.speech]):
+        if not (spoken := [(line.speech.takes, line.review.pauses_s) for line in lines if line.speech]):
             raise BesttakeError(
                 f"No usable take was made ({flagged[0].flags}). Try more --takes, or another voice."
             )
-        takes = [
-            production.store.audio(take).at_rate(plan.rate) for speech in spoken for take in speech.takes
-        ]
-        pauses_s = [pause for speech in spoken for pause in (*speech.pauses_s, plan.job.pauses.sentence_s)]
+        takes = [production.store.audio(take).at_rate(plan.rate) for kept, _ in spoken for take in kept]
+        pauses_s = [pause for _, within in spoken for pause in (*within, plan.job.pauses.sentence_s)]
         tally = production.tally
         return Utterance(join(takes, pauses_s[:-1]), flagged, tally.takes_made, tally.takes_reused)
 

@@ -1,10 +1,11 @@
 """Takes and verdicts by key."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
@@ -57,6 +58,9 @@ class TakeStore:
         raise BesttakeError(
             f"{self._path(take.key)}: lost during the run. Repeat the command to make it again."
         )
+
+    def joined(self, takes: Sequence[Take], pauses_s: Sequence[float]) -> Audio:
+        return join([self.audio(take) for take in takes], pauses_s)
 
     def verdict(self, judge: str, subject: str) -> bytes | None:
         query = "SELECT value FROM verdicts WHERE judge = ? AND subject = ?"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from besttake.adapt.sets.clips import LONGEST_S, Clip
-from besttake.audio.edit import join, joined_seconds
+from besttake.audio.edit import joined_seconds
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
 from besttake.licences import Licence
@@ -31,7 +31,7 @@ class Pick:
     pauses_s: Sequence[float]
 
     def audio(self) -> Audio:
-        return join([self.store.audio(take) for take in self.takes], self.pauses_s)
+        return self.store.joined(self.takes, self.pauses_s)
 
     @property
     def is_whole(self) -> bool:
@@ -49,7 +49,8 @@ class Harvest:
 @contextmanager
 def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
     """`language` labels the clips, where the run spoke them as a related one. The run is locked meanwhile."""
-    with open_database(existing_store(folder), to_write=False) as database:
+    store_folder = existing_store(folder)
+    with open_database(store_folder, to_write=False) as database:
         record = finished_record(folder)
         engines = (engine for each in record["models"].values() for engine in each["engines"])
         sources = [weights["source"] for engine in engines for weights in engine["weights"]]
@@ -59,8 +60,7 @@ def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
             for each in sources
             if each in record["licences"]
         }
-        store = TakeStore(existing_store(folder), database)
-        lines = read_lines(existing_store(folder))
+        store, lines = TakeStore(store_folder, database), read_lines(store_folder)
         picks = [
             pick for line in lines if line.kept for pick in _picks(folder, line, line.kept, store, language)
         ]
