@@ -5,6 +5,7 @@ import pytest
 from besttake.text.chunks import split_line
 from besttake.text.differences import differences
 from besttake.text.lexicon import Entry, Lexicon
+from besttake.text.lexicon_file import read_lexicon
 from besttake.text.rates import count_errors
 from tests.stand_ins import as_asked
 
@@ -68,6 +69,25 @@ def test_a_lexicon_is_read_however_it_was_saved(cli, content):
     Path("t.txt").write_text("Ten XP for Zoë.", encoding="utf-8")
     line = cli("text", "t.txt", "--language", "en", "--lexicon", "words", "--json").json
     assert line["chunks"] == [{"text": "Ten XP for Zoë.", "spoken": "Ten experience for zo-ee, I think."}]
+
+
+@pytest.mark.parametrize(
+    ("content", "entries"),
+    [
+        ("word,say\nE=mc2,energy\nXP,ex; pee\na|b,c\td", {"E=mc2": "energy", "XP": "ex; pee", "a|b": "c d"}),
+        ("->;to\nXP;ex, pee", {"->": "to", "XP": "ex, pee"}),
+        ('"E=mc2",energy', {"E=mc2": "energy"}),
+        ('"a=b" = "c, d"  # why', {"a=b": "c, d"}),
+        ('"#1","the # one"', {"#1": "the # one"}),
+        (
+            '5" = five inches, or "so"\nXP -> ex\nHP,health',
+            {'5"': 'five inches, or "so"', "XP": "ex", "HP": "health"},
+        ),
+    ],
+)
+def test_a_cell_may_hold_another_separator(tmp_path, content, entries):
+    (tmp_path / "words").write_text(content, encoding="utf-8")
+    assert read_lexicon(tmp_path / "words") == lexicon(entries)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,11 @@ from besttake.errors import InputError
 from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
 from besttake.text.lines import TextFile, parse_json, read_text
 
-_SIGN = regex.compile(r"\s*(?:=>|->|→|=)\s*")
+_UNQUOTED = r"""(?<!\w)"[^"]*"(*SKIP)(*FAIL)|"""
+_COMMENT = regex.compile(rf"{_UNQUOTED}\s+#\s")
+_SIGN = regex.compile(rf"{_UNQUOTED}=>|->|→|=")
+_SEPARATORS = {mark: _SIGN if mark == "=" else regex.compile(f"{_UNQUOTED}[{mark}]") for mark in "\t=|;,"}
+"""Those that a cell is least likely to hold come first."""
 _HEADINGS = (
     regex.compile(r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s?"),
     regex.compile(
@@ -40,15 +44,22 @@ def read_lexicon(path: Path | None) -> Lexicon:
 
 
 def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
-    for number, row in enumerate(file.rows, 1):
-        if not row.strip(',;"') or row.startswith("#"):
-            continue
-        row = regex.split(r"\s+#\s", row)[0]
-        if "\t" not in row and len(sides := _SIGN.split(row, 1)) == 2:
+    """A row that has several separators is parted by the one that most rows have. The others are its text."""
+    rows = {
+        number: _COMMENT.split(row, 1)[0]
+        for number, row in enumerate(file.rows, 1)
+        if row.strip(',;"') and not row.startswith("#")
+    }
+    usual_first = sorted(
+        _SEPARATORS, key=lambda mark: -sum(map(bool, map(_SEPARATORS[mark].search, rows.values())))
+    )
+    for number, row in rows.items():
+        mark = next((mark for mark in usual_first if _SEPARATORS[mark].search(row)), ",")
+        if mark == "=":
+            sides = map(str.strip, _SIGN.split(row, 1))
             cells = [side[1:-1] if regex.fullmatch(r'".*"|“.*”', side) else side for side in sides]
         else:
-            delimiter = next((mark for mark in "\t|;" if mark in row), ",")
-            cells = next(csv.reader([row], delimiter=delimiter, skipinitialspace=True))
+            cells = next(csv.reader([row], delimiter=mark, skipinitialspace=True))
         yield f"{file.name}:{number}", cells
 
 
