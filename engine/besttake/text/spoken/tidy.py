@@ -13,6 +13,10 @@ _COMPATIBLE = regex.compile(
     r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ"
     r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
 )
+# NFKC would lower these units' powers into plain digits.
+_POWERED_UNITS = str.maketrans(
+    dict(zip("㎟㎠㎡㎢㎣㎤㎥㎦", "mm² cm² m² km² mm³ cm³ m³ km³".split(), strict=True))
+)
 _SMALL_CAPITALS = str.maketrans("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "abcdefghijklmnoprstuvwyz")
 _FOREIGN_DIGIT = regex.compile(r"(?V1)[\d--[0-9]]")
 _THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d))")
@@ -26,7 +30,9 @@ def drop_escapes(text: str) -> str:
 def tidy(text: str) -> str:
     """The text in NFC, with plain apostrophes, digits and spaces, and nothing invisible."""
     text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", drop_escapes(text)))
-    text = _COMPATIBLE.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    text = _COMPATIBLE.sub(
+        lambda match: unicodedata.normalize("NFKC", match[0]), text.translate(_POWERED_UNITS)
+    )
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     text = unicodedata.normalize("NFC", text.translate(_PLAIN).translate(_SMALL_CAPITALS))
     return " ".join(_STRAY_MARK.sub("", text).split())
