@@ -77,6 +77,8 @@ def test_a_lexicon_is_read_however_it_was_saved(cli, content):
         ("word,say\nE=mc2,energy\nXP,ex; pee\na|b,c\td", {"E=mc2": "energy", "XP": "ex; pee", "a|b": "c d"}),
         ("->;to\nXP;ex, pee", {"->": "to", "XP": "ex, pee"}),
         ('"E=mc2",energy', {"E=mc2": "energy"}),
+        ('"E = mc2",energy\nXP,a = b', {"E = mc2": "energy", "XP": "a = b"}),
+        ("XP\t= ex\nHP\t= health\nMP = mana", {"XP": "ex", "HP": "health", "MP": "mana"}),
         ('"a=b" = "c, d"  # why', {"a=b": "c, d"}),
         ('"#1","the # one"', {"#1": "the # one"}),
         (
@@ -96,6 +98,8 @@ def test_a_cell_may_hold_another_separator(tmp_path, content, entries):
         ("XP experience", "words:1"),
         ("a = b\nXP =", "words:2"),
         ("a = b\na = c", "already"),
+        ("HP,health\nXP = ex, pee", "words:2: it can be parted in two ways"),
+        ("My words, new\nXP\tex, pee", "words:2: it can be parted in two ways"),
         ("{a: b}", "JSON"),
     ],
 )

@@ -16,6 +16,8 @@ _COMMENT = regex.compile(rf"{_UNQUOTED}\s+#\s")
 _SIGN = regex.compile(rf"{_UNQUOTED}=>|->|→|=")
 _SEPARATORS = {mark: _SIGN if mark == "=" else regex.compile(f"{_UNQUOTED}[{mark}]") for mark in "\t=|;,"}
 """Those that a cell is least likely to hold come first."""
+_DELIBERATE = regex.compile(rf"{_UNQUOTED}\t|\s(?:=>|->|→|=)\s")
+"""In a word, these could as well be what the row was meant to be parted by."""
 _HEADINGS = (
     regex.compile(r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s?"),
     regex.compile(
@@ -55,6 +57,11 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
     )
     for number, row in rows.items():
         mark = next((mark for mark in usual_first if _SEPARATORS[mark].search(row)), ",")
+        if _DELIBERATE.search(_SEPARATORS[mark].split(row, 1)[0].rstrip()):
+            raise InputError(
+                f"{file.name}:{number}: it can be parted in two ways. "
+                "Write it as the other rows are, and put quotes round its word."
+            )
         if mark == "=":
             sides = map(str.strip, _SIGN.split(row, 1))
             cells = [side[1:-1] if regex.fullmatch(r'".*"|“.*”', side) else side for side in sides]
