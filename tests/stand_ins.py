@@ -126,8 +126,7 @@ class StandInEngine:
     def needs_transcript(self):
         return self.options.needs_transcript
 
-    @property
-    def settings(self):
+    def settings(self, weights):
         return {}
 
     def batch_size(self, device):

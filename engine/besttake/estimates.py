@@ -90,7 +90,7 @@ def _pace_file(plan: Plan, part: Part) -> Path:
     """One for each set-up. The machine's name is part of it, since a home folder may be shared."""
     models = (
         [spec.name for spec in part.cast.specs],
-        [dict(each.settings) for each in part.cast.engines.values()],
+        [dict(each.settings([])) for each in part.cast.engines.values()],
     )
     setup = content_key(
         socket.gethostname(), plan.crew.devices, bool(plan.crew.cluster), part.language, models

@@ -85,7 +85,9 @@ def test_bad_options_are_refused(values, message):
 def test_settings_hold_what_changes_a_take_and_nothing_else(tmp_path):
     def settings(folder="here", **options):
         model = folder_with(tmp_path / folder, "a.pt", "b.pt", "vocab.txt", "other.txt")
-        return json.dumps(configure("en", Options(**{"model": model, "weights": "a.pt"} | options)).settings)
+        return json.dumps(
+            configure("en", Options(**{"model": model, "weights": "a.pt"} | options)).settings([])
+        )
 
     changes = {"weights": "b.pt", "vocab": "other.txt", "version": "v0", "pinyin": False, "ema": False}
     changes |= {"steps": 16, "guidance": 1.5, "speed": 0.9, "precision": "fp32"}

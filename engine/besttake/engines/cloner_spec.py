@@ -58,8 +58,7 @@ class ClonerSpec:
     def needs_transcript(self) -> bool:
         return self.kind.needs_transcript(self.options)
 
-    @property
-    def settings(self) -> Mapping[str, object]:
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return self.options.model_dump(exclude={"model"})
 
     @property

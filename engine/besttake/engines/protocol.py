@@ -8,9 +8,10 @@ and when a take has to be made.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from besttake.audio.sound import Audio
+from besttake.models.budget import Cached
 from besttake.weights import Spec, Weights
 
 
@@ -34,14 +35,34 @@ class Request:
     slice: Reference
     voice: Reference | None = None
     """Up to a few minutes drawn from the whole voice, where the spec asks for it."""
+    language: str = "en"
+    """For an engine whose languages share one loaded model. The others have theirs in the spec."""
 
 
-class Engine(Protocol):
+class BatchEngine(Protocol):
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio | None]:
         """One take per request, in order, as they are ready. No take depends on what else is in its batch.
 
         `None` stands for a take that never came to an end.
         """
+
+
+@runtime_checkable
+class RollingEngine(Cached, Protocol):
+    """Requests go in as slots come free, and takes come out as they end, in any order."""
+
+    def add(self, requests: Mapping[str, Request]) -> None:
+        """By key. They wait for a slot in the order in which they come."""
+
+    def step(self) -> Mapping[str, Audio | Exception | None]:
+        """Work for a fraction of a second, and return the takes that have ended, if any have.
+
+        No take depends on its slot or its neighbours. `None` stands for one that never came to an end, and an
+        exception for a request that the engine could not begin.
+        """
+
+
+Engine = BatchEngine | RollingEngine
 
 
 class EngineSpec(Spec[Engine], Protocol):
@@ -65,12 +86,14 @@ class EngineSpec(Spec[Engine], Protocol):
     def max_chunk_s(self) -> float:
         """The longest chunk that it speaks well, as `spoken_seconds` reckons."""
 
-    @property
-    def settings(self) -> Mapping[str, object]:
-        """JSON values for everything, weights aside, that changes a take. Holds no paths."""
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
+        """JSON values for everything, weights aside, that changes a take. Holds no paths.
+
+        A default that comes from the checkpoint is filled in, if `weights` are given.
+        """
 
     def batch_size(self, device: str) -> int:
-        """How many requests to hand to `speak` at once, and so the most that a kill can lose."""
+        """The most requests that it works on at once: its batch, or its slots."""
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         """The characters of `spoken` that the engine cannot say, each once."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from besttake.cast import Cast
 from besttake.engines.apart.environments import build_environment, is_built
+from besttake.engines.protocol import EngineSpec
 from besttake.weights import Model, fetch
 
 
@@ -28,10 +29,15 @@ def fetch_models(cast: Cast) -> Models:
     # First, since only its files can show that a recogniser does not know the language.
     recognisers = {label: Model(spec, fetch(spec)) for label, spec in cast.recognisers.items()}
     return Models(
-        {label: Model(spec, fetch(spec), dict(spec.settings)) for label, spec in cast.engines.items()},
+        {label: _fetch_engine(spec) for label, spec in cast.engines.items()},
         Model(cast.speaker, fetch(cast.speaker)),
         recognisers,
     )
+
+
+def _fetch_engine(spec: EngineSpec) -> Model:
+    weights = fetch(spec)
+    return Model(spec, weights, dict(spec.settings(weights)))
 
 
 def build_environments(casts: Iterable[Cast], on_build: Callable[[str], None]) -> None:

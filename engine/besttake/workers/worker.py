@@ -12,7 +12,7 @@ from besttake.audio.edit import tidy
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.devices import free_bytes, release_memory
-from besttake.engines.protocol import Engine, EngineSpec, Reference, Request
+from besttake.engines.protocol import BatchEngine, EngineSpec, Reference, Request
 from besttake.errors import (
     BesttakeError,
     ModelError,
@@ -105,7 +105,7 @@ class Worker:
     def mark(self, slot: str, flacs: Sequence[bytes]) -> list[MadeTake]:
         return [MadeTake.of(self._models[slot][1].embed(from_bytes(flac))) for flac in flacs]
 
-    def _speak(self, engine: Engine, requests: Sequence[Request]) -> list[MadeTake]:
+    def _speak(self, engine: BatchEngine, requests: Sequence[Request]) -> list[MadeTake]:
         try:
             # A take is checked, trimmed and encoded while the device gets on with the next ones.
             takes = zip(engine.speak(requests), requests, strict=True)

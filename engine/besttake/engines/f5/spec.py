@@ -74,8 +74,7 @@ class F5Spec:
         # F5 was trained on at most 30 s, which must hold the slice and a slow reader's take.
         return 12.0 * min(self.speed, 1.0)
 
-    @property
-    def settings(self) -> Mapping[str, object]:
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return {
             # One revision of a hub repository can hold several checkpoints.
             "weights": self.checkpoint.weights,

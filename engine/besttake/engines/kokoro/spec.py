@@ -46,8 +46,7 @@ class KokoroSpec:
     needs_voice = True
     max_chunk_s = 20.0  # Some 400 phonemes, beyond which it starts to rush.
 
-    @property
-    def settings(self) -> Mapping[str, object]:
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return self.options.model_dump(exclude={"model"}) | {"style_map": file_digest(STYLE_MAP)[:16]}
 
     def batch_size(self, device: str) -> int:

@@ -1,0 +1,1 @@
+"""What any model needs in order to load and run fast."""
