@@ -25,10 +25,14 @@ class EcapaSpec:
     source: str = "speechbrain/spkrec-ecapa-voxceleb"
 
     name: ClassVar[str] = "ecapa"
+    rate: ClassVar[int] = RATE
 
     @property
     def files(self) -> Sequence[Files]:
         return [Files(self.source, (_CONFIG, _WEIGHTS))]
+
+    def batch_size(self, device: str) -> int:
+        return 16 if device == "cpu" else 128
 
     def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
         with warnings.catch_warnings(action="ignore"):

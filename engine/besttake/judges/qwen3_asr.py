@@ -22,10 +22,14 @@ class Qwen3AsrSpec:
     source: str
 
     name: ClassVar[str] = "qwen3-asr"
+    rate: ClassVar[int] = RATE
 
     @property
     def files(self) -> Sequence[Files]:
         return [Files(self.source, ["config.json"], ["*.safetensors", "*.json", "*.jinja", "*.txt"])]
+
+    def batch_size(self, device: str) -> int:
+        return 1 if device == "cpu" else 16
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         return Qwen3Asr(weights[0].folder, device)

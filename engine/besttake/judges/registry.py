@@ -8,19 +8,19 @@ from besttake.errors import InputError
 from besttake.judges import qwen3_asr
 from besttake.judges.ecapa import EcapaSpec
 from besttake.judges.ge2e.spec import Ge2eSpec
-from besttake.judges.protocol import Recogniser, SpeakerJudge
+from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
 from besttake.judges.whisper.spec import SIZES, WhisperSpec
-from besttake.weights import Spec, check_source, could_be_source
+from besttake.weights import check_source, could_be_source
 
-SPEAKER_JUDGES: dict[str, Callable[..., Spec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
-RECOGNISERS: dict[str, Callable[..., Spec[Recogniser]]] = {
+SPEAKER_JUDGES: dict[str, Callable[..., JudgeSpec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
+RECOGNISERS: dict[str, Callable[..., JudgeSpec[Recogniser]]] = {
     **{f"whisper-{size}": partial(WhisperSpec, source=f"openai/whisper-{size}") for size in SIZES},
     "qwen3-asr": qwen3_asr.configure,
 }
 """Each takes a language, and a source if not its own."""
 
 
-def speaker_spec(choice: str) -> Spec[SpeakerJudge]:
+def speaker_spec(choice: str) -> JudgeSpec[SpeakerJudge]:
     """`NAME`, `NAME:SOURCE`, or the hub name or folder of a SpeechBrain model."""
     name, _, source = choice.partition(":")
     if name in SPEAKER_JUDGES:
@@ -35,7 +35,7 @@ def speaker_spec(choice: str) -> Spec[SpeakerJudge]:
     )
 
 
-def recogniser_spec(choice: str, language: str) -> Spec[Recogniser]:
+def recogniser_spec(choice: str, language: str) -> JudgeSpec[Recogniser]:
     """`NAME`, `NAME:SOURCE`, or the hub name or folder of any Whisper."""
     name, _, source = choice.partition(":")
     if name in RECOGNISERS:

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
+from besttake.audio.spectra import RATE
 from besttake.errors import ModelError
 from besttake.judges.protocol import SpeakerJudge
 from besttake.keys import file_digest
@@ -24,10 +25,14 @@ WEIGHTS_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f13
 class Ge2eSpec:
     source: str = PACKAGE
     name = "ge2e"
+    rate = RATE
 
     @property
     def files(self) -> Sequence[Files]:
         return [(_InWheel if self.source == PACKAGE else Files)(self.source, [WEIGHTS_FILE])]
+
+    def batch_size(self, device: str) -> int:
+        return 16
 
     def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
         from besttake.judges.ge2e.encoder import Ge2e

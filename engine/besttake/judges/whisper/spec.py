@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import ClassVar
 
 from besttake.errors import InputError
 from besttake.judges.protocol import Recogniser
@@ -37,6 +38,8 @@ class WhisperSpec:
     """Only checked, so that two languages share one loaded model."""
     source: str
 
+    rate: ClassVar[None] = None
+
     @property
     def name(self) -> str:
         return Path(self.source).name
@@ -44,6 +47,9 @@ class WhisperSpec:
     @property
     def files(self) -> Sequence[Files]:
         return [_WhisperFiles(self.source, _FILES, _EXTRAS, self.language)]
+
+    def batch_size(self, device: str) -> int:
+        return 1 if device == "cpu" else 64
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         from besttake.judges.whisper.recogniser import Whisper
