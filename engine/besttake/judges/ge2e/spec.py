@@ -10,7 +10,6 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
-from besttake.audio.spectra import RATE
 from besttake.errors import ModelError
 from besttake.judges.protocol import SpeakerJudge
 from besttake.keys import file_digest
@@ -25,7 +24,7 @@ WEIGHTS_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f13
 class Ge2eSpec:
     source: str = PACKAGE
     name = "ge2e"
-    rate = RATE
+    rate = 16_000
 
     @property
     def files(self) -> Sequence[Files]:
