@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -15,7 +15,7 @@ import yaml
 from safetensors.torch import save_file
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER
-from besttake.judges.ecapa import EcapaSpec
+from besttake.judges.ecapa.spec import EcapaSpec
 
 F5_SIZES = {"dim": 32, "depth": 2, "heads": 2, "dim_head": 16, "ff_mult": 2, "text_dim": 16, "conv_layers": 1}
 ASCII = tuple(map(chr, range(32, 127)))
@@ -43,7 +43,7 @@ pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         yield
@@ -61,7 +61,7 @@ def f5_tensors(
     with warnings.catch_warnings(action="ignore"):
         from f5_tts.model import DiT
 
-    with _seeded(seed):
+    with seeded(seed):
         network = DiT(**(F5_SIZES | sizes), text_num_embeds=symbols)
         # A new network's output layers are zero, which would make every comparison pass.
         for parameter in network.parameters():
@@ -112,7 +112,7 @@ def write_vocos(
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.yaml").write_text(yaml.safe_dump(config))
-    with _seeded(seed):
+    with seeded(seed):
         tensors = Vocos.from_hparams(folder / "config.yaml").state_dict()
     # These are log magnitudes. Raising them brings the noise up to about the level of speech.
     tensors["head.out.bias"][:513] += 1
@@ -120,15 +120,23 @@ def write_vocos(
     return folder
 
 
-def write_ecapa(folder: Path, seed: int = 0) -> Path:
+def write_ecapa(folder: Path, seed: int = 0, edits: Mapping[str, str] | None = None) -> Path:
+    """`edits` are replacements in the text of its configuration."""
     with warnings.catch_warnings(action="ignore"):
-        import speechbrain.lobes.models.ECAPA_TDNN  # noqa: F401
         from hyperpyyaml import load_hyperpyyaml
 
+        from besttake.judges.ecapa.checkpoint import import_speechbrain
+
+        import_speechbrain()
+
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "hyperparams.yaml").write_text(_ECAPA_CONFIG)
-    with _seeded(seed):
-        network = load_hyperpyyaml(_ECAPA_CONFIG)["embedding_model"]
+    config = _ECAPA_CONFIG
+    for old, new in (edits or {}).items():
+        assert old in config
+        config = config.replace(old, new)
+    (folder / "hyperparams.yaml").write_text(config)
+    with seeded(seed):
+        network = load_hyperpyyaml(config)["embedding_model"]
     torch.save(network.state_dict(), folder / "embedding_model.ckpt")
     return folder
 

@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
-from besttake.judges.ecapa import EcapaSpec
+from besttake.judges.ecapa.spec import EcapaSpec
 from besttake.weights import fetch, load
+from tests.support.judges import bursts, plain_speechbrain
 from tests.tiny_models import install_in_hub_cache, write_ecapa
 
 
@@ -25,25 +25,11 @@ def judge(model):
     return load(EcapaSpec(str(model)))
 
 
-def bursts(seconds, seed=0):
-    time = np.arange(round(seconds * 16_000)) / 16_000
-    noise = np.random.default_rng(seed).normal(0, 0.1, len(time))
-    return Audio((noise * np.sin(time * (5 + 9 * seed)) ** 2).astype(np.float32), 16_000)
-
-
 def test_each_clip_of_a_batch_gets_speechbrains_embedding_at_unit_length(model, judge):
-    from speechbrain.inference.classifiers import EncoderClassifier
-    from speechbrain.utils.fetching import FetchConfig
-
-    upstream = EncoderClassifier.from_hparams(
-        str(model), overrides={"pretrained_path": str(model)}, fetch_config=FetchConfig(allow_network=False)
-    )
     clips = [bursts(2), bursts(0.5, seed=1)]
     embeddings = judge.embed(clips)
-    for clip, embedding in zip(clips, embeddings, strict=True):
-        expected = upstream.encode_batch(torch.from_numpy(clip.samples)).flatten().numpy()
-        assert embedding.dtype == np.float32
-        assert np.abs(embedding - expected / np.linalg.norm(expected)).max() < 1e-6
+    assert [embedding.dtype for embedding in embeddings] == [np.float32] * 2
+    assert np.abs(embeddings - plain_speechbrain(model)(clips)).max() < 1e-6
     assert np.linalg.norm(embeddings[0] - embeddings[1]) > 0.01
 
 
@@ -75,7 +61,7 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
 def test_loading_leaves_the_rest_of_the_process_alone(model):
     script = f"""
 import sys, torch
-from besttake.judges.ecapa import EcapaSpec
+from besttake.judges.ecapa.spec import EcapaSpec
 from besttake.weights import load
 load(EcapaSpec({str(model)!r}))
 assert not torch.backends.cuda.matmul.allow_tf32

@@ -1,17 +1,23 @@
 """The recogniser, on Whisper tiny's real weights."""
 
 import pytest
+import soundfile
 
+from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
+from besttake.models.budget import Budget
 from besttake.text.rates import count_errors
 from besttake.weights import fetch, load
 from scripts.make_demo_voice import SENTENCES
+from tests.support.judges import plain_whisper
 
 
 @pytest.fixture(scope="module")
 def whisper():
-    return load(recogniser_spec("whisper-tiny", "en"))
+    whisper = load(recogniser_spec("whisper-tiny", "en"))
+    whisper.reserve(Budget(4), pytest.fail)
+    return whisper
 
 
 def test_a_clip_longer_than_whispers_window_is_heard_to_its_end(whisper, demo_voice):
@@ -37,3 +43,10 @@ def test_the_language_is_the_one_given_and_is_detected_only_when_none_is(whisper
 def test_a_language_that_whisper_lacks_is_refused():
     with pytest.raises(InputError, match="does not know the language 'zu'"):
         fetch(recogniser_spec("whisper-tiny", "zu"))
+
+
+def test_each_clip_of_a_batch_has_its_language_detected_as_transformers_detects_it(whisper, real_speech):
+    paths = [min(folder.glob("*.mp3")) for folder in sorted((real_speech / "speech").iterdir())]
+    clips = [Audio(*soundfile.read(path, dtype="float32")) for path in paths]
+    plain = plain_whisper(fetch(recogniser_spec("whisper-tiny", "en"))[0].folder)
+    assert whisper.transcribe(clips, None) == plain(clips, None)

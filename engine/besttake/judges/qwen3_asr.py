@@ -29,6 +29,7 @@ class Qwen3AsrSpec:
         return [Files(self.source, ["config.json"], ["*.safetensors", "*.json", "*.jinja", "*.txt"])]
 
     def batch_size(self, device: str) -> int:
+        # A CPU gains nothing from a batch, and would only need more memory.
         return 1 if device == "cpu" else 16
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
@@ -45,10 +46,12 @@ class Qwen3Asr:
     def __init__(self, folder: Path, device: str) -> None:
         from transformers import AutoProcessor, Qwen3ASRForConditionalGeneration
 
+        from besttake.models.cuda import precision
+
         self._processor = AutoProcessor.from_pretrained(folder, local_files_only=True)
         self._model, report = Qwen3ASRForConditionalGeneration.from_pretrained(
             folder,
-            dtype="bfloat16" if device.startswith("cuda") else "float32",
+            dtype=precision(device, fits_fp16=False),
             local_files_only=True,
             output_loading_info=True,
         )

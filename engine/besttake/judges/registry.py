@@ -6,7 +6,7 @@ from pathlib import Path
 
 from besttake.errors import InputError
 from besttake.judges import qwen3_asr
-from besttake.judges.ecapa import EcapaSpec
+from besttake.judges.ecapa.spec import EcapaSpec
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
 from besttake.judges.whisper.spec import SIZES, WhisperSpec

@@ -1,59 +1,141 @@
-"""Greedy Whisper decoding through transformers."""
+"""Greedy Whisper transcripts: from our own decoder where it can, and from transformers where it cannot."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from besttake.audio.sound import Audio
+from besttake.judges.whisper.decoder import GreedyDecoder, slot_bytes
+from besttake.judges.whisper.features import LogMel
+from besttake.judges.whisper.prompt import decoder_prompt, options_beyond_greedy
+from besttake.judges.whisper.spec import batch_size
+from besttake.models.budget import Budget, Warn
+from besttake.models.cuda import precision, varying_shapes
+from besttake.models.loading import others_may_load
 
 RATE = 16_000
 WINDOW_S = 30
 # Hindi takes the most tokens, some 20 a second. The cap ends a decoder that has begun to loop.
 TOKENS_PER_S = 28
 MAX_TOKENS = 440
+# Of activations, which sets how many clips the encoder is given at once.
+ENCODER_BYTES = 1.2e9
+_SPECTROGRAM_BYTES = 20e6
+
+
+def token_cap(clip: Audio) -> int:
+    return min(MAX_TOKENS, 16 + int(TOKENS_PER_S * clip.seconds))
 
 
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
-        dtype = torch.float16 if device.startswith("cuda") else torch.float32
         self._processor = WhisperProcessor.from_pretrained(folder, local_files_only=True)
         self._model = WhisperForConditionalGeneration.from_pretrained(
-            folder, dtype=dtype, local_files_only=True
-        )
-        self._model.to(device).eval()
-        self._mel_device = device if device.startswith("cuda") else "cpu"
+            folder, dtype=precision(device, fits_fp16=True), local_files_only=True
+        ).eval()
+        with others_may_load():
+            self._model.to(device)
+        self._device = device
+        self._log_mel = LogMel(self._processor.feature_extractor, device)
+        self._other_options = options_beyond_greedy(self._model.generation_config)
+        self._decoder: GreedyDecoder | None = None
+        self._is_reserved = False
+
+    def reserve(self, budget: Budget, warn: Warn) -> int:
+        if self._other_options:
+            warn(
+                f"This Whisper's generation_config.json sets {', '.join(self._other_options)}, "
+                "so clips are transcribed one at a time, more slowly."
+            )
+            return 1
+        allowed = max(1, budget.memory_bytes / slot_bytes(self._model))
+        slots = int(min(max(1, budget.slots), allowed))
+        if self._decoder and self._decoder.slots > allowed:
+            self._decoder = None
+        self._is_reserved = False
+        self._decoder_for(slots, warn)
+        self._is_reserved = True
+        return slots
 
     def transcribe(self, clips: Sequence[Audio], language: str | None) -> list[str]:
-        # Past one window Whisper needs timestamps to find its way, which would change a short clip's words.
-        short = iter(self._decode([clip for clip in clips if clip.seconds <= WINDOW_S], language))
-        return [
-            next(short) if clip.seconds <= WINDOW_S else self._decode([clip], language)[0] for clip in clips
-        ]
+        fitting = [clip for clip in clips if clip.seconds <= WINDOW_S and not self._other_options]
+        decoded = self._decode(fitting, language) if fitting else {}
+        rows = [decoded[clip] if clip in decoded else self._generate(clip, language) for clip in clips]
+        return list(map(self._text, clips, rows))
 
     @torch.inference_mode()
-    def _decode(self, clips: Sequence[Audio], language: str | None) -> list[str]:
-        if not clips:
-            return []
-        is_long = max(clip.seconds for clip in clips) > WINDOW_S
-        caps = [min(MAX_TOKENS, 16 + int(TOKENS_PER_S * clip.seconds)) for clip in clips]
-        inputs = self._processor.feature_extractor(
-            [clip.at_rate(RATE).samples for clip in clips],
+    def fast_path_error(self) -> float:
+        """Of the logits after the prompt, against those of transformers' forward pass."""
+        noise = Audio(np.random.default_rng(0).normal(0, 0.1, 48_000).astype(np.float32), 24_000)
+        prompt = [allowed[:1] for allowed in decoder_prompt(self._model, None)]
+        decoder = self._decoder_for(1)
+        decoder.decode(self._encode([noise]), prompt, [1])
+        tokens = torch.tensor(prompt, device=self._device).T
+        plain = self._model(**self._plain_features(noise), decoder_input_ids=tokens).logits[0, -1].float()
+        return float((decoder.logits[0] - plain).norm() / plain.norm())
+
+    def _text(self, clip: Audio, tokens: list[int]) -> str:
+        if clip.seconds <= WINDOW_S:
+            first_special = self._processor.tokenizer.eos_token_id
+            tokens = [token for token in tokens if token < first_special][: token_cap(clip)]
+        return self._processor.decode(tokens, skip_special_tokens=True).strip()
+
+    def _decoder_for(self, clips: int, warn: Warn = warnings.warn) -> GreedyDecoder:
+        """A reserved cache stays as it is. Any other grows to what is asked of it."""
+        if not self._decoder or (self._decoder.slots < clips and not self._is_reserved):
+            self._decoder = None  # Both might not fit.
+            self._decoder = GreedyDecoder(self._model, clips, warn)
+        return self._decoder
+
+    def _decode(self, clips: Sequence[Audio], language: str | None) -> dict[Audio, list[int]]:
+        """Leaves out any clip that is not settled by one pass."""
+        prompt = decoder_prompt(self._model, language)
+        decoder = self._decoder_for(min(len(clips), batch_size(self._device)))
+        # Clips of like length end together.
+        clips = sorted(clips, key=token_cap, reverse=True)
+        rows = []
+        for start in range(0, len(clips), decoder.slots):
+            batch = clips[start : start + decoder.slots]
+            rows += decoder.decode(self._encode(batch), prompt, [token_cap(clip) for clip in batch])
+        return {clip: row for clip, row in zip(clips, rows, strict=True) if not self._ends_a_segment(row)}
+
+    def _encode(self, clips: Sequence[Audio]) -> Iterator[Tensor]:
+        config, dtype = self._model.config, self._model.dtype
+        numbers = config.max_source_positions * (2 * config.encoder_ffn_dim + 6 * config.d_model)
+        size = max(1, int(ENCODER_BYTES // (numbers * dtype.itemsize + _SPECTROGRAM_BYTES)))
+        for start in range(0, len(clips), size):
+            with varying_shapes():
+                encoded = self._model.model.encoder(self._log_mel(clips[start : start + size]).to(dtype))
+            yield encoded.last_hidden_state
+
+    def _ends_a_segment(self, tokens: Sequence[int]) -> bool:
+        """At two timestamps in a row, transformers drops what follows and listens again from that time."""
+        no_timestamps = getattr(self._model.generation_config, "no_timestamps_token_id", None)
+        return no_timestamps is not None and any(min(pair) > no_timestamps for pair in pairwise(tokens))
+
+    @torch.inference_mode()
+    def _generate(self, clip: Audio, language: str | None) -> list[int]:
+        # Past one window Whisper needs timestamps to find its way, which would change a short clip's words.
+        options: dict[str, Any] = {"return_timestamps": clip.seconds > WINDOW_S, "num_beams": 1}
+        if getattr(self._model.generation_config, "is_multilingual", False):
+            options |= {"language": language, "task": "transcribe"}
+        features = self._plain_features(clip)
+        return self._model.generate(**features, **options, max_new_tokens=token_cap(clip))[0].tolist()
+
+    def _plain_features(self, clip: Audio) -> Any:
+        is_long = clip.seconds > WINDOW_S
+        return self._processor.feature_extractor(
+            [clip.at_rate(RATE).samples],
             sampling_rate=RATE,
             return_tensors="pt",
             return_attention_mask=True,
             truncation=not is_long,
             padding="longest" if is_long else "max_length",
-            device=self._mel_device,
         ).to(self._model.device, self._model.dtype)
-        options: dict[str, Any] = {"max_new_tokens": max(caps)}
-        if getattr(self._model.generation_config, "is_multilingual", False):
-            options |= {"language": language, "task": "transcribe"}
-        tokens = self._model.generate(**inputs, **options, return_timestamps=is_long, num_beams=1)
-        if not is_long:
-            # Each stops at its own cap, so that what else was in the batch cannot lengthen a loop.
-            first_special = self._processor.tokenizer.eos_token_id
-            tokens = [row[row < first_special][:cap].tolist() for row, cap in zip(tokens, caps, strict=True)]
-        return [text.strip() for text in self._processor.batch_decode(tokens, skip_special_tokens=True)]

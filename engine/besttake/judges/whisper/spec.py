@@ -15,6 +15,11 @@ _FILES = ("config.json", "generation_config.json", "model.safetensors")
 _EXTRAS = ("*processor_config.json", "tokenizer*.json", "*tokens*.json", "vocab.json", "merges.txt")
 
 
+def batch_size(device: str) -> int:
+    # On a CPU the encoder takes most of the time, and a batch would only need more memory.
+    return 1 if device == "cpu" else 64
+
+
 @dataclass(frozen=True)
 class _WhisperFiles(Files):
     """Only the files can tell which languages a Whisper knows."""
@@ -49,7 +54,7 @@ class WhisperSpec:
         return [_WhisperFiles(self.source, _FILES, _EXTRAS, self.language)]
 
     def batch_size(self, device: str) -> int:
-        return 1 if device == "cpu" else 64
+        return batch_size(device)
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         from besttake.judges.whisper.recogniser import Whisper

@@ -1,0 +1,238 @@
+"""Our own Whisper decoder, against transformers' `generate`, on random weights."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensorMode,
+)
+from torch.fx.experimental.proxy_tensor import make_fx
+from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+from besttake.audio.sound import Audio
+from besttake.judges.whisper import decoder
+from besttake.judges.whisper.decoder import GreedyDecoder, slot_bytes
+from besttake.judges.whisper.features import LogMel
+from besttake.judges.whisper.recogniser import Whisper
+from besttake.models.budget import Budget, Cached
+from tests.support.judges import WHISPER_TOKENS, bursts, needs_cuda, plain_whisper, write_whisper
+
+CLIPS = [bursts(0.3, 1, 24_000), bursts(8, 2, 44_100), bursts(0), bursts(30, 3), bursts(3, 4, 24_000)]
+# The ids of a tiny random Whisper's special tokens.
+END, FRENCH, TRANSCRIBE, NO_TIMESTAMPS = 1000, 1008, 1103, 1107
+OLDER = dict.fromkeys(("is_multilingual", "lang_to_id", "task_to_id", "no_timestamps_token_id"))
+GENERATION_CONFIGS = {
+    "English only": OLDER | {"is_multilingual": False, "no_timestamps_token_id": NO_TIMESTAMPS},
+    "older": OLDER,
+    "older, with forced tokens": OLDER | {"forced_decoder_ids": [[1, FRENCH], [2, TRANSCRIBE]]},
+    "older, with detection": {"is_multilingual": None, "forced_decoder_ids": [[1, None], [2, TRANSCRIBE]]},
+    "tuned for one language": {"language": "hindi", "task": "translate", "return_timestamps": True},
+    "nothing suppressed": {"suppress_tokens": [], "begin_suppress_tokens": None},
+    "much suppressed at first": {"begin_suppress_tokens": list(range(950))},
+    "several end tokens": {"eos_token_id": [END]},
+    "repetition penalty": {"repetition_penalty": 1.5},
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_whisper(tmp_path_factory.mktemp("whisper"), "tiny")
+
+
+@pytest.fixture(scope="module")
+def model(folder):
+    return WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
+
+
+@pytest.fixture(scope="module")
+def expected(folder):
+    return one_by_one(folder, CLIPS, "en")
+
+
+@pytest.fixture
+def whisper(folder):
+    return Whisper(folder, "cpu")
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Makes each step a trace, which like a graph replays the same operations on the same tensors."""
+    replays = []
+
+    def traced(step, device, warn):
+        trace = make_fx(lambda: step())()
+        return lambda: replays.append(trace())
+
+    monkeypatch.setattr(decoder, "captured", traced)
+    return replays
+
+
+def one_by_one(folder, clips, language):
+    plain = plain_whisper(folder)
+    return [plain([clip], language)[0] for clip in clips]
+
+
+def test_the_random_whisper_writes_words_that_depend_on_the_clip_up_to_its_cap(expected):
+    assert [len(text.split()) for text in expected] == [
+        24,
+        WHISPER_TOKENS,
+        16,
+        WHISPER_TOKENS,
+        WHISPER_TOKENS,
+    ]
+    assert all(text.replace(" ", "").isalpha() and text.islower() for text in expected)
+    assert len(set(expected)) == len(CLIPS)
+
+
+def test_features_are_those_of_transformers(folder):
+    extractor = WhisperFeatureExtractor.from_pretrained(folder)
+    waves = [clip.at_rate(16_000).samples for clip in CLIPS]
+    plain = extractor(waves, sampling_rate=16_000, return_tensors="pt").input_features
+    assert (LogMel(extractor, "cpu")(CLIPS) - plain).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize("slots", [None, 2, 8])
+def test_any_number_of_clips_get_the_words_of_transformers(whisper, expected, slots):
+    if slots:
+        whisper.reserve(Budget(slots), pytest.fail)
+    assert whisper.transcribe(CLIPS, "en") == expected
+    assert whisper.transcribe([], "en") == []
+
+
+def test_a_replayed_step_gives_the_same_words_and_stops_soon_after_the_last_clip(
+    whisper, folder, expected, steps
+):
+    whisper.reserve(Budget(8), pytest.fail)
+    assert whisper.transcribe(CLIPS, "en") == expected
+    assert WHISPER_TOKENS < len(steps) < 4 + WHISPER_TOKENS + decoder.GRAPH_STEPS_PER_CHECK
+    assert whisper.transcribe(CLIPS[:2], None) == one_by_one(folder, CLIPS[:2], None) != expected[:2]
+
+
+@pytest.mark.parametrize("name", GENERATION_CONFIGS)
+def test_a_generation_config_is_read_as_transformers_reads_it(name, folder, tmp_path):
+    path = shutil.copytree(folder, tmp_path / "whisper") / "generation_config.json"
+    options = json.loads(path.read_text()) | GENERATION_CONFIGS[name]
+    path.write_text(json.dumps({key: value for key, value in options.items() if value is not None}))
+    whisper, warnings = Whisper(path.parent, "cpu"), []
+    whisper.reserve(Budget(2), warnings.append)
+    assert len(warnings) == (name == "repetition penalty")
+    for language in ("en", None):
+        assert whisper.transcribe(CLIPS[:2], language) == one_by_one(path.parent, CLIPS[:2], language)
+
+
+@pytest.mark.parametrize("positions", [[10], [10, 11]])
+def test_timestamps_are_treated_as_transformers_treats_them(positions, folder, tmp_path):
+    path = shutil.copytree(folder, tmp_path / "whisper") / "model.safetensors"
+    tensors = load_file(path)
+    # The timestamp of 20 s comes at these positions, by the channel that otherwise brings the end.
+    tensors["model.decoder.embed_tokens.weight"][NO_TIMESTAMPS + 1001, 0] = -0.5
+    tensors["model.decoder.embed_positions.weight"][positions, 0] = -4000
+    save_file(tensors, path)
+    (text,) = Whisper(path.parent, "cpu").transcribe(CLIPS[1:2], "en")
+    assert [text] == one_by_one(path.parent, CLIPS[1:2], "en")
+    assert len(text.split()) == (WHISPER_TOKENS - 1 if len(positions) == 1 else 14)
+
+
+def test_a_clip_that_is_not_numbers_spoils_neither_its_neighbours_nor_its_slot(whisper, expected):
+    whisper.reserve(Budget(2), pytest.fail)
+    broken = Audio(np.full(24_000, np.nan, np.float32), 24_000)
+    assert whisper.transcribe([CLIPS[1], broken], "en")[0] == expected[1]
+    assert whisper.transcribe(CLIPS[:2], "en") == expected[:2]
+
+
+def test_the_encoder_is_given_only_the_clips_and_only_a_few_at_once(whisper, monkeypatch):
+    monkeypatch.setattr("besttake.judges.whisper.recogniser.ENCODER_BYTES", 50e6)
+    sizes = []
+    whisper._model.model.encoder.conv1.register_forward_pre_hook(
+        lambda _, inputs: sizes.append(len(inputs[0]))
+    )
+    whisper.reserve(Budget(8), pytest.fail)
+    whisper.transcribe(CLIPS, None)
+    assert sizes == [2, 2, 1]
+
+
+def test_a_cache_is_kept_while_it_suits_the_budget(whisper, model, monkeypatch):
+    built = []
+
+    def build(model, slots, warn):
+        built.append(slots)
+        return GreedyDecoder(model, slots, warn)
+
+    monkeypatch.setattr("besttake.judges.whisper.recogniser.GreedyDecoder", build)
+    one = slot_bytes(model)
+    budgets = [Budget(4), Budget(4), Budget(2, 4 * one), Budget(6), Budget(6, 3.5 * one), Budget(6, 0)]
+    assert isinstance(whisper, Cached)
+    assert [whisper.reserve(budget, pytest.fail) for budget in budgets] == [4, 4, 2, 6, 3, 1]
+    assert built == [4, 6, 3, 1]
+
+
+def test_a_slot_is_as_large_as_it_is_said_to_be(model):
+    cached = GreedyDecoder(model, 3, pytest.fail)
+    assert cached._self_cache.nbytes + cached._cross_cache.nbytes == 3 * slot_bytes(model)
+
+
+def test_the_fast_path_error_shows_a_wrong_attention(whisper, folder, monkeypatch):
+    assert whisper.fast_path_error() < 1e-4
+    attend = decoder.cached_attention("cpu", torch.float32)
+    monkeypatch.setattr(decoder, "cached_attention", lambda *_: lambda *qkv: attend(*qkv[:3], qkv[3] + 1))
+    assert Whisper(folder, "cpu").fast_path_error() > 0.01
+
+
+def step_on_fake_tensors(model):
+    with FakeTensorMode(allow_non_fake_inputs=True), torch.inference_mode():
+        GreedyDecoder(model, 3, pytest.fail).step(3)
+
+
+def test_a_step_never_waits_for_the_host_and_has_no_shape_that_depends_on_data(model):
+    step_on_fake_tensors(model)
+
+
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [(lambda x: x.max().item(), DataDependentOutputException), (torch.nonzero, DynamicOutputShapeException)],
+)
+def test_fake_tensors_would_show_either_fault(model, fault, error):
+    hook = model.proj_out.register_forward_hook(lambda _, inputs, logits: fault(logits))
+    with hook, pytest.raises(error):
+        step_on_fake_tensors(model)
+
+
+@pytest.mark.gpu
+@needs_cuda
+def test_on_a_card_the_graph_gives_the_words_of_its_plain_twin(folder, monkeypatch, device="cuda:0"):
+    def transcripts():
+        whisper = Whisper(folder, device)
+        whisper.reserve(Budget(8), pytest.fail)
+        return [whisper.transcribe(CLIPS * 2, language) for language in ("en", None)]
+
+    graphed = transcripts()
+    assert [len(text.split()) for text in graphed[0][:3]] == [24, WHISPER_TOKENS, 16]
+    # Steps of the same shapes run the same kernels, so that not even rounding can differ.
+    monkeypatch.setattr(decoder, "captured", lambda step, *_: lambda: step())
+    assert graphed == transcripts()
+
+
+@pytest.mark.gpu
+@needs_cuda
+def test_on_a_card_in_fp32_the_words_are_those_of_transformers(
+    folder, expected, monkeypatch, device="cuda:0"
+):
+    monkeypatch.setattr("besttake.judges.whisper.recogniser.precision", lambda *_, **__: torch.float32)
+    whisper = Whisper(folder, device)
+    whisper.reserve(Budget(8), pytest.fail)
+    assert whisper.transcribe(CLIPS, "en") == expected
+
+
+@pytest.mark.gpu
+@needs_cuda
+def test_on_a_card_at_full_size_the_logits_are_those_of_transformers(tmp_path, device="cuda:0"):
+    whisper = Whisper(write_whisper(tmp_path, "full"), device)
+    whisper.reserve(Budget(4), pytest.fail)
+    assert whisper.fast_path_error() < 0.02
+    assert [len(text.split()) for text in whisper.transcribe(CLIPS[:2], "en")] == [24, WHISPER_TOKENS]
