@@ -121,7 +121,6 @@ class GreedyDecoder:
         """A prompt is forced, and a language detected, by suppressing every other token at that position."""
         if prompt == self._prompt:
             return
-        self._prompt = []
         vocabulary = torch.arange(self._suppressed.shape[1])
 
         def among(tokens: list[int]) -> Tensor:
