@@ -1,4 +1,4 @@
-"""Write the pinned requirements of every engine that has its own environment.
+"""Write the pinned requirements of every engine that has its own environment, and of the tests' oracle.
 
     uv run python scripts/pin_environments.py
 
@@ -10,23 +10,33 @@ import subprocess
 import sys
 import tempfile
 from importlib.metadata import version
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from uv import find_uv_bin
 
 from besttake.engines import registry  # noqa: F401
 from besttake.engines.apart.environments import BASICS, requirements_of
 from besttake.engines.cloner import Cloner
+from tests.support import qwen3_oracle
 
 TORCH = [f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "torchaudio")]
 FLAGS = ["--universal", "--python-version=3.11", "--python", sys.executable, "--no-header", "--no-annotate"]
 
+
+def write_pins(packages, path):
+    own, *needs = packages
+    pins = subprocess.check_output(
+        [find_uv_bin(), "pip", "compile", "--quiet", *FLAGS, "-"],
+        input="\n".join([*BASICS, *TORCH, *needs]),
+        cwd=tempfile.gettempdir(),
+        text=True,
+    )
+    path.write_text(f"# Written by scripts/pin_environments.py.\n{own}\n{pins}")
+
+
 for kind in Cloner.__subclasses__():
     if kind.packages:
-        own, *needs = kind.packages
-        pins = subprocess.check_output(
-            [find_uv_bin(), "pip", "compile", "--quiet", *FLAGS, "-"],
-            input="\n".join([*BASICS, *TORCH, *needs]),
-            cwd=tempfile.gettempdir(),
-            text=True,
-        )
-        requirements_of(kind.name).write_text(f"# Written by scripts/pin_environments.py.\n{own}\n{pins}")
+        write_pins(kind.packages, requirements_of(kind.name))
+write_pins(qwen3_oracle.PACKAGES, qwen3_oracle.REQUIREMENTS)

@@ -78,50 +78,6 @@ def _loud(model):
                 module.bias.zero_()
 
 
-def qwen3_tts(folder):
-    from qwen_tts.core import Qwen3TTSTokenizerV2Config, Qwen3TTSTokenizerV2Model
-    from qwen_tts.core.models import Qwen3TTSConfig, Qwen3TTSForConditionalGeneration
-    from transformers import EncodecFeatureExtractor
-
-    tokenizer, codes, groups = _byte_tokenizer(folder, CHAT), 32, 2
-    specials = ("eos_token", "think", "nothink", "think_bos", "think_eos", "pad", "bos")
-    talker = TRANSFORMER | {f"codec_{name}_id": codes + index for index, name in enumerate(specials)}
-    talker |= {
-        "vocab_size": codes + 1024,
-        "text_vocab_size": len(tokenizer) + 3,
-        "text_hidden_size": 32,
-        "num_code_groups": groups,
-        "spk_id": {},
-        "codec_language_id": {"english": codes + 20, "french": codes + 21, "chinese": codes + 22},
-        "rope_scaling": {"rope_type": "default", "interleaved": True, "mrope_section": [4, 2, 2]},
-        "code_predictor_config": TRANSFORMER | {"vocab_size": codes, "num_code_groups": groups},
-    }
-    config = {
-        "model_type": "qwen3_tts",
-        "tts_model_type": "base",
-        "tokenizer_type": "qwen3_tts_tokenizer_12hz",
-        "talker_config": talker,
-        "speaker_encoder_config": {"enc_dim": 32, "enc_channels": [16, 16, 16, 16, 48]},
-        **{f"tts_{name}_token_id": len(tokenizer) + i for i, name in enumerate(("pad", "bos", "eos"))},
-    }
-    _save(Qwen3TTSForConditionalGeneration(Qwen3TTSConfig(**config)), folder, config)
-    (folder / "generation_config.json").write_text("{}")
-
-    shared = TRANSFORMER | {"codebook_size": codes, "codebook_dim": 16, "num_quantizers": groups}
-    config = {
-        "model_type": "qwen3_tts_tokenizer_12hz",
-        "encoder_valid_num_quantizers": groups,
-        "encoder_config": shared
-        | {"num_filters": 2, "vector_quantization_hidden_dimension": 16, "upsample_groups": 32},
-        "decoder_config": shared | {"latent_dim": 32, "decoder_dim": 32},
-    }
-    codec = Qwen3TTSTokenizerV2Model(Qwen3TTSTokenizerV2Config(**config))
-    _fill_codebooks(codec)
-    _loud(codec)
-    _save(codec, folder / "speech_tokenizer", config)
-    EncodecFeatureExtractor().save_pretrained(folder / "speech_tokenizer")
-
-
 def omnivoice(folder):
     from omnivoice import OmniVoice, OmniVoiceConfig
     from transformers import (

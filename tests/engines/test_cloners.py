@@ -17,10 +17,11 @@ from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import recogniser_spec
 from besttake.weights import load
 from tests.run.test_real_models import besttake, written_lines
+from tests.support.qwen3 import write_qwen3
 from tests.tiny_cloners import write_checkpoint
 
 pytestmark = pytest.mark.engines
-TINY = ["qwen3-tts", "omnivoice", "voxcpm", "cosyvoice"]
+TINY = ["omnivoice", "voxcpm", "cosyvoice"]
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def alike(one, other):
 
 @pytest.mark.parametrize("name", TINY)
 def test_a_take_depends_on_its_seed_text_and_slice_and_not_on_its_batch(name, checkpoint, slices):
-    options = {"omnivoice": {"steps": 4}, "qwen3-tts": {}}.get(name, {"transcript": True})
+    options = {"omnivoice": {"steps": 4}}.get(name, {"transcript": True})
     engine = loaded(name, checkpoint(name), **options)
     first = Request("The bus is late again, and so we walk.", 1, slices[0])
     requests = [first, replace(first, seed=2), replace(first, spoken="No, we will not wait for it.")]
@@ -61,18 +62,8 @@ def test_a_take_depends_on_its_seed_text_and_slice_and_not_on_its_batch(name, ch
     assert together[0].rate == engine_spec(name, "en", {}).rate
     assert together[0].samples.std() > 1e-4
     assert not alike(together[0], together[1])
-    # Two of the tiny language models are too weak for another text to change the tokens that they draw.
-    assert not any(
-        alike(together[0], other) for other in together[2 + (name in ("cosyvoice", "qwen3-tts")) :]
-    )
-
-
-def test_qwen3_tts_rejects_the_takes_of_a_batch_that_reach_their_own_cap(checkpoint, slices):
-    requests = [Request("a", seed, slices[0]) for seed in range(15)]
-    longer = Request("a much longer line, whose cap is the batch's", 0, slices[0])
-    *takes, _ = loaded("qwen3-tts", checkpoint("qwen3-tts"), "fr").speak([*requests, longer])
-    assert None in takes
-    assert 0 < max(take.seconds for take in takes if take) < 3.2
+    # CosyVoice's tiny language model is too weak for another text to change the tokens that it draws.
+    assert not any(alike(together[0], other) for other in together[2 + (name == "cosyvoice") :])
 
 
 def test_cosyvoice_is_cut_off_by_our_cap_and_refuses_weights_with_tensors_missing(
@@ -131,7 +122,8 @@ def test_qwen3_asr_hears_a_clip_alike_alone_and_in_a_batch(checkpoint, slices):
 def test_the_engines_compete_in_one_job_with_no_network(checkpoint, demo_voice, tmp_path):
     (tmp_path / "voice.wav").write_bytes(to_bytes(demo_voice.window(0, 500).audio, "WAV"))
     (tmp_path / "fr.txt").write_text("Le café.\nIl pleut.\n", encoding="utf-8")
-    engines = [f"{name}:{checkpoint(name)}" for name in TINY]
+    engines = [f"qwen3-tts:{write_qwen3(tmp_path / 'qwen3-tts')}"]
+    engines += [f"{name}:{checkpoint(name)}" for name in TINY]
     (tmp_path / "job.toml").write_text(
         f"preset = 'cpu'\ntext = 'fr.txt'\nlanguage = 'fr'\nvoices = 'voice.wav'\nout = 'out'\ntakes = 4\n"
         f"audition = 0\nextra_takes = 0\nengine = {engines}\nasr = 'qwen3-asr:{checkpoint('qwen3-asr')}'\n"
@@ -145,4 +137,6 @@ def test_the_engines_compete_in_one_job_with_no_network(checkpoint, demo_voice, 
     assert (outcome.json["files"], outcome.json["takes_made"]) == (2, 8)
     out = tmp_path / "out"
     assert {soundfile.info(out / line["file"]).samplerate for line in written_lines(out)} == {48_000}
-    assert "transformers==4.57.3" in json.loads((out / "run.json").read_bytes())["environments"]["qwen3-tts"]
+    environments = json.loads((out / "run.json").read_bytes())["environments"]
+    assert sorted(environments) == ["cosyvoice", "voxcpm"]
+    assert "voxcpm==2.0.3" in environments["voxcpm"]

@@ -50,7 +50,9 @@ class Turn:
     prompt: Any
 
 
-class Cloner(ABC, Generic[Options]):
+class CloningModel(Generic[Options]):
+    """What is known of a model before it is loaded, whether a package runs it or code of our own."""
+
     name: ClassVar[str]
     options_type: ClassVar[type[ClonerOptions]]
     source: ClassVar[str]
@@ -63,17 +65,6 @@ class Cloner(ABC, Generic[Options]):
     """Unicode's names for those that it reads. With none, it reads any."""
     rate: ClassVar[int] = 24_000
     max_chunk_s: ClassVar[float] = 15.0
-    gpu_batch: ClassVar[int] = 1
-    packages: ClassVar[Sequence[str]] = ()
-    """For an environment of its own: its package, and then what that needs in order to speak and learn."""
-
-    def __init__(self, folder: Path, device: str, language: str, options: Options) -> None:
-        from besttake.engines.batches import Batcher
-
-        self.device, self.language, self.options = device, self.languages.get(language, language), options
-        self._batcher = Batcher(self.gpu_batch, self.name, device)
-        self._prompts: LRUCache[tuple[str, str], Any] = LRUCache(CACHED_PROMPTS)
-        self.open(folder)
 
     @classmethod
     def default_source(cls, language: str) -> str:
@@ -88,6 +79,27 @@ class Cloner(ABC, Generic[Options]):
         known = "".join(rf"\p{{{script}}}" for script in (*cls.scripts, "Common", "Inherited"))
         pattern = rf"\ufffd|[^{known}]" if cls.scripts else r"\ufffd"
         return "".join(dict.fromkeys(regex.findall(pattern, text)))
+
+    @classmethod
+    def prepare_slice(cls, slice_: Reference) -> tuple[Audio, str]:
+        """Its sound and transcript as the model gets them. A transcript that it cannot read is left out."""
+        samples, rate = slice_.audio.samples, slice_.audio.rate
+        audio = Audio(np.pad(samples, (0, round(CLOSING_SILENCE_S * rate))), rate)
+        return audio, "" if cls.unspeakable(slice_.transcript) else plain(slice_.transcript)
+
+
+class Cloner(CloningModel[Options], ABC):
+    gpu_batch: ClassVar[int] = 1
+    packages: ClassVar[Sequence[str]] = ()
+    """For an environment of its own: its package, and then what that needs in order to speak and learn."""
+
+    def __init__(self, folder: Path, device: str, language: str, options: Options) -> None:
+        from besttake.engines.batches import Batcher
+
+        self.device, self.language, self.options = device, self.languages.get(language, language), options
+        self._batcher = Batcher(self.gpu_batch, self.name, device)
+        self._prompts: LRUCache[tuple[str, str], Any] = LRUCache(CACHED_PROMPTS)
+        self.open(folder)
 
     @abstractmethod
     def open(self, folder: Path) -> None:
@@ -123,12 +135,9 @@ class Cloner(ABC, Generic[Options]):
         import torch
 
         if (key := (slice_.key, slice_.transcript)) not in self._prompts:
-            samples, rate = slice_.audio.samples, slice_.audio.rate
-            audio = Audio(np.pad(samples, (0, round(CLOSING_SILENCE_S * rate))), rate)
             # Some encoders draw noise, and which take first wants a slice must not matter.
             torch.manual_seed(0)
-            transcript = "" if self.unspeakable(slice_.transcript) else plain(slice_.transcript)
-            self._prompts[key] = self.prompt(audio, transcript)
+            self._prompts[key] = self.prompt(*self.prepare_slice(slice_))
         return self._prompts[key]
 
 

@@ -1,4 +1,4 @@
-"""The spec of any `Cloner`."""
+"""The spec of any `Cloner`, and the part of it that holds for any `CloningModel`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 
 from besttake.engines.adapted import Adapted, read_card
 from besttake.engines.apart.environments import requirements_of
-from besttake.engines.cloner import Cloner, ClonerOptions
+from besttake.engines.cloner import Cloner, ClonerOptions, CloningModel
 from besttake.engines.protocol import Engine
 from besttake.errors import LanguageError
 from besttake.weights import Files, Weights, check_source
@@ -17,8 +17,8 @@ MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
-class ClonerSpec:
-    kind: type[Cloner[Any]]
+class CloningSpec:
+    kind: type[CloningModel[Any]]
     language: str
     options: ClonerOptions
 
@@ -51,10 +51,6 @@ class ClonerSpec:
         return self.kind.max_chunk_s
 
     @property
-    def requirements(self) -> Path | None:
-        return requirements_of(self.name) if self.kind.packages else None
-
-    @property
     def needs_transcript(self) -> bool:
         return self.kind.needs_transcript(self.options)
 
@@ -73,12 +69,21 @@ class ClonerSpec:
     def _card(self) -> Adapted | None:
         return read_card(self.options.model) if self.options.model else None
 
-    def batch_size(self, device: str) -> int:
-        return self.kind.gpu_batch if device.startswith("cuda") else 1
-
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         learnt = self._card.characters if self._card else ""
         return "".join(char for char in self.kind.unspeakable(spoken) if char not in learnt)
+
+
+@dataclass(frozen=True)
+class ClonerSpec(CloningSpec):
+    kind: type[Cloner[Any]]
+
+    @property
+    def requirements(self) -> Path | None:
+        return requirements_of(self.name) if self.kind.packages else None
+
+    def batch_size(self, device: str) -> int:
+        return self.kind.gpu_batch if device.startswith("cuda") else 1
 
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
         if not self.requirements:

@@ -14,7 +14,7 @@ from besttake.engines.f5 import spec as f5
 from besttake.engines.kokoro import spec as kokoro
 from besttake.engines.omnivoice import OmniVoice
 from besttake.engines.protocol import EngineSpec
-from besttake.engines.qwen3_tts import Qwen3Tts
+from besttake.engines.qwen3_tts import spec as qwen3_tts
 from besttake.engines.voxcpm import VoxCpm
 from besttake.errors import InputError
 from besttake.settings import Settings
@@ -41,7 +41,7 @@ ENGINES = {
     "f5": Entry(f5.Options, f5.configure, checkpoints.LANGUAGES),
     "kokoro": Entry(kokoro.Options, kokoro.configure, kokoro.LANGUAGES, cpu_only=True),
     "omnivoice": Entry.of(OmniVoice),
-    "qwen3-tts": Entry.of(Qwen3Tts),
+    "qwen3-tts": Entry(qwen3_tts.Options, qwen3_tts.configure, qwen3_tts.Qwen3Tts.languages),
     "voxcpm": Entry.of(VoxCpm),
 }
 

@@ -1,10 +1,14 @@
 """All that is particular to CUDA. Each part has a plain twin, which any other device gets."""
 
-from collections.abc import Callable, Iterator
+import gc
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
@@ -16,10 +20,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 """From one query a slot, [slots, heads, width], the cache's keys and values, each [slots, positions,
 key heads, width], and how many positions of each slot are filled, to [slots, heads * width]."""
+AttendPacked = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From the queries, keys and values of sequences that lie end to end, each [tokens, heads, width], to
+[tokens, heads * width]."""
+Download = Callable[[], NDArray[Any]]
+"""Waits for a tensor that is on its way to the host, and for no work that was queued after it."""
 
 
 def is_cuda(device: str | torch.device) -> bool:
     return torch.device(device).type == "cuda"
+
+
+def wants_fixed_shapes(device: str | torch.device) -> bool:
+    """A card picks its kernels by shape, and they round differently. On a CPU, padding is only a cost."""
+    return is_cuda(device)
 
 
 def precision(device: str | torch.device, fits_fp16: bool) -> torch.dtype:
@@ -31,13 +45,40 @@ def precision(device: str | torch.device, fits_fp16: bool) -> torch.dtype:
     return torch.bfloat16 if _is_ampere_or_later(device) else torch.float32
 
 
+def upload(array: NDArray[Any], device: str | torch.device) -> Tensor:
+    """Through pinned memory, since a plain copy waits for all the work that is queued on the card."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if is_cuda(device) else tensor.to(device)
+
+
+def download(tensor: Tensor) -> Download:
+    """The tensor must not be written to afterwards, since on a CPU the array shares its memory."""
+    if not tensor.is_cuda:
+        return tensor.cpu().numpy
+    pinned = torch.empty(tensor.shape, dtype=tensor.dtype, pin_memory=True).copy_(tensor, non_blocking=True)
+    copied = torch.cuda.current_stream(tensor.device).record_event()
+
+    def wait() -> NDArray[Any]:
+        copied.synchronize()
+        return pinned.numpy()
+
+    return wait
+
+
+def release_memory(device: str | torch.device) -> None:
+    """Hand back what dropped tensors and graphs held, so that it counts as free."""
+    if is_cuda(device):
+        gc.collect()
+        torch.cuda.empty_cache()
+
+
 def captured(step: Callable[[], None], device: str | torch.device, warn: Warn) -> Callable[[], None]:
     """`step` as one CUDA graph. It is run once first, so its state must be such that this does no harm."""
     if not is_cuda(device):
         return step
     step()  # This compiles, and sets cuBLAS up, neither of which a capture allows.
     try:
-        return _capture(step)
+        return _capture(step, device)
     except RuntimeError as error:
         if is_out_of_memory(error):
             raise
@@ -72,8 +113,7 @@ class Compiler:
 
 
 def cached_attention(device: str | torch.device, dtype: torch.dtype) -> Attend:
-    has_flash = is_cuda(device) and dtype != torch.float32 and _is_ampere_or_later(device)
-    return attend_flash if has_flash and torch.backends.cuda.is_flash_attention_available() else attend_padded
+    return attend_flash if _has_flash(device, dtype) else attend_padded
 
 
 def attend_padded(queries: Tensor, keys: Tensor, values: Tensor, lengths: Tensor) -> Tensor:
@@ -95,6 +135,42 @@ def attend_flash(queries: Tensor, keys: Tensor, values: Tensor, lengths: Tensor)
     return attended.flatten(1)
 
 
+def packed_attention(
+    lengths: Sequence[int], window: int | None, device: str | torch.device, dtype: torch.dtype
+) -> AttendPacked:
+    """Causal, within each sequence. A token sees the last `window` tokens, itself among them, or all."""
+    if not _has_flash(device, dtype):
+        return partial(attend_each, lengths, window)
+    return partial(attend_packed_flash, upload(np.cumsum([0, *lengths], dtype=np.int32), device), window)
+
+
+def attend_each(
+    lengths: Sequence[int], window: int | None, queries: Tensor, keys: Tensor, values: Tensor
+) -> Tensor:
+    def attend(*sequence: Tensor) -> Tensor:
+        length, seen = len(sequence[0]), None
+        if window and length > window:
+            seen = queries.new_ones(length, length, dtype=torch.bool).tril().triu(1 - window)
+        q, k, v = (each.transpose(0, 1)[None] for each in sequence)
+        attended = scaled_dot_product_attention(q, k, v, seen, is_causal=seen is None, enable_gqa=True)
+        return attended[0].transpose(0, 1).flatten(1)
+
+    with varying_shapes():
+        return torch.cat(list(map(attend, *(each.split(list(lengths)) for each in (queries, keys, values)))))
+
+
+def attend_packed_flash(
+    starts: Tensor, window: int | None, queries: Tensor, keys: Tensor, values: Tensor
+) -> Tensor:
+    # The longest sequence picks the kernel. A bound that is the same for any neighbours stands in for it.
+    longest = len(queries)
+    attended, *_ = torch.ops.aten._flash_attention_forward(
+        queries, keys, values, starts, starts, longest, longest, 0.0, True, False,
+        window_size_left=window - 1 if window else -1, window_size_right=0,
+    )  # fmt: skip
+    return attended.flatten(1)
+
+
 @contextmanager
 def varying_shapes() -> Iterator[None]:
     """Keep cuDNN away from convolutions and attention, since it builds a plan for each new shape."""
@@ -106,15 +182,21 @@ def varying_shapes() -> Iterator[None]:
         torch.backends.cudnn.enabled = was_enabled
 
 
-def _capture(step: Callable[[], None]) -> Callable[[], None]:
+def _capture(step: Callable[[], None], device: str | torch.device) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
-    # The outer block puts the stream back, which a failed capture does not.
+    # The second block puts the stream back, which a failed capture does not.
     with (
+        torch.cuda.device(device),
         torch.cuda.stream(torch.cuda.current_stream()),
         torch.cuda.graph(graph, capture_error_mode="thread_local"),
     ):
         step()
     return graph.replay
+
+
+def _has_flash(device: str | torch.device, dtype: torch.dtype) -> bool:
+    suits = is_cuda(device) and dtype != torch.float32 and _is_ampere_or_later(device)
+    return suits and torch.backends.cuda.is_flash_attention_available()
 
 
 def _is_ampere_or_later(device: str | torch.device) -> bool:

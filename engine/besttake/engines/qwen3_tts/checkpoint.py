@@ -1,0 +1,64 @@
+"""Strict loading: every tensor of a file is asked for once, by name and shape."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from besttake.errors import ModelError, first_line
+from besttake.models.loading import read_tensors
+
+
+class Affine(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The tensors under one prefix. One that is taken is let go of, so fusing leaves no second copy."""
+
+    path: Path
+    tensors: dict[str, Tensor]
+    dtype: torch.dtype
+    prefix: str = ""
+
+    @classmethod
+    def read(cls, path: Path, device: str, dtype: torch.dtype) -> "Checkpoint":
+        try:
+            return cls(path, read_tensors(path, device, dtype), dtype)
+        except SafetensorError as error:
+            raise ModelError(f"{path}: damaged ({first_line(error)}). Fetch it again.") from None
+
+    def __truediv__(self, name: str | int) -> "Checkpoint":
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def to(self, dtype: torch.dtype) -> "Checkpoint":
+        return replace(self, dtype=dtype)
+
+    def take(self, name: str, *shape: int) -> Tensor:
+        name = self.prefix + name
+        if name not in self.tensors:
+            raise self._error(f"it lacks the tensor {name}")
+        if (tensor := self.tensors.pop(name)).shape != shape:
+            raise self._error(f"{name} has the shape {[*tensor.shape]}, and config.json asks for {[*shape]}")
+        return tensor.to(self.dtype)
+
+    def affine(self, name: str, *shape: int) -> Affine:
+        return Affine(self.take(f"{name}.weight", *shape), self.take(f"{name}.bias", shape[0]))
+
+    def codebook(self, sums: str, size: int, width: int) -> Tensor:
+        """It is stored as training left it: for each entry, a sum of vectors and their count."""
+        exact = self.to(torch.float32)
+        counts = exact.take("cluster_usage", size).clamp(min=1e-5)
+        return (exact.take(sums, size, width) / counts[:, None]).to(self.dtype)
+
+    def check_all_taken(self) -> None:
+        if self.tensors:
+            raise self._error(f"the model has no place for the tensor {min(self.tensors)}")
+
+    def _error(self, problem: str) -> ModelError:
+        return ModelError(f"{self.path}: {problem}. Fetch it again, or name another model.")

@@ -1,0 +1,131 @@
+"""Qwen3-TTS as a rolling batch: a request becomes a prompt, then codes in a slot, and then sound.
+
+A step returns with its work still queued on the device, so a card stays busy while the caller does its own.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from besttake.audio.sound import Audio
+from besttake.engines.cloner import cap_s
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.qwen3_tts import fast_path
+from besttake.engines.qwen3_tts.batch import time_slice
+from besttake.engines.qwen3_tts.checkpoint import Checkpoint
+from besttake.engines.qwen3_tts.codec import Codec
+from besttake.engines.qwen3_tts.config import (
+    CodecConfig,
+    GenerationConfig,
+    frames_in,
+    read_config,
+    read_model_config,
+)
+from besttake.engines.qwen3_tts.mimi import MimiEncoder
+from besttake.engines.qwen3_tts.prompts import PromptBuilder
+from besttake.engines.qwen3_tts.sampling import uniforms
+from besttake.engines.qwen3_tts.scheduler import Scheduler
+from besttake.engines.qwen3_tts.sizing import COMPILE_FROM_S, choose_sizes
+from besttake.engines.qwen3_tts.slots import Generation, slot_bytes
+from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
+from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.engines.qwen3_tts.talker import Talker
+from besttake.errors import is_out_of_memory
+from besttake.models import cuda
+from besttake.models.budget import Budget, Warn
+
+
+class Qwen3Engine:
+    @torch.inference_mode()
+    def __init__(self, folder: Path, device: str, generation: GenerationConfig, transcript: bool) -> None:
+        config = read_model_config(folder)
+        codec_config = read_config(CodecConfig, folder / "speech_tokenizer" / "config.json")
+        # fp16 overflows in the code predictor. The encoders run once a slice, so they can afford fp32.
+        dtype = cuda.precision(device, fits_fp16=False)
+        model = Checkpoint.read(folder / "model.safetensors", device, dtype)
+        self._talker = Talker(model / "talker", config.talker_config, generation)
+        speaker = SpeakerEncoder(model.to(torch.float32) / "speaker_encoder", config.speaker_encoder_config)
+        model.check_all_taken()
+        codec = Checkpoint.read(folder / "speech_tokenizer" / "model.safetensors", device, torch.float32)
+        mimi = MimiEncoder(codec / "encoder", codec_config.encoder_config, self._talker.groups)
+        self._codec = Codec(codec.to(dtype) / "decoder", codec_config.decoder_config)
+        codec.check_all_taken()
+        cuda.release_memory(device)
+
+        self._prompts = PromptBuilder(folder, config, speaker, mimi, transcript)
+        self._requests: deque[tuple[str, Request]] = deque()
+        self._scheduler: Scheduler | None = None
+        self._can_compile = cuda.is_cuda(device)
+        self.frames = 0
+        """Run so far, by either cache."""
+        self.slot_frames = 0
+        """The sum, over those frames, of the slots that made codes."""
+
+    @torch.inference_mode()
+    def reserve(self, budget: Budget, warn: Warn) -> int:
+        bytes_of = partial(slot_bytes, self._talker)
+        sizes = choose_sizes(budget, bytes_of)
+        compiles = self._can_compile and budget.speech_s >= COMPILE_FROM_S
+        if not (self._scheduler and self._scheduler.suits(sizes, budget.memory_bytes, compiles)):
+            self._scheduler = None
+            cuda.release_memory(self._talker.device)
+            self._scheduler = Scheduler(self._talker, self._codec, sizes, compiles, warn)
+            if compiles:
+                self.fast_path_error()  # It meets every shape, so no step has to stop and compile.
+                self._can_compile = self._scheduler.is_compiled
+        self._scheduler.warn = warn
+        return sizes.main.slots
+
+    def add(self, requests: Mapping[str, Request]) -> None:
+        self._requests.extend(requests.items())
+
+    @torch.inference_mode()
+    def step(self) -> Mapping[str, Audio | Exception | None]:
+        scheduler = self._reserved()
+        progress = scheduler.step()
+        self.frames += progress.frames
+        self.slot_frames += progress.slot_frames
+        takes: dict[str, Audio | Exception | None] = {
+            key: None if sound is None else Audio(sound, Qwen3Tts.rate)
+            for key, sound in progress.takes.items()
+        }
+        # The next prompts are built last, while the device is at work.
+        for _ in time_slice():
+            if not (self._requests and scheduler.wants_more):
+                break
+            key, request = self._requests.popleft()
+            try:
+                scheduler.add(self._begin(key, request))
+            except Exception as error:  # Whatever is wrong with one request, the others go on.
+                if is_out_of_memory(error):
+                    raise
+                takes[key] = error
+        return takes
+
+    @torch.inference_mode()
+    def fast_path_error(self) -> float:
+        """It needs the slots, so it is called between `reserve` and a job, or after one."""
+        scheduler = self._reserved()
+        if scheduler.main.running:
+            raise RuntimeError("The fast path cannot be checked while takes are under way.")
+        noise = np.random.default_rng(0).normal(0, 0.1, Qwen3Tts.rate).astype(np.float32)
+        slice_ = Reference("fast path", Audio(noise, Qwen3Tts.rate), "Hush.")
+        take = self._begin("", Request("The bus is late.", 0, slice_))
+        return max(
+            fast_path.talker_error(self._talker, scheduler.main, take),
+            fast_path.codec_error(self._codec, scheduler.codec_queue),
+        )
+
+    def _begin(self, key: str, request: Request) -> Generation:
+        groups, most_frames = self._talker.groups, frames_in(cap_s(request.spoken))
+        numbers = uniforms(request.seed, most_frames, groups, self._talker.generation)
+        return Generation(key, self._prompts.build(request), numbers, np.zeros((0, groups), np.int16))
+
+    def _reserved(self) -> Scheduler:
+        if not self._scheduler:
+            raise RuntimeError("The engine has no cache yet. Call reserve() first.")
+        return self._scheduler

@@ -1,0 +1,128 @@
+"""From a request to what the talker reads: a track of text tokens, and a track of codes beside it.
+
+    text    role (3)   pad    pad         pad        pad         pad       bos   transcript, text, eos, pads
+    codes              think  think_bos   language   think_eos   speaker   pad   bos, the slice, the take
+
+Without a transcript, the slice's frames are left out too, and the speaker's embedding stands alone.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from cachetools import LRUCache
+from numpy.typing import NDArray
+from tokenizers import Regex, pre_tokenizers
+from torch import Tensor
+from transformers import Qwen2Tokenizer
+
+from besttake.engines.cloner import plain
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.qwen3_tts.config import ModelConfig
+from besttake.engines.qwen3_tts.mimi import MimiEncoder
+from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
+from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.engines.qwen3_tts.talker import NO_CODE
+from besttake.errors import InputError, LanguageError, ModelError
+from besttake.models import cuda
+
+Codes = NDArray[np.int16]
+"""[frames, groups]"""
+
+ROLE = "<|im_start|>assistant\n"
+SPEAKER_POSITION = 7
+HEADER_POSITIONS = 10
+"""Those before the slice's frames."""
+CACHED_SLICES = 4096
+"""Each is some 12 kB."""
+
+_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+# The makers load their tokenizer with `fix_mistral_regex`, which puts Mistral's way of splitting words in
+# the place of Qwen's. It splits `McCoy` and keeps `'tis` whole. Newer transformers ignore the flag for Qwen.
+_WORDS = (
+    rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*"
+    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedSlice:
+    speaker: Tensor
+    transcript: list[int]
+    frames: int
+    codes: cuda.Download
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    slice: EncodedSlice
+    tokens: list[int]
+    """The text track, up to the first of the pads that fill the rest of it."""
+    header: list[int]
+    """The first code of each position before the slice's frames."""
+
+    def __len__(self) -> int:
+        return HEADER_POSITIONS + self.slice.frames
+
+    def text_track(self, positions: int) -> NDArray[np.int64]:
+        track = np.full(positions, self.tokens[-1], np.int64)
+        track[: len(self.tokens)] = self.tokens[:positions]
+        return track
+
+    def code_track(self, made: Codes) -> Codes:
+        header = np.full((HEADER_POSITIONS, made.shape[1]), NO_CODE, np.int16)
+        header[:, 0] = self.header
+        return np.concatenate([header, self.slice.codes(), made])
+
+
+class PromptBuilder:
+    def __init__(
+        self, folder: Path, config: ModelConfig, speaker: SpeakerEncoder, mimi: MimiEncoder, transcript: bool
+    ) -> None:
+        self._config, self._speaker, self._mimi, self._uses_transcript = config, speaker, mimi, transcript
+        self._slices: LRUCache[tuple[str, str], EncodedSlice] = LRUCache(CACHED_SLICES)
+        self._tokenizer = Qwen2Tokenizer.from_pretrained(folder, local_files_only=True).backend_tokenizer
+        self._tokenizer.pre_tokenizer[0] = pre_tokenizers.Split(Regex(_WORDS), "isolated")
+        self._role = self._tokenize(ROLE)
+        if len(self._role) != 3:
+            raise ModelError(
+                f"{folder}: its tokenizer is missing, or is not Qwen's. "
+                "Add vocab.json, merges.txt and tokenizer_config.json."
+            )
+
+    def build(self, request: Request) -> Prompt:
+        config, talker = self._config, self._config.talker_config
+        language = talker.codec_language_id.get(Qwen3Tts.languages.get(request.language, "").lower())
+        if language is None:
+            raise LanguageError(
+                f"This Qwen3-TTS does not speak {request.language!r}. Choose another --engine."
+            )
+        if (key := (request.slice.key, request.slice.transcript)) not in self._slices:
+            self._slices[key] = self._encode(request.slice)
+        slice_, pad = self._slices[key], config.tts_pad_token_id
+        text = [*slice_.transcript, *self._tokenize(plain(request.spoken))]
+        thought = [talker.codec_think_id, talker.codec_think_bos_id, language, talker.codec_think_eos_id]
+        return Prompt(
+            slice_,
+            [*self._role, *[pad] * 5, config.tts_bos_token_id, *text, config.tts_eos_token_id, pad],
+            [*[NO_CODE] * 3, *thought, NO_CODE, talker.codec_pad_id, talker.codec_bos_id],
+        )
+
+    def _encode(self, slice_: Reference) -> EncodedSlice:
+        audio, transcript = Qwen3Tts.prepare_slice(slice_)
+        samples = audio.at_rate(Qwen3Tts.rate).samples
+        # A NaN would stay in the slot's cache, and no mask keeps it from the next take there.
+        with np.errstate(over="ignore"):
+            if not np.isfinite(np.square(samples).sum()):
+                raise InputError("A slice has samples that are not finite. Check its recording.")
+        with cuda.varying_shapes():
+            speaker = self._speaker.embed(samples)
+            if not (transcript and self._uses_transcript):
+                no_codes = torch.zeros(0, self._config.talker_config.num_code_groups, dtype=torch.int16)
+                return EncodedSlice(speaker, [], 0, cuda.download(no_codes))
+            codes = self._mimi.encode(cuda.upload(samples, speaker.device)).short()
+        return EncodedSlice(speaker, self._tokenize(transcript), len(codes), cuda.download(codes))
+
+    def _tokenize(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids

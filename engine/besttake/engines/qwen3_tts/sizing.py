@@ -1,0 +1,71 @@
+"""From a budget to the cache's shape, and to the sizes of the blocks that go with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from besttake.engines.cloner import CLOSING_SILENCE_S, SILENCES_S
+from besttake.engines.qwen3_tts.config import frames_in
+from besttake.engines.qwen3_tts.packing import round_up
+from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS
+from besttake.judges.inspection import LONGEST, LONGEST_EXTRA_S
+from besttake.models.budget import Budget
+
+USUAL_LONGEST_S = 25.0
+"""A slice of 10 s and a chunk of 15, for a budget that does not say."""
+SLOW_READER = 1.35
+"""The main cache has room for a reader who is this much slower than the text's estimate."""
+POSITION_UNIT = 64
+COMPILE_FROM_S = 45_000
+"""On an H100, compiling took 45 s, and saved 1 ms for each second of speech."""
+
+
+@dataclass(frozen=True)
+class CacheShape:
+    slots: int
+    positions: int
+
+    @property
+    def prefill_tokens(self) -> int:
+        """About as many prompts as end in a few frames, so that no slot waits long for a block to fill."""
+        return min(2048, round_up(8 * self.slots, 256))
+
+
+@dataclass(frozen=True)
+class Sizes:
+    main: CacheShape
+    overflow: CacheShape
+    """For the few takes that outgrow the main cache. It holds any of the job's, up to its cap."""
+
+    def cache_bytes(self, slot_bytes: Callable[[int], int]) -> int:
+        return sum(shape.slots * slot_bytes(shape.positions) for shape in (self.main, self.overflow))
+
+    def suits(self, wanted: "Sizes") -> bool:
+        return self.main.slots == wanted.main.slots and self.main.positions >= wanted.main.positions
+
+    def codec_window(self, itemsize: int) -> int:
+        """In frames. At full size, each takes about 1.1 MB of activations for each byte of a number."""
+        return min(1024 // itemsize, round_up(self.main.slots, 128))
+
+
+def choose_sizes(budget: Budget, slot_bytes: Callable[[int], int]) -> Sizes:
+    """`slot_bytes` gives the memory of one slot of so many positions."""
+    longest_s = budget.longest_s or USUAL_LONGEST_S
+    usual, most = _positions(SLOW_READER * longest_s), _positions(LONGEST * longest_s + LONGEST_EXTRA_S)
+    slots = max(1, budget.slots)
+    while True:
+        sizes = Sizes(CacheShape(slots, usual), CacheShape(min(8, max(1, slots // 16)), most))
+        if slots == 1 or sizes.cache_bytes(slot_bytes) <= budget.memory_bytes:
+            return sizes
+        # In coarse steps, so that a little more or less free memory gives the same shapes and the same takes.
+        unit = 16 if slots > 64 else 4 if slots > 16 else 1
+        slots = (slots - 1) // unit * unit
+
+
+def stretched(shape: CacheShape, positions: int) -> CacheShape:
+    """With at least `positions`, and with fewer slots to make up for it."""
+    positions = max(shape.positions, round_up(positions, POSITION_UNIT))
+    return CacheShape(max(1, shape.slots * shape.positions // positions), positions)
+
+
+def _positions(speech_s: float) -> int:
+    return round_up(HEADER_POSITIONS + frames_in(speech_s + CLOSING_SILENCE_S + SILENCES_S), POSITION_UNIT)

@@ -1,0 +1,165 @@
+"""The causal transformer that the talker, the code predictor and the codec's decoder each have one of.
+
+A layer is two free functions, one on either side of attention, so that one compilation serves all layers.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, rms_norm, silu
+
+from besttake.engines.qwen3_tts.checkpoint import Checkpoint
+from besttake.engines.qwen3_tts.config import TransformerConfig
+from besttake.models.cuda import Attend, AttendPacked, Compiler
+
+Rotation = tuple[Tensor, Tensor]
+"""The rotary embedding's cosines and sines, each [tokens, 1, head width / 2]."""
+KeysValues = tuple[Tensor, Tensor]
+"""One layer's cache, each [slots, positions, key heads, head width]."""
+
+
+class Layer(NamedTuple):
+    attention_norm: Tensor
+    qkv: Tensor
+    qk_norms: tuple[Tensor, Tensor] | None
+    output: Tensor
+    mlp_norm: Tensor
+    gate_up: Tensor
+    down: Tensor
+    heads: tuple[int, int, int]
+    eps: float
+
+
+class Kernels:
+    """The functions of a layer, compiled or as they are written."""
+
+    def __init__(self, compiler: Compiler | None = None) -> None:
+        self.project = compiler(project) if compiler else project
+        self.project_and_store = compiler(project_and_store) if compiler else project_and_store
+        self.feed_forward = compiler(feed_forward) if compiler else feed_forward
+
+
+class Transformer:
+    def __init__(self, checkpoint: Checkpoint, config: TransformerConfig, is_codec: bool = False) -> None:
+        self.config = config
+        self.layers = [
+            _load_layer(checkpoint / "layers" / index, config, is_codec)
+            for index in range(config.num_hidden_layers)
+        ]
+        self.norm = checkpoint.take("norm.weight", config.hidden_size)
+        self._frequencies = rope_frequencies(config.head_dim, config.rope_theta).to(self.norm.device)
+
+    @property
+    def position_bytes(self) -> int:
+        """Of its cache, for one position of one slot."""
+        return (
+            2 * len(self.layers) * self.config.num_key_value_heads * self.config.head_dim * self.norm.itemsize
+        )
+
+    def new_cache(self, slots: int, positions: int) -> list[KeysValues]:
+        shape = slots, positions, self.config.num_key_value_heads, self.config.head_dim
+        return [(self.norm.new_zeros(shape), self.norm.new_zeros(shape)) for _ in self.layers]
+
+    def forward(
+        self,
+        x: Tensor,
+        positions: Tensor,
+        attend: AttendPacked,
+        kernels: Kernels,
+        store: Callable[[int, Tensor, Tensor], None] | None = None,
+    ) -> Tensor:
+        """Whole sequences, end to end as [tokens, width]. `store` gets each layer's keys and values."""
+        rotation = rope(positions, self._frequencies, x.dtype)
+        for index, layer in enumerate(self.layers):
+            queries, keys, values = kernels.project(x, layer, rotation)
+            if store:
+                store(index, keys, values)
+            x = kernels.feed_forward(x, attend(queries, keys, values), layer)
+        return _normalise(x, self.norm, self.config.rms_norm_eps)
+
+    def step(
+        self, x: Tensor, positions: Tensor, cache: Sequence[KeysValues], attend: Attend, kernels: Kernels
+    ) -> Tensor:
+        """One more token for each slot, as [slots, width]."""
+        rotation, lengths = rope(positions, self._frequencies, x.dtype), (positions + 1).int()
+        for layer, (keys, values) in zip(self.layers, cache, strict=True):
+            queries = kernels.project_and_store(x, layer, rotation, keys, values, positions)
+            x = kernels.feed_forward(x, attend(queries, keys, values, lengths), layer)
+        return _normalise(x, self.norm, self.config.rms_norm_eps)
+
+
+def project(x: Tensor, layer: Layer, rotation: Rotation) -> tuple[Tensor, Tensor, Tensor]:
+    fused = linear(_normalise(x, layer.attention_norm, layer.eps), layer.qkv)
+    queries, keys, values = fused.unflatten(1, (sum(layer.heads), -1)).split(list(layer.heads), 1)
+    if layer.qk_norms is not None:
+        queries = _normalise(queries, layer.qk_norms[0], layer.eps)
+        keys = _normalise(keys, layer.qk_norms[1], layer.eps)
+    return rotate(queries, rotation), rotate(keys, rotation), values
+
+
+def project_and_store(
+    x: Tensor, layer: Layer, rotation: Rotation, keys: Tensor, values: Tensor, positions: Tensor
+) -> Tensor:
+    slots = torch.arange(len(x), device=x.device)
+    queries, keys[slots, positions], values[slots, positions] = project(x, layer, rotation)
+    return queries
+
+
+def feed_forward(x: Tensor, attended: Tensor, layer: Layer) -> Tensor:
+    x = x + linear(attended, layer.output)
+    gate, up = linear(_normalise(x, layer.mlp_norm, layer.eps), layer.gate_up).chunk(2, -1)
+    return x + linear(silu(gate) * up, layer.down)
+
+
+def rope_frequencies(head_width: int, theta: float) -> Tensor:
+    return 1 / theta ** (torch.arange(0, head_width, 2, dtype=torch.float32) / head_width)
+
+
+def rope(positions: Tensor, frequencies: Tensor, dtype: torch.dtype) -> Rotation:
+    angles = positions[:, None, None] * frequencies
+    return angles.cos().to(dtype), angles.sin().to(dtype)
+
+
+def rotate(x: Tensor, rotation: Rotation) -> Tensor:
+    (cos, sin), (first, second) = rotation, x.chunk(2, -1)
+    return torch.cat([first * cos - second * sin, second * cos + first * sin], -1)
+
+
+def load_qkv(attention: Checkpoint, heads: Sequence[int], head_width: int, width: int) -> Tensor:
+    named = zip("qkv", heads, strict=True)
+    return torch.cat([attention.take(f"{name}_proj.weight", n * head_width, width) for name, n in named])
+
+
+def with_layer_scale(layer: Checkpoint, branch: str, weight: Tensor) -> Tensor:
+    """A layer scale is folded into the projection that it follows."""
+    return weight * layer.take(f"{branch}_layer_scale.scale", len(weight))[:, None]
+
+
+def _normalise(x: Tensor, gain: Tensor, eps: float) -> Tensor:
+    return rms_norm(x, gain.shape, gain, eps)
+
+
+def _load_layer(layer: Checkpoint, config: TransformerConfig, is_codec: bool) -> Layer:
+    """The codec's layers have layer scales, and the others have norms on their queries and keys."""
+    width, inner, head_width = config.hidden_size, config.intermediate_size, config.head_dim
+    heads = config.num_attention_heads, config.num_key_value_heads, config.num_key_value_heads
+    attention, mlp = layer / "self_attn", layer / "mlp"
+    output = attention.take("o_proj.weight", width, heads[0] * head_width)
+    down, qk_norms = mlp.take("down_proj.weight", width, inner), None
+    if is_codec:
+        output, down = with_layer_scale(layer, "self_attn", output), with_layer_scale(layer, "mlp", down)
+    else:
+        qk_norms = attention.take("q_norm.weight", head_width), attention.take("k_norm.weight", head_width)
+    return Layer(
+        layer.take("input_layernorm.weight", width),
+        load_qkv(attention, heads, head_width, width),
+        qk_norms,
+        output,
+        layer.take("post_attention_layernorm.weight", width),
+        torch.cat([mlp.take(f"{name}_proj.weight", inner, width) for name in ("gate", "up")]),
+        down,
+        heads,
+        config.rms_norm_eps,
+    )

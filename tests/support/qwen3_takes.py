@@ -1,0 +1,62 @@
+"""Driving the Qwen3-TTS engine as a worker does, for its tests and its benchmark."""
+
+from unittest.mock import patch
+
+import numpy as np
+
+from besttake.engines.qwen3_tts.codec_queue import CodecQueue
+from besttake.engines.qwen3_tts.spec import Options, configure
+from besttake.models.budget import Budget
+from besttake.weights import Weights
+
+
+def no_warning(message):
+    raise AssertionError(message)
+
+
+def load_engine(folder, device="cpu", budget=None, warn=no_warning, **options):
+    spec = configure("en", Options(model=str(folder), **options))
+    engine = spec.load([Weights(str(folder), folder, "unhashed")], device)
+    engine.reserve(budget or Budget(slots=4), warn)
+    return engine
+
+
+def drain(engine, requests):
+    """Each take's index and the take, as it ends."""
+    engine.add({str(index): request for index, request in enumerate(requests)})
+    left, fruitless = len(requests), 0
+    while left:
+        takes = engine.step()
+        left, fruitless = left - len(takes), 0 if takes else fruitless + 1
+        assert fruitless < 5000, "the engine has lost a take"
+        yield from ((int(key), take) for key, take in takes.items())
+
+
+def speak(engine, requests):
+    return [take for _, take in sorted(drain(engine, requests), key=lambda pair: pair[0])]
+
+
+def speak_with_codes(engine, requests):
+    """The takes, and the codes of each that ended."""
+    codes, add = {}, CodecQueue.add
+
+    def noting_codes(queue, key, slice_codes, made):
+        codes[int(key)] = made
+        add(queue, key, slice_codes, made)
+
+    with patch.object(CodecQueue, "add", noting_codes):
+        return speak(engine, requests), [codes.get(index) for index in range(len(requests))]
+
+
+def distance(samples, expected):
+    """The largest difference, as a share of the peak."""
+    return (
+        np.abs(samples - expected).max() / np.abs(expected).max() if len(samples) == len(expected) else np.inf
+    )
+
+
+def alike(takes, others, within=1e-4):
+    return all(
+        distance(take.samples, other.samples) <= within if take and other else take is other
+        for take, other in zip(takes, others, strict=True)
+    )
