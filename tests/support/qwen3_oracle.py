@@ -49,7 +49,7 @@ def ask_makers(orders, python=None, python_path=None):
     from besttake.engines.apart.environments import build_environment
 
     python = python or (sys.executable if python_path else build_environment(REQUIREMENTS))
-    environment = os.environ | {"PYTHONPATH": str(python_path or ""), "HF_HUB_OFFLINE": "1"}
+    environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONPATH": str(python_path or "")}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "exchange.pickle")
         path.write_bytes(pickle.dumps(orders))

@@ -4,6 +4,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+from besttake.audio.sound import Audio
+from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.codec_queue import CodecQueue
 from besttake.engines.qwen3_tts.spec import Options, configure
 from besttake.models.budget import Budget
@@ -19,6 +21,26 @@ def load_engine(folder, device="cpu", budget=None, warn=no_warning, **options):
     engine = spec.load([Weights(str(folder), folder, "unhashed")], device)
     engine.reserve(budget or Budget(slots=4), warn)
     return engine
+
+
+def noise_slice(seconds, transcript="Nobody had thought to bring a coat.", rate=24_000):
+    """Noise whose level wanders, so that its frames get different codes."""
+    draw = np.random.default_rng(round(1000 * seconds))
+    count = round(seconds * rate)
+    levels = np.repeat(draw.uniform(0, 0.2, count // 1000 + 1), 1000)[:count]
+    samples = (levels * draw.normal(size=count)).astype(np.float32)
+    return Reference(f"{seconds} s", Audio(samples, rate), transcript)
+
+
+def mixed_requests(count):
+    """Both kinds of prompt, three languages, and texts that end within the slice's frames and after them."""
+    slices = [noise_slice(3.1), noise_slice(1.0, "Hush.", 16_000), noise_slice(6.0, ""), noise_slice(6.0)]
+    texts = [
+        ("We walked home in the rain.", "en"),
+        ("Il pleut (encore) ici.", "fr"),
+        ("我们冒着雨走回家。", "zh"),
+    ]
+    return [Request(texts[i % 3][0], i, slices[i % 4], language=texts[i % 3][1]) for i in range(count)]
 
 
 def drain(engine, requests):

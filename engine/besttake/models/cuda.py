@@ -165,7 +165,7 @@ def attend_packed_flash(
     # The longest sequence picks the kernel. A bound that is the same for any neighbours stands in for it.
     longest = len(queries)
     attended, *_ = torch.ops.aten._flash_attention_forward(
-        queries, keys, values, starts, starts, longest, longest, 0.0, True, False,
+        queries, keys, values, starts, starts, longest, longest, 0.0, not window, False,
         window_size_left=window - 1 if window else -1, window_size_right=0,
     )  # fmt: skip
     return attended.flatten(1)

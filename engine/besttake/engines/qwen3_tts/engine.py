@@ -29,7 +29,7 @@ from besttake.engines.qwen3_tts.mimi import MimiEncoder
 from besttake.engines.qwen3_tts.prompts import PromptBuilder
 from besttake.engines.qwen3_tts.sampling import uniforms
 from besttake.engines.qwen3_tts.scheduler import Scheduler
-from besttake.engines.qwen3_tts.sizing import COMPILE_FROM_S, choose_sizes
+from besttake.engines.qwen3_tts.sizing import choose_sizes, repays_compiling
 from besttake.engines.qwen3_tts.slots import Generation, slot_bytes
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
 from besttake.engines.qwen3_tts.spec import Qwen3Tts
@@ -37,6 +37,19 @@ from besttake.engines.qwen3_tts.talker import Talker
 from besttake.errors import is_out_of_memory
 from besttake.models import cuda
 from besttake.models.budget import Budget, Warn
+
+
+class _WarnOnce:
+    """A cache outlives the job that it was made for, so its warnings go to whichever job is running."""
+
+    def __init__(self) -> None:
+        self.warn: Warn = lambda message: None
+        self._said: set[str] = set()
+
+    def __call__(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.warn(message)
 
 
 class Qwen3Engine:
@@ -59,7 +72,7 @@ class Qwen3Engine:
         self._prompts = PromptBuilder(folder, config, speaker, mimi, transcript)
         self._requests: deque[tuple[str, Request]] = deque()
         self._scheduler: Scheduler | None = None
-        self._can_compile = cuda.is_cuda(device)
+        self._warn, self._compiling_failed = _WarnOnce(), False
         self.frames = 0
         """Run so far, by either cache."""
         self.slot_frames = 0
@@ -67,17 +80,16 @@ class Qwen3Engine:
 
     @torch.inference_mode()
     def reserve(self, budget: Budget, warn: Warn) -> int:
-        bytes_of = partial(slot_bytes, self._talker)
-        sizes = choose_sizes(budget, bytes_of)
-        compiles = self._can_compile and budget.speech_s >= COMPILE_FROM_S
+        self._warn.warn = warn
+        sizes = choose_sizes(budget, partial(slot_bytes, self._talker))
+        compiles = repays_compiling(budget, self._talker.device) and not self._compiling_failed
         if not (self._scheduler and self._scheduler.suits(sizes, budget.memory_bytes, compiles)):
             self._scheduler = None
             cuda.release_memory(self._talker.device)
-            self._scheduler = Scheduler(self._talker, self._codec, sizes, compiles, warn)
+            self._scheduler = Scheduler(self._talker, self._codec, sizes, compiles, self._warn)
             if compiles:
                 self.fast_path_error()  # It meets every shape, so no step has to stop and compile.
-                self._can_compile = self._scheduler.is_compiled
-        self._scheduler.warn = warn
+                self._compiling_failed = not self._scheduler.is_compiled
         return sizes.main.slots
 
     def add(self, requests: Mapping[str, Request]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from tokenizers import Regex, pre_tokenizers
+from tokenizers import Regex, Tokenizer, pre_tokenizers
 from torch import Tensor
 from transformers import Qwen2Tokenizer
 
@@ -31,6 +31,7 @@ Codes = NDArray[np.int16]
 """[frames, groups]"""
 
 ROLE = "<|im_start|>assistant\n"
+ROLE_TOKENS = 3
 SPEAKER_POSITION = 7
 HEADER_POSITIONS = 10
 """Those before the slice's frames."""
@@ -82,14 +83,8 @@ class PromptBuilder:
     ) -> None:
         self._config, self._speaker, self._mimi, self._uses_transcript = config, speaker, mimi, transcript
         self._slices: LRUCache[tuple[str, str], EncodedSlice] = LRUCache(CACHED_SLICES)
-        self._tokenizer = Qwen2Tokenizer.from_pretrained(folder, local_files_only=True).backend_tokenizer
-        self._tokenizer.pre_tokenizer[0] = pre_tokenizers.Split(Regex(_WORDS), "isolated")
+        self._tokenizer = _load_tokenizer(folder)
         self._role = self._tokenize(ROLE)
-        if len(self._role) != 3:
-            raise ModelError(
-                f"{folder}: its tokenizer is missing, or is not Qwen's. "
-                "Add vocab.json, merges.txt and tokenizer_config.json."
-            )
 
     def build(self, request: Request) -> Prompt:
         config, talker = self._config, self._config.talker_config
@@ -106,7 +101,7 @@ class PromptBuilder:
         return Prompt(
             slice_,
             [*self._role, *[pad] * 5, config.tts_bos_token_id, *text, config.tts_eos_token_id, pad],
-            [*[NO_CODE] * 3, *thought, NO_CODE, talker.codec_pad_id, talker.codec_bos_id],
+            [*[NO_CODE] * ROLE_TOKENS, *thought, NO_CODE, talker.codec_pad_id, talker.codec_bos_id],
         )
 
     def _encode(self, slice_: Reference) -> EncodedSlice:
@@ -126,3 +121,18 @@ class PromptBuilder:
 
     def _tokenize(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+
+def _load_tokenizer(folder: Path) -> Tokenizer:
+    refusal = ModelError(
+        f"{folder}: its tokenizer is missing, or is not Qwen's. "
+        "Fetch vocab.json, merges.txt and tokenizer_config.json again."
+    )
+    try:
+        tokenizer = Qwen2Tokenizer.from_pretrained(folder, local_files_only=True).backend_tokenizer
+    except Exception as error:  # The library raises a bare Exception for a damaged file.
+        raise refusal from error
+    tokenizer.pre_tokenizer[0] = pre_tokenizers.Split(Regex(_WORDS), "isolated")
+    if len(tokenizer.encode(ROLE, add_special_tokens=False)) != ROLE_TOKENS:
+        raise refusal
+    return tokenizer

@@ -60,4 +60,4 @@ def sample(logits: Tensor, uniform: Tensor, sampler: Sampler) -> Tensor:
     odds = scores.masked_fill(is_out, -torch.inf).softmax(-1)
     # A parallel sum rounds unevenly, so it could rise at a code that has no odds.
     totals = odds.cumsum(-1) * (odds > 0)
-    return (totals >= uniform[:, None] * totals.amax(-1, keepdim=True)).byte().argmax(-1)
+    return (totals >= uniform[:, None] * totals.amax(-1, keepdim=True)).int().argmax(-1)

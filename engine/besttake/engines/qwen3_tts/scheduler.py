@@ -27,10 +27,9 @@ class Progress:
 
 class Scheduler:
     def __init__(self, talker: Talker, codec: Codec, sizes: Sizes, compiles: bool, warn: Warn) -> None:
-        self._talker, self._sizes, self.warn = talker, sizes, warn
-        self._warnings: set[str] = set()
-        self._compiler = cuda.Compiler(compiles, self._warn_once)
-        self.main = RollingBatch(talker, sizes.main, self._compiler, self._warn_once)
+        self._talker, self._sizes, self._warn = talker, sizes, warn
+        self._compiler = cuda.Compiler(compiles, self._warn)
+        self.main = RollingBatch(talker, sizes.main, self._compiler, self._warn)
         self.codec_queue = CodecQueue(codec, sizes.codec_window(codec.dtype.itemsize), self._compiler)
         self._overflow: RollingBatch | None = None
         self._waiting: deque[Generation] = deque()
@@ -81,8 +80,8 @@ class Scheduler:
         if not self._overflow:
             return 0
         # On a card, a frame for a few slots costs about half as much as one for hundreds.
-        is_outnumbered = len(self._overflow.running) < len(self.main.running)
-        return self._overflow.run(1 if is_outnumbered else FRAMES_PER_STEP)
+        can_wait = len(self._overflow.running) < len(self.main.running) and not self._too_long
+        return self._overflow.run(1 if can_wait else FRAMES_PER_STEP)
 
     def _admit_too_long(self) -> None:
         """The overflow batch is made when first needed, and again for a take longer than the job foresaw."""
@@ -93,13 +92,8 @@ class Scheduler:
             self._overflow = None
             cuda.release_memory(self._talker.device)
         if not self._overflow:
-            uncompiled = cuda.Compiler(False, self._warn_once)
-            self._overflow = RollingBatch(self._talker, shape, uncompiled, self._warn_once)
+            uncompiled = cuda.Compiler(False, self._warn)
+            self._overflow = RollingBatch(self._talker, shape, uncompiled, self._warn)
         first = deque([self._too_long.popleft()])
         self._overflow.admit(first)
         self._too_long.extendleft(first)
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warnings:
-            self._warnings.add(message)
-            self.warn(message)

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
+
 from besttake.engines.cloner import CLOSING_SILENCE_S, SILENCES_S
 from besttake.engines.qwen3_tts.config import frames_in
 from besttake.engines.qwen3_tts.packing import round_up
 from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS
 from besttake.judges.inspection import LONGEST, LONGEST_EXTRA_S
 from besttake.models.budget import Budget
+from besttake.models.cuda import is_cuda
 
 USUAL_LONGEST_S = 25.0
 """A slice of 10 s and a chunk of 15, for a budget that does not say."""
@@ -53,12 +56,16 @@ def choose_sizes(budget: Budget, slot_bytes: Callable[[int], int]) -> Sizes:
     usual, most = _positions(SLOW_READER * longest_s), _positions(LONGEST * longest_s + LONGEST_EXTRA_S)
     slots = max(1, budget.slots)
     while True:
-        sizes = Sizes(CacheShape(slots, usual), CacheShape(min(8, max(1, slots // 16)), most))
+        sizes = Sizes(CacheShape(slots, usual), CacheShape(min(16, max(1, slots // 16)), most))
         if slots == 1 or sizes.cache_bytes(slot_bytes) <= budget.memory_bytes:
             return sizes
         # In coarse steps, so that a little more or less free memory gives the same shapes and the same takes.
         unit = 16 if slots > 64 else 4 if slots > 16 else 1
         slots = (slots - 1) // unit * unit
+
+
+def repays_compiling(budget: Budget, device: torch.device) -> bool:
+    return is_cuda(device) and budget.speech_s >= COMPILE_FROM_S
 
 
 def stretched(shape: CacheShape, positions: int) -> CacheShape:

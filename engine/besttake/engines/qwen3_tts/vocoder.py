@@ -103,8 +103,8 @@ def _snake(x: Tensor, snake: Snake) -> Tensor:
 def _convolve(x: Tensor, layer: Affine, dilation: int) -> Tensor:
     """Time is folded into rows as wide as the dilation, which leaves a plain channels-last convolution."""
     folded = pad(x, (0, 0, (TAPS - 1) * dilation, -len(x) % dilation)).unflatten(0, (-1, dilation))
-    y = conv2d(folded[None].permute(0, 3, 1, 2), layer.weight[:, :, None].permute(0, 3, 1, 2))
-    return y.permute(0, 2, 3, 1).flatten(0, 2)[: len(x)] + layer.bias
+    y = conv2d(folded[None].permute(0, 3, 1, 2), layer.weight[:, :, None].permute(0, 3, 1, 2), layer.bias)
+    return y.permute(0, 2, 3, 1).flatten(0, 2)[: len(x)]
 
 
 def _upsample(x: Tensor, layer: Affine) -> Tensor:

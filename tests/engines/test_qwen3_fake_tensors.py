@@ -1,0 +1,139 @@
+"""The 1.7B model on a card that is not there. Fake tensors have shapes and a device, and no values."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+from torch._subclasses.fake_tensor import (
+    DataDependentOutputException,
+    DynamicOutputShapeException,
+    FakeTensorMode,
+)
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from besttake.engines.qwen3_tts.checkpoint import Checkpoint
+from besttake.engines.qwen3_tts.codec import Codec
+from besttake.engines.qwen3_tts.config import CodecConfig, GenerationConfig, ModelConfig
+from besttake.engines.qwen3_tts.sizing import CacheShape, choose_sizes, repays_compiling
+from besttake.engines.qwen3_tts.slots import Slots, slot_bytes
+from besttake.engines.qwen3_tts.talker import Talker
+from besttake.models import cuda
+from besttake.models.budget import Budget
+from tests.support.qwen3 import SIZES, codec_tensors, configs, model_tensors
+from tests.support.qwen3_takes import no_warning
+
+FULL = SIZES["full"]
+SHALLOW = replace(
+    FULL,
+    talker=FULL.talker | {"num_hidden_layers": 2},
+    predictor=FULL.predictor | {"num_hidden_layers": 1},
+    groups=3,
+)
+UNCOMPILED = cuda.Compiler(False, no_warning)
+
+
+class HostTouchedError(Exception):
+    pass
+
+
+class OnTheCardOnly(TorchDispatchMode):
+    """Fake tensors refuse to give a value or a shape that depends on one. This refuses copies, too."""
+
+    def __init__(self):
+        super().__init__()
+        self.operations = set()
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.operations.add(operation)
+        result = operation(*args, **(kwargs or {}))
+        tensors = [each for each in tree_leaves((args, result)) if isinstance(each, torch.Tensor)]
+        if any(each.is_cpu for each in tensors):
+            raise HostTouchedError(operation)
+        return result
+
+
+@pytest.fixture
+def fake_card(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
+    monkeypatch.setattr(torch.backends.cuda, "is_flash_attention_available", lambda: True)
+    with FakeTensorMode():
+        yield
+
+
+def valueless(make_tensors, size, device, dtype):
+    with torch.device("meta"):
+        shapes = {name: each.shape for name, each in make_tensors(size).items()}
+    return Checkpoint(
+        Path(), {name: torch.empty(shape, device=device) for name, shape in shapes.items()}, dtype
+    )
+
+
+def talker_of(size, device, dtype=torch.bfloat16, **generation):
+    config = ModelConfig(**configs(size)[0]).talker_config
+    return Talker(
+        valueless(model_tensors, size, device, dtype) / "talker", config, GenerationConfig(**generation)
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "generation"),
+    [(torch.bfloat16, {}), (torch.float32, {"top_p": 0.8, "top_k": 0, "subtalker_dosample": False})],
+)
+def test_a_frame_never_waits_for_the_host_and_has_no_shape_that_depends_on_data(fake_card, dtype, generation):
+    slots = Slots(talker_of(SHALLOW, "cuda", dtype, **generation), CacheShape(512, 512), UNCOMPILED)
+    with OnTheCardOnly() as mode:
+        slots.frame(512, 512)
+    uses_flash = torch.ops.aten._flash_attention_forward.default in mode.operations
+    assert uses_flash == (dtype == torch.bfloat16)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error"),
+    [
+        (lambda logits: logits * logits.max().item(), DataDependentOutputException),
+        (lambda logits: logits[logits > 0], DynamicOutputShapeException),
+        (lambda logits: logits.cpu(), HostTouchedError),
+    ],
+)
+def test_that_check_catches_a_frame_that_does(fake_card, monkeypatch, mistake, error):
+    monkeypatch.setattr("besttake.engines.qwen3_tts.slots.penalise", lambda logits, *_: mistake(logits))
+    slots = Slots(talker_of(SHALLOW, "cuda"), CacheShape(8, 64), UNCOMPILED)
+    with pytest.raises(error), OnTheCardOnly():
+        slots.frame(8, 64)
+
+
+def test_the_vocoder_never_waits_for_the_host(fake_card):
+    config = CodecConfig(**configs(SHALLOW)[1]).decoder_config
+    vocoder = Codec(valueless(codec_tensors, SHALLOW, "cuda", torch.bfloat16) / "decoder", config).vocoder
+    latents = torch.empty(512, 1024, device="cuda", dtype=torch.bfloat16)
+    with OnTheCardOnly():
+        sound = vocoder.forward(latents, torch.empty(512, device="cuda", dtype=torch.bool))
+    assert (sound.shape, sound.dtype) == ((512 * 1920,), torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("memory_gb", "dtype", "fewest", "most"),
+    [
+        (2, torch.float32, 8, 16),  # What a card of 16 GB with no bf16 has left beside its models.
+        (5, torch.bfloat16, 64, 80),  # 16 GB
+        (12, torch.bfloat16, 160, 200),  # 24 GB
+        (55, torch.bfloat16, 512, 512),  # 80 GB
+    ],
+)
+def test_both_caches_together_fit_the_budget_and_use_most_of_it(memory_gb, dtype, fewest, most):
+    talker = talker_of(FULL, "meta", dtype)
+    sizes = choose_sizes(Budget(512, memory_gb * 1e9, longest_s=25), partial(slot_bytes, talker))
+    held = tree_leaves([vars(Slots(talker, shape, UNCOMPILED)) for shape in (sizes.main, sizes.overflow)])
+    held_bytes = sum(each.nbytes for each in held if isinstance(each, torch.Tensor))
+    assert fewest <= sizes.main.slots <= most
+    assert held_bytes == pytest.approx(sizes.cache_bytes(partial(slot_bytes, talker)), rel=1e-4)
+    assert held_bytes <= memory_gb * 1e9
+    assert (sizes.main.positions, sizes.overflow.positions) == (512, 896)
+
+
+def test_only_a_long_job_on_a_card_is_compiled_for():
+    card, hour, day = torch.device("cuda"), Budget(512, speech_s=3_600), Budget(512, speech_s=86_400)
+    assert [repays_compiling(hour, card), repays_compiling(day, card)] == [False, True]
