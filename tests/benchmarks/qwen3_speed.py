@@ -3,7 +3,10 @@
 Both load one random checkpoint, and speak the same lines from the same slices with the same random numbers.
 Takes end by themselves, mostly after 3 to 13 s. Loading, compiling and encoding the slices are not timed.
 A GPU gets the 1.7B model, and there besttake goes on to many more such takes, since a few would not fill
-its slots. A CPU gets a reduced model. Codes are compared in fp32. The last line is JSON.
+its slots. A CPU gets a reduced model. The last line is JSON.
+
+Codes are compared in fp32, place by place. A draw that falls within rounding of the border between two codes
+sends the rest of its take another way, so the share falls short of 1 as takes get longer and models deeper.
 """
 
 import json
@@ -101,15 +104,13 @@ def main(
 
     (_, sounds, makers_s), (their_codes, _, _) = answers[0], answers[-1]
     makers_rate = sum(len(each) for each in sounds if each is not None) / 24_000 / makers_s
-    same = [
-        np.array_equal(ours, theirs)
-        for ours, theirs in zip(codes, their_codes, strict=True)
-        if ours is not None
-    ]
+    ended = [(ours, theirs) for ours, theirs in zip(codes, their_codes, strict=True) if ours is not None]
+    same = sum((ours[: len(theirs)] == theirs[: len(ours)]).sum() for ours, theirs in ended)
     figures |= {
         "makers_audio_s_per_s": makers_rate,
         "speedup": figures["audio_s_per_s"] / makers_rate,
-        "same_codes": np.mean(same),
+        "same_codes": same / sum(max(ours.size, theirs.size) for ours, theirs in ended),
+        "same_takes": np.mean([np.array_equal(*pair) for pair in ended]),
     }
     name = torch.cuda.get_device_name() if on_gpu else "cpu"
     rounded = {

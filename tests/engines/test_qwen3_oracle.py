@@ -27,6 +27,7 @@ CASES = {
     "the 0.6B shape": ({"projected": False}, {}, MIXED[:4]),
     "takes that would end at once": ({"typical_s": 0.01}, {}, MIXED[:4]),
     "takes at their cap": ({"typical_s": 3.2}, {}, [replace(each, spoken="a") for each in MIXED]),
+    "a cut one sample early": ({}, {}, [replace(MIXED[0], seed=i, slice=noise_slice(2.4)) for i in range(12)]),
     # The makers change how words are split only for a vocabulary of the real size.
     "a large vocabulary": ({"text_tokens": 100_100}, {}, [replace(MIXED[0], spoken="McCoy's bus is late.")]),
     "past 300 and 600 frames": (
@@ -73,4 +74,4 @@ def test_the_cases_reach_what_they_are_named_for(makers):
     assert min(map(len, makers["takes that would end at once"][0])) == 2
     after_379, after_300, from_nothing = map(len, makers["past 300 and 600 frames"][0])
     assert min(379 + after_379, 300 + after_300, 300 + from_nothing) > 600
-    assert any(len(sound) % 1920 for name in CASES for sound in makers[name][1] if sound is not None)
+    assert any(len(sound) % 1920 for sound in makers["a cut one sample early"][1])

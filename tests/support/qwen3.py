@@ -328,7 +328,7 @@ def _count_frames(model, codec, size, config):
     values[0, COUNTED], values[0, START] = 1, -(enough + 0.5)
     model[f"{layer}.self_attn.o_proj.weight"][VERDICT, 0] = 0.1
     model["talker.codec_head.weight"][config["codec_eos_token_id"]] = 0
-    model["talker.codec_head.weight"][config["codec_eos_token_id"], VERDICT] = 400 * enough
+    model["talker.codec_head.weight"][config["codec_eos_token_id"], VERDICT] = 400 * max(enough, 4)
 
 
 def _end_frames_in_silence(codec):

@@ -70,7 +70,7 @@ class Scheduler:
         self.main.admit(self._waiting)
         progress.frames = self.main.run(FRAMES_PER_STEP) + self._run_overflow()
         # With twice the frames that the slots can make, the codec soon catches up after a burst.
-        most_frames = 2 * FRAMES_PER_STEP * self.main.shape.slots
+        most_frames = 2 * max(1, progress.frames) * self.main.shape.slots
         progress.takes |= self.codec_queue.run(most_frames, may_wait=bool(self.main.running))
         return progress
 
