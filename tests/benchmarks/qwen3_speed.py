@@ -42,7 +42,7 @@ TEXT = "The old bridge was shining just after the rain, and nobody had thought t
 SLICES = [noise_slice(seconds, TEXT[:40]) for seconds in (8.0, 8.7, 9.3, 10.0)]
 MAKERS_BATCH = 16
 MAKERS_TAKES = 32
-GPU_TAKES = 6144
+GPU_TAKES = 10_240
 WORKING_BYTES = 4e9
 
 
@@ -76,7 +76,7 @@ def codes_in_fp32(folder, device, requests):
 
 
 def main(
-    takes: Annotated[int, typer.Option(help="For besttake; by default 32, or 6,144 on a GPU.")] = 0,
+    takes: Annotated[int, typer.Option(help="For besttake; by default 32, or 10,240 on a GPU.")] = 0,
     slots: Annotated[int, typer.Option(help="At most; by default as many as a job would get.")] = 0,
     compiles: Annotated[bool, typer.Option("--compile/--no-compile", help="On a GPU.")] = True,
     makers_python: Annotated[

@@ -27,7 +27,11 @@ CASES = {
     "the 0.6B shape": ({"projected": False}, {}, MIXED[:4]),
     "takes that would end at once": ({"typical_s": 0.01}, {}, MIXED[:4]),
     "takes at their cap": ({"typical_s": 3.2}, {}, [replace(each, spoken="a") for each in MIXED]),
-    "a cut one sample early": ({}, {}, [replace(MIXED[0], seed=i, slice=noise_slice(2.4)) for i in range(12)]),
+    "a cut one sample early": (
+        {},
+        {},
+        [replace(MIXED[0], seed=i, slice=noise_slice(2.4)) for i in range(12)],
+    ),
     # The makers change how words are split only for a vocabulary of the real size.
     "a large vocabulary": ({"text_tokens": 100_100}, {}, [replace(MIXED[0], spoken="McCoy's bus is late.")]),
     "past 300 and 600 frames": (

@@ -46,7 +46,7 @@ class Sizes:
         return self.main.slots == wanted.main.slots and self.main.positions >= wanted.main.positions
 
     def codec_window(self, itemsize: int) -> int:
-        """In frames. At full size, each takes about 1.1 MB of activations for each byte of a number."""
+        """In frames. At full size, the largest window has 1 GB of activations."""
         return min(1024 // itemsize, round_up(self.main.slots, 128))
 
 
