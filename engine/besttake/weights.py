@@ -1,16 +1,23 @@
 """Find a model's files in a local folder or on the Hugging Face hub, without loading them."""
 
 import re
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+from platformdirs import user_cache_path
+
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+SLOW_TO_HASH_BYTES = 1 << 20
+CLOCK_TICK_S = 2
+"""The coarsest of any file system. A file that is younger could change again and keep its times."""
 
 
 @dataclass(frozen=True)
@@ -114,9 +121,26 @@ def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ())
     check_source(source, files)
     if Path(source).is_dir():
         folder, names = Path(source).resolve(), _names(Path(source), files, extras)
-        return Weights(source, folder, content_key(*(file_digest(folder / name) for name in names)), names)
+        return Weights(source, folder, content_key(*(model_digest(folder / name) for name in names)), names)
     folder = _cached_snapshot(source, files) or _download_snapshot(source, files, extras)
     return Weights(source, folder, folder.name, _names(folder, files, extras))
+
+
+def model_digest(path: Path) -> str:
+    """A large file's hash is remembered until its size, inode or either of its times changes."""
+    status = path.stat()
+    if status.st_size < SLOW_TO_HASH_BYTES or abs(time.time() - status.st_ctime) < CLOCK_TICK_S:
+        return file_digest(path)
+    stamp = content_key(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    note = user_cache_path("besttake") / "digests" / content_key(str(path.resolve()))
+    with suppress(OSError, ValueError):
+        if found := re.fullmatch(rf"{stamp} ([0-9a-f]{{64}})", note.read_text(encoding="ascii")):
+            return found[1]
+    digest = file_digest(path)
+    with suppress(OSError):  # A cache that cannot be written costs only the time.
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(f"{stamp} {digest}", encoding="ascii")
+    return digest
 
 
 def _names(folder: Path, files: Sequence[str], extras: Sequence[str]) -> tuple[str, ...]:

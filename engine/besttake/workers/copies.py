@@ -11,8 +11,8 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from besttake.errors import ModelError
-from besttake.keys import content_key, file_digest
-from besttake.weights import Weights
+from besttake.keys import content_key
+from besttake.weights import Weights, model_digest
 
 PIECE_BYTES = 32 << 20
 
@@ -21,17 +21,19 @@ Digests = Mapping[str, str]
 
 
 class Sender:
-    """The coordinator's half, shared by all its links."""
+    """The coordinator's half, shared by all its workers."""
 
     def __init__(self) -> None:
-        self._digests: dict[Weights, asyncio.Task[Digests]] = {}
+        self._digests: dict[Weights, Digests] = {}
+        self._hashing = asyncio.Lock()
         self._turn = asyncio.Lock()
 
     async def send(self, weights: Weights, call: Callable[..., Awaitable[Any]]) -> Path:
         """Returns the folder that holds the weights on the worker's machine."""
-        if weights not in self._digests:
-            self._digests[weights] = asyncio.create_task(asyncio.to_thread(_digests_of, weights))
-        digests = await self._digests[weights]
+        async with self._hashing:
+            if weights not in self._digests:
+                self._digests[weights] = await asyncio.to_thread(_digests_of, weights)
+        digests = self._digests[weights]
         if folder := await call("find_copy", weights.folder, digests):
             return folder
         # One copy at a time, after which the other workers on that machine find it there.
@@ -52,7 +54,7 @@ def find(folder: Path, digests: Digests) -> Path | None:
     for candidate in (folder, _home(digests)):
         paths = {candidate / name: digest for name, digest in digests.items()}
         try:
-            if all(map(Path.is_file, paths)) and all(file_digest(path) == paths[path] for path in paths):
+            if all(map(Path.is_file, paths)) and all(model_digest(path) == paths[path] for path in paths):
                 return candidate
         except OSError:  # Another user's home, most likely.
             continue
@@ -75,7 +77,7 @@ def receive(digests: Digests, name: str, offset: int, data: bytes) -> None:
 
 
 def _digests_of(weights: Weights) -> Digests:
-    return {name: file_digest(weights.folder / name) for name in weights.files}
+    return {name: model_digest(weights.folder / name) for name in weights.files}
 
 
 def _home(digests: Digests) -> Path:
