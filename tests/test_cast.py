@@ -22,8 +22,8 @@ def cast(language, **settings):
 @pytest.mark.parametrize(
     ("language", "usual", "commercial"),
     [
-        ("en", "f5", "qwen3-tts"),
-        ("zh", "f5", "qwen3-tts"),
+        ("en", "qwen3-tts", "qwen3-tts"),
+        ("zh", "qwen3-tts", "qwen3-tts"),
         ("fr", "qwen3-tts", "qwen3-tts"),
         ("de", "voxcpm", "voxcpm"),
         ("ar", "omnivoice", "voxcpm"),

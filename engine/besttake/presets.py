@@ -32,6 +32,6 @@ PRESETS = {
         "whisper-large-v3",
         "whisper-large-v3",
         ["qwen3-tts", "voxcpm", "omnivoice"],
-        {"en": ["f5"], "zh": ["f5"], "de": ["voxcpm"], "ar": ["omnivoice"], "hi": ["omnivoice"]},
+        {"de": ["voxcpm"], "ar": ["omnivoice"], "hi": ["omnivoice"]},
     ),
 }
