@@ -9,7 +9,7 @@ import pytest
 
 from besttake.engines.registry import ENGINES, Entry
 from besttake.judges.registry import RECOGNISERS
-from besttake.run import utterance
+from besttake.run import say
 from besttake.voices import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
@@ -23,11 +23,13 @@ from tests.stand_ins import (
     write_voice,
 )
 
-# A shell has its background jobs ignore Ctrl-C, which many tests press.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-
 DEMO = Path(__file__).parents[1] / "manifests" / "demo.toml"
 LINES = ("The bus is late.", "We walked home in the rain.", "Nobody had thought to bring a coat.")
+
+
+def pytest_configure():
+    # A shell has its background jobs ignore Ctrl-C, which many tests press.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def read_table(out, name):
@@ -107,8 +109,8 @@ class Project:
         self._setitem(ENGINES, name, entry)
         return "--engine", name
 
-    def add_recogniser(self, name, slip=str):
-        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stage, name, slip))
+    def add_recogniser(self, name, slip=str, batch=1):
+        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stage, name, slip, batch))
         return "--asr", name
 
     def run(self, *flags):
@@ -133,7 +135,7 @@ class Project:
 @pytest.fixture
 def auditions(tmp_path, monkeypatch):
     """Where `say` remembers them, in place of the user's own cache."""
-    monkeypatch.setattr(utterance, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(say, "user_cache_path", lambda name: tmp_path / "cache")
     return tmp_path / "cache" / "auditions"
 
 

@@ -19,10 +19,12 @@ import soundfile
 
 from besttake.audio.sound import Audio
 from besttake.engines.registry import ENGINES, Entry
+from besttake.errors import WorkerDiedError
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
 from besttake.settings import Settings
 from besttake.text.duration import spoken_seconds
 from besttake.weights import Files, Weights
+from besttake.workers.worker import CALLS_AT_ONCE, Worker
 
 RATE = 8_000
 MARK = b"\x5a\xc3\x99\x6e"
@@ -42,10 +44,14 @@ def write_voice(path, seconds=32, pitch=200.0, rate=RATE):
     return path
 
 
+def signs_of(words):
+    return 0.28 * np.unpackbits(np.frombuffer(MARK + words.encode() + b"\0", np.uint8)) - 0.14
+
+
 def tone_saying(words, seconds, pitch, lead_s=0.3, tail_s=0.3):
     samples = 0.2 * np.sin(2 * np.pi * pitch * np.arange(round(seconds * RATE)) / RATE)
-    bits = np.unpackbits(np.frombuffer(MARK + words.encode() + b"\0", np.uint8))
-    samples[100 : 100 + len(bits)] = 0.28 * bits - 0.14
+    signs = signs_of(words)
+    samples[100 : 100 + len(signs)] = signs
     return Audio(np.pad(samples, (round(lead_s * RATE), round(tail_s * RATE))).astype(np.float32), RATE)
 
 
@@ -83,13 +89,17 @@ class Stage:
     batches: list = field(default_factory=list)
     heard: list = field(default_factory=list)
     loads: list = field(default_factory=list)
+    steps: list = field(default_factory=list)
+    """The requests in the rolling engine's slots at each."""
+    budgets: list = field(default_factory=list)
+    fast_path_error: float = 0.0
 
     @property
     def requests(self):
         return [request for batch in self.batches for request in batch]
 
     def forget(self):
-        self.batches, self.heard, self.loads = [], [], []
+        self.batches, self.heard, self.loads, self.steps, self.budgets = [], [], [], [], []
 
 
 class Ready(Files):
@@ -150,12 +160,67 @@ class StandInEngine:
         return map(self.perform or self.stage.perform, requests)
 
 
-@dataclass(eq=False)
+class RollingSpec(StandInEngine):
+    """One loaded model serves all its languages."""
+
+    def __eq__(self, other):
+        return isinstance(other, RollingSpec) and self.options == other.options
+
+    def load(self, weights, device):
+        super().load(weights, device)
+        return RollingStandIn(self.stage)
+
+
+class RollingStandIn:
+    """A take holds its slot for as many frames as it lasts."""
+
+    FRAMES_PER_S, FRAMES_PER_STEP, SLOT_BYTES = 12.5, 4, 1 << 20
+
+    def __init__(self, stage):
+        self.stage, self.slots, self.waiting, self.live = stage, 0, {}, {}
+
+    def reserve(self, budget, warn):
+        self.stage.budgets.append(budget)
+        self.slots = max(1, int(min(budget.slots, budget.memory_bytes / self.SLOT_BYTES)))
+        return self.slots
+
+    def fast_path_error(self):
+        return self.stage.fast_path_error
+
+    def add(self, requests):
+        self.waiting |= requests
+
+    def step(self):
+        for key in list(self.waiting)[: self.slots - len(self.live)]:
+            self.live[key] = self.begin(self.waiting.pop(key))
+        self.stage.steps.append([request for request, _, _ in self.live.values()])
+        for _ in range(self.FRAMES_PER_STEP):
+            self.frame(sum(frames > 0 for _, _, frames in self.live.values()))
+            self.live = {
+                key: (request, take, frames - 1) for key, (request, take, frames) in self.live.items()
+            }
+        return {key: self.live.pop(key)[1] for key in list(self.live) if self.live[key][2] <= 0}
+
+    def begin(self, request):
+        self.stage.batches.append([request])
+        take = self.stage.perform(request)
+        return request, take, round(self.FRAMES_PER_S * getattr(take, "seconds", 0))
+
+    def frame(self, live):
+        time.sleep(0.0002)
+
+
+@dataclass
 class StandInJudge:
-    stage: Stage
+    stage: Stage = field(compare=False)
     name: str
     slip: object = str
     """From the words that were said to those that it reports."""
+    batch: int = 1
+    rate = None
+
+    def batch_size(self, device):
+        return self.batch
 
     @property
     def files(self):
@@ -177,10 +242,16 @@ class StandInJudge:
 class WorkerThread(ThreadPoolExecutor):
     """In place of a worker's process, so that a test can direct the stand-ins and watch them."""
 
-    def __init__(self, threads):
-        super().__init__(1)
+    def __init__(self, device, threads):
+        super().__init__(CALLS_AT_ONCE)
+        self._worker = Worker(device)
+
+    def call(self, method, *arguments):
+        return self.submit(self._worker.call, method, *arguments)
 
     def end(self):
+        self._worker._post({}, WorkerDiedError("it was ended"))
+        self._worker._device_thread.shutdown()
         self.shutdown()
 
 
@@ -196,5 +267,6 @@ def play(search, answer):
 
 def register(stage, setitem):
     setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stage), ["en"]))
-    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stage, "ear"))
+    setitem(ENGINES, "rolling", Entry(EngineOptions, partial(RollingSpec, stage, name="rolling"), ["en"]))
+    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stage, "ear", batch=16))
     setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stage, "reader"))

@@ -1,10 +1,14 @@
+import math
 from pathlib import Path
+
+import pytest
 
 from besttake.doctor import trial
 from besttake.errors import ModelError
 from besttake.search.sentences import SENTENCES
+from besttake.workers import worker
 from tests.run.test_real_models import besttake
-from tests.stand_ins import Ready, as_asked, tone_saying
+from tests.stand_ins import Ready, RollingSpec, as_asked, tone_saying
 from tests.tiny_models import install_in_hub_cache, write_ecapa
 
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
@@ -27,8 +31,26 @@ def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_
 def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stage):
     outcome = cli(*TRIAL, "--language", "fr", "--json")
     assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 4)
-    assert [len({request.slice.key for request in batch}) for batch in stage.batches] == [4]
+    assert len({request.slice.key for request in stage.batches[0]}) == 4
     assert not list(Path().iterdir())
+
+
+def test_the_speed_is_that_of_full_slots_and_the_models_load_once(project, stage, monkeypatch):
+    # A clock that moves by a second with each step, in which a full slot makes 0.32 s.
+    monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(stage.steps)}))
+    monkeypatch.setattr(RollingSpec, "batch_size", lambda spec, device: 32)
+    trial = project.cli("doctor", "--engine", "rolling", *TRIAL[3:], "--json").json
+    assert (trial["passed"], trial["slots"], trial["fast_path_errors"]) == (True, 32, {"rolling": 0})
+    assert 0.7 * 32 * 0.32 < trial["speech_s_per_s"] < 1.01 * 32 * 0.32
+    assert sorted(stage.loads) == ["ear", "reader", "rolling"]
+
+
+@pytest.mark.parametrize("error", [0.2, math.nan])
+def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stage, error):
+    stage.fast_path_error = error
+    outcome = project.cli("doctor", "--engine", "rolling", *TRIAL[3:])
+    assert (outcome.status, "FAILED (fast_path_differs)" in outcome.out) == (1, True)
+    assert "s of speech a second, 4 takes at once" in outcome.out
 
 
 def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stage):

@@ -12,7 +12,7 @@ _BY_VOICE = ("cer", "wer", "similarity", "similarity_heldout")
 
 def announce_scoring(plan: ScorePlan) -> None:
     judges = ", ".join([plan.cast.speaker.name, *plan.cast.recognisers])
-    tell(f"Scoring {counted(len(plan.expected), 'file')} on {plan.crew}, with {judges}.")
+    tell(f"Scoring {counted(len(plan.expected), 'file')} on {plan.placement}, with {judges}.")
     tell(describe_licences(plan.licences))
     for message in plan.cast.notes:
         warn(message)

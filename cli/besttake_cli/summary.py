@@ -18,7 +18,10 @@ _listed = ", ".join
 
 
 def introduce(plan: Plan) -> None:
-    tell(f"Preset {plan.preset} on {plan.crew}, with {plan.parts[0].cast.speaker.name} judging the speaker.")
+    tell(
+        f"Preset {plan.preset} on {plan.placement}, "
+        f"with {plan.parts[0].cast.speaker.name} judging the speaker."
+    )
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
         engines, recognisers = _listed(part.cast.engines), _listed(part.cast.recognisers)

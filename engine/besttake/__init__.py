@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from besttake.errors import BesttakeError, InputError
 
 if TYPE_CHECKING:
-    from besttake.api import render, say
+    from besttake.api import Session, render, say
 
-__all__ = ["BesttakeError", "InputError", "render", "say"]
+__all__ = ["BesttakeError", "InputError", "Session", "render", "say"]
 
 
 def __getattr__(name: str) -> object:

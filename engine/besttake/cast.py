@@ -15,7 +15,7 @@ from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.licences import CLEARED, UNKNOWN, Licence, licence_of
 from besttake.presets import LIGHT_MODELS, PRESETS
 from besttake.weights import Spec
-from besttake.workers.hardware import Crew, Hardware
+from besttake.workers.placement import Hardware, Placement
 
 S = TypeVar("S", bound=Spec[Any])
 
@@ -75,9 +75,9 @@ class Casting:
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
         return Cast({}, speaker, recognisers, [tie] if len(recognisers) == 2 else [])
 
-    def crew(self, casts: Iterable[Cast]) -> Crew:
+    def placement(self, casts: Iterable[Cast]) -> Placement:
         names = {spec.name for cast in casts for spec in cast.specs}
-        return self._hardware.crew(PRESETS[self.preset].on_gpus, models_are_light=names <= LIGHT_MODELS)
+        return self._hardware.placement(PRESETS[self.preset].on_gpus, models_are_light=names <= LIGHT_MODELS)
 
     def licences(self, casts: Iterable[Cast]) -> dict[str, Licence]:
         return {source: terms for cast in casts for spec in cast.specs for source, terms in self._terms(spec)}

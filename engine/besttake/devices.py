@@ -54,6 +54,22 @@ def free_disk_bytes(folder: Path) -> int:
     return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
 
 
+def select_device(device: str) -> None:
+    """For this thread. Otherwise every worker would also take some of the first card's memory."""
+    if device.startswith("cuda:"):
+        import torch
+
+        torch.cuda.set_device(device)
+
+
+def finish_queued_work(device: str) -> None:
+    if device.startswith("cuda"):
+        import torch
+
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize(device)
+
+
 def release_memory(device: str) -> None:
     """Hand back what torch has set aside, for another process on the same card."""
     if device.startswith("cuda"):

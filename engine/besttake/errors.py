@@ -21,6 +21,10 @@ class NoRoomError(ModelError):
     """A model ran out of memory. It may yet fit with fewer others beside it."""
 
 
+class CacheTooLargeError(NoRoomError):
+    """Memory ran out on a device whose models' caches could be smaller."""
+
+
 class WorkerDiedError(Exception):
     """A worker is gone, or is in no state to go on. The message is the cause, in a few words."""
 
@@ -34,7 +38,7 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line(error)[:160]}"
 
 
-def is_out_of_memory(error: Exception) -> bool:
+def is_out_of_memory(error: BaseException) -> bool:
     """By its words, since the CPU's allocator, MPS and cuBLAS all raise a plain RuntimeError."""
     signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)

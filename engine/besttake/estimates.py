@@ -3,6 +3,7 @@
 import json
 import operator
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,17 +74,18 @@ def missing_bytes(plan: Plan, needed: int) -> int:
     return max(0, needed - free)
 
 
-def record_pace(plan: Plan, part: Part, before: Work, after: Work) -> None:
+def record_pace(plan: Plan, parts: Sequence[Part], before: Work, after: Work) -> None:
+    """Of languages that were spoken together."""
     done = Work(*map(operator.sub, after, before))
     # Replaying the store takes time too, which must not be laid to a few new takes.
     if done.takes_made < max(FEWEST_TAKES, done.takes_reused / 10):
         return
-    start_up_s = done.loading_s / len(plan.crew.devices)
+    start_up_s = done.loading_s / len(plan.placement.devices)
     ratio = max(0, done.seconds - start_up_s) / (done.spoken_s + TAKE_OVERHEAD_S * done.takes_made)
     with suppress(OSError):  # A home that cannot be written costs an estimate, and must not cost the run.
-        path = _pace_file(plan, part)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"start_up_s": start_up_s, "ratio": ratio}))
+        for path in (_pace_file(plan, part) for part in parts):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps({"start_up_s": start_up_s / len(parts), "ratio": ratio}))
 
 
 def _pace_file(plan: Plan, part: Part) -> Path:
@@ -93,6 +95,6 @@ def _pace_file(plan: Plan, part: Part) -> Path:
         [dict(each.settings([])) for each in part.cast.engines.values()],
     )
     setup = content_key(
-        socket.gethostname(), plan.crew.devices, bool(plan.crew.cluster), part.language, models
+        socket.gethostname(), plan.placement.devices, bool(plan.placement.cluster), part.language, models
     )
     return user_state_path("besttake") / "pace" / f"{setup}.json"

@@ -32,7 +32,7 @@ from besttake.text.warnings import line_warnings
 from besttake.voices import Voice, load_voices
 from besttake.watermark import watermark_model
 from besttake.weights import Model
-from besttake.workers.hardware import Crew
+from besttake.workers.placement import Placement
 from besttake.writers.report import REPORT
 from besttake.writers.tables import TABLES
 
@@ -51,7 +51,7 @@ class Part:
 class Plan:
     job: Job
     preset: str
-    crew: Crew
+    placement: Placement
     licences: dict[str, Licence]
     voice_language: str | None
     parts: list[Part]
@@ -173,12 +173,12 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
     parts = [
         _plan_part(job, language, casts[language], lines) for language, lines in assignments.lines.items()
     ]
-    crew = casting.crew(casts.values())
-    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, crew)))
+    placement = casting.placement(casts.values())
+    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, placement)))
     plan = Plan(
         job=job,
         preset=casting.preset,
-        crew=crew,
+        placement=placement,
         licences=casting.licences(casts.values()),
         voice_language=voice_language,
         parts=parts,
@@ -216,10 +216,10 @@ def _plan_part(job: Job, language: str, cast: Cast, lines: Sequence[Line]) -> Pa
     return Part(language, cast, chunks)
 
 
-def _warnings(part: Part, crew: Crew) -> Iterator[str]:
+def _warnings(part: Part, placement: Placement) -> Iterator[str]:
     yield from part.cast.notes
     for engine in part.cast.engines.values():
-        if set(crew.devices) != {"cpu"} and ENGINES[engine.name].cpu_only:
-            yield f"{engine.name} runs on the CPU; only the other models use {crew}."
+        if set(placement.devices) != {"cpu"} and ENGINES[engine.name].cpu_only:
+            yield f"{engine.name} runs on the CPU; only the other models use {placement}."
     for line, chunks in part.chunks.items():
         yield from line_warnings(line, chunks, part.language)

@@ -36,8 +36,10 @@ def run(job, out, **flags):
     seconds = json.loads((out / "run.json").read_bytes())["seconds"]
     (voice,) = summary.voices
     return {
-        "workers": len(plan.crew.devices),
-        "seconds": round(seconds["total"] - seconds["fetch"] - seconds["load"] / len(plan.crew.devices), 1),
+        "workers": len(plan.placement.devices),
+        "seconds": round(
+            seconds["total"] - seconds["fetch"] - seconds["load"] / len(plan.placement.devices), 1
+        ),
         "takes": summary.takes_made,
         "transcripts": summary.transcripts_made,
         "similarity_heldout": round(voice.similarity_heldout, 4),
@@ -48,7 +50,8 @@ def run(job, out, **flags):
 def bare_seconds(job, out):
     import onnxruntime
     import torch
-    from transformers import WhisperForConditionalGeneration
+
+    from besttake.judges.whisper.decoder import GreedyDecoder
 
     spent = Counter()
 
@@ -64,7 +67,7 @@ def bare_seconds(job, out):
     calls = {
         "kokoro": (onnxruntime.InferenceSession, "run"),
         "ge2e": (torch.nn.LSTM, "forward"),
-        "whisper": (WhisperForConditionalGeneration, "generate"),
+        "whisper": (GreedyDecoder, "decode"),
     }
     with ExitStack() as patches:
         patches.enter_context(mock.patch.object(local, "WorkerProcess", WorkerThread))

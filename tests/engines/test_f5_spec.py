@@ -103,7 +103,6 @@ def test_a_spec_can_be_sent_to_a_worker():
 def test_checking_a_text_loads_no_torch(tmp_path):
     script = f"""
 import sys
-import besttake.judges.ecapa
 from besttake.engines.f5.spec import Options, configure
 spec = configure("en", Options(model={folder_with(tmp_path, "a.pt", "vocab.txt", *VOCODER_FILES)!r}))
 from besttake.weights import fetch

@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import wave
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
 
 import mutagen
@@ -209,14 +209,19 @@ def test_python_runs_the_same_job_even_inside_an_event_loop(project):
         besttake.render("job.toml", take=2)
 
 
-def test_the_documented_python_runs(project, auditions, monkeypatch):
-    (example,) = re.findall(
+def test_the_documented_python_runs(project, stage, auditions, monkeypatch):
+    example, in_a_session = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/pipelines.md").read_text("utf-8"), re.DOTALL
     )
     models = {"preset": "cpu", "engine": "stand-in", "speaker": "ear", "asr": "reader"}
     for name in ("render", "say"):
         monkeypatch.setattr(besttake, name, partial(getattr(besttake, name), **models), raising=False)
+    monkeypatch.setattr(besttake.Session, "say", partialmethod(besttake.Session.say, **models))
     Path("voices/ann.wav").rename("me.wav")
     names = {}
     exec(example, names)
     assert names["summary"].files == 3 and words_in(names["said"].audio) == "Hello."
+    stage.forget()
+    exec(in_a_session, names)
+    assert {"Good morning.", "Good night."} <= {request.spoken for request in stage.requests}
+    assert stage.loads.count("ear") == 1

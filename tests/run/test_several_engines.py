@@ -10,7 +10,7 @@ import soundfile
 
 from besttake.errors import NoRoomError
 from besttake.text.duration import spoken_seconds
-from besttake.workers import shelf
+from besttake.workers import residency
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.stand_ins import StandInEngine, pitch_of, tone_saying, write_voice
@@ -144,8 +144,9 @@ def loaded_at_once(monkeypatch):
     seen, load = [], Worker.load
 
     def watched(worker, *given):
-        load(worker, *given)
-        seen.append({spec.name for spec, _ in worker._models.values()})
+        capacities = load(worker, *given)
+        seen.append({each.spec.name for each in worker._models.values()})
+        return capacities
 
     monkeypatch.setattr(Worker, "load", watched)
     return seen
@@ -161,7 +162,9 @@ def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
 
     stage.forget()
     loaded_at_once.clear()
-    monkeypatch.setattr(Worker, "free_bytes", lambda worker: shelf.WORKING_BYTES + 3 * shelf.OVERHEAD_BYTES)
+    monkeypatch.setattr(
+        Worker, "free_bytes", lambda worker: residency.WORKING_BYTES + 3 * residency.OVERHEAD_BYTES
+    )
     outcome = project.run(*engines)
 
     assert "take turns" in outcome.err
@@ -172,12 +175,12 @@ def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
 
 
 def test_running_out_of_memory_in_spite_of_the_plan_makes_the_models_take_turns(project, monkeypatch):
-    def load_if_alone(worker, slot, spec, weights, kept):
+    def load_if_alone(worker, wanted, memory):
         assert worker not in spoilt
-        if isinstance(spec, StandInEngine) and kept - {slot}:
+        if len(wanted) > 1 and any(isinstance(each.spec, StandInEngine) for each in wanted.values()):
             spoilt.append(worker)
             raise NoRoomError("It does not fit.")
-        return load(worker, slot, spec, weights, kept)
+        return load(worker, wanted, memory)
 
     project.run("--out", "roomy")
     load, spoilt = Worker.load, []

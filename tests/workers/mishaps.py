@@ -78,18 +78,21 @@ def lose_node_once(folder, node, after, request):
     return take
 
 
-def grow(folder, request, _hoard=[]):  # noqa: B006
-    """Take memory as a model does, and then outlast the second after which joblib looks for leaks."""
-    if not _hoard:
-        _hoard.append(b"x" * (400 << 20))
-        time.sleep(1.2)
+def chatter(folder, request):
     os.write(1, b"chatter from a C library\n")
     return noted(folder, request)
 
 
+class HalfAnAnswer:
+    """Does its harm as a worker reads it."""
+
+    def __reduce__(self):
+        return write_half_a_message_and_die, ()
+
+
 def write_half_a_message_and_die():
     frame = sys._getframe()
-    while "result_queue" not in frame.f_locals:
+    while "pipe" not in frame.f_locals:
         frame = frame.f_back
-    os.write(frame.f_locals["result_queue"]._writer.fileno(), (1000).to_bytes(4) + b"cut short")
+    os.write(frame.f_locals["pipe"].fileno(), (1000).to_bytes(4) + b"cut short")
     os._exit(3)

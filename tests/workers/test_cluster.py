@@ -112,6 +112,19 @@ def test_the_clusters_gpus_choose_the_preset_and_each_gets_a_worker(compared, cl
     assert "Preset gpu on cuda (2 workers)" in outcome.err
 
 
+def test_a_rolling_engine_is_fed_and_drained_on_every_node(project, cluster):
+    project.write_lines(*LINES)
+    project.run("--engine", "rolling", "--out", "local")
+
+    flags = "--ray", cluster[0], "--engine", "rolling"
+    outcome = finish(start(f"noted, {str(Path.cwd())!r}, pause_s=0.05", *flags))
+
+    assert outcome.status == 0, outcome.err
+    assert len({pid for pid, _ in notes(".")}) == 2
+    assert len(notes(".")) == len(stored_takes("out"))
+    assert project.files() == project.files(out="local")
+
+
 def test_a_node_killed_part_way_changes_no_take_and_no_winner(compared, cluster):
     """The last test here, since the node stays dead."""
     outcome = finish(start(f"lose_node_once, {str(Path.cwd())!r}, 'second', 40", "--ray", cluster[0]))

@@ -5,17 +5,17 @@ import os
 import signal
 import sys
 import time
-from concurrent.futures import BrokenExecutor
 from functools import partial
 from pathlib import Path
 
 import psutil
 import pytest
 
+from besttake.errors import WorkerDiedError
 from besttake.store.takes import TakeStore
 from besttake.workers import local
 from besttake.workers.process import WorkerProcess
-from tests.workers.mishaps import die_once, finish, noted, notes, start, write_half_a_message_and_die
+from tests.workers.mishaps import HalfAnAnswer, die_once, finish, noted, notes, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -57,9 +57,10 @@ def test_a_killed_workers_batch_is_made_again(processes, stage, devices):
 
 
 def test_a_death_in_the_middle_of_a_message_is_noticed():
-    process = WorkerProcess(threads=1)
-    assert isinstance(process.submit(write_half_a_message_and_die).exception(timeout=60), BrokenExecutor)
-    assert process.end() == "its process exited with status 3"
+    process = WorkerProcess("cpu", threads=1)
+    death = process.call("free_bytes", HalfAnAnswer()).exception(timeout=60)
+    process.end()
+    assert (type(death), str(death)) == (WorkerDiedError, "its process exited with status 3")
 
 
 def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stage, monkeypatch):
@@ -74,8 +75,8 @@ def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stage, monkey
     assert all(is_gone(pid) for pid, _ in notes("."))
 
 
-def test_one_process_lasts_the_run_however_it_grows_and_its_prints_are_no_results(project):
-    outcome = finish(start("grow, '.'", "--json"))
+def test_one_process_lasts_the_run_and_its_prints_are_no_results(project):
+    outcome = finish(start("chatter, '.'", "--json"))
     assert len({pid for pid, _ in notes(".")}) == 1
     assert outcome.json["files"] == 3
     assert "chatter" in outcome.err

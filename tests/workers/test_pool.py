@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from besttake.errors import ModelError, WorkerDiedError
+from besttake.workers.messages import Stage
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge, as_asked
@@ -19,7 +20,7 @@ MANY_LINES = [f"This is line {word}." for word in "abcdefghijkl"]
 
 @pytest.fixture(autouse=True)
 def _any_device(monkeypatch):
-    monkeypatch.setattr("besttake.workers.hardware.check_device", lambda device: None)
+    monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
 
 
 def device_fault(request):
@@ -49,8 +50,8 @@ def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stage
 
 
 def test_a_slice_is_sent_to_a_worker_once(project, monkeypatch):
-    sent, speak = [], Worker.speak
-    monkeypatch.setattr(Worker, "speak", lambda *given: sent.extend(given[3]) or speak(*given))
+    sent, submit = [], Worker.submit
+    monkeypatch.setattr(Worker, "submit", lambda *given: sent.extend(given[1].references) or submit(*given))
     project.run()
     assert len(sent) == len(set(sent)) == 5
 
@@ -81,21 +82,21 @@ def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(pr
     assert project.files("en/*") == project.files("en/en_00[13]*", out="sound")
 
 
-@pytest.mark.parametrize("method", ["speak", "hear"])
+@pytest.mark.parametrize("failing", [Stage.SYNTHESISE, Stage.TRANSCRIBE])
 @pytest.mark.parametrize("faulty", [1, 4])
 def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
-    project, monkeypatch, method, faulty
+    project, monkeypatch, failing, faulty
 ):
-    def fail_or_dawdle(worker, *given):
-        if worker.device == "mps":
-            device_fault(given)
-        time.sleep(0.1)
-        return work(worker, *given)
+    def fail_or_dawdle(worker, batch):
+        if batch.stage is failing and worker.device == "mps":
+            device_fault(batch)
+        time.sleep(0.1 * (batch.stage is failing))
+        return work(worker, batch)
 
     project.write_lines(*MANY_LINES)
     project.run("--out", "sound", "--takes", 2)
-    work = getattr(Worker, method)
-    monkeypatch.setattr(Worker, method, fail_or_dawdle)
+    work = Worker._run
+    monkeypatch.setattr(Worker, "_run", fail_or_dawdle)
 
     outcome = project.run("--device", "cpu", *("--device", "mps") * faulty, "--takes", 2)
 
@@ -109,8 +110,8 @@ def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project,
         time.sleep(0.02)
         return (device_fault(given) if worker.device == "mps" else speak)(worker, *given)
 
-    speak = Worker.speak
-    monkeypatch.setattr(Worker, "speak", fail_on_mps)
+    speak = Worker._speak
+    monkeypatch.setattr(Worker, "_speak", fail_on_mps)
     project.write_lines(*MANY_LINES)
     project.configure("[engines.stand-in]\nbatch = 1")
     assert (
@@ -160,7 +161,7 @@ def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(project,
 @pytest.mark.parametrize("failure", [ModelError("it does not fit."), WorkerDiedError("it is gone")])
 def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(project, stage, monkeypatch, failure):
     def load_unless_full(worker, *given):
-        if worker.device in full and given[1].name == "stand-in":
+        if worker.device in full and "stand-in" in {each.spec.name for each in given[0].values()}:
             raise failure
         return load(worker, *given)
 

@@ -15,7 +15,8 @@ MOST_LANGUAGES = 12
 
 def doctor(
     engine: Annotated[
-        Names, Option(metavar="NAME", help="Speak one sentence with it, and check the words. Repeatable.")
+        Names,
+        Option(metavar="NAME", help="Speak a sentence with it, check the words, and time it. Repeatable."),
     ] = None,
     download: Annotated[
         Path | None, Option(metavar="JOB.toml", help="Fetch everything that the job needs to run offline.")
@@ -105,8 +106,7 @@ def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
 
 
 def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
-    from besttake.doctor.trial import plan_trial, read_trial
-    from besttake.run.render import render
+    from besttake.doctor.trial import plan_trial, run_trial
     from besttake_cli.progress import watch
     from besttake_cli.summary import introduce
 
@@ -114,7 +114,7 @@ def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
         plan = plan_trial(flags, sentence, Path(scratch))
         with watch(plan.takes, "takes", lambda: introduce(plan)) as on_event:
             try:
-                trial = read_trial(plan, render(plan, on_event))
+                trial = run_trial(plan, on_event)
             except ModelError as error:
                 complain(str(error))
                 return False
@@ -127,4 +127,10 @@ def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
     typer.echo(
         f"{flags['engine']} {outcome}: {figures}{counted(trial.takes, 'take')} in {trial.seconds:.0f} s."
     )
+    if trial.slots:
+        typer.echo(
+            f"speed: {trial.speech_s_per_s:,.1f} s of speech a second, {counted(trial.slots, 'take')} at once"
+        )
+    for name, distance in (trial.fast_path_errors or {}).items():
+        typer.echo(f"check: {name}'s fast path is within {distance:.2%} of its plain one")
     return trial.passed

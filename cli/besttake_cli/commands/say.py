@@ -51,7 +51,7 @@ def say(
 ) -> None:
     """Speak a short text into one file, or down a pipe."""
     from besttake.errors import InputError
-    from besttake.run.utterance import plan_utterance, utter
+    from besttake.run.say import plan_utterance, utter
     from besttake.text.lines import STDIN, read_text
     from besttake.writers.sound import check_destination, write_sound
     from besttake_cli.progress import watch
@@ -83,7 +83,7 @@ def say(
 
         def on_start() -> None:
             ((language, engines),) = ((part.language, part.cast.engines) for part in plan.parts)
-            tell(f"Preset {plan.preset} on {plan.crew}: {', '.join(engines)} speaks {language}.")
+            tell(f"Preset {plan.preset} on {plan.placement}: {', '.join(engines)} speaks {language}.")
             for message in plan.warnings:
                 warn(message)
 

@@ -13,7 +13,7 @@ from besttake.adapt.training.lesson import Lesson
 from besttake.devices import check_device, cores, cuda_devices
 from besttake.engines.apart.processes import environment, kill
 from besttake.errors import BesttakeError, InputError
-from besttake.workers.hardware import Hardware
+from besttake.workers.placement import Hardware
 
 LOG = "log.txt"
 

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 
 from besttake.audio.sound import Audio
 
@@ -14,7 +15,7 @@ _FULL_SCALE = 32_768
 
 def to_bytes(audio: Audio, container: str, comment: str | None = SYNTHETIC) -> bytes:
     """WAV and FLAC have 16 bits, and samples that came from `from_bytes` are written back unchanged."""
-    integers = np.clip(np.round(audio.samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)
+    integers = _integers(audio)
     buffer = io.BytesIO()
     with soundfile.SoundFile(buffer, "w", audio.rate, 1, format=container) as file:
         if comment:
@@ -28,3 +29,12 @@ def to_bytes(audio: Audio, container: str, comment: str | None = SYNTHETIC) -> b
 def from_bytes(data: bytes) -> Audio:
     samples, rate = soundfile.read(io.BytesIO(data), dtype="float32")
     return Audio(samples, rate)
+
+
+def quantised(audio: Audio) -> Audio:
+    """As it would come back from a WAV or FLAC file."""
+    return Audio((_integers(audio) / _FULL_SCALE).astype(np.float32), audio.rate)
+
+
+def _integers(audio: Audio) -> NDArray[np.int16]:
+    return np.clip(np.round(audio.samples * _FULL_SCALE), -_FULL_SCALE, _FULL_SCALE - 1).astype(np.int16)

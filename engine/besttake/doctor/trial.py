@@ -2,17 +2,22 @@
 
 import csv
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from besttake.doctor.speed import Speed, measure_speed
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.languages import language_code
 from besttake.plan import Plan, plan_job
 from besttake.results import LineRow, Summary
+from besttake.run.events import OnEvent
+from besttake.run.render import render
+from besttake.run.session import Session
 from besttake.search.line import ROUND
 from besttake.search.sentences import SENTENCES
+from besttake.takes import Flag
 from besttake.writers.tables import TABLES
 
 VOICE = Path(__file__).with_name("synthetic-piper.ogg")
@@ -21,6 +26,8 @@ EXTRA_TAKES = 2
 """A sound engine has the odd bad take."""
 UNLIKE = {"ecapa": 0.2, "ge2e": 0.6}
 """For each speaker judge, a similarity that strangers reach and a working engine passes with ease."""
+FAST_PATH_TOLERANCE = 0.05
+"""Two right ways of computing a step differ by about a hundredth in bf16."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,9 @@ class Trial:
     flags: str
     takes: int
     seconds: float
+    speech_s_per_s: float | None
+    slots: int | None
+    fast_path_errors: dict[str, float] | None
 
 
 def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) -> Plan:
@@ -54,17 +64,34 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
     plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
     (engine,) = plan.parts[0].cast.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.
-    takes = min(ROUND, engine.batch_size(plan.crew.devices[0]))
+    takes = min(ROUND, engine.batch_size(plan.placement.devices[0]))
     return replace(plan, job=plan.job.model_copy(update={"takes": takes}))
 
 
-def read_trial(plan: Plan, summary: Summary) -> Trial:
+def run_trial(plan: Plan, on_event: OnEvent) -> Trial:
+    with Session() as session:
+        summary = render(plan, on_event, session=session)
+        has_raised = any(Flag.ERROR in each.flags.split() for each in summary.flagged)
+        return _read_trial(plan, summary, Speed() if has_raised else measure_speed(plan, session, on_event))
+
+
+def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     ((line,),), (voice,) = (part.chunks for part in plan.parts), summary.voices
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         heard = "".join(row["heard"] for row in csv.DictReader(file))
     flags = "".join(each.flags for each in summary.flagged)
     if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].cast.speaker.name, -1):
         flags = f"{flags} unlike_the_voice".strip()
+    if not all(error <= FAST_PATH_TOLERANCE for error in (speed.fast_path_errors or {}).values()):
+        flags = f"{flags} fast_path_differs".strip()
     return Trial(
-        not flags, line.text, heard, voice.cer, voice.similarity, flags, voice.takes, summary.seconds
+        not flags,
+        line.text,
+        heard,
+        voice.cer,
+        voice.similarity,
+        flags,
+        voice.takes,
+        summary.seconds,
+        **asdict(speed),
     )

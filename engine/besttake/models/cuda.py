@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
+from besttake import devices
 from besttake.errors import describe, is_out_of_memory
 from besttake.models.budget import Warn
 
@@ -69,7 +70,7 @@ def release_memory(device: str | torch.device) -> None:
     """Hand back what dropped tensors and graphs held, so that it counts as free."""
     if is_cuda(device):
         gc.collect()
-        torch.cuda.empty_cache()
+        devices.release_memory(str(device))
 
 
 def captured(step: Callable[[], None], device: str | torch.device, warn: Warn) -> Callable[[], None]:

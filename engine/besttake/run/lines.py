@@ -1,60 +1,131 @@
-"""Keep enough of one language's lines open at once, across voices, for every worker to have full batches."""
+"""One voice's work in one language: its audition, and then each line's search."""
 
-from asyncio import Task, TaskGroup
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
+from besttake.plan import Part
 from besttake.results import SpokenLine
 from besttake.reviews import VoiceReview
-from besttake.run.narrator import Narrator, Ranking
-from besttake.run.studio import Studio
-from besttake.search.line import ROUND
+from besttake.run.context import Run
+from besttake.run.outcome import Outcome
+from besttake.run.queues import Queues
+from besttake.run.scripts import write_script
+from besttake.run.takes import TakeCache, TakeChangedError
+from besttake.search.asks import Clip, Search
+from besttake.search.audition import audition
+from besttake.search.finals import hold_finals
+from besttake.search.forecast import Forecast
+from besttake.search.line import search_exhaustively, search_line, search_steadily
+from besttake.search.manner import Manner, usual_pace
+from besttake.search.promise import SliceFacts, first_forecast, promises
+from besttake.search.selection import Contest, Reading, Script
+from besttake.store.wishes import Wish, line_key
+from besttake.takes import Origin, Take
+from besttake.text.lines import Line
+from besttake.voices import Voice
 
-BATCHES_IN_HAND = 2
-"""For each worker. More would only hold more in memory, and make files appear in larger bursts."""
-LINES_IN_A_TURN = 256
-"""Where models take turns, each one's loading has to be spread over many takes."""
 
-OnLine = Callable[[SpokenLine], None]
-OnVoice = Callable[[VoiceReview], None]
+@dataclass(frozen=True)
+class Ranking:
+    """What is known of a voice before it reads a line."""
+
+    origins: Sequence[Origin]
+    """The best first."""
+    forecast: Forecast
+    manner: Manner
+    review: VoiceReview
 
 
-async def read_lines(studio: Studio, on_line: OnLine, on_voice: OnVoice) -> None:
-    """Whichever line finishes first, `on_line` gets them in the job's order.
+class VoiceRunner:
+    """A search that meets a changed take is simply replayed, since the store now has the new one."""
 
-    `on_voice` is called as a voice's audition ends, before any of its lines is begun.
-    """
-    plan, part, tally = studio.plan, studio.part, studio.tally
-    open_lines: deque[tuple[str, str, Task[Ranking], Task[SpokenLine]]] = deque()
+    def __init__(self, run: Run, part: Part, voice: Voice, queues: Queues) -> None:
+        self.part, self.voice, self.lines = part, voice, run.plan.lines(part, voice)
+        self._run, self._plan = run, run.plan
+        self._takes = TakeCache(run, part, voice, queues)
 
-    async def rank(narrator: Narrator) -> Ranking:
-        ranking = await narrator.rank_slices()
-        on_voice(ranking.review)
-        return ranking
+    async def rank_slices(self) -> Ranking:
+        facts = await self._takes.slice_facts(every=self._plan.job.exhaustive)
+        rounds = [*self._plan.audition(self.part, self.voice), *self._plan.finals(self.part, self.voice)]
+        with self._run.tally.step(sum(count for _, count in rounds)) as on_take:
+            while True:
+                with suppress(TakeChangedError):
+                    return await self._audition(facts, on_take)
 
-    async def close_oldest() -> None:
-        name, count, ranking, result = open_lines.popleft()
-        if not ranking.done():
-            tally.begin(f"{part.language} {name}: audition")
-            await ranking
-        tally.begin(f"{part.language} {name}: line {count}")
-        on_line(await result)
+    async def speak(self, line: Line, ranking: Ranking, on_planned_takes: Callable[[], None]) -> SpokenLine:
+        job, run = self._plan.job, self._run
+        script = write_script(self.part, run.models[self.part.language], line, job.pauses)
+        key = line_key(self.part.language, self.voice.key, line.text)
+        wish = run.wishes.find(key)
+        planned = self._plan.readings(self.part, self.voice) * len(self.part.chunks[line])
+        with run.tally.step(planned, on_planned_takes) as on_take:
+            while True:
+                with suppress(TakeChangedError):
+                    contest = Contest(script, job.weight, job.max_cer, ranking.manner)
+                    winner, takes = await self._takes.follow(self._search(contest, ranking, wish), on_take)
+                    if pin := await self._pin(line, script, wish):
+                        await self._takes.follow(contest.admit(pin), on_take)
+                    outcome = Outcome(
+                        line, key, contest, pin or winner, bool(pin), wish.readings > 0, self._takes
+                    )
+                    spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
+                    kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
+                    run.store.settle([*takes, *kept], kept)
+                    return spoken
 
-    async with TaskGroup() as tasks:
-        for voice in plan.voices(part):
-            narrator, lines = Narrator(voice, studio), plan.lines(part, voice)
-            ranking = tasks.create_task(rank(narrator))
-            asked = plan.readings(part, voice) if plan.job.exhaustive else min(ROUND, plan.job.takes)
-            batches = (
-                BATCHES_IN_HAND * engine.batch_size(device)
-                for device in plan.crew.devices
-                for engine in part.cast.engines.values()
+    async def _audition(self, facts: Sequence[SliceFacts], on_take: Callable[[], None]) -> Ranking:
+        job, part, follow = self._plan.job, self.part, self._takes.follow
+        # An exhaustive search has no use for a forecast, whose size grows with the square of the slices.
+        prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.cast.engines))
+        rounds = self._plan.audition(part, self.voice)
+        forecast, takes = await follow(audition(prior, rounds, part.language, job.weight), on_take)
+        promise = promises(facts)
+        origins = [Origin(engine, key) for key in promise for engine in part.cast.engines]
+        manner = Manner(usual_pace(takes))
+        if job.steady and not job.exhaustive:
+            sentences = [sentence for sentence, _ in self._plan.finals(part, self.voice)]
+            (origins, manner), more = await follow(
+                hold_finals(forecast, sentences, part.language, job.weight), on_take
             )
-            at_once = sum(max(2, takes // asked) for takes in batches)
-            for index, line in enumerate(lines, 1):
-                reading = tasks.create_task(narrator.read(line, ranking))
-                open_lines.append((voice.name, f"{index} of {len(lines)}", ranking, reading))
-                while len(open_lines) >= max(at_once, LINES_IN_A_TURN * studio.pool.takes_turns):
-                    await close_oldest()
-        while open_lines:
-            await close_oldest()
+            takes = list(dict.fromkeys(takes + more))
+        review = await self._review(promise, [take for take in takes if not take.is_broken])
+        self._run.store.settle(takes)
+        return Ranking(origins, forecast, manner, review)
+
+    async def _review(self, promise: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
+        slices = self._takes.slices
+        similarities = await self._takes.similarities([Clip((take,)) for take in takes])
+        by_sentence: dict[str, list[tuple[float, float]]] = {}
+        for take, similarity in zip(takes, similarities, strict=True):
+            start_s = slices[take.order.origin.slice_key].start_s
+            by_sentence.setdefault(take.order.spoken, []).append((start_s, similarity))
+        return VoiceReview(
+            language=self.part.language,
+            voice=self.voice.name,
+            seconds=self.voice.recording.seconds,
+            promises=tuple(sorted((slices[key].start_s, value) for key, value in promise.items())),
+            audition=tuple(map(tuple, by_sentence.values())),
+        )
+
+    def _search(self, contest: Contest, ranking: Ranking, wish: Wish) -> Search[Reading | None]:
+        job, engines = self._plan.job, contest.script.engines
+        origins = [origin for origin in ranking.origins if origin.engine in engines]
+        takes = max(job.takes, wish.readings)
+        if job.exhaustive:
+            return search_exhaustively(contest, origins, job.extra_takes, wish.readings)
+        if job.steady:
+            return search_steadily(contest, origins, job.takes + job.extra_takes, takes, job.extra_takes)
+        return search_line(contest, ranking.forecast.among(engines), takes, job.extra_takes)
+
+    async def _pin(self, line: Line, script: Script, wish: Wish) -> Reading | None:
+        if not wish.pin:
+            return None
+        if [take.order.spoken for take in wish.pin] != [chunk.spoken for chunk in script.chunks]:
+            reason = "says other words than the line now does"
+        elif not all([await self._takes.recall(take) for take in wish.pin]):
+            reason = "is lost, and cannot be made again"
+        else:
+            return wish.pin
+        self._run.tally.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
+        return None

@@ -15,7 +15,7 @@ from besttake.results import (
     transcript_rows,
 )
 from besttake.reviews import LineReview, ReadingReview
-from besttake.run.supply import Supply
+from besttake.run.takes import TakeCache
 from besttake.score import score
 from besttake.search.asks import Clip
 from besttake.search.line import readings_made
@@ -32,10 +32,10 @@ class Outcome:
     winner: Reading | None
     is_pinned: bool
     is_retaken: bool
-    supply: Supply
+    cache: TakeCache
 
     async def settle(self, file: str | None, watermark: bool) -> SpokenLine:
-        language, voice, script = self.supply.part.language, self.supply.voice.name, self.contest.script
+        language, voice, script = self.cache.part.language, self.cache.voice.name, self.contest.script
         takes, transcripts = self._take_rows()
         if self.winner is None:
             flags = self._flags(self.contest, None)
@@ -46,10 +46,10 @@ class Outcome:
         # The line's figures describe the audio that is written, so a marked reading is judged afresh.
         final, kept = self.contest, self.winner
         if watermark:
-            final, kept = Contest(script, final.weight, final.max_cer), await self.supply.marked(kept)
-            await self.supply.follow(final.admit(kept), lambda: None)
+            final, kept = Contest(script, final.weight, final.max_cer), await self.cache.marked(kept)
+            await self.cache.follow(final.admit(kept), lambda: None)
         # Any audio that is lost has to be made again now, while there are workers.
-        await self.supply.stored(script.clip(kept))
+        await self.cache.stored(script.clip(kept))
         row = await self._row(final, kept, file, len(takes))
         first = self._first()
         result = LineResult(
@@ -63,14 +63,14 @@ class Outcome:
             self.contest.hearings[first].errors if first else None,
         )
         review = self._review(file, row.flags, self._reading_review(final, kept, self._number(self.winner)))
-        return SpokenLine(result, review, Speech(kept, await self.supply.embedding(script.clip(kept))))
+        return SpokenLine(result, review, Speech(kept, await self.cache.embedding(script.clip(kept))))
 
     async def _row(self, final: Contest, kept: Reading, file: str | None, takes: int) -> LineRow:
-        contest, supply, clip = self.contest, self.supply, self.contest.script.clip
+        contest, cache, clip = self.contest, self.cache, self.contest.script.clip
         hearing, first = final.hearings[kept], self._first()
         return LineRow(
-            language=supply.part.language,
-            voice=supply.voice.name,
+            language=cache.part.language,
+            voice=cache.voice.name,
             line=self.line.number,
             file=file or "",
             text=self.line.text,
@@ -78,22 +78,22 @@ class Outcome:
             cer=hearing.errors.cer,
             wer=hearing.errors.wer,
             similarity=final.similarity(kept),
-            similarity_heldout=await supply.heldout_similarity(clip(kept)),
+            similarity_heldout=await cache.heldout_similarity(clip(kept)),
             score=final.score(kept),
             first_score=contest.score(first) if first else 0.0,
             engine=kept[0].order.origin.engine,
-            slice_start_s=supply.slice_start_s(kept[0]),
+            slice_start_s=cache.slice_start_s(kept[0]),
             takes=takes,
             seconds=joined_seconds([take.seconds or 0 for take in kept], contest.script.pauses_s),
             flags=self._flags(final, kept),
             first_similarity=contest.similarity(first) if first else None,
-            first_similarity_heldout=await supply.heldout_similarity(clip(first)) if first else None,
+            first_similarity_heldout=await cache.heldout_similarity(clip(first)) if first else None,
             first_cer=contest.hearings[first].errors.cer if first else None,
             pinned=int(self.is_pinned),
         )
 
     def _take_rows(self) -> tuple[list[TakeRow], list[TranscriptRow]]:
-        contest, supply = self.contest, self.supply
+        contest, cache = self.contest, self.cache
         rows: list[TakeRow] = []
         transcripts: list[TranscriptRow] = []
         numbers: dict[tuple[int, Take], int] = {}
@@ -105,12 +105,12 @@ class Outcome:
             hearing = contest.take_hearings.get((index, take))
             cer = hearing.vote.errors.cer if hearing else None
             row = TakeRow(
-                language=supply.part.language,
-                voice=supply.voice.name,
+                language=cache.part.language,
+                voice=cache.voice.name,
                 line=self.line.number,
                 chunk=index + 1,
                 engine=take.order.origin.engine,
-                slice_start_s=supply.slice_start_s(take),
+                slice_start_s=cache.slice_start_s(take),
                 seed=seed_from(take.key),
                 similarity=similarity,
                 cer=cer,
@@ -121,7 +121,7 @@ class Outcome:
             )
             rows.append(row)
             if hearing:
-                heard = dict(zip(supply.part.cast.recognisers, hearing.transcripts, strict=True))
+                heard = dict(zip(cache.part.cast.recognisers, hearing.transcripts, strict=True))
                 transcripts += transcript_rows(
                     row, contest.script.chunks[index].text, heard, self.line.lexicon
                 )
@@ -130,8 +130,8 @@ class Outcome:
     def _review(self, file: str | None, flags: str, kept: ReadingReview | None) -> LineReview:
         contest = self.contest
         return LineReview(
-            language=self.supply.part.language,
-            voice=self.supply.voice.name,
+            language=self.cache.part.language,
+            voice=self.cache.voice.name,
             line=self.line.number,
             key=self.key,
             text=self.line.text,
@@ -152,7 +152,7 @@ class Outcome:
         return ReadingReview(
             number=number,
             takes=reading,
-            slice_start_s=self.supply.slice_start_s(reading[0]),
+            slice_start_s=self.cache.slice_start_s(reading[0]),
             similarity=contest.similarity(reading),
             flags=spell(_flags_of(contest, [reading])),
             heard=hearing.heard if hearing else None,

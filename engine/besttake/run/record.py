@@ -10,6 +10,7 @@ from besttake.engines.apart.environments import pins
 from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run.models import Models
+from besttake.run.tally import Tally
 from besttake.store.outputs import RECORD, Outputs
 from besttake.store.record import FORMAT
 
@@ -27,12 +28,12 @@ _PACKAGES = (
 
 
 def write_record(
-    plan: Plan, models: Mapping[str, Models], summary: Summary, stages: Mapping[str, float], outputs: Outputs
+    plan: Plan, models: Mapping[str, Models], summary: Summary, tally: Tally, outputs: Outputs
 ) -> None:
     record = {
         "format": FORMAT,
         "preset": plan.preset,
-        "devices": plan.crew.devices,
+        "devices": plan.placement.devices,
         "settings": plan.job.model_copy(update={"lines": []}).settings(),
         "rate": plan.rate,
         "models": {language: each.describe() for language, each in models.items()},
@@ -59,8 +60,10 @@ def write_record(
     }
     work = {
         "counts": summary.counts(),
+        "speech_s": round(tally.speech_s, 2),
         "seconds": {
-            stage: round(seconds, 2) for stage, seconds in {**stages, "total": summary.seconds}.items()
+            stage: round(seconds, 2)
+            for stage, seconds in {**tally.stage_seconds, "total": summary.seconds}.items()
         },
     }
     # A repeat that did nothing leaves the same bytes, and with them the figures of the run that did the work.

@@ -7,19 +7,20 @@ from besttake.books.names import sample_file
 from besttake.errors import BesttakeError
 from besttake.plan import Plan
 from besttake.results import FlaggedLine, SpokenLine
+from besttake.run.context import open_run
 from besttake.run.events import OnEvent
-from besttake.run.production import open_production
+from besttake.run.scheduler import speak_lines
 
 
 def render_sample(plan: Plan, on_event: OnEvent) -> tuple[Path, list[FlaggedLine]]:
     """The whole book will have the use of its takes. A finished book in the same folder is left as it is."""
     book = plan.book
     assert book, "the plan is of a book's sample"
-    with open_production(plan, on_event) as production:
-        production.outputs.claim([sample_file(book)], plan.inputs)
+    with open_run(plan, on_event) as run:
+        run.outputs.claim([sample_file(book)], plan.inputs)
         lines: list[SpokenLine] = []
-        production.read_lines(lines.append)
-        binder = Binder(book, plan.job.pauses, plan.rate, production.store, production.outputs)
+        speak_lines(run, None, lines.append)
+        binder = Binder(book, plan.job.pauses, plan.rate, run.store, run.outputs)
         if not binder.write_sample(sorted(lines, key=lambda line: line.review.line)):
             raise BesttakeError("No line of the sample has a usable take. Try another voice or --engine.")
     return plan.job.out / sample_file(book), [line.result.flagged for line in lines if line.result.flagged]

@@ -16,6 +16,8 @@ class Tally:
         self.takes_made = 0
         self.spoken_s = 0.0
         """The estimated length of the takes made."""
+        self.speech_s = 0.0
+        """Their real length, before trimming."""
         self.takes_reused = 0
         self.transcripts_made = 0
         self.stage_seconds: dict[str, float] = defaultdict(float)
@@ -45,7 +47,9 @@ class Tally:
         self.stage_seconds[stage] += time.monotonic() - started
 
     @contextmanager
-    def step(self, planned_takes: int) -> Iterator[Callable[[], None]]:
+    def step(
+        self, planned_takes: int, on_planned_takes: Callable[[], None] = lambda: None
+    ) -> Iterator[Callable[[], None]]:
         """Gives what to call after each take. Progress moves by `planned_takes`, however many are used."""
         left = planned_takes
 
@@ -54,6 +58,8 @@ class Tally:
             if left:
                 left -= 1
                 self._advance(1)
+                if not left:
+                    on_planned_takes()
 
         yield on_take
         self._advance(left)
@@ -62,8 +68,9 @@ class Tally:
         self._activity = activity
         self._advance(0)
 
-    def count_made(self, key: str, spoken: str) -> None:
+    def count_made(self, key: str, spoken: str, seconds: float) -> None:
         self._is_new(key)
+        self.speech_s += seconds
         self.spoken_s += spoken_seconds(spoken)
         self.takes_made += 1
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from besttake.audio.sound import Audio
 from besttake.keys import samples_key
 from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
-from besttake.run.panel import Panel
-from besttake.run.stages import Subject
+from besttake.run.verdicts import VerdictCache, at_hand
 from besttake.score import mean_cosine, score
 from besttake.scoring.plan import ScorePlan
 from besttake.search.selection import word_flags
@@ -17,12 +16,14 @@ from besttake.text.votes import vote
 from besttake.voices import Crops, Window
 
 
-async def mark(plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops, panel: Panel) -> LineResult:
+async def mark(
+    plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops, verdicts: VerdictCache
+) -> LineResult:
     """A file that is missing, unreadable or silent has said none of its words, so omitting it never pays."""
     (line, voice), language = plan.expected[name], plan.language
     transcripts, similarity, heldout = [""] * len(plan.cast.recognisers), None, None
     if isinstance(audio, Audio):
-        transcripts, similarity, heldout = await _judge(audio, crops, panel)
+        transcripts, similarity, heldout = await _judge(audio, language, crops, verdicts)
     verdict = vote(line.text, transcripts, language, line.lexicon)
     cer, wer = verdict.errors.cer, verdict.errors.wer
     if isinstance(audio, Audio):
@@ -67,13 +68,14 @@ async def mark(plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops,
     return LineResult(language, voice.name, [take], heard, flagged, row, verdict.errors)
 
 
-async def _judge(audio: Audio, crops: Crops, panel: Panel) -> tuple[list[str], float | None, float | None]:
-    async def find() -> Subject:
-        return lambda: audio
-
+async def _judge(
+    audio: Audio, language: str, crops: Crops, verdicts: VerdictCache
+) -> tuple[list[str], float | None, float | None]:
     async def likeness(windows: Sequence[Window]) -> float | None:
-        return mean_cosine(embedding, await panel.embed_windows(windows)) if windows else None
+        return mean_cosine(embedding, await verdicts.embed_windows(windows)) if windows else None
 
-    key = samples_key(audio.samples, audio.rate)
-    embedding, transcripts = await gather(panel.embedding(key, find), panel.transcripts(key, find))
+    key, find = samples_key(audio.samples, audio.rate), at_hand(audio)
+    embedding, transcripts = await gather(
+        verdicts.embedding(key, find), verdicts.transcripts(language, key, find)
+    )
     return transcripts, await likeness(crops.selection), await likeness(crops.heldout)

@@ -21,7 +21,7 @@ from besttake.submission import loosely, match_entries, open_submission
 from besttake.text.lines import Line
 from besttake.text.rates import count_errors
 from besttake.voices import Voice, load_voices, recordings
-from besttake.workers.hardware import Crew
+from besttake.workers.placement import Placement
 from besttake.writers.tables import TABLES
 
 SCORE_RECORD = "score.json"
@@ -34,7 +34,7 @@ class ScorePlan:
     submission: Path
     language: str
     cast: Cast
-    crew: Crew
+    placement: Placement
     licences: dict[str, Licence]
     expected: dict[str, tuple[Line, Voice]]
     """By the name that its file should have, as are the next."""
@@ -62,9 +62,9 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
         if not any(meant for _, meant, _ in match_entries(entries, expected)):
             raise _none_named(submission, expected)
     _check_out(job.out, submission, language)
-    crew, licences = casting.crew([cast]), casting.licences([cast])
+    placement, licences = casting.placement([cast]), casting.licences([cast])
     found = _real_recordings(real, expected) if real else {}
-    plan = ScorePlan(job, submission, language, cast, crew, licences, expected, found)
+    plan = ScorePlan(job, submission, language, cast, placement, licences, expected, found)
     check_folder(job.out, plan.outputs)
     return plan
 

@@ -8,13 +8,13 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from besttake.audio.sound import Audio
+from besttake.models.budget import Budget
 from besttake.results import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
 from besttake.run.models import Models, fetch_models
-from besttake.run.panel import Panel
-from besttake.run.signals import run_until_interrupted
-from besttake.run.stages import JUDGE_BATCH
+from besttake.run.session import Session, borrow
 from besttake.run.tally import Tally
+from besttake.run.verdicts import VerdictCache
 from besttake.scoring.corpus import Corpus, CorpusRow
 from besttake.scoring.marking import mark
 from besttake.scoring.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
@@ -24,6 +24,7 @@ from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission import Entry, Finding, match_entries, open_submission, read_audio
 from besttake.voices import draw_crops
+from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables
 
@@ -52,9 +53,11 @@ class Scores:
         }
 
 
-def score_submission(plan: ScorePlan, on_event: OnEvent = lambda event: None) -> Scores:
+def score_submission(
+    plan: ScorePlan, on_event: OnEvent = lambda event: None, session: Session | None = None
+) -> Scores:
     with closing(Tally(on_event)) as tally:
-        plan.crew.check()
+        plan.placement.check()
         tally.begin("fetching models")
         models = fetch_models(plan.cast)
         with open_database(plan.job.out / STORE) as database:
@@ -64,7 +67,7 @@ def score_submission(plan: ScorePlan, on_event: OnEvent = lambda event: None) ->
             )
             outputs.claim(plan.outputs, [])
             on_event(Started())
-            scores = _write_tables(plan, models, store, outputs, tally)
+            scores = _write_tables(plan, models, store, outputs, tally, session)
             record = {
                 "format": FORMAT,
                 "submission": str(plan.submission.resolve()),
@@ -79,19 +82,19 @@ def score_submission(plan: ScorePlan, on_event: OnEvent = lambda event: None) ->
 
 
 def _write_tables(
-    plan: ScorePlan, models: Models, store: TakeStore, outputs: Outputs, tally: Tally
+    plan: ScorePlan, models: Models, store: TakeStore, outputs: Outputs, tally: Tally, session: Session | None
 ) -> Scores:
     corpus = Corpus(plan.language, plan.job.seed)
     with (
         closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
         open_submission(plan.submission, plan.language) as entries,
-        plan.crew.links(tally.warn) as links,
+        borrow(session) as session,
     ):
-        pool = Pool(links, tally)
-        panel = Panel(plan.language, None, models, store, pool, tally)
-        pool.expect(panel.lanes)
-        marker = _Marker(plan, entries, panel, Recordings(store, tally.warn), tables, corpus, tally)
-        run_until_interrupted(pool.serve(marker.mark_all))
+        verdicts = VerdictCache(
+            models, [plan.language], None, store, tally, lambda: Budget(len(plan.expected))
+        )
+        marker = _Marker(plan, entries, verdicts, Recordings(store, tally.warn), tables, corpus, tally)
+        session.serve(plan.placement, verdicts.queues, marker.mark_all, tally, loads_all=store.is_empty())
         rows = list(corpus.rows())
         tables.write(rows)
         for name, staged in tables.finish().items():
@@ -104,13 +107,19 @@ class _Marker:
         self,
         plan: ScorePlan,
         entries: Sequence[Entry],
-        panel: Panel,
+        verdicts: VerdictCache,
         recordings: Recordings,
         tables: Tables,
         corpus: Corpus,
         tally: Tally,
     ) -> None:
-        self._plan, self._panel, self._tables, self._corpus, self._tally = plan, panel, tables, corpus, tally
+        self._plan, self._verdicts, self._tables, self._corpus, self._tally = (
+            plan,
+            verdicts,
+            tables,
+            corpus,
+            tally,
+        )
         self._crops = {
             each: draw_crops(each, plan.job.seed) for each in {v for _, v in plan.expected.values()}
         }
@@ -123,13 +132,15 @@ class _Marker:
                 fate = "taken for it" if meant else "not scored"
                 tally.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {fate}.")
 
-    async def mark_all(self) -> None:
+    async def mark_all(self, pool: Pool) -> None:
         """Only a few batches' worth of files are in memory at once."""
         open_files: deque[Task[_Marked]] = deque()
+        devices, queues = self._plan.placement.devices, self._verdicts.queues
+        most = BATCHES_ON_A_GPU * sum(max(queue.batch_size(device) for queue in queues) for device in devices)
         async with TaskGroup() as tasks:
             for name in self._plan.expected:
                 open_files.append(tasks.create_task(self._mark(name)))
-                if len(open_files) >= 2 * JUDGE_BATCH * len(self._plan.crew.devices):
+                if len(open_files) >= most:
                     self._add(*await open_files.popleft())
             for task in open_files:
                 self._add(*await task)
@@ -141,7 +152,7 @@ class _Marker:
             self._tally.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
         with self._tally.step(1):
             result = await mark(
-                self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._panel
+                self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._verdicts
             )
             if real and isinstance(audio, Audio):
                 return result, await self._recordings.compare(audio, real)

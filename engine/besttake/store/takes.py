@@ -25,6 +25,9 @@ class TakeStore:
         with self._database:
             self._database.execute("DELETE FROM takes WHERE flag = ?", [Flag.ERROR.value])
 
+    def is_empty(self) -> bool:
+        return not self._database.execute("SELECT 1 FROM verdicts").fetchone()
+
     def find(self, key: str, order: Order) -> Take | None:
         query = "SELECT flag, audio_sha256, seconds FROM takes WHERE key = ?"
         row = self._database.execute(query, [key]).fetchone()

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedError, first_line
-from besttake.quiet import quieten_libraries
+from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedError, describe, first_line
 from besttake.weights import Weights
 from besttake.workers import copies
-from besttake.workers.link import result_of
-from besttake.workers.worker import Worker
+from besttake.workers.handle import result_of
+from besttake.workers.process import tune_process
+from besttake.workers.worker import CALLS_AT_ONCE, Worker
 
 CONNECT_S = 10
 SLOW_START_S, LONGEST_START_S = 60, 900
@@ -66,15 +66,15 @@ def cpu_places(nodes: Sequence[Node], workers: Callable[[int, int], int]) -> lis
 
 
 @contextmanager
-def cluster_links(
+def cluster_workers(
     address: str, places: Sequence[Place], warn: Callable[[str], None]
-) -> Iterator[list["ClusterLink"]]:
+) -> Iterator[list["ClusterWorker"]]:
     with _connected(address) as ray:
         sender = copies.Sender()
-        yield [ClusterLink(ray, place, places.count(place), sender, warn) for place in places]
+        yield [ClusterWorker(ray, place, places.count(place), sender, warn) for place in places]
 
 
-class ClusterLink:
+class ClusterWorker:
     def __init__(
         self, ray: Any, place: Place, alike: int, sender: copies.Sender, warn: Callable[[str], None]
     ) -> None:
@@ -84,14 +84,8 @@ class ClusterLink:
         self._actor: Any = None
 
     async def start(self) -> None:
-        if self._actor is not None:
-            return
-        # Soft, so that a worker whose machine has gone can start on any other that has room.
-        near = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
-            self._place.node, soft=True
-        )
-        claim = {"num_cpus": self._place.cores, "num_gpus": int(self.device == "cuda")}
-        self._actor = self._ray.remote(_Actor).options(**claim, scheduling_strategy=near).remote(self.device)
+        if self._actor is None:
+            self._actor = self._new_actor()
         notice = asyncio.get_running_loop().call_later(
             SLOW_START_S, self._warn, "Some workers are waiting for room on the cluster."
         )
@@ -123,17 +117,28 @@ class ClusterLink:
                 raise ModelError(
                     "A node of the cluster lacks besttake. Install it where that node's Ray is installed."
                 ) from error
-            raise WorkerDiedError("its process or its machine is gone") from error
+            raise WorkerDiedError(
+                describe(cause) if cause else "its process or its machine is gone"
+            ) from error
 
     def stop(self) -> None:
         if self._actor is not None:
             self._ray.kill(self._actor)
             self._actor = None
 
+    def _new_actor(self) -> Any:
+        # Soft, so that a worker whose machine has gone can start on any other that has room.
+        near = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
+            self._place.node, soft=True
+        )
+        claim = {"num_cpus": self._place.cores, "num_gpus": int(self.device == "cuda")}
+        options = {**claim, "scheduling_strategy": near, "max_concurrency": CALLS_AT_ONCE}
+        return self._ray.remote(_Actor).options(**options).remote(self.device)
+
 
 class _Actor(Worker):
     def __init__(self, device: str) -> None:
-        quieten_libraries()
+        tune_process()
         super().__init__(device)
 
     def introduce(self) -> tuple[str, str]:

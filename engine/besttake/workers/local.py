@@ -1,60 +1,40 @@
 """Workers on this machine: a process for each device."""
 
-import threading
 from collections.abc import Sequence
-from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from besttake.devices import cores
-from besttake.errors import WorkerDiedError
 from besttake.weights import Weights
-from besttake.workers.link import result_of
+from besttake.workers.handle import result_of
 from besttake.workers.process import WorkerProcess
-from besttake.workers.worker import Worker
-
-_here = threading.local()
 
 
-def local_links(devices: Sequence[str]) -> list["LocalLink"]:
+def local_workers(devices: Sequence[str]) -> list["LocalWorker"]:
     threads = max(1, cores() // len(devices))
     return [
-        LocalLink(device, number, devices.count(device), threads) for number, device in enumerate(devices, 1)
+        LocalWorker(device, number, devices.count(device), threads)
+        for number, device in enumerate(devices, 1)
     ]
 
 
-class LocalLink:
+class LocalWorker:
     def __init__(self, device: str, number: int, sharers: int, threads: int) -> None:
         self.device, self.sharers = device, sharers
         self.name = device if sharers == 1 else f"{device} #{number}"
         self._threads = threads
-        self._process: Any = None
+        self._process: WorkerProcess | None = None
 
     async def start(self) -> None:
-        if self._process is None:
-            self._process = WorkerProcess(self._threads)
-            await self._submit(_begin, self.device)
+        self._process = self._process or WorkerProcess(self.device, self._threads)
 
     async def deliver(self, weights: Sequence[Weights]) -> Sequence[Weights]:
         return weights
 
     async def call(self, method: str, *arguments: Any) -> Any:
-        return await self._submit(_call, method, *arguments)
+        assert self._process, "it has been started"
+        return await result_of(self._process.call(method, *arguments))
 
     def stop(self) -> None:
-        if self._process is not None:
+        if self._process:
             self._process.end()
             self._process = None
-
-    async def _submit(self, function: Any, *arguments: Any) -> Any:
-        try:
-            return await result_of(self._process.submit(function, *arguments))
-        except BrokenExecutor as error:
-            raise WorkerDiedError(self._process.end()) from error
-
-
-def _begin(device: str) -> None:
-    _here.worker = Worker(device)
-
-
-def _call(method: str, *arguments: Any) -> Any:
-    return _here.worker.call(method, *arguments)

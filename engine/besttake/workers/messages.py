@@ -1,30 +1,80 @@
 """What passes between the coordinator and a worker. None of it names a file, but for a model's weights."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
 
 from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.sound import Audio
+from besttake.models.budget import Budget
 from besttake.takes import Flag
+from besttake.weights import Spec, Weights
+
+UNSENT = Audio(np.zeros(0, np.float32), 1)
+"""In a request, in place of a reference's audio. That is large, so only a worker that lacks it is sent it."""
+
+
+class Stage(StrEnum):
+    """The values are in `run.json`, and the last is in keys."""
+
+    SYNTHESISE = "speak"
+    EMBED = "compare"
+    TRANSCRIBE = "hear"
+    WATERMARK = "mark"
 
 
 @dataclass(frozen=True)
-class Cue:
-    """A request with keys in place of its references, which are large, and so are sent only when wanted."""
-
-    spoken: str
-    seed: int
-    slice_key: str
-    transcript: str
-    voice_key: str | None
+class ModelToLoad:
+    spec: Spec[Any]
+    weights: Sequence[Weights]
+    budget: Budget
+    """Its memory is for the worker to measure."""
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A worker's answer to cues whose references it does not hold."""
+class MemoryPlan:
+    """How much of the free memory the models' caches get."""
 
-    keys: frozenset[str]
+    headroom_bytes: int
+    """Left for the work at hand, and for models that are yet to be loaded."""
+    sharers: int
+    cache_share: float
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What a loaded model works on at once."""
+
+    slots: int
+    is_rolling: bool
+
+
+@dataclass(frozen=True)
+class Batch:
+    stage: Stage
+    model_id: str
+    items: Mapping[str, Any]
+    """By ticket: requests for an engine, clips for a judge, and takes as FLAC for the watermark."""
+    language: str | None = None
+    """For a recogniser."""
+    speaker_judge: str | None = None
+    """The id of the model that is to embed an engine's takes."""
+    references: Mapping[str, Audio] = field(default_factory=dict)
+
+
+@dataclass
+class Report:
+    """What a worker has done since its last report."""
+
+    results: dict[str, Any] = field(default_factory=dict)
+    """By ticket."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The device's, by stage."""
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -34,6 +84,9 @@ class MadeTake:
     """Tidied, and absent if the take is broken."""
     seconds: float | None = None
     error: str = ""
+    embedding: bytes | None = None
+    raw_seconds: float = 0.0
+    """As the engine gave it, untrimmed, whether it is broken or not."""
 
     @classmethod
     def of(cls, audio: Audio, flag: Flag | None = None) -> "MadeTake":

@@ -1,66 +1,54 @@
-"""Keep every worker busy with batches, and carry on when one of them dies."""
+"""Share the queues' work among the workers, and carry on when one of them dies."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from itertools import chain, count
-from typing import Any, Protocol
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Any
 
-from besttake.errors import ModelError, NoRoomError, WorkerDiedError
-from besttake.workers.lanes import LIVES, Item, Lane, Ticket
-from besttake.workers.link import Link
-from besttake.workers.shelf import Shelf
+from besttake.errors import CacheTooLargeError, ModelError, NoRoomError, WorkerDiedError
+from besttake.workers.dispatcher import Dispatcher, Observer, Results
+from besttake.workers.messages import Report, Stage
+from besttake.workers.queue import LIVES, Queue, Ticket
 
 BENCH_CHECK_S = 0.05
-
-
-class Observer(Protocol):
-    def warn(self, message: str) -> None: ...
-
-    def timing(self, stage: str) -> AbstractContextManager[None]: ...
-
-
-@dataclass(eq=False)
-class _Seat:
-    """A device's place in the pool. It outlasts the workers that fill it."""
-
-    link: Link
-    shelf: Shelf
-    confirmed: set[str] = field(default_factory=set)
-    """The slots that its worker is known to hold."""
-    is_up: bool = False
-    proven: set[str] = field(default_factory=set)
-    """The slots whose models have finished a batch on its present worker."""
-    faults: Counter[str] = field(default_factory=Counter)
-    """By slot, the deaths in a row that were its own fault: in loading, or on work that another could do."""
+SUSPECT_GROUPS = 16
+"""The items that a worker died on are tried in this many groups, until the one at fault is alone."""
 
 
 class Pool:
-    """A worker is started when there is first something to do, and a model when it is first needed."""
+    """A worker is started when there is first something to do.
 
-    def __init__(self, links: Sequence[Link], observer: Observer) -> None:
+    Its models all load together if takes are to be made, or `loads_all` says that they will be. Otherwise
+    each loads when it is first needed.
+    """
+
+    def __init__(
+        self, dispatchers: Sequence[Dispatcher], queues: Sequence[Queue], observer: Observer, loads_all: bool
+    ) -> None:
+        self.dispatchers = list(dispatchers)
         self.takes_turns = False
         """Whether any worker has had to put one model away to make room for another."""
-        self._seats = [_Seat(link, Shelf(link.device)) for link in links]
-        self._observer = observer
-        self._lanes: list[Lane[Any, Any]] = []
-        self._serials = count()
-        self._news = asyncio.Event()
-        self._idle = 0
+        self._observer, self._loads_all = observer, loads_all
+        self._news = {dispatcher: asyncio.Event() for dispatcher in dispatchers}
+        self._idle: set[Dispatcher] = set()
+        self._unchecked: set[Dispatcher] = set()
         self._tasks = asyncio.TaskGroup()
-        self._retirements: dict[Lane[Any, Any], list[str]] = defaultdict(list)
+        self._retirements: list[tuple[Collection[str], str]] = []
+        for dispatcher in dispatchers:
+            dispatcher.expect(queues)
+        for queue in queues:
+            queue.on_work = self._wake
 
-    async def serve(self, work: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        """Run `work`, and whatever it asks of the pool. The first failure on either side ends both."""
+    async def serve(self, work: Callable[["Pool"], Awaitable[None]]) -> None:
+        """Run `work`, and whatever it puts in the queues. The first failure on either side ends both."""
         try:
             async with self._tasks:
-                serving = [self._tasks.create_task(self._fill(seat)) for seat in self._seats]
-                await work()
+                serving = [self._tasks.create_task(self._keep_busy(each)) for each in self.dispatchers]
+                await work(self)
                 for task in serving:
                     task.cancel()
-            for message in chain(*self._retirements.values()):
+            for dispatcher in filter(lambda each: each.in_flight, self.dispatchers):
+                dispatcher.stop()  # No one is waiting for that work, and it must not reach the next job.
+            for _, message in self._retirements:
                 self._observer.warn(message)
         except BaseExceptionGroup as group:
             first: BaseException = group
@@ -68,145 +56,145 @@ class Pool:
                 first = first.exceptions[0]
             raise first from first.__cause__
 
-    def expect(self, lanes: Sequence[Lane[Any, Any]]) -> None:
-        """All work from now on is in these lanes, so any other model can go."""
-        self._lanes = list(lanes)
-        for seat in self._seats:
-            seat.shelf.expect(lanes)
+    def _wake(self) -> None:
+        for event in self._news.values():
+            event.set()
 
-    def do(self, lane: Lane[Item, Any], key: str, item: Item) -> asyncio.Future[None]:
-        """Done once the result is in the store. Those who ask for one key at the same time share the work."""
-        if key not in lane.unfinished:
-            ticket = Ticket(key, item, next(self._serials), asyncio.get_running_loop().create_future())
-            lane.unfinished[key] = ticket
-            lane.waiting.append(ticket)
-            self._news.set()
-        return lane.unfinished[key].done
-
-    async def _fill(self, seat: _Seat) -> None:
+    async def _keep_busy(self, dispatcher: Dispatcher) -> None:
         while True:
-            lane = await self._next_lane(seat.shelf)
             try:
-                if lane.slot in seat.confirmed and seat.shelf.holds(lane):
-                    seat.shelf.use(lane)
-                    await self._run_batch(seat, lane)
-                else:
-                    # No batch is held meanwhile, so that the others can take it.
-                    await self._load(seat, lane)
+                try:
+                    await self._dispatch(dispatcher)
+                except WorkerDiedError as death:
+                    await self._recover(dispatcher, str(death))
             except ModelError as error:
-                if isinstance(error, NoRoomError) and seat.shelf.shrink(lane):
-                    # Only a new worker is sure to be rid of the failed try, which its traceback still holds.
-                    self._note_turns(seat.link)
-                    self._bury(seat)
-                    continue
-                if len(self._seats) == 1:
-                    raise
-                seat.link.stop()
-                self._seats.remove(seat)
-                # Told once another has done the same work. If none can, the last one's error says it all.
-                self._retirements[lane].append(f"The run goes on without {seat.link.name}: {error}")
-                return
+                if not self._make_room(dispatcher, error):
+                    return self._retire(dispatcher, error)
 
-    async def _next_lane(self, shelf: Shelf) -> Lane[Any, Any]:
-        """First come, first served: work of one kind piles up into full batches, and no line is starved.
+    async def _dispatch(self, dispatcher: Dispatcher) -> None:
+        """Until the worker fails. Its next work is sent before its last results are stored."""
+        news = self._news[dispatcher]
+        collecting: asyncio.Future[Report] | None = None
+        try:
+            while True:
+                news.clear()
+                if collecting and collecting.done():
+                    results = dispatcher.receive(collecting.result(), self._observer)
+                    self._tasks.create_task(self._store(results))
+                    collecting = None
+                if dispatcher.in_flight and not collecting:
+                    collecting = asyncio.ensure_future(dispatcher.worker.call("collect"))
+                    collecting.add_done_callback(lambda _: news.set())
+                if not (queue := dispatcher.next_queue()):
+                    if not dispatcher.in_flight:
+                        self._idle.add(dispatcher)
+                    await news.wait()
+                    self._idle.discard(dispatcher)
+                elif queue.model_id in dispatcher.capacities and not self._is_unchecked(dispatcher):
+                    await dispatcher.submit(queue, most=-(-len(queue.waiting) // (1 + len(self._idle))))
+                else:
+                    await self._load(dispatcher, queue)
+        finally:
+            if collecting and not collecting.cancel():
+                collecting.exception()  # The same failure has been met in another call.
 
-        But a model that would displace another waits until there is nothing else to do.
-        """
-        while not (lanes := [lane for lane in self._lanes if lane.waiting]):
-            self._news.clear()
-            self._idle += 1
-            await self._news.wait()
-            self._idle -= 1
-        return min(lanes, key=lambda lane: (bool(shelf.in_the_way(lane)), lane.waiting[0].serial))
+    def _is_unchecked(self, dispatcher: Dispatcher) -> bool:
+        return dispatcher in self._unchecked and not dispatcher.in_flight
 
-    async def _load(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
-        link, shelf, model = seat.link, seat.shelf, lane.model
+    async def _load(self, dispatcher: Dispatcher, queue: Queue) -> None:
+        name, with_others = dispatcher.worker.name, self._loads_all or queue.stage is Stage.SYNTHESISE
+        self._unchecked.discard(dispatcher)
         try:
             with self._observer.timing("load"):
-                await link.start()
-                seat.is_up = True
-                if shelf.needs_measuring:
-                    shelf.measure(await link.call("free_bytes") / link.sharers)
-                for slot in shelf.in_the_way(lane):
-                    del shelf.held[slot]
-                    self._note_turns(link)
-                weights = await link.deliver(model.weights)
-                await link.call("load", lane.slot, model.spec, weights, set(shelf.held))
-            shelf.use(lane)
-            seat.confirmed.add(lane.slot)
+                if await dispatcher.load(queue, with_others, len(self.dispatchers)):
+                    self._note_turns(dispatcher)
         except WorkerDiedError as death:
-            self._bury(seat)
-            _blame(seat, lane.slot, f"as it loads {model.spec.name} ({death})")
-            self._observer.warn(f"The worker on {link.name} died ({death}). The run goes on.")
-
-    def _note_turns(self, link: Link) -> None:
-        if not self.takes_turns:
-            self._observer.warn(f"The models do not all fit on {link.name} at once, so they take turns.")
-        self.takes_turns = True
-
-    async def _run_batch(self, seat: _Seat, lane: Lane[Any, Any]) -> None:
-        fair_share = -(-len(lane.waiting) // (1 + self._idle))
-        batch = lane.next_batch(min(fair_share, lane.batch_size(seat.link.device)))
-        try:
-            with self._observer.timing(lane.stage):
-                results = await lane.send(seat.link, [ticket.item for ticket in batch])
-        except WorkerDiedError as death:
-            await self._recover(seat, lane, batch, str(death))
-        except ModelError:
-            self._put_back(lane, batch)
-            raise
+            loading = [
+                each for id_, each in dispatcher.residency.held.items() if id_ not in dispatcher.capacities
+            ]
+            names = ", ".join(each.model.spec.name for each in loading or [queue])
+            self._bury(dispatcher)
+            _blame(dispatcher, ["load"], f"as it loads {names} ({death})")
+            self._observer.warn(f"The worker on {name} died ({death}). The run goes on.")
         else:
-            seat.proven.add(lane.slot)
-            del seat.faults[lane.slot]
-            for message in self._retirements.pop(lane, ()):
-                self._observer.warn(message)
-            # A task of its own, so that the device has its next batch before the disk gets this one.
-            self._tasks.create_task(_finish(lane, batch, results))
+            del dispatcher.faults["load"]
 
-    async def _recover(self, seat: _Seat, lane: Lane[Any, Any], batch: list[Ticket[Any]], cause: str) -> None:
-        """Either the device is at fault or the batch is. Letting another device try the batch shows which."""
-        self._observer.warn(f"The worker on {seat.link.name} died ({cause}). Its batch is made again.")
-        was_proven = lane.slot in seat.proven
-        self._bury(seat)
-        if was_proven or not self._any_up():
-            for ticket in batch:
+    async def _store(self, results: Results) -> None:
+        for queue, each in results.items():
+            queue.finish(each)
+            for retirement in [each for each in self._retirements if queue.model_id in each[0]]:
+                self._retirements.remove(retirement)
+                self._observer.warn(retirement[1])
+
+    async def _recover(self, dispatcher: Dispatcher, cause: str) -> None:
+        """Either the device is at fault or its work is. Letting another device try the work shows which."""
+        self._observer.warn(
+            f"The worker on {dispatcher.worker.name} died ({cause}). Its batch is made again."
+        )
+        proven, lost = dispatcher.proven, self._bury(dispatcher)
+        for ticket in lost:
+            if ticket.queue.model_id in proven or not self._any_up():
                 ticket.deaths += 1
-        if batch[0].deaths >= LIVES:
-            lane.finish(batch, [lane.give_up(cause)])
+                ticket.most_together = max(1, len(lost) // SUSPECT_GROUPS)
+        if len(lost) == 1 and lost[0].deaths >= LIVES:
+            lost[0].queue.finish([(lost[0], lost[0].queue.give_up(cause))])
             return
-        self._put_back(lane, batch)
+        _put_back(lost)
         while self._any_up():
-            if all(ticket.done.done() for ticket in batch):
-                if all(ticket.deaths < LIVES for ticket in batch):
-                    _blame(seat, lane.slot, f"on work that the others can do ({cause})")
+            if all(ticket.done.done() for ticket in lost):
+                if all(ticket.deaths < LIVES for ticket in lost):
+                    models = {ticket.queue.model_id for ticket in lost}
+                    _blame(dispatcher, models, f"on work that the others can do ({cause})")
                 return
             await asyncio.sleep(BENCH_CHECK_S)
 
-    def _bury(self, seat: _Seat) -> None:
-        seat.link.stop()
-        seat.is_up = False
-        seat.proven.clear()
-        seat.shelf.held.clear()
-        # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
-        for each in self._seats:
-            each.confirmed.clear()
+    def _make_room(self, dispatcher: Dispatcher, error: ModelError) -> bool:
+        """Only a new worker is sure to be rid of the failed try, which its traceback still holds."""
+        if isinstance(error, CacheTooLargeError) and dispatcher.residency.shrink_caches():
+            self._observer.warn(
+                f"Memory ran out on {dispatcher.worker.name}, so it works on fewer takes at once."
+            )
+        elif isinstance(error, NoRoomError) and dispatcher.residency.hold_fewer():
+            self._note_turns(dispatcher)
+        else:
+            return False
+        _put_back(self._bury(dispatcher))
+        return True
 
-    def _put_back(self, lane: Lane[Any, Any], batch: Sequence[Ticket[Any]]) -> None:
-        lane.waiting.extendleft(reversed(batch))
-        self._news.set()
+    def _retire(self, dispatcher: Dispatcher, error: ModelError) -> None:
+        if len(self.dispatchers) == 1:
+            raise error
+        unproven = dispatcher.residency.held.keys() - dispatcher.proven
+        models = {ticket.queue.model_id for ticket in dispatcher.in_flight.values()} or unproven
+        _put_back(dispatcher.stop())
+        self.dispatchers.remove(dispatcher)
+        # Told once another has done the same work. If none can, the last one's error says it all.
+        self._retirements.append((models, f"The run goes on without {dispatcher.worker.name}: {error}"))
+
+    def _note_turns(self, dispatcher: Dispatcher) -> None:
+        if not self.takes_turns:
+            name = dispatcher.worker.name
+            self._observer.warn(f"The models do not all fit on {name} at once, so they take turns.")
+        self.takes_turns = True
+
+    def _bury(self, dispatcher: Dispatcher) -> list[Ticket[Any]]:
+        # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
+        self._unchecked.update(self.dispatchers)
+        return dispatcher.stop()
 
     def _any_up(self) -> bool:
-        return any(seat.is_up for seat in self._seats)
+        return any(each.is_up for each in self.dispatchers)
 
 
-def _blame(seat: _Seat, slot: str, occasion: str) -> None:
-    seat.faults[slot] += 1
-    if seat.faults[slot] >= LIVES:
+def _put_back(tickets: Sequence[Ticket[Any]]) -> None:
+    for ticket in reversed(tickets):
+        ticket.queue.put_back(ticket)
+
+
+def _blame(dispatcher: Dispatcher, models: Collection[str], occasion: str) -> None:
+    dispatcher.faults.update(models)
+    if any(dispatcher.faults[each] >= LIVES for each in models):
         raise ModelError(
-            f"The worker on {seat.link.name} keeps dying {occasion}. "
+            f"The worker on {dispatcher.worker.name} keeps dying {occasion}. "
             "Finished takes are kept: free some memory, or choose another --device."
         )
-
-
-async def _finish(lane: Lane[Any, Any], batch: Sequence[Ticket[Any]], results: Sequence[Any]) -> None:
-    lane.finish(batch, results)

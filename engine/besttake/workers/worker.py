@@ -1,158 +1,278 @@
-"""One device's models, and the work done with them. It lives in a process of its own."""
+"""One device's work. It lives in a process of its own, where the coordinator's calls come on any thread.
 
-import gc
-from collections.abc import Callable, Collection, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+One thread drives the device, and does nothing else. Others decode clips before their turn on it, and check,
+trim and encode takes after theirs.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 
-from besttake.audio.edit import tidy
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.devices import free_bytes, release_memory
-from besttake.engines.protocol import BatchEngine, EngineSpec, Reference, Request
+from besttake.devices import finish_queued_work, free_bytes, release_memory
+from besttake.engines.protocol import EngineSpec, Request, RollingEngine
 from besttake.errors import (
     BesttakeError,
-    ModelError,
+    CacheTooLargeError,
     NoRoomError,
     WorkerDiedError,
     describe,
-    first_line,
     is_out_of_memory,
 )
-from besttake.judges.inspection import inspect_take
-from besttake.takes import BROKEN, Flag
-from besttake.weights import Spec, Weights
-from besttake.workers.messages import Cue, MadeTake, StoredClip, Wanted
+from besttake.judges.protocol import JudgeSpec
+from besttake.models.budget import Cached
+from besttake.workers.loaded import LoadedModels
+from besttake.workers.messages import (
+    Batch,
+    Capacity,
+    MadeTake,
+    MemoryPlan,
+    ModelToLoad,
+    Report,
+    Stage,
+    StoredClip,
+)
+from besttake.workers.synthesis import (
+    RawTake,
+    finish,
+    is_device_fault,
+    reference_keys,
+    speak_batch,
+    with_references,
+)
 
+T = TypeVar("T")
+Finishing = dict[str, Future[tuple[MadeTake, Audio | None]]]
+
+CALLS_AT_ONCE = 8
 REFERENCE_BYTES = 256 << 20
-FINISHING_THREADS = 2
-# After one of these, every call on the device fails until the process ends.
-_DEVICE_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS", "cuFFT error")
+AUDIO_THREADS = 4
+EMBEDDED_SHARE = 16
+"""A full rolling engine's takes are embedded together once as many have ended as one in this many slots."""
+
+
+@dataclass
+class _Rolling:
+    """The takes that a rolling engine has been given. Only the device's thread touches it."""
+
+    speaker_judge: str | None = None
+    unended: dict[str, str] = field(default_factory=dict)
+    """What each is to say."""
+    ended: Finishing = field(default_factory=dict)
 
 
 class Worker:
-    """Holds each model in a slot, which the coordinator names."""
-
     def __init__(self, device: str) -> None:
         self.device = device
-        self._models: dict[str, tuple[Spec[Any], Any]] = {}
+        self._models = LoadedModels(device, self._warn)
+        self._rolling: dict[str, _Rolling] = {}
         self._references: LRUCache[str, Audio] = LRUCache(REFERENCE_BYTES, lambda audio: audio.samples.nbytes)
-        self._finishers = ThreadPoolExecutor(FINISHING_THREADS)
+        self._device_thread = ThreadPoolExecutor(1)
+        self._audio_threads = ThreadPoolExecutor(AUDIO_THREADS)
+        self._batch_threads = ThreadPoolExecutor(CALLS_AT_ONCE)
+        self._news = threading.Condition()
+        self._report = Report()
+        self._failure: BaseException | None = None
 
     def call(self, method: str, *arguments: Any) -> Any:
         """The way in. A failure that nobody foresaw ends the worker, and a fresh one tries again."""
         try:
             return getattr(self, method)(*arguments)
-        except (BesttakeError, WorkerDiedError):
-            raise
         except Exception as error:
-            raise WorkerDiedError(describe(error)) from error
+            raise self._explained(error) from error
 
     def free_bytes(self) -> int:
-        return free_bytes(self.device)
+        return self._device_thread.submit(free_bytes, self.device).result()
 
-    def load(self, slot: str, spec: Spec[Any], weights: Sequence[Weights], kept: Collection[str]) -> None:
-        """Slots that are not `kept` are emptied first."""
-        for name in list(self._models):
-            if name not in kept or (name == slot and self._models[name][0] != spec):
-                del self._models[name]
-                gc.collect()
-        release_memory(self.device)
-        if slot in self._models:
-            return
-        try:
-            if self.device.startswith("cuda:"):
-                import torch
+    def load(self, wanted: Mapping[str, ModelToLoad], memory: MemoryPlan) -> dict[str, Capacity]:
+        return self._device_thread.submit(self._models.hold, wanted, memory).result()
 
-                # Otherwise every worker would also take some of the first card's memory.
-                torch.cuda.set_device(self.device)
-            self._models[slot] = spec, spec.load(weights, self.device)
-        except (BesttakeError, WorkerDiedError):
-            raise
-        except Exception as error:  # Every library has its own exceptions for a file that it cannot use.
-            if is_out_of_memory(error):
-                raise NoRoomError(
-                    f"{spec.name} does not fit on {self.device}. Free some memory, or change --device."
-                ) from error
-            folders = " or ".join(str(each.folder) for each in weights)
-            raise ModelError(
-                f"{spec.name} did not load on {self.device} ({first_line(error)[:160]}). "
-                f"If the files in {folders} are damaged, remove them and repeat the command."
-            ) from error
+    def submit(self, batch: Batch) -> set[str]:
+        """Begin it, unless it names references that the worker lacks. Returns their keys."""
+        if batch.stage is Stage.SYNTHESISE:
+            needed = {key for request in batch.items.values() for key in reference_keys(request)}
+            audio = {key: self._references[key] for key in needed if key in self._references}
+            audio |= batch.references
+            if needed - audio.keys():
+                return needed - audio.keys()
+            self._references.update(batch.references)
+            requests = {ticket: with_references(each, audio) for ticket, each in batch.items.items()}
+            batch = replace(batch, items=requests)
+        if isinstance(self._models[batch.model_id].model, RollingEngine):
+            self._begin(self._device_thread, self._feed, batch)
+        else:
+            self._begin(self._batch_threads, self._run, batch)
+        return set()
 
-    def speak(self, slot: str, cues: Sequence[Cue], sent: Mapping[str, Audio]) -> list[MadeTake] | Wanted:
-        needed = {key for cue in cues for key in (cue.slice_key, cue.voice_key) if key}
-        audio = {key: self._references[key] for key in needed if key in self._references} | dict(sent)
-        if needed - audio.keys():
-            return Wanted(frozenset(needed - audio.keys()))
-        self._references.update(sent)
-        spec, engine = self._models[slot]
-        if cast(EngineSpec, spec).requirements:
+    def collect(self) -> Report:
+        """Wait for results. What was finished before a failure is handed over before it."""
+        with self._news:
+            self._news.wait_for(lambda: self._report.results or self._failure)
+            if self._failure and not self._report.results:
+                raise self._failure
+            report, self._report = self._report, Report()
+        return report
+
+    def fast_path_errors(self) -> dict[str, float]:
+        return {
+            each.spec.name: self._device_thread.submit(each.model.fast_path_error).result()
+            for each in self._models.values()
+            if isinstance(each.model, Cached)
+        }
+
+    def _run(self, batch: Batch) -> None:
+        model, items = self._models[batch.model_id].model, list(batch.items.values())
+        results: Sequence[object]
+        match batch.stage:
+            case Stage.SYNTHESISE:
+                finishing = self._on_device(batch.stage, partial(self._speak, batch))
+                return self._hand_over(finishing, batch.speaker_judge)
+            case Stage.EMBED:
+                results = self._embed(batch.model_id, items)
+            case Stage.TRANSCRIBE:
+                transcribe = partial(model.transcribe, language=batch.language)
+                results = [
+                    text.encode() for text in self._judge(batch.stage, batch.model_id, transcribe, items)
+                ]
+            case Stage.WATERMARK:
+                takes = list(map(from_bytes, items))
+                marked = self._on_device(batch.stage, lambda: list(map(model.embed, takes)))
+                results = list(map(MadeTake.of, marked))
+        return self._post(dict(zip(batch.items, results, strict=True)))
+
+    def _speak(self, batch: Batch) -> Finishing:
+        engine = self._models[batch.model_id]
+        if cast(EngineSpec, engine.spec).requirements:
             release_memory(self.device)
-        return self._speak(engine, [_request(cue, audio) for cue in cues])
+        takes = speak_batch(engine.model, batch.items)
+        return {ticket: self._finish(take, batch.items[ticket].spoken) for ticket, take in takes}
 
-    def compare(self, slot: str, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
-        embeddings = self._judge(slot, self._models[slot][1].embed, _decode(clips))
+    def _feed(self, batch: Batch) -> None:
+        requests: Mapping[str, Request] = batch.items
+        rolling = self._rolling.setdefault(batch.model_id, _Rolling())
+        if not rolling.unended:
+            self._begin(self._device_thread, self._step, batch.model_id)
+        rolling.speaker_judge = batch.speaker_judge
+        rolling.unended |= {ticket: request.spoken for ticket, request in requests.items()}
+        self._timed(Stage.SYNTHESISE, partial(self._models[batch.model_id].model.add, requests))
+
+    def _step(self, model_id: str) -> None:
+        """It queues its own next turn, behind whatever the judges have been given meanwhile."""
+        engine, rolling = self._models[model_id], self._rolling[model_id]
+        for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
+            if isinstance(take, Exception) and is_device_fault(take):
+                raise take
+            rolling.ended[ticket] = self._finish(take, rolling.unended.pop(ticket))
+        is_full = len(rolling.unended) >= engine.cache_slots
+        if len(rolling.ended) > is_full * engine.cache_slots // EMBEDDED_SHARE:
+            self._begin(self._batch_threads, self._hand_over, rolling.ended, rolling.speaker_judge)
+            rolling.ended = {}
+        if rolling.unended:
+            self._begin(self._device_thread, self._step, model_id)
+
+    def _finish(self, take: RawTake, spoken: str) -> Future[tuple[MadeTake, Audio | None]]:
+        return self._audio_threads.submit(finish, take, spoken)
+
+    def _hand_over(self, finishing: Finishing, speaker_judge: str | None) -> None:
+        takes = {ticket: each.result()[0] for ticket, each in finishing.items()}
+        clips = {ticket: clip for ticket, each in finishing.items() if (clip := each.result()[1])}
+        try:
+            if speaker_judge and clips:
+                embeddings = self._embed(speaker_judge, list(clips.values()))
+                for ticket, embedding in zip(clips, embeddings, strict=True):
+                    takes[ticket] = replace(takes[ticket], embedding=embedding)
+        except Exception as error:  # The takes are sound, and must not be blamed for the judge.
+            self._post(takes, error)
+        else:
+            self._post(takes)
+
+    def _embed(self, model_id: str, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
+        embeddings = self._judge(Stage.EMBED, model_id, self._models[model_id].model.embed, clips)
         return [each.astype("<f4").tobytes() for each in embeddings]
 
-    def hear(self, slot: str, clips: Sequence[Audio | StoredClip], language: str | None) -> list[bytes]:
-        transcribe = partial(self._models[slot][1].transcribe, language=language)
-        return [text.encode() for text in self._judge(slot, transcribe, _decode(clips))]
+    def _judge(
+        self,
+        stage: Stage,
+        model_id: str,
+        judge: Callable[[list[Audio]], list[T]],
+        clips: Sequence[Audio | StoredClip],
+    ) -> list[T]:
+        spec = cast(JudgeSpec[Any], self._models[model_id].spec)
 
-    def mark(self, slot: str, flacs: Sequence[bytes]) -> list[MadeTake]:
-        return [MadeTake.of(self._models[slot][1].embed(from_bytes(flac))) for flac in flacs]
+        def prepare(clip: Audio | StoredClip) -> Audio:
+            audio = clip.decode() if isinstance(clip, StoredClip) else clip
+            return audio.at_rate(spec.rate or audio.rate)
 
-    def _speak(self, engine: BatchEngine, requests: Sequence[Request]) -> list[MadeTake]:
-        try:
-            # A take is checked, trimmed and encoded while the device gets on with the next ones.
-            takes = zip(engine.speak(requests), requests, strict=True)
-            return list(self._finishers.map(lambda take: _finish(*take), takes))
-        except (BesttakeError, WorkerDiedError):
-            raise
-        except Exception as error:  # One line that trips the engine must not end the night's run.
-            if any(sign in str(error) for sign in _DEVICE_FAULTS):
-                raise
-            if len(requests) == 1:
-                return [MadeTake(Flag.ERROR, error=describe(error))]
-        return [made for request in requests for made in self._speak(engine, [request])]
+        def in_halves_if_need_be(clips: list[Audio]) -> list[T]:
+            try:
+                return judge(clips)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(clips) == 1:
+                    raise NoRoomError(
+                        f"{spec.name} ran out of memory on {self.device} with a single clip. "
+                        "Finished takes are kept: free some memory, or change --device."
+                    ) from error
+            # Not in the handler, where the traceback still holds the failed batch's tensors.
+            middle = len(clips) // 2
+            return in_halves_if_need_be(clips[:middle]) + in_halves_if_need_be(clips[middle:])
 
-    def _judge(self, slot: str, judge: Callable[[list[Audio]], list[Any]], clips: list[Audio]) -> list[Any]:
-        """In halves, if memory runs out."""
-        try:
-            return judge(clips)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-            if len(clips) == 1:
-                raise NoRoomError(
-                    f"{self._models[slot][0].name} ran out of memory on {self.device} with a single clip. "
-                    "Finished takes are kept: free some memory, or change --device."
-                ) from error
-        # Not in the handler, where the traceback still holds the failed batch's tensors.
-        middle = len(clips) // 2
-        return self._judge(slot, judge, clips[:middle]) + self._judge(slot, judge, clips[middle:])
-
-
-def _request(cue: Cue, audio: Mapping[str, Audio]) -> Request:
-    voice = Reference(cue.voice_key, audio[cue.voice_key]) if cue.voice_key else None
-    return Request(
-        cue.spoken, cue.seed, Reference(cue.slice_key, audio[cue.slice_key], cue.transcript), voice
-    )
-
-
-def _finish(audio: Audio | None, request: Request) -> MadeTake:
-    if audio is None:
-        return MadeTake(Flag.TOO_LONG)
-    flag = inspect_take(audio, request.spoken)
-    if flag is Flag.NOT_FINITE:
-        return MadeTake(
-            flag, error="its samples are not numbers; try a higher precision, or check the weights"
+        return self._on_device(
+            stage, partial(in_halves_if_need_be, list(self._audio_threads.map(prepare, clips)))
         )
-    return MadeTake(flag) if flag in BROKEN else MadeTake.of(tidy(audio), flag)
 
+    def _on_device(self, stage: Stage, work: Callable[[], T]) -> T:
+        def in_its_turn() -> T:
+            if any(each.unended for each in self._rolling.values()):
+                # A step returns with its frames still queued on a card, and their time is the engine's.
+                self._timed(Stage.SYNTHESISE, partial(finish_queued_work, self.device))
+            return self._timed(stage, work)
 
-def _decode(clips: Sequence[Audio | StoredClip]) -> list[Audio]:
-    return [clip.decode() if isinstance(clip, StoredClip) else clip for clip in clips]
+        return self._device_thread.submit(in_its_turn).result()
+
+    def _timed(self, stage: Stage, work: Callable[[], T]) -> T:
+        if self._failure:
+            raise WorkerDiedError("it has failed already")
+        started = time.monotonic()
+        result = work()
+        with self._news:
+            self._report.seconds[stage] = self._report.seconds.get(stage, 0) + time.monotonic() - started
+        return result
+
+    def _begin(self, threads: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any) -> None:
+        def guarded() -> None:
+            try:
+                work(*arguments)
+            except BaseException as error:  # The coordinator would otherwise wait for ever.
+                self._post({}, error)
+
+        threads.submit(guarded)
+
+    def _post(self, results: Mapping[str, object], failure: BaseException | None = None) -> None:
+        with self._news:
+            self._report.results |= results
+            self._failure = self._failure or (failure and self._explained(failure))
+            self._news.notify_all()
+
+    def _warn(self, message: str) -> None:
+        with self._news:
+            self._report.warnings.append(message)
+
+    def _explained(self, error: BaseException) -> Exception:
+        if not isinstance(error, BesttakeError | WorkerDiedError):
+            if not is_out_of_memory(error):
+                return WorkerDiedError(describe(error))
+            error = NoRoomError(
+                f"Memory ran out on {self.device}. Finished takes are kept: free some, or change --device."
+            )
+        if isinstance(error, NoRoomError) and any(each.cache_slots > 1 for each in self._models.values()):
+            return CacheTooLargeError(*error.args)
+        return error

@@ -20,6 +20,7 @@ from besttake.engines.apart.processes import environment, kill
 from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
 from besttake.engines.protocol import Request
 from besttake.errors import NoRoomError, WorkerDiedError
+from besttake.models.loading import others_may_load
 
 LOAD_PATIENCE_S = 1200
 # A batch has hung after this long, plus so many times the length of the speech that its caps allow.
@@ -61,10 +62,11 @@ class Apart:
         self._is_greeted = False
         own_device = device.partition(":")[0]
         try:
-            self._ask(
-                (kind.__module__, kind.__name__, str(folder), own_device, language, options.model_dump()),
-                LOAD_PATIENCE_S,
-            )
+            with others_may_load():
+                self._ask(
+                    (kind.__module__, kind.__name__, str(folder), own_device, language, options.model_dump()),
+                    LOAD_PATIENCE_S,
+                )
         except BaseException:
             self._end()
             raise

@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from besttake.devices import memory_bytes
-from besttake.workers import hardware
+from besttake.workers import placement
 from besttake.workers.cluster import Node, cpu_places, gpu_places
 
 GB = 1 << 30
@@ -15,9 +15,9 @@ JOB = ("run", "--text", "lines.txt", "--language", "en", "--voices", "voices", "
 @pytest.fixture
 def machine(project, monkeypatch):
     def describe(*flags, gpus=0, cores=4, memory_gb=64):
-        monkeypatch.setattr(hardware, "cuda_devices", lambda: [f"cuda:{index}" for index in range(gpus)])
-        monkeypatch.setattr(hardware, "cores", lambda: cores)
-        monkeypatch.setattr(hardware, "memory_bytes", lambda: memory_gb * GB)
+        monkeypatch.setattr(placement, "cuda_devices", lambda: [f"cuda:{index}" for index in range(gpus)])
+        monkeypatch.setattr(placement, "cores", lambda: cores)
+        monkeypatch.setattr(placement, "memory_bytes", lambda: memory_gb * GB)
         return project.cli(*JOB, *flags).err.partition(", with")[0]
 
     return describe

@@ -1,16 +1,20 @@
-"""Answer a search's asks for one voice in one language."""
+"""Answer a search's asks for one voice in one language: from the store, or else from the workers."""
 
 from asyncio import gather
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
-from besttake.audio.sound import Audio
+from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import content_key, seed_from
-from besttake.run.panel import FindSubject
-from besttake.run.stages import Commission, Subject
-from besttake.run.studio import Studio
+from besttake.plan import Part
+from besttake.run.context import Run
+from besttake.run.queues import Queues
+from besttake.run.verdicts import FindSubject, clip_key
 from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
@@ -18,23 +22,30 @@ from besttake.slices import clipped_share
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
 from besttake.voices import Voice, draw_crops, excerpt
-from besttake.workers.messages import Cue, StoredClip
+from besttake.workers.messages import UNSENT, StoredClip
+
+LARGE_BATCH = 8
+"""From this size up, a recogniser takes little longer over a full batch than over one clip."""
 
 
 class TakeChangedError(Exception):
     """A take's audio was gone, and did not come out the same again. What was learnt of it no longer holds."""
 
 
-class Supply:
-    def __init__(self, voice: Voice, studio: Studio) -> None:
-        plan = studio.plan
-        self.part = studio.part
+class TakeCache:
+    def __init__(self, run: Run, part: Part, voice: Voice, queues: Queues) -> None:
+        plan = run.plan
+        self.part = part
         self.voice = voice
         self.slices = {slice_.key: slice_ for slice_ in plan.slices[voice]}
         self._plan = plan
-        self._studio, self._panel = studio, studio.panel
+        self._run, self._queues, self._verdicts = run, queues, queues.verdicts
         self._crops = draw_crops(voice, plan.job.seed)
         self._transcripts: dict[str, str] = {}
+        self._likely_slices: list[str] = []
+        # A short voice may be its own only slice, under the same key.
+        queues.references[voice.key] = partial(excerpt, voice)
+        queues.references |= {key: partial(attrgetter("audio"), each) for key, each in self.slices.items()}
 
     async def follow(self, search: Search[Result], on_take: Callable[[], None]) -> tuple[Result, list[Take]]:
         """The search's result, and every take that it asked for."""
@@ -55,29 +66,31 @@ class Supply:
             for key, each in self.slices.items()
         }
         keys = list(handicaps) if every else candidates(handicaps)
-        embeddings = await self._panel.embed_windows([self.slices[key] for key in keys])
+        planned = len(self._plan.lines(self.part, self.voice)) * self._plan.readings(self.part, self.voice)
+        self._likely_slices = keys if planned >= len(keys) else []
+        embeddings = await self._verdicts.embed_windows([self.slices[key] for key in keys])
         return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
-        crops = await self._panel.embed_windows(self._crops.heldout)
+        crops = await self._verdicts.embed_windows(self._crops.heldout)
         return mean_cosine(await self.embedding(clip), crops) if crops else None
 
     async def similarities(self, clips: Sequence[Clip], anchors: Sequence[Take] = ()) -> list[float]:
         """To the voice, unless there are anchors."""
         targets = await gather(*(self.embedding(Clip((take,))) for take in anchors))
-        targets = targets or await self._panel.embed_windows(self._crops.selection)
+        targets = targets or await self._verdicts.embed_windows(self._crops.selection)
         return [mean_cosine(each, targets) for each in await gather(*map(self.embedding, clips))]
 
     async def embedding(self, clip: Clip) -> Embedding:
-        return await self._panel.embedding(*self._subject(clip))
+        return await self._verdicts.embedding(*self._subject(clip))
 
     async def marked(self, takes: Sequence[Take]) -> tuple[Take, ...]:
         flacs = [await self._flac(take) for take in takes]
-        return tuple(await gather(*map(self._studio.mark, takes, flacs)))
+        return tuple(await gather(*map(self._marked, takes, flacs)))
 
     async def recall(self, take: Take) -> bool:
         """Whether a take that an earlier job made can still be had, just as it was."""
-        if self._studio.store.flac(take):
+        if self._run.store.flac(take):
             return True
         engine, slice_key = take.order.origin
         if (
@@ -104,36 +117,50 @@ class Supply:
             case Compare(clips, anchors):
                 return await self.similarities(clips, anchors)
             case Hear(takes):
-                return await gather(*(self._panel.transcripts(*self._subject(Clip((t,)))) for t in takes))
+                return await gather(
+                    *(
+                        self._verdicts.transcripts(self.part.language, *self._subject(Clip((t,))))
+                        for t in takes
+                    )
+                )
 
     def _subject(self, clip: Clip) -> tuple[str, FindSubject]:
-        async def find() -> Subject:
-            stored = await self.stored(clip)
-            return lambda: stored
+        return clip_key([take.audio_sha256 for take in clip.takes], clip.pauses_s), partial(self.stored, clip)
 
-        # By the samples and not by the takes' keys: on a GPU, a take made twice is not the same to the bit.
-        return content_key([take.audio_sha256 for take in clip.takes], clip.pauses_s), find
+    async def _marked(self, take: Take, flac: bytes) -> Take:
+        """The take with a watermark, which is a take of its own in the store."""
+        queue, store = self._queues.watermark, self._run.store
+        assert queue, "the job asks for a watermark"
+        key = content_key(queue.model_id, take.audio_sha256)
+        while not ((marked := store.find(key, take.order)) and store.flac(marked)):
+            await queue.put(key, flac)
+        return replace(marked, flag=take.flag)
+
+    async def _transcribe(self, slice_key: str) -> None:
+        """With the voice's other likely slices, which would otherwise cost a batch each when picked."""
+        verdicts, language, keys = self._verdicts, self._plan.voice_language, [slice_key]
+        queue, device = verdicts.slice_transcripts, self._plan.placement.devices[0]
+        if queue.batch_size(device) >= LARGE_BATCH and queue.stored(slice_key) is None:
+            keys, self._likely_slices = [slice_key, *self._likely_slices], []
+        texts = await gather(*(verdicts.slice_transcript(self.slices[key]) for key in keys))
+        self._transcripts[slice_key] = spoken_form(texts[0], language) if language else texts[0]
 
     async def _take(self, order: Order, on_take: Callable[[], None]) -> Take:
         key = await self._key(order)
-        if take := self._studio.store.find(key, order):
-            self._studio.tally.count_found(key)
+        if take := self._run.store.find(key, order):
+            self._run.tally.count_found(key)
         while not take:
             await self._make(key, order)
-            take = self._studio.store.find(key, order)
+            take = self._run.store.find(key, order)
         on_take()
         return take
 
     async def _key(self, order: Order) -> str:
         engine, slice_key = order.origin
         if self.part.cast.engines[engine].needs_transcript and slice_key not in self._transcripts:
-            text, language = (
-                await self._panel.slice_transcript(self.slices[slice_key]),
-                self._plan.voice_language,
-            )
-            self._transcripts[slice_key] = spoken_form(text, language) if language else text
+            await self._transcribe(slice_key)
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
-        model = self._studio.models.engines[engine]
+        model = self._run.models[self.part.language].engines[engine]
         return content_key(
             model.spec.name,
             model.key,
@@ -154,17 +181,16 @@ class Supply:
 
     async def _make(self, key: str, order: Order) -> None:
         transcript, voice_key = self._context(order.origin)
-        cue = Cue(order.spoken, seed_from(key), order.origin.slice_key, transcript or "", voice_key)
-        await self._studio.make(order.origin.engine, key, Commission(cue, self._reference))
-
-    def _reference(self, key: str) -> Audio:
-        return self.slices[key].audio if key in self.slices else excerpt(self.voice)
+        slice_ = Reference(order.origin.slice_key, UNSENT, transcript or "")
+        voice = Reference(voice_key, UNSENT) if voice_key else None
+        request = Request(order.spoken, seed_from(key), slice_, voice, self.part.language)
+        await self._queues.engines[order.origin.engine].put(key, request)
 
     async def _flac(self, take: Take) -> bytes:
-        store = self._studio.store
+        store = self._run.store
         if (flac := store.flac(take)) is None and store.find(take.key, take.order) == take:
             if not self._plan.remembers_audition:  # What is remembered never has its audio.
-                self._studio.tally.warn(
+                self._run.tally.warn(
                     "Some takes' audio was pruned, lost or damaged, and is being made again."
                 )
             await self._make(take.key, take.order)

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from besttake.devices import check_device, cores, cuda_devices, memory_bytes
 from besttake.errors import InputError
-from besttake.workers.cluster import Node, Place, cluster_links, cpu_places, gpu_places, survey
-from besttake.workers.link import Link
-from besttake.workers.local import local_links
+from besttake.workers.cluster import Node, Place, cluster_workers, cpu_places, gpu_places, survey
+from besttake.workers.handle import WorkerHandle
+from besttake.workers.local import local_workers
 
 LIGHT_WORKER_BYTES = 4 << 30
 """Room for the cpu preset's models at their peak."""
@@ -19,7 +19,7 @@ MOST_LIGHT_WORKERS = 8
 
 
 @dataclass(frozen=True)
-class Crew:
+class Placement:
     """A job's workers: one for each entry of `devices`."""
 
     devices: Sequence[str]
@@ -38,17 +38,17 @@ class Crew:
             check_device(device)
 
     @contextmanager
-    def links(self, warn: Callable[[str], None]) -> Iterator[Sequence[Link]]:
+    def workers(self, warn: Callable[[str], None]) -> Iterator[Sequence[WorkerHandle]]:
         """No worker is started yet, and none outlives the block."""
         with ExitStack() as stack:
-            links: Sequence[Link] = (
-                stack.enter_context(cluster_links(self.cluster, self.places, warn))
+            workers: Sequence[WorkerHandle] = (
+                stack.enter_context(cluster_workers(self.cluster, self.places, warn))
                 if self.cluster
-                else local_links(self.devices)
+                else local_workers(self.devices)
             )
-            for link in links:
-                stack.callback(link.stop)
-            yield links
+            for worker in workers:
+                stack.callback(worker.stop)
+            yield workers
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Hardware:
             return any(device.startswith("cuda") for device in self.devices)
         return any(node.gpus for node in self._nodes) if self.cluster else bool(cuda_devices())
 
-    def crew(self, on_gpus: bool, models_are_light: bool) -> Crew:
+    def placement(self, on_gpus: bool, models_are_light: bool) -> Placement:
         """`on_gpus` is the preset's wish, which named devices outrank."""
 
         def cpu_workers(cores: int, memory: int) -> int:
@@ -88,10 +88,10 @@ class Hardware:
                     f"The Ray cluster at {self.cluster} has no {'GPU' if on_gpus else 'CPU'}. "
                     "Wait for its nodes to join, or choose another --preset."
                 )
-            return Crew([place.device for place in places], self.cluster, places)
+            return Placement([place.device for place in places], self.cluster, places)
         if self.devices:
-            return Crew(self.devices)
-        return Crew(
+            return Placement(self.devices)
+        return Placement(
             (cuda_devices() or ["cuda"]) if on_gpus else ["cpu"] * cpu_workers(cores(), memory_bytes())
         )
 

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from besttake.weights import Weights
 
 
-class Link(Protocol):
+class WorkerHandle(Protocol):
     """Any of the coroutines may raise `WorkerDiedError`."""
 
     device: str
@@ -25,7 +25,7 @@ class Link(Protocol):
         """The same weights, where the worker can read them."""
 
     async def call(self, method: str, *arguments: Any) -> Any:
-        """One of `Worker`'s methods."""
+        """One of `Worker`'s methods. Several calls may be under way at once."""
 
     def stop(self) -> None:
         """At once, whatever the worker is doing. It can be started again."""

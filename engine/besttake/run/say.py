@@ -17,8 +17,10 @@ from besttake.job import load_job
 from besttake.keys import content_key
 from besttake.plan import Plan, plan_job
 from besttake.results import FlaggedLine, SpokenLine
+from besttake.run.context import Run, open_run
 from besttake.run.events import OnEvent
-from besttake.run.production import Production, open_production
+from besttake.run.scheduler import speak_lines
+from besttake.run.session import Session
 from besttake.store.database import FORMAT
 from besttake.text.duration import spoken_seconds
 
@@ -54,38 +56,38 @@ def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = 
         yield replace(plan, remembers_audition=True)
 
 
-def utter(plan: Plan, on_event: OnEvent) -> Utterance:
-    with open_production(plan, on_event) as production:
-        memory = _memory(production)
+def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utterance:
+    with open_run(plan, on_event) as run:
+        memory = _memory(run)
         with suppress(OSError, sqlite3.Error):  # A cache that is absent or damaged costs only an audition.
-            production.store.recall(memory)
+            run.store.recall(memory)
         lines: list[SpokenLine] = []
-        production.read_lines(lines.append, lambda review: _remember(production, memory))
+        speak_lines(run, session, lines.append, lambda review: _remember(run, memory))
         flagged = [line.result.flagged for line in lines if line.result.flagged]
         if not (spoken := [(line.speech.takes, line.review.pauses_s) for line in lines if line.speech]):
             raise BesttakeError(
                 f"No usable take was made ({flagged[0].flags}). Try more --takes, or another voice."
             )
-        takes = [production.store.audio(take).at_rate(plan.rate) for kept, _ in spoken for take in kept]
+        takes = [run.store.audio(take).at_rate(plan.rate) for kept, _ in spoken for take in kept]
         pauses_s = [pause for _, within in spoken for pause in (*within, plan.job.pauses.sentence_s)]
-        tally = production.tally
+        tally = run.tally
         return Utterance(join(takes, pauses_s[:-1]), flagged, tally.takes_made, tally.takes_reused)
 
 
-def _memory(production: Production) -> Path:
+def _memory(run: Run) -> Path:
     """It holds verdicts and no audio, so it is of use only with the judges that gave them."""
-    (voice,), (models,) = production.plan.slices, production.models.values()
+    (voice,), (models,) = run.plan.slices, run.models.values()
     judges = [model.key for model in (models.speaker, *models.recognisers.values())]
     return user_cache_path("besttake") / "auditions" / f"{content_key(voice.key, judges, FORMAT)}.sqlite"
 
 
-def _remember(production: Production, memory: Path) -> None:
+def _remember(run: Run, memory: Path) -> None:
     """No line has been begun, so nothing of the user's text is in the store yet."""
-    if production.tally.takes_made or production.tally.transcripts_made or not memory.exists():
+    if run.tally.takes_made or run.tally.transcripts_made or not memory.exists():
         try:
             memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=memory.parent) as scratch:
-                production.store.copy_records(Path(scratch, memory.name))
+                run.store.copy_records(Path(scratch, memory.name))
                 Path(scratch, memory.name).replace(memory)
         except (OSError, sqlite3.Error) as error:
-            production.tally.warn(f"The audition could not be kept in {memory.parent} ({first_line(error)}).")
+            run.tally.warn(f"The audition could not be kept in {memory.parent} ({first_line(error)}).")

@@ -1,0 +1,165 @@
+"""Keep enough auditions and lines open, across voices and languages, for every worker to be full."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby, islice
+
+from besttake.estimates import record_pace
+from besttake.models.budget import Budget
+from besttake.plan import Part
+from besttake.results import SpokenLine
+from besttake.reviews import VoiceReview
+from besttake.run.context import Run
+from besttake.run.events import Started
+from besttake.run.lines import Ranking, VoiceRunner
+from besttake.run.queues import Queues
+from besttake.run.session import Session, borrow
+from besttake.search.line import ROUND
+from besttake.text.duration import spoken_seconds
+from besttake.text.lines import Line
+from besttake.workers.pool import Pool
+
+TAKES_FOR_EACH_SLOT = 3
+"""Asked for at once. A line waits for the slowest take of its round, so fewer would leave slots empty."""
+LINES_FOR_EACH_SLOT = 4
+"""Open at once. Most of them are waiting for a recogniser's batch to fill, or for an earlier line to end."""
+SLOTS_FOR_EACH_AUDITION = 8
+"""The takes of its last round."""
+LINES_IN_A_TURN = 256
+"""Where models take turns, each one's loading has to be spread over many takes."""
+
+OnLine = Callable[[SpokenLine], None]
+OnVoice = Callable[[VoiceReview], None]
+
+
+def speak_lines(
+    run: Run,
+    session: Session | None,
+    on_line: OnLine,
+    on_voice: OnVoice = lambda review: None,
+    most_takes: int | None = None,
+) -> None:
+    """Make the takes that the store does not hold. `most_takes` says how few those are, if that is known.
+
+    Whichever line finishes first, `on_line` gets them in the job's order. `on_voice` is called as a voice's
+    audition ends, before any of its lines is begun.
+    """
+    plan, tally = run.plan, run.tally
+    run.store.forget_errors()
+    tally.tell(Started())
+    with borrow(session) as session:
+        # Languages with other models come one after another, so that a worker holds only one set.
+        for _, group in groupby(plan.parts, lambda part: run.models[part.language]):
+            parts, before = list(group), tally.work()
+            queues = Queues(run, parts, _work_left(run, parts, most_takes))
+            scheduler = _Scheduler(run, parts, queues, on_line, on_voice)
+            session.serve(plan.placement, queues.all, scheduler.run, tally, loads_all=run.store.is_empty())
+            record_pace(plan, parts, before, tally.work())
+
+
+def _work_left(run: Run, parts: Sequence[Part], most_takes: int | None) -> Callable[[], Budget]:
+    plan, tally = run.plan, run.tally
+    lengths = [
+        (spoken_seconds(spoken), count) for part in parts for spoken, count in plan.orders(part).items()
+    ]
+    takes = sum(count for _, count in lengths)
+    mean_s = sum(seconds * count for seconds, count in lengths) / max(1, takes)
+    longest_s = max((seconds for seconds, _ in lengths), default=0) + plan.job.slices.length_s
+    earlier = tally.takes_made + tally.takes_reused
+
+    def work_left() -> Budget:
+        left = max(0, takes + earlier - tally.takes_made - tally.takes_reused)
+        left = left if most_takes is None else min(left, most_takes)
+        return Budget(left, speech_s=left * mean_s, longest_s=longest_s)
+
+    return work_left
+
+
+class _Scheduler:
+    def __init__(
+        self, run: Run, parts: Sequence[Part], queues: Queues, on_line: OnLine, on_voice: OnVoice
+    ) -> None:
+        self._run, self._parts, self._queues = run, parts, queues
+        self._on_line, self._on_voice = on_line, on_voice
+        devices = run.plan.placement.devices
+        self._slots = sum(queue.batch_size(device) for queue in queues.engines.values() for device in devices)
+        self._asr_slots = sum(map(queues.verdicts.slice_transcripts.batch_size, devices))
+        self._fewest_lines = 2 * len(devices) * len(queues.engines)
+        self._open: asyncio.Queue[tuple[str, asyncio.Task[Ranking] | asyncio.Task[SpokenLine]]] = (
+            asyncio.Queue()
+        )
+        self._takes_at_once: dict[object, int] = {}
+        """Of each line that has yet to have all its planned takes."""
+        self._change = asyncio.Event()
+
+    async def run(self, pool: Pool) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            closing = tasks.create_task(self._close_in_order())
+            for runner, ranking in self._auditions(tasks):
+                name, lines = f"{runner.part.language} {runner.voice.name}", runner.lines
+                self._open.put_nowait((f"{name}: audition", ranking))
+                await ranking
+                for index, line in enumerate(lines, 1):
+                    while not self._has_room(pool):
+                        self._change.clear()
+                        await self._change.wait()
+                    speaking = self._begin_line(tasks, runner, line, ranking.result())
+                    self._open.put_nowait((f"{name}: line {index} of {len(lines)}", speaking))
+            await self._open.join()
+            closing.cancel()
+
+    def _auditions(self, tasks: asyncio.TaskGroup) -> Iterator[tuple[VoiceRunner, asyncio.Task[Ranking]]]:
+        """An audition's rounds come one after another, so several are begun ahead of their voices' lines."""
+        run = self._run
+        runners = (
+            VoiceRunner(run, part, voice, self._queues)
+            for part in self._parts
+            for voice in run.plan.voices(part)
+        )
+        begun = ((runner, tasks.create_task(self._audition(runner))) for runner in runners)
+        ahead = deque(islice(begun, self._slots // SLOTS_FOR_EACH_AUDITION))
+        for each in begun:
+            ahead.append(each)
+            yield ahead.popleft()
+        while ahead:
+            yield ahead.popleft()
+
+    async def _audition(self, runner: VoiceRunner) -> Ranking:
+        ranking = await runner.rank_slices()
+        self._on_voice(ranking.review)
+        return ranking
+
+    def _has_room(self, pool: Pool) -> bool:
+        speaking = self._takes_at_once
+        fewest = max(self._fewest_lines, LINES_IN_A_TURN * pool.takes_turns)
+        if self._open.qsize() >= max(fewest, LINES_FOR_EACH_SLOT * (self._slots + self._asr_slots)):
+            return False
+        return len(speaking) < fewest or sum(speaking.values()) < TAKES_FOR_EACH_SLOT * self._slots
+
+    def _begin_line(
+        self, tasks: asyncio.TaskGroup, runner: VoiceRunner, line: Line, ranking: Ranking
+    ) -> asyncio.Task[SpokenLine]:
+        job, token = self._run.plan.job, object()
+        readings, chunks = self._run.plan.readings(runner.part, runner.voice), len(runner.part.chunks[line])
+        self._takes_at_once[token] = chunks * (readings if job.exhaustive else min(ROUND, readings))
+
+        def make_room(*_: object) -> None:
+            self._takes_at_once.pop(token, None)
+            self._change.set()
+
+        speaking = tasks.create_task(runner.speak(line, ranking, on_planned_takes=make_room))
+        speaking.add_done_callback(make_room)
+        return speaking
+
+    async def _close_in_order(self) -> None:
+        while True:
+            activity, task = await self._open.get()
+            self._change.set()
+            self._run.tally.begin(activity)
+            if isinstance(result := await task, SpokenLine):
+                self._on_line(result)
+            self._open.task_done()
+            await asyncio.sleep(
+                0
+            )  # Hundreds of lines may have been waiting for one, and the workers must not.

@@ -1,0 +1,149 @@
+"""Embeddings and transcripts: from the store if it has them, and from the workers if not.
+
+They are stored raw, so a new weight or new crops need no model.
+"""
+
+from asyncio import gather
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from besttake.audio.sound import Audio
+from besttake.errors import BesttakeError
+from besttake.judges.protocol import Embedding, JudgeSpec
+from besttake.keys import content_key
+from besttake.models.budget import Budget
+from besttake.run.models import Models
+from besttake.run.tally import Tally
+from besttake.store.takes import TakeStore
+from besttake.voices import Window
+from besttake.weights import Model
+from besttake.workers.messages import Batch, Stage, StoredClip
+from besttake.workers.queue import RequestQueue
+
+Subject = Audio | StoredClip | Window
+"""What a judge is to hear. A window's samples are not read until then."""
+FindSubject = Callable[[], Awaitable[Subject]]
+"""Called only if the store lacks the verdict, since the audio may have to be made again."""
+
+
+def clip_key(audio_sha256s: Sequence[str | None], pauses_s: Sequence[float] = ()) -> str:
+    """By the samples and not by the takes' keys: on a GPU, a take made twice is not the same to the bit."""
+    return content_key(audio_sha256s, pauses_s)
+
+
+class JudgeQueue(RequestQueue[Subject, bytes]):
+    def __init__(
+        self, model: Model, work_left: Callable[[], Budget], judge_key: str, store: TakeStore
+    ) -> None:
+        super().__init__(model, work_left)
+        self._judge_key, self._store = judge_key, store
+
+    def stored(self, key: str) -> bytes | None:
+        return self._store.verdict(self._judge_key, key)
+
+    async def verdict(self, key: str, find: FindSubject) -> bytes:
+        while (verdict := self.stored(key)) is None:
+            await self.put(key, await find())
+        return verdict
+
+    def batch_size(self, device: str) -> int:
+        return cast(JudgeSpec[Any], self.model.spec).batch_size(device)
+
+    def batch(self, items: Mapping[str, Subject]) -> Batch:
+        return super().batch(
+            {id_: each.audio if isinstance(each, Window) else each for id_, each in items.items()}
+        )
+
+    def keep(self, results: Mapping[str, bytes]) -> None:
+        self._store.add_verdicts(self._judge_key, results)
+
+    def give_up(self, cause: str) -> bytes:
+        raise BesttakeError(
+            f"{self.model.spec.name} keeps failing ({cause}), and a take cannot pass unjudged. "
+            "Finished takes are kept: fix the cause and repeat the command."
+        )
+
+
+class EmbeddingQueue(JudgeQueue):
+    stage = Stage.EMBED
+
+
+class TranscriptionQueue(JudgeQueue):
+    stage = Stage.TRANSCRIBE
+
+    def __init__(
+        self,
+        model: Model,
+        work_left: Callable[[], Budget],
+        language: str | None,
+        store: TakeStore,
+        tally: Tally,
+    ) -> None:
+        super().__init__(model, work_left, content_key(model.key, language), store)
+        self._language, self._tally = language, tally
+
+    def batch(self, items: Mapping[str, Subject]) -> Batch:
+        return replace(super().batch(items), language=self._language)
+
+    def keep(self, results: Mapping[str, bytes]) -> None:
+        super().keep(results)
+        self._tally.transcripts_made += len(results)
+
+
+class VerdictCache:
+    """For languages that have the same judges."""
+
+    def __init__(
+        self,
+        models: Models,
+        languages: Sequence[str],
+        voice_language: str | None,
+        store: TakeStore,
+        tally: Tally,
+        work_left: Callable[[], Budget],
+    ) -> None:
+        def transcription(model: Model, language: str | None, can_wait: bool) -> TranscriptionQueue:
+            queue = TranscriptionQueue(model, work_left, language, store, tally)
+            queue.can_wait = can_wait
+            return queue
+
+        recognisers = list(models.recognisers.values())
+        self.embeddings = EmbeddingQueue(models.speaker, work_left, models.speaker.key, store)
+        # No take can be made from a slice until its transcript is known.
+        self.slice_transcripts = transcription(recognisers[0], voice_language, can_wait=False)
+        self._transcripts = {
+            language: [transcription(model, language, can_wait=True) for model in recognisers]
+            for language in languages
+        }
+        self._windows: dict[Window, Embedding] = {}
+
+    @property
+    def queues(self) -> list[JudgeQueue]:
+        takes = (queue for queues in self._transcripts.values() for queue in queues)
+        return [self.embeddings, *takes, self.slice_transcripts]
+
+    async def embedding(self, key: str, find: FindSubject) -> Embedding:
+        return np.frombuffer(await self.embeddings.verdict(key, find), "<f4")
+
+    async def embed_windows(self, windows: Sequence[Window]) -> list[Embedding]:
+        if new := [window for window in windows if window not in self._windows]:
+            found = await gather(*(self.embedding(window.key, at_hand(window)) for window in new))
+            self._windows.update(zip(new, found, strict=True))
+        return [self._windows[window] for window in windows]
+
+    async def transcripts(self, language: str, key: str, find: FindSubject) -> list[str]:
+        verdicts = await gather(*(queue.verdict(key, find) for queue in self._transcripts[language]))
+        return [each.decode() for each in verdicts]
+
+    async def slice_transcript(self, window: Window) -> str:
+        return (await self.slice_transcripts.verdict(window.key, at_hand(window))).decode()
+
+
+def at_hand(subject: Subject) -> FindSubject:
+    async def find() -> Subject:
+        return subject
+
+    return find

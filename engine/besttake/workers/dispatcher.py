@@ -1,0 +1,166 @@
+"""Keep one worker's device busy: decide what it gets next, load its models, and take its results."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any, Protocol
+
+from besttake.models.budget import Budget
+from besttake.workers.handle import WorkerHandle
+from besttake.workers.messages import Capacity, MemoryPlan, ModelToLoad, Report, Stage
+from besttake.workers.queue import Queue, Ticket
+from besttake.workers.residency import Residency
+
+BATCHES_ON_A_GPU = 3
+"""One being made ready, one on the device and one being finished. A CPU does all three, so it gets one."""
+ROLLING_LEAD = 1.5
+"""Requests for each slot of a rolling engine, so that a free slot never waits for the coordinator."""
+LONGEST_WAIT_S = 120
+"""For a batch to fill. Behind a slow engine, lines would otherwise appear only every half hour."""
+FEWEST_SLOTS = 8
+
+Results = Mapping[Queue, Sequence[tuple[Ticket[Any], Any]]]
+
+
+class Observer(Protocol):
+    stage_seconds: dict[str, float]
+
+    def warn(self, message: str) -> None: ...
+
+    def timing(self, stage: str) -> AbstractContextManager[None]: ...
+
+
+class Dispatcher:
+    """It outlasts the workers that it is given, and the jobs."""
+
+    def __init__(self, worker: WorkerHandle) -> None:
+        self.worker, self.residency = worker, Residency(worker.device)
+        self.in_flight: dict[str, Ticket[Any]] = {}
+        self.capacities: dict[str, Capacity] = {}
+        """Of the models that the worker is known to hold, made ready for the present queues."""
+        self.is_up = False
+        self.proven: set[str] = set()
+        """The models that have given a result on its present worker."""
+        self.faults: Counter[str] = Counter()
+        """The deaths in a row that were its own fault: in loading or, by model, on work that others did."""
+        self._queues: Sequence[Queue] = ()
+        self._loads: Counter[Queue] = Counter()
+        self._batches: list[set[str]] = []
+        """The tickets that are left of each batch in flight, but for a rolling engine's."""
+
+    def expect(self, queues: Sequence[Queue]) -> None:
+        self._queues = queues
+        self.residency.expect(queues)
+        self.capacities = {}
+        self.faults.clear()
+
+    def next_queue(self) -> Queue | None:
+        """First come, first served, so no line is starved.
+
+        But a batch that can wait is left to fill, and a model that would displace another waits until there
+        is nothing else to do.
+        """
+
+        def order(queue: Queue) -> tuple[bool, bool, int]:
+            return bool(self.residency.in_the_way(queue)), self._is_filling(queue), queue.waiting[0].serial
+
+        queues = sorted((queue for queue in self._queues if queue.waiting), key=order)
+        if not self.in_flight:
+            return next(iter(queues), None)
+        if next(iter(self.in_flight.values())).is_suspect:
+            return None
+        for queue in queues:
+            if any(order(queue)[:2]):
+                break
+            if queue.model_id not in self.capacities or queue.waiting[0].is_suspect:
+                break  # Loading, and trying a suspect, both need an empty worker.
+            if self._room(queue):
+                return queue
+        return None
+
+    async def load(self, queue: Queue, with_others: bool, workers: int) -> bool:
+        """Returns whether another model had to make way. No work is held meanwhile, so others can take it."""
+        worker, residency = self.worker, self.residency
+        await worker.start()
+        self.is_up = True
+        if residency.needs_measuring:
+            residency.measure(await worker.call("free_bytes") / worker.sharers)
+        has_displaced = residency.admit(queue, with_others)
+        wanted = {
+            id_: ModelToLoad(
+                each.model.spec, await worker.deliver(each.model.weights), self._budget(each, workers)
+            )
+            for id_, each in residency.held.items()
+        }
+        memory = MemoryPlan(residency.headroom_bytes, worker.sharers, residency.cache_share)
+        self.capacities = await worker.call("load", wanted, memory)
+        return has_displaced
+
+    async def submit(self, queue: Queue, most: int) -> None:
+        tickets = {str(each.serial): each for each in queue.take(min(most, self._room(queue)))}
+        self.residency.use(queue)
+        self.in_flight |= tickets
+        self._loads[queue] += len(tickets)
+        if not self.capacities[queue.model_id].is_rolling:
+            self._batches.append(set(tickets))
+        batch = queue.batch({id_: ticket.item for id_, ticket in tickets.items()})
+        if batch.speaker_judge not in self.capacities or next(iter(tickets.values())).is_suspect:
+            batch = replace(batch, speaker_judge=None)
+        if lacking := await self.worker.call("submit", batch):
+            references = await asyncio.to_thread(lambda: {key: queue.reference(key) for key in lacking})
+            await self.worker.call("submit", replace(batch, references=references))
+
+    def receive(self, report: Report, observer: Observer) -> Results:
+        for message in report.warnings:
+            observer.warn(message)
+        for stage, seconds in report.seconds.items():
+            observer.stage_seconds[stage] += seconds
+        results = defaultdict(list)
+        for id_, result in report.results.items():
+            ticket = self.in_flight.pop(id_)
+            results[ticket.queue].append((ticket, result))
+        for queue, each in results.items():
+            self._loads[queue] -= len(each)
+            self.proven.add(queue.model_id)
+            del self.faults[queue.model_id]
+        self._loads = +self._loads
+        self._batches = [left for batch in self._batches if (left := batch - report.results.keys())]
+        return results
+
+    def stop(self) -> list[Ticket[Any]]:
+        """End the worker, and return the work that it had."""
+        self.worker.stop()
+        lost = list(self.in_flight.values())
+        self.in_flight, self.capacities, self.proven, self.is_up = {}, {}, set(), False
+        self._loads, self._batches = Counter(), []
+        self.residency.held.clear()
+        return lost
+
+    def _room(self, queue: Queue) -> int:
+        capacity = self.capacities[queue.model_id]
+        if capacity.is_rolling:
+            return int(ROLLING_LEAD * capacity.slots) - self._loads[queue]
+        if self._loads[queue] and len(queue.waiting) < capacity.slots:
+            return 0  # While the device has one of its batches, the next may as well fill.
+        most = BATCHES_ON_A_GPU if self.worker.device.startswith("cuda") else 1
+        return capacity.slots if len(self._batches) < most else 0
+
+    def _is_filling(self, queue: Queue) -> bool:
+        capacity = self.capacities.get(queue.model_id)
+        return (
+            queue.can_wait
+            and len(queue.waiting) < (capacity.slots if capacity else 1)
+            and any(each.unfinished for each in self._queues if each.stage is Stage.SYNTHESISE)
+            and time.monotonic() - queue.waiting[0].queued_at < LONGEST_WAIT_S
+        )
+
+    def _budget(self, queue: Queue, workers: int) -> Budget:
+        """Slots come in powers of two, so that jobs of much the same size can share a cache."""
+        whole = queue.work_left()
+        items = max(whole.slots, len(queue.unfinished))
+        worth_having = max(FEWEST_SLOTS, 1 << (items // workers).bit_length())
+        slots = min(queue.batch_size(self.worker.device), worth_having)
+        return replace(whole, slots=slots, speech_s=whole.speech_s / workers)

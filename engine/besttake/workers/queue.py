@@ -1,0 +1,106 @@
+"""A queue of work that can share a batch: one stage, with one model."""
+
+import asyncio
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, ClassVar, Generic, TypeVar
+
+from besttake.audio.sound import Audio
+from besttake.keys import content_key
+from besttake.models.budget import Budget
+from besttake.weights import Model
+from besttake.workers.messages import Batch, Stage
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+LIVES = 3
+"""How many workers may die on one item. Its last try is made alone, so that no other shares the blame."""
+
+_serials = count()
+
+
+@dataclass(eq=False)
+class Ticket(Generic[Item]):
+    queue: "RequestQueue[Item, Any]"
+    key: str
+    item: Item
+    done: asyncio.Future[None]
+    serial: int = field(default_factory=_serials.__next__)
+    queued_at: float = field(default_factory=time.monotonic)
+    deaths: int = 0
+    most_together: int = 1
+    """Once it is suspect, the largest batch that it may be in."""
+
+    @property
+    def is_suspect(self) -> bool:
+        return self.deaths >= LIVES - 1
+
+
+class RequestQueue(ABC, Generic[Item, Result]):
+    stage: ClassVar[Stage]
+    can_wait = False
+    """Whether a batch that is not full is held back while takes are being made."""
+
+    def __init__(self, model: Model, work_left: Callable[[], Budget]) -> None:
+        """`work_left` estimates the job's, for all the workers together."""
+        self.model, self.work_left = model, work_left
+        self.model_id = content_key(self.stage, model.spec.name, model.key)
+        self.waiting: deque[Ticket[Item]] = deque()
+        self.unfinished: dict[str, Ticket[Item]] = {}
+        """Those that are waiting, and those that a worker has."""
+        self.on_work: Callable[[], None] = lambda: None
+
+    @abstractmethod
+    def batch_size(self, device: str) -> int: ...
+
+    @abstractmethod
+    def keep(self, results: Mapping[str, Result]) -> None:
+        """Put results in the store."""
+
+    @abstractmethod
+    def give_up(self, cause: str) -> Result:
+        """The result of an item that kills every worker, or an error if there can be none."""
+
+    def batch(self, items: Mapping[str, Item]) -> Batch:
+        return Batch(self.stage, self.model_id, items)
+
+    def reference(self, key: str) -> Audio:
+        """The audio that a request names."""
+        raise KeyError(key)
+
+    def put(self, key: str, item: Item) -> asyncio.Future[None]:
+        """Done once the result is in the store. Those who ask for one key at the same time share the work."""
+        if key not in self.unfinished:
+            self.unfinished[key] = Ticket(self, key, item, asyncio.get_running_loop().create_future())
+            self.waiting.append(self.unfinished[key])
+            self.on_work()
+        return self.unfinished[key].done
+
+    def take(self, most: int) -> list[Ticket[Item]]:
+        """Suspects go only with one another."""
+        first = self.waiting.popleft()
+        tickets, most = [first], min(most, first.most_together) if first.is_suspect else most
+        while self.waiting and len(tickets) < most and self.waiting[0].is_suspect == first.is_suspect:
+            tickets.append(self.waiting.popleft())
+        return tickets
+
+    def put_back(self, ticket: Ticket[Item]) -> None:
+        self.waiting.appendleft(ticket)
+        self.on_work()
+
+    def finish(self, results: Sequence[tuple[Ticket[Item], Result]]) -> None:
+        self.keep({ticket.key: result for ticket, result in results})
+        for ticket, _ in results:
+            del self.unfinished[ticket.key]
+            if not ticket.done.cancelled():
+                ticket.done.set_result(None)
+        if not self.unfinished:
+            self.on_work()  # A batch may have been held back for these.
+
+
+Queue = RequestQueue[Any, Any]

@@ -1,0 +1,66 @@
+"""A worker's part in making a take: run an engine, and check, trim and encode what comes out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from besttake.audio.edit import join, tidy
+from besttake.audio.encode import quantised
+from besttake.audio.sound import Audio
+from besttake.engines.protocol import BatchEngine, Request
+from besttake.errors import BesttakeError, WorkerDiedError, describe
+from besttake.judges.inspection import inspect_take
+from besttake.takes import BROKEN, Flag
+from besttake.workers.messages import MadeTake
+
+# After one of these, every call on the device fails until the process ends.
+_DEVICE_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS", "cuFFT error")
+_NOT_NUMBERS = "its samples are not numbers; try a higher precision, or check the weights"
+
+RawTake = Audio | Exception | None
+
+
+def is_device_fault(error: Exception) -> bool:
+    return any(sign in str(error) for sign in _DEVICE_FAULTS)
+
+
+def reference_keys(request: Request) -> list[str]:
+    return [each.key for each in (request.slice, request.voice) if each]
+
+
+def with_references(request: Request, audio: Mapping[str, Audio]) -> Request:
+    voice = request.voice and replace(request.voice, audio=audio[request.voice.key])
+    return replace(request, slice=replace(request.slice, audio=audio[request.slice.key]), voice=voice)
+
+
+def speak_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterator[tuple[str, RawTake]]:
+    """One line that trips the engine must not end the night's run, so the rest are then tried one by one."""
+    left = dict(requests)
+    try:
+        for ticket, take in zip(requests, engine.speak(list(requests.values())), strict=True):
+            del left[ticket]
+            yield ticket, take
+    except (BesttakeError, WorkerDiedError):
+        raise
+    except Exception as error:
+        if is_device_fault(error):
+            raise
+        if len(requests) == 1:
+            yield from ((ticket, error.with_traceback(None)) for ticket in requests)
+            return
+    # Not in the handler, where the traceback still holds the failed batch's tensors.
+    for ticket, request in left.items():
+        yield from speak_batch(engine, {ticket: request})
+
+
+def finish(take: RawTake, spoken: str) -> tuple[MadeTake, Audio | None]:
+    """The take for the store and, unless it is broken, the clip that a judge would get from there."""
+    if take is None:
+        return MadeTake(Flag.TOO_LONG), None
+    if isinstance(take, Exception):
+        return MadeTake(Flag.ERROR, error=describe(take)), None
+    flag = inspect_take(take, spoken)
+    if flag in BROKEN:
+        error = _NOT_NUMBERS if flag is Flag.NOT_FINITE else ""
+        return MadeTake(flag, error=error, raw_seconds=take.seconds), None
+    audio = quantised(tidy(take))
+    return replace(MadeTake.of(audio, flag), raw_seconds=take.seconds), join([audio], ())

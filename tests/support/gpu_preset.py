@@ -1,0 +1,24 @@
+"""The gpu preset's models with random weights, laid out as the hub's cache, so that jobs name no model."""
+
+import tempfile
+from pathlib import Path
+
+from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.judges.ecapa.spec import EcapaSpec
+from tests.support.judges import write_full_ecapa, write_whisper
+from tests.support.qwen3 import write_qwen3
+from tests.tiny_models import install_in_hub_cache, write_ecapa
+
+
+def write_gpu_preset(hub, size, **engine):
+    """`size` is tiny or full. `engine` goes to `write_qwen3`."""
+    writers = {
+        Qwen3Tts.source: lambda folder: write_qwen3(folder, size, **engine),
+        EcapaSpec.source: write_full_ecapa if size == "full" else write_ecapa,
+        "openai/whisper-large-v3": lambda folder: write_whisper(folder, size),
+    }
+    hub.mkdir(parents=True, exist_ok=True)
+    for source, write in writers.items():
+        with tempfile.TemporaryDirectory(dir=hub) as scratch:
+            install_in_hub_cache(hub, source, write(Path(scratch, "model")))
+    return hub
