@@ -47,6 +47,7 @@ Lexicon = Annotated[
 Watermark = Annotated[
     bool, Option("--watermark", help="Embed Perth's inaudible mark. Needs besttake[watermark].")
 ]
+Replace = Annotated[bool, Option("--replace", help="Allow it to remove or remake what is there already.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if any line is flagged.")]
 Stream = Annotated[bool, Option("--stream", help="Print a JSON object for each line as it is finished.")]
 JobFile = Annotated[

@@ -27,6 +27,8 @@ class Assignments:
     """Those that speak any line."""
     usual: Sequence[str]
     """The voices of a line that names none."""
+    warnings: Sequence[str] = ()
+    """Of what the job's files hold that is not used."""
 
     def lines_of(self, language: str, voice: str) -> list[Line]:
         return self._by_voice.get((language, voice), [])

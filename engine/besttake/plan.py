@@ -174,7 +174,8 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
         _plan_part(job, language, casts[language], lines) for language, lines in assignments.lines.items()
     ]
     placement = casting.placement(casts.values())
-    warnings = list(dict.fromkeys(warning for part in parts for warning in _warnings(part, placement)))
+    of_parts = (warning for part in parts for warning in _warnings(part, placement))
+    warnings = list(dict.fromkeys([*assignments.warnings, *of_parts]))
     plan = Plan(
         job=job,
         preset=casting.preset,

@@ -64,6 +64,7 @@ class Book:
     """A JPEG."""
     chapters: Sequence[Chapter]
     """Those that were chosen."""
+    every_chapter: Sequence[Chapter]
     omissions: Mapping[Omission, Sequence[str]]
     """Of the whole book."""
     remarks: Sequence[str]

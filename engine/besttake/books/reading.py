@@ -59,6 +59,7 @@ def read_book(job: Job) -> Book:
         description=draft.description,
         cover=cover,
         chapters=_chosen(chapters, asked.chapters),
+        every_chapter=chapters,
         omissions=dict(omissions),
         remarks=list(filter(None, [remark, cover_remark])),
         doubt=doubt and f"{path}: {doubt}",
