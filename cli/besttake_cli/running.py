@@ -1,16 +1,20 @@
 """What `run`, `book` and `retake` share: carry out a plan, or only cost it, and print the outcome."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from typing import Any
 
 import typer
 
 from besttake.estimates import estimate
 from besttake.plan import Plan
-from besttake.results import FlaggedLine
+from besttake.results import FlaggedLine, Summary
+from besttake.run.planning import check_methods
 from besttake.run.render import render
+from besttake.run.retake import Retake, retake
 from besttake.run.sample import render_sample
-from besttake.store.wishes import Wish
+from besttake.run.session import Session
 from besttake.writers.report import REPORT
 from besttake_cli.progress import watch_run
 from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
@@ -18,6 +22,7 @@ from besttake_cli.terminal import print_json
 
 
 def print_cost(plan: Plan, json: bool) -> None:
+    check_methods(plan)
     cost = estimate(plan)
     announce(plan, cost)
     if json:
@@ -26,10 +31,25 @@ def print_cost(plan: Plan, json: bool) -> None:
         typer.echo(f"{describe(plan)}\n{describe_cost(cost)}")
 
 
-def carry_out(plan: Plan, json: bool, stream: bool, wishes: Mapping[str, Wish] | None = None) -> None:
-    """A stream is followed by a summary only if that is asked for in JSON, so that every row parses."""
+def carry_out(plan: Plan, json: bool, stream: bool) -> None:
     with watch_run(plan, stream) as on_event:
-        summary = render(plan, on_event, wishes)
+        summary = render(plan, on_event)
+    _conclude(summary, plan, json, stream)
+
+
+def carry_out_retakes(retakes: Sequence[Retake], json: bool, stream: bool) -> None:
+    summaries = []
+    with Session() if len(retakes) > 1 else nullcontext() as session:
+        for each in retakes:
+            with watch_run(each.plan, stream) as on_event:
+                summaries.append(retake(each, on_event, session))
+    work = "takes_made", "takes_reused", "transcripts_made", "seconds"
+    totals: dict[str, Any] = {name: sum(getattr(summary, name) for summary in summaries) for name in work}
+    _conclude(replace(summaries[-1], **totals), retakes[-1].plan, json, stream)
+
+
+def _conclude(summary: Summary, plan: Plan, json: bool, stream: bool) -> None:
+    """A stream is followed by a summary only if that is asked for in JSON, so that every row parses."""
     list_flagged(summary.flagged, REPORT)
     if json:
         print_json({**summary.counts(), "seconds": round(summary.seconds, 2)})

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from besttake.job import load_job
-from besttake.plan import Plan, plan_job
+from besttake.plan import Plan
 from besttake.results import Summary
 from besttake.run import render as rendering
 from besttake.run import session as sessions
 from besttake.run.events import OnEvent, Warned
+from besttake.run.planning import plan_run
 from besttake.run.say import Utterance, plan_utterance, utter
 
 File = str | PathLike[str]
@@ -32,7 +33,10 @@ class Session(sessions.Session):
 def render(
     job_file: File | None = None, /, *, on_event: OnEvent = lambda event: None, **settings: Any
 ) -> Summary:
-    """Run a job, or resume it. `settings` are a job file's keys, and override the file's."""
+    """Run a job, or resume it. `settings` are a job file's keys, and override the file's.
+
+    `replace=True` lets it remove or remake the folder's finished audio.
+    """
     return _render(job_file, on_event, settings, None)
 
 
@@ -44,7 +48,8 @@ def say(text: str, voice: File, *, on_event: OnEvent = lambda event: None, **set
 def _render(
     job_file: File | None, on_event: OnEvent, settings: dict[str, Any], session: Session | None
 ) -> Summary:
-    plan = plan_job(load_job(Path(job_file) if job_file else None, settings))
+    may_replace = bool(settings.pop("replace", False))
+    plan = plan_run(load_job(Path(job_file) if job_file else None, settings), may_replace=may_replace)
     _warn(plan, on_event)
     return rendering.render(plan, on_event, session=session)
 

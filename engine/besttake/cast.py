@@ -108,10 +108,12 @@ _WAY_OUT = "Choose another {}, or list it under cleared in a job file if you do 
 
 
 def _labelled(specs: Sequence[S]) -> dict[str, S]:
-    """Each model once. It goes by its name or, if another has the same name, by its source too."""
+    """Each model once."""
     unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
-    names = [spec.name for spec in unique]
-    return {
-        spec.name if names.count(spec.name) == 1 else f"{spec.name}:{spec.files[0].source}": spec
-        for spec in unique
-    }
+    return dict(zip(labels([(spec.name, spec.files[0].source) for spec in unique]), unique, strict=True))
+
+
+def labels(models: Sequence[tuple[str, str]]) -> list[str]:
+    """From names and sources. A model goes by its name and, if another has that name, by its source."""
+    names = [name for name, _ in models]
+    return [name if names.count(name) == 1 else f"{name}:{source}" for name, source in models]

@@ -122,9 +122,11 @@ class Job(Settings):
             )
         return {each: table.text for each, table in tables.items() if code in (each, None)}
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, given_only: bool = False) -> dict[str, Any]:
         """As JSON values, which `parse_job` takes back."""
-        return json.loads(json.dumps(self.model_dump(exclude_none=True), default=str))
+        return json.loads(
+            json.dumps(self.model_dump(exclude_none=True, exclude_unset=given_only), default=str)
+        )
 
     def paths(self) -> list[Path]:
         """The files and folders that it names for reading, models aside."""
@@ -152,7 +154,9 @@ def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str,
         **({"takes": BOOK_TAKES, "steady": True} if job.book.file else {}),
         **(defaults or {}),
     }
-    return job.model_copy(update={name: usual[name] for name in usual.keys() - job.model_fields_set})
+    # They do not count as given, so that a change of default can be told from the user's own.
+    given = job.model_fields_set
+    return Job.model_construct(set(given), **dict(job) | {name: usual[name] for name in usual.keys() - given})
 
 
 def override(job: Job, flags: Mapping[str, Any]) -> Job:

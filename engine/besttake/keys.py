@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,11 @@ def blocks_key(blocks: Iterable[NDArray[np.float32]], rate: int) -> str:
     for block in blocks:
         whole.update(np.ascontiguousarray(block).data)
     return content_key(whole.hexdigest(), rate)
+
+
+def clip_key(audio_sha256s: Sequence[str | None], pauses_s: Sequence[float] = ()) -> str:
+    """By the samples and not by the takes' keys: on a GPU, a take made twice is not the same to the bit."""
+    return content_key(audio_sha256s, pauses_s)
 
 
 def digest(data: bytes) -> str:

@@ -15,7 +15,6 @@ from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError
 from besttake.job import Job
-from besttake.keys import content_key
 from besttake.languages import language_code
 from besttake.licences import Licence
 from besttake.results import ChapterRow
@@ -62,9 +61,20 @@ class Plan:
     watermark: Model | None
     remembers_audition: bool = False
     """Whether other jobs will have the use of it, which makes one worth holding for a single line."""
+    may_replace: bool = False
+    """Whether it has been told that it may remove or remake the folder's finished audio."""
+    only: frozenset[tuple[str, str, int]] | None = None
+    """For a retake, the language, voice and number of each line that is to be spoken."""
 
     def lines(self, part: Part, voice: Voice) -> Sequence[Line]:
-        return self.assignments.lines_of(part.language, voice.name)
+        """Those that it is to speak."""
+        lines = self.assignments.lines_of(part.language, voice.name)
+        if self.only is None:
+            return lines
+        return [line for line in lines if (part.language, voice.name, line.number) in self.only]
+
+    def has_one_line(self, part: Part, voice: Voice) -> bool:
+        return len(self.assignments.lines_of(part.language, voice.name)) == 1
 
     def voices(self, part: Part) -> list[Voice]:
         return [voice for voice in self.slices if self.lines(part, voice)]
@@ -100,12 +110,6 @@ class Plan:
         return [*(voice.path for voice in self.slices), *self.job.paths()]
 
     @property
-    def lines_key(self) -> str:
-        return content_key(
-            [(part.language, line.number, line.text) for part in self.parts for line in part.chunks]
-        )
-
-    @property
     def rate(self) -> int:
         """Of every written file. The highest of the engines' loses nothing."""
         return self.job.rate or max(spec.rate for part in self.parts for spec in part.cast.engines.values())
@@ -116,7 +120,7 @@ class Plan:
 
     def audition(self, part: Part, voice: Voice) -> list[Round]:
         """A single line is better served by its own takes. No other size of text changes the audition."""
-        is_wasted = len(self.lines(part, voice)) == 1 and not (self.job.steady or self.remembers_audition)
+        is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.remembers_audition)
         if self.job.exhaustive or is_wasted:
             return []
         return audition_rounds(part.language, min(self._origins(part, voice), self.job.audition))

@@ -161,6 +161,8 @@ class SpokenLine:
     result: LineResult
     review: LineReview
     speech: Speech | None
+    file: str | None
+    """That it has, or would have if it had a usable take. A book's lines have none."""
 
 
 @dataclass(frozen=True)

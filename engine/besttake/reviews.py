@@ -58,10 +58,9 @@ class VoiceReview:
 class RunReview:
     title: str
     settings: dict[str, Any]
+    """Of the last job."""
     bases: tuple[str, ...]
     """Where the settings' paths start from: as seen from the output folder, and from the root."""
-    lines_key: str
-    """Changes if any line's number or text does."""
     voices: tuple[VoiceReview, ...]
     totals: tuple[dict[str, Any], ...]
     """The rows of voices.csv."""

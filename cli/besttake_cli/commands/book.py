@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from besttake_cli.options import (
     Names,
     Preset,
     Ray,
+    Replace,
     Seed,
     Speaker,
     Stream,
@@ -75,6 +77,7 @@ def book(
     encoding: Encoding = None,
     commercial: Commercial = False,
     strict: Strict = False,
+    replace: Replace = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the chapters, what is left out, and the cost.")
     ] = False,
@@ -87,6 +90,7 @@ def book(
     from besttake.estimates import estimate
     from besttake.job import load_job
     from besttake.plan import plan_job
+    from besttake.run.planning import check_methods, plan_run
     from besttake_cli.contents import describe_book, print_chapters
     from besttake_cli.running import carry_out, make_sample
     from besttake_cli.summary import announce, describe, describe_cost
@@ -117,18 +121,21 @@ def book(
         raise InputError("There is no narrator. Give --voice with a recording.")
     read = read_book(asked)
     read = read.sample(asked.pauses) if sample else read
+    planned = partial(plan_job, asked, read) if sample else partial(plan_run, asked, read, replace)
     if not dry_run:
-        plan = plan_job(asked, read)
+        plan = planned()
         describe_book(read, asked.pauses, tell)
         (make_sample if sample else carry_out)(plan, json, stream)
         return
 
     # A book's text is worth checking even where it could not yet be rendered.
     try:
-        costed = plan_job(asked, read) if asked.voices else None
+        costed = planned() if asked.voices else None
     except LanguageError as error:
         warn(f"A run would be refused: {error}")
         costed = None
+    if costed and not sample:
+        check_methods(costed)
     show = tell if json else typer.echo
     print_chapters(read, asked.pauses, json)
     describe_book(read, asked.pauses, show)

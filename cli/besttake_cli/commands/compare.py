@@ -39,7 +39,7 @@ def compare(
     """Render held-out lines with an adapted model and its base, side by side."""
     from besttake.adapt.compare import MEASURES, comparison_jobs, figures
     from besttake.errors import LanguageError
-    from besttake.plan import plan_job
+    from besttake.run.planning import plan_run
     from besttake.run.render import render
     from besttake_cli.progress import watch_run
 
@@ -59,7 +59,7 @@ def compare(
         # The adapted model goes first, so that a fault in the job is not laid to the base.
         for side in ("adapted", "base"):
             try:
-                plan = plan_job(jobs[side])
+                plan = plan_run(jobs[side], may_replace=True)
                 with watch_run(plan) as on_event:
                     sides[side] = figures(render(plan, on_event))
             except LanguageError as error:

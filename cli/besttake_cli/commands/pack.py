@@ -13,7 +13,9 @@ def pack(
     ] = False,
 ) -> None:
     """Write DIR/NAME_LANGUAGE.zip for each language, ready to hand in."""
+    from besttake.folder.texts import refuse_changed_texts
     from besttake.writers import archive
 
+    refuse_changed_texts(folder)
     for path in archive.pack(folder, team, allow_missing):
         typer.echo(path)

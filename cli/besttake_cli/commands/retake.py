@@ -28,13 +28,13 @@ def retake(
 ) -> None:
     """Try more takes of some lines or pin one, and rebuild the folder."""
     from besttake.errors import InputError
-    from besttake.run.retake import MORE_TAKES, Choice, plan_retake
-    from besttake_cli.running import carry_out
+    from besttake.run.retake import MORE_TAKES, Choice, plan_retakes
+    from besttake_cli.running import carry_out_retakes
 
     if len(given(takes=takes, pick=pick, unpin=unpin)) > 1:
         raise InputError("--takes, --pick and --unpin contradict each other. Give one of them.")
     lines = Choice(line or (), flagged, voice, language).find(folder)
-    asked = plan_retake(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
+    asked = plan_retakes(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
     if pick is not None:
         tell(f"Pinning take {pick} of line {lines[0].line}.")
     elif unpin:
@@ -45,4 +45,4 @@ def retake(
         tell(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
         if pinned := [str(each.line) for each in lines if each.is_pinned]:
             tell(f"Line {', '.join(pinned)} stays pinned until you --pick another take, or --unpin.")
-    carry_out(asked.plan, json, stream, asked.wishes)
+    carry_out_retakes(asked, json, stream)

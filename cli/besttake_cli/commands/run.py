@@ -15,6 +15,7 @@ from besttake_cli.options import (
     Names,
     Preset,
     Ray,
+    Replace,
     Seed,
     SliceHop,
     SliceLength,
@@ -62,13 +63,14 @@ def run(
     encoding: Encoding = None,
     commercial: Commercial = False,
     strict: Strict = False,
+    replace: Replace = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the job, and estimate its cost.")] = False,
     json: Json = False,
     stream: Stream = False,
 ) -> None:
     """Render every line in every voice. Repeat the command to resume it."""
     from besttake.job import load_job
-    from besttake.plan import plan_job
+    from besttake.run.planning import plan_run
     from besttake_cli.running import carry_out, print_cost
 
     flags = given(
@@ -94,7 +96,7 @@ def run(
         commercial=commercial,
         strict=strict,
     )
-    plan = plan_job(load_job(job_file, flags))
+    plan = plan_run(load_job(job_file, flags), may_replace=replace)
     if dry_run:
         print_cost(plan, json)
     else:

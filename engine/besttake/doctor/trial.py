@@ -65,7 +65,7 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
     (engine,) = plan.parts[0].cast.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.
     takes = min(ROUND, engine.batch_size(plan.placement.devices[0]))
-    return replace(plan, job=plan.job.model_copy(update={"takes": takes}))
+    return replace(plan, may_replace=True, job=plan.job.model_copy(update={"takes": takes}))
 
 
 def run_trial(plan: Plan, on_event: OnEvent) -> Trial:
@@ -76,10 +76,11 @@ def run_trial(plan: Plan, on_event: OnEvent) -> Trial:
 
 
 def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
-    ((line,),), (voice,) = (part.chunks for part in plan.parts), summary.voices
+    (part,) = plan.parts
+    (line,), (voice,) = part.chunks, (each for each in summary.voices if each.language == part.language)
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
-        heard = "".join(row["heard"] for row in csv.DictReader(file))
-    flags = "".join(each.flags for each in summary.flagged)
+        heard = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
+    flags = "".join(each.flags for each in summary.flagged if each.language == part.language)
     if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].cast.speaker.name, -1):
         flags = f"{flags} unlike_the_voice".strip()
     if not all(error <= FAST_PATH_TOLERANCE for error in (speed.fast_path_errors or {}).values()):

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from besttake.plan import Part
 from besttake.results import SpokenLine
@@ -22,6 +23,7 @@ from besttake.search.promise import SliceFacts, first_forecast, promises
 from besttake.search.selection import Contest, Reading, Script
 from besttake.store.wishes import Wish, line_key
 from besttake.takes import Origin, Take
+from besttake.text.chunks import Chunk
 from besttake.text.lines import Line
 from besttake.voices import Voice
 
@@ -53,11 +55,15 @@ class VoiceRunner:
                 with suppress(TakeChangedError):
                     return await self._audition(facts, on_take)
 
-    async def speak(self, line: Line, ranking: Ranking, on_planned_takes: Callable[[], None]) -> SpokenLine:
+    async def speak(
+        self, line: Line, ranking: Ranking, on_planned_takes: Callable[[], None] = lambda: None
+    ) -> SpokenLine:
         job, run = self._plan.job, self._run
         script = write_script(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
         wish = run.wishes.find(key)
+        if wish.pin:
+            script = self._as_pinned(script, key, wish.pin)
         planned = self._plan.readings(self.part, self.voice) * len(self.part.chunks[line])
         with run.tally.step(planned, on_planned_takes) as on_take:
             while True:
@@ -73,6 +79,23 @@ class VoiceRunner:
                     kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
                     run.store.settle([*takes, *kept], kept)
                     return spoken
+
+    async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
+        """Whether these are takes that the job's engines and slices would give for the line."""
+        script = write_script(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
+        return _spoken(takes) == [chunk.spoken for chunk in script.chunks] and all(
+            [await self._takes.is_own(take) for take in takes]
+        )
+
+    def _as_pinned(self, script: Script, key: str, pin: Sequence[Take]) -> Script:
+        """A person has passed the pinned words, so no later rule for chunks or spoken forms unseats them."""
+        if _spoken(pin) == [chunk.spoken for chunk in script.chunks]:
+            return script
+        earlier = self._run.finished.pinned(key)
+        if not earlier or earlier.lexicon != script.lexicon or len(earlier.chunks) != len(pin):
+            return script
+        chunks = tuple(map(partial(Chunk, ends_sentence=True), earlier.chunks, _spoken(pin)))
+        return replace(script, chunks=chunks, pauses_s=earlier.pauses_s)
 
     async def _audition(self, facts: Sequence[SliceFacts], on_take: Callable[[], None]) -> Ranking:
         job, part, follow = self._plan.job, self.part, self._takes.follow
@@ -121,7 +144,7 @@ class VoiceRunner:
     async def _pin(self, line: Line, script: Script, wish: Wish) -> Reading | None:
         if not wish.pin:
             return None
-        if [take.order.spoken for take in wish.pin] != [chunk.spoken for chunk in script.chunks]:
+        if _spoken(wish.pin) != [chunk.spoken for chunk in script.chunks]:
             reason = "says other words than the line now does"
         elif not all([await self._takes.recall(take) for take in wish.pin]):
             reason = "is lost, and cannot be made again"
@@ -129,3 +152,7 @@ class VoiceRunner:
             return wish.pin
         self._run.tally.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
         return None
+
+
+def _spoken(takes: Sequence[Take]) -> list[str]:
+    return [take.order.spoken for take in takes]

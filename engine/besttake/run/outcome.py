@@ -41,7 +41,7 @@ class Outcome:
             flags = self._flags(self.contest, None)
             flagged = FlaggedLine(language, voice, self.line.number, flags, written=False)
             result = LineResult(language, voice, takes, transcripts, flagged)
-            return SpokenLine(result, self._review(None, flags, None), None)
+            return SpokenLine(result, self._review(None, flags, None), None, file)
 
         # The line's figures describe the audio that is written, so a marked reading is judged afresh.
         final, kept = self.contest, self.winner
@@ -63,7 +63,7 @@ class Outcome:
             self.contest.hearings[first].errors if first else None,
         )
         review = self._review(file, row.flags, self._reading_review(final, kept, self._number(self.winner)))
-        return SpokenLine(result, review, Speech(kept, await self.cache.embedding(script.clip(kept))))
+        return SpokenLine(result, review, Speech(kept, await self.cache.embedding(script.clip(kept))), file)
 
     async def _row(self, final: Contest, kept: Reading, file: str | None, takes: int) -> LineRow:
         contest, cache, clip = self.contest, self.cache, self.contest.script.clip

@@ -8,11 +8,11 @@ from typing import cast
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import EngineSpec, Request
 from besttake.errors import BesttakeError
-from besttake.keys import digest
+from besttake.keys import clip_key, digest
 from besttake.models.budget import Budget
 from besttake.plan import Part
 from besttake.run.context import Run
-from besttake.run.verdicts import VerdictCache, clip_key
+from besttake.run.verdicts import VerdictCache
 from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
@@ -49,7 +49,7 @@ class SynthesisQueue(RequestQueue[Request, MadeTake]):
 
     def __init__(self, model: Model, work_left: Callable[[], Budget], run: Run, queues: Queues) -> None:
         super().__init__(model, work_left)
-        self._store, self._tally, self._queues = run.store, run.tally, queues
+        self._run, self._tally, self._queues = run, run.tally, queues
         self._failures: dict[str, str] = {}
 
     def batch_size(self, device: str) -> int:
@@ -64,10 +64,12 @@ class SynthesisQueue(RequestQueue[Request, MadeTake]):
     def keep(self, results: Mapping[str, MadeTake]) -> None:
         embedded = [(made.flac, made.embedding) for made in results.values() if made.flac and made.embedding]
         self._queues.verdicts.embeddings.keep({clip_key([digest(flac)]): each for flac, each in embedded})
-        _add(self._store, results)
+        for key, made in results.items():
+            self._tally.count_made(key, self.unfinished[key].item.spoken, made.raw_seconds)
+        self._run.note_cost()
+        _add(self._run.store, results)
         for key, made in results.items():
             spoken = self.unfinished[key].item.spoken
-            self._tally.count_made(key, spoken, made.raw_seconds)
             if made.error:
                 self._tally.warn(f"{self.model.spec.name} failed on a take: {made.error}")
                 self._failures[key if spoken in _AUDITION_SENTENCES else spoken] = made.error

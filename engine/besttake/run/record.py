@@ -1,77 +1,73 @@
 """`run.json`: what was asked for, what ran, and what it cost."""
 
 import json
-import platform
-from collections.abc import Mapping
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from importlib.metadata import version
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
 
-from besttake.engines.apart.environments import pins
-from besttake.plan import Plan
+from besttake.folder.finished import Cost, LineEntry
+from besttake.folder.jobs import SavedJob
+from besttake.folder.overlap import grouped
 from besttake.results import Summary
-from besttake.run.models import Models
-from besttake.run.tally import Tally
 from besttake.store.outputs import RECORD, Outputs
 from besttake.store.record import FORMAT
 
-_PACKAGES = (
-    "besttake",
-    "torch",
-    "torchaudio",
-    "transformers",
-    "f5-tts",
-    "omnivoice",
-    "speechbrain",
-    "onnxruntime",
-    "numpy",
-)
+_MERGED = "models", "licences", "environments", "voices"
+_ABSOLUTE = re.compile(r"(?P<model>[\w.-]{2,}:)?(?P<path>(/|[A-Za-z]:[\\/]|\\\\).*)", re.DOTALL)
+_FREE_TEXT = "title", "author", "ray"
 
 
 def write_record(
-    plan: Plan, models: Mapping[str, Models], summary: Summary, tally: Tally, outputs: Outputs
+    jobs: Mapping[int, SavedJob],
+    entries: Sequence[LineEntry],
+    missing: Sequence[str],
+    costs: Sequence[Cost],
+    summary: Summary,
+    outputs: Outputs,
 ) -> None:
-    record = {
-        "format": FORMAT,
-        "preset": plan.preset,
-        "devices": plan.placement.devices,
-        "settings": plan.job.model_copy(update={"lines": []}).settings(),
-        "rate": plan.rate,
-        "models": {language: each.describe() for language, each in models.items()},
-        **({"watermark": plan.watermark.describe()} if plan.watermark else {}),
-        "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
-        "environments": {
-            engine.name: pins(engine.requirements)
-            for part in plan.parts
-            for engine in part.cast.engines.values()
-            if engine.requirements
-        },
-        "voices": {
-            voice.name: {
-                "key": voice.key,
-                "seconds": round(voice.recording.seconds, 2),
-                "slices": len(slices),
-            }
-            for voice, slices in plan.slices.items()
-        },
+    """The last job comes first. Any other that still has lines in the folder is under `earlier_jobs`."""
+    by_job, (*earlier, last) = grouped(entries, lambda entry: entry.job), jobs
+    record = {"format": FORMAT, **jobs[last].described}
+    for name in _MERGED:
+        record[name] = {k: v for job in jobs.values() for k, v in job.described.get(name, {}).items()}
+    if earlier:
+        record["earlier_jobs"] = [_holdings(by_job[serial]) | jobs[serial].described for serial in earlier]
+    seconds: Counter[str] = Counter()
+    for cost in costs:
+        seconds.update(cost.seconds)
+    made = {name: sum(getattr(cost, name) for cost in costs) for name in ("takes_made", "transcripts_made")}
+    unfinished = {entry.language for entry in entries if entry.file and not jobs[entry.job].is_finished}
+    listed = {
         "flagged": [asdict(line) for line in summary.flagged],
-        "missing": sorted(set(plan.files) - set(summary.paths)),
+        "missing": missing,
+        "unfinished": sorted(unfinished),
         "files": summary.paths,
+        "counts": summary.counts() | made | {"takes_reused": costs[0].takes_reused if costs else 0},
+        "speech_s": round(sum(cost.speech_s for cost in costs), 2),
+        "seconds": {stage: round(each, 2) for stage, each in seconds.items()},
+        "runs": list(map(asdict, costs)),
     }
-    work = {
-        "counts": summary.counts(),
-        "speech_s": round(tally.speech_s, 2),
-        "seconds": {
-            stage: round(seconds, 2)
-            for stage, seconds in {**tally.stage_seconds, "total": summary.seconds}.items()
-        },
-    }
-    # A repeat that did nothing leaves the same bytes, and with them the figures of the run that did the work.
-    head = _encode(record).removesuffix(b"\n}\n")
-    path = outputs.folder / RECORD
-    if summary.takes_made or not (path.is_file() and path.read_bytes().startswith(head)):
-        outputs.write(RECORD, _encode(record | work))
+    text = json.dumps(without_places(record) | listed, indent=2, ensure_ascii=False)
+    outputs.write(RECORD, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def _encode(record: Mapping[str, object]) -> bytes:
-    return (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+def without_places(value: Any) -> Any:
+    """With only the last part of each absolute path, since the rest is private and this gets published."""
+    if isinstance(value, dict):
+        return {without_places(k): v if k in _FREE_TEXT else without_places(v) for k, v in value.items()}
+    if isinstance(value, list):
+        return list(map(without_places, value))
+    if isinstance(value, str) and (found := _ABSOLUTE.fullmatch(value)):
+        kind = PurePosixPath if found["path"].startswith("/") else PureWindowsPath
+        return f"{found['model'] or ''}{kind(found['path']).name}"
+    return value
+
+
+def _holdings(entries: Sequence[LineEntry]) -> dict[str, object]:
+    chapters = sorted({entry.chapter for entry in entries if entry.chapter})
+    return {"languages": sorted({entry.language for entry in entries})} | (
+        {"chapters": chapters} if chapters else {}
+    )

@@ -1,86 +1,166 @@
 """Carry out a plan, and write its output folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 
 from besttake.audio.encode import to_bytes
 from besttake.books.binding import Binder, Bound
+from besttake.books.book import Book
+from besttake.books.names import book_files
+from besttake.errors import BesttakeError
+from besttake.folder.finished import LineEntry, Position
+from besttake.folder.jobs import SavedJob
+from besttake.folder.overlap import Overlap
+from besttake.job import Pauses
+from besttake.languages import language_code
 from besttake.plan import Plan
 from besttake.results import SpokenLine, Summary
 from besttake.reviews import RunReview, VoiceReview
 from besttake.run.context import Run, open_run
 from besttake.run.events import LineFinished, OnEvent
 from besttake.run.record import write_record
-from besttake.run.saved_job import save_job
+from besttake.run.release import refuse_other_methods
 from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
-from besttake.run.spool import Spool
-from besttake.store.outputs import STORE
+from besttake.store.outputs import RECORD, STORE
 from besttake.store.review import write_review
-from besttake.store.wishes import Wish
-from besttake.text.lines import STDIN
+from besttake.writers.names import wav_name
 from besttake.writers.report import REPORT, stage_report
 from besttake.writers.tables import Tables
 
 
-def render(
-    plan: Plan,
-    on_event: OnEvent = lambda event: None,
-    wishes: Mapping[str, Wish] | None = None,
-    session: Session | None = None,
-) -> Summary:
-    """Only the takes that the folder's store does not hold are made. `wishes` are added to it first."""
+def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session | None = None) -> Summary:
+    """Only the takes that the folder's store does not hold are made."""
     with open_run(plan, on_event) as run:
-        outputs, tally = run.outputs, run.tally
-        outputs.claim(plan.outputs, plan.inputs)
-        if wishes:
-            run.wishes.add(wishes)
-        voices: dict[tuple[str, str], VoiceReview] = {}
-        with closing(Spool(outputs.scratch, by_number=bool(plan.book))) as spool:
+        finished = run.finished
+        run.outputs.claim(plan.outputs, plan.inputs)
+        overlap = Overlap(plan, finished)
+        overlap.refuse_losses(run.outputs.audio_files)
+        refuse_other_methods(run, overlap)
+        if overlap.edited_chapters:
+            raise BesttakeError(
+                f"{plan.job.out}: its book has changed since this job was planned. Repeat the command."
+            )
 
-            def on_line(line: SpokenLine) -> None:
-                _write_line(run, line)
-                spool.add(line)
+        job = SavedJob.of(plan, {language: each.describe() for language, each in run.models.items()})
+        serial = finished.save_job(job)
+        auditions: list[VoiceReview] = []
+        finished.rearrange(overlap.lost, overlap.moved)
+        speak(run, session, serial, auditions.append)
+        redone = set(overlap.redone)
+        finished.rearrange(entry for entry in finished.entries() if entry in redone)
+        finished.save_job(replace(job, auditions=tuple(auditions), is_finished=True), serial)
+        finished.forget_idle_jobs(but=serial)
+        return write_folder(run)
 
-            def on_voice(review: VoiceReview) -> None:
-                voices[review.language, review.voice] = review
 
-            most_takes = sum(wish.readings for wish in wishes.values()) if wishes else None
-            speak_lines(run, session, on_line, on_voice, most_takes)
-            with tally.timing("write"):
-                summary = _write_folder(run, spool, [voices[names] for names in sorted(voices)])
-        outputs.remove_stale()
-        summary = replace(summary, seconds=tally.seconds)
-        write_record(plan, run.models, summary, tally, outputs)
+def speak(
+    run: Run,
+    session: Session | None,
+    job: int,
+    on_voice: Callable[[VoiceReview], None] = lambda review: None,
+) -> None:
+    """Record each line as that job's, and write its WAV."""
+    book = run.plan.book
+    positions = {
+        line.number: Position(chapter.number, offset, len(chapter.lines))
+        for chapter in (book.chapters if book else ())
+        for offset, line in enumerate(chapter.lines)
+    }
+
+    def on_line(line: SpokenLine) -> None:
+        review, row = line.review, line.result.row
+        event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
+        with run.tally.timing("write"):
+            run.note_cost()
+            run.finished.add(line, job, positions.get(review.line))
+            if review.file and line.speech:
+                _write_wav(run, line, review.file, run.plan.rate)
+                event = replace(event, path=run.outputs.folder / review.file)
+        if row:
+            figures = "heard", "cer", "wer", "similarity", "score", "seconds"
+            event = replace(event, **{name: getattr(row, name) for name in figures})
+        run.tally.tell(event)
+
+    speak_lines(run, session, on_line, on_voice)
+
+
+def write_folder(run: Run) -> Summary:
+    """The book, tables, report and record, of every line that the folder holds."""
+    jobs = run.finished.jobs()
+    entries = _in_order(run.finished.entries(), jobs[max(jobs)])
+    book = run.plan.book
+    if book:
+        numbers = {entry.chapter for entry in entries}
+        book = replace(
+            book, chapters=[chapter for chapter in book.every_chapter if chapter.number in numbers]
+        )
+    with run.tally.timing("write"):
+        _keep_other_wavs(run, entries, jobs)
+        summary = _write_tables(run, book, entries, jobs)
+    run.outputs.remove_stale()
+    summary = replace(summary, seconds=run.tally.seconds)
+    with run.database:
+        run.note_cost(even_if_idle=not (run.outputs.folder / RECORD).exists())
+    expected = book_files(book) if book else [entry.file or _wav_path(entry) for entry in entries]
+    missing = sorted(set(expected) - set(summary.paths))
+    write_record(jobs, entries, missing, run.finished.costs(), summary, run.outputs)
     return summary
 
 
-def _write_line(run: Run, line: SpokenLine) -> None:
-    review, row = line.review, line.result.row
-    event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
-    if review.file and line.speech:
-        with run.tally.timing("write"):
-            audio = run.store.joined(line.speech.takes, review.pauses_s)
-            run.outputs.write(review.file, to_bytes(audio.at_rate(run.plan.rate), "WAV"))
-        event = replace(event, path=run.outputs.folder / review.file)
-    if row:
-        figures = "heard", "cer", "wer", "similarity", "score", "seconds"
-        event = replace(event, **{name: getattr(row, name) for name in figures})
-    run.tally.tell(event)
+def _wav_path(entry: LineEntry) -> str:
+    return f"{entry.language}/{wav_name(entry.language, entry.number, entry.voice)}"
 
 
-def _write_folder(run: Run, spool: Spool, voices: list[VoiceReview]) -> Summary:
+def _in_order(entries: Sequence[LineEntry], last: SavedJob) -> list[LineEntry]:
+    """As one job would give them, in whatever order their jobs were run."""
+    if last.is_book:
+        return sorted(entries, key=lambda entry: entry.number)
+    present, own = {entry.language for entry in entries}, list(last.described["models"])
+    order = (
+        own if present <= set(own) else [*map(language_code, last.settings["languages"]), *sorted(present)]
+    )
+    return sorted(entries, key=lambda each: (order.index(each.language), each.voice.casefold(), each.number))
+
+
+def _write_wav(run: Run, line: SpokenLine, name: str, rate: int) -> None:
+    assert line.speech, "the line has a take"
+    audio = run.store.joined(line.speech.takes, line.review.pauses_s)
+    run.outputs.write(name, to_bytes(audio.at_rate(rate), "WAV"))
+
+
+def _keep_other_wavs(run: Run, entries: Sequence[LineEntry], jobs: Mapping[int, SavedJob]) -> None:
+    """Those of the lines that this run has not spoken. One that is gone is written again."""
+    for entry in (entry for entry in entries if entry.file and entry.has_audio):
+        name = entry.file or ""
+        run.outputs.keep(name)
+        if not (run.outputs.folder / name).exists():
+            line = run.finished.line(entry)
+            if line.speech and all(map(run.store.flac, line.speech.takes)):
+                _write_wav(run, line, name, jobs[entry.job].described["rate"])
+            else:
+                run.tally.warn(
+                    f"Some files in {entry.language} are gone, with their takes. Repeat their run."
+                )
+
+
+def _write_tables(
+    run: Run, book: Book | None, entries: Sequence[LineEntry], jobs: Mapping[int, SavedJob]
+) -> Summary:
     plan, outputs, tally = run.plan, run.outputs, run.tally
-    bound = Bound()
-    if plan.book:
-        binder = Binder(plan.book, plan.job.pauses, plan.rate, run.store, outputs)
-        bound = binder.bind(spool, tally.begin, tally.warn)
+    bound, last = Bound(), jobs[max(jobs)]
+    if book:
+        binder = Binder(
+            book, Pauses(**last.settings["pauses"]), last.described.get("rate", plan.rate), run.store, outputs
+        )
+        bound = binder.bind(run.finished.lines(entries), tally.begin, tally.warn)
     tally.begin("writing the tables and the report")
-    engines = {language: each.engines for language, each in run.models.items()}
+    spoken_by = {entry.language: jobs[entry.job] for entry in entries}
+    engines = {language: job.engines.get(language, ()) for language, job in spoken_by.items()}
     paths = list(bound.paths)
     with closing(Tables(outputs.scratch, engines, plan.tables)) as tables:
-        for line in spool:
+        for line in run.finished.lines(entries):
             result, file = line.result, line.review.file
             if result.row and not file:
                 result = replace(result, row=replace(result.row, file=bound.files[result.row.line]))
@@ -89,12 +169,16 @@ def _write_folder(run: Run, spool: Spool, voices: list[VoiceReview]) -> Summary:
         tables.write(bound.chapters)
         for name, staged in tables.finish().items():
             outputs.place(name, staged)
-    texts = [path.name for path in plan.job.texts().values() if path and path != STDIN]
-    title = plan.book.title if plan.book else ", ".join(texts) or "Lines"
+    voices = {(entry.language, entry.voice) for entry in entries}
+    auditions = {(each.language, each.voice): each for job in jobs.values() for each in job.auditions}
     review = RunReview(
-        title, *save_job(plan), plan.lines_key, tuple(voices), tuple(map(asdict, tables.voices))
+        last.title if book else ", ".join(dict.fromkeys(job.title for job in spoken_by.values())),
+        last.settings,
+        last.bases,
+        tuple(auditions[names] for names in sorted(voices & auditions.keys())),
+        tuple(map(asdict, tables.voices)),
     )
-    write_review(plan.job.out / STORE, review, (line.review for line in spool))
+    write_review(plan.job.out / STORE, review, (line.review for line in run.finished.lines(entries)))
     outputs.place(REPORT, stage_report(outputs))
     return Summary(
         out=plan.job.out,

@@ -1,19 +1,29 @@
 """Change single lines of a finished run: more takes of them, or the take that a person prefers."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from besttake.errors import InputError
+from besttake.folder.finished import Finished, LineEntry
+from besttake.folder.jobs import SavedJob
+from besttake.folder.overlap import Overlap, grouped
+from besttake.folder.recovery import read_finished
+from besttake.folder.texts import narrowed, says_the_same
 from besttake.job import override
 from besttake.plan import Plan, plan_job
+from besttake.results import Summary
 from besttake.reviews import LineReview
-from besttake.run.saved_job import load_saved_job
-from besttake.store.database import open_database
+from besttake.run.context import Run, open_run, read_only_run
+from besttake.run.events import OnEvent
+from besttake.run.release import made_otherwise
+from besttake.run.render import speak, write_folder
+from besttake.run.session import Session
 from besttake.store.outputs import existing_store
-from besttake.store.review import read_lines, read_run
-from besttake.store.wishes import Wish, Wishes
+from besttake.store.record import read_record
+from besttake.store.review import read_lines
+from besttake.store.wishes import Wish, Wishes, line_key
 from besttake.takes import Flag, Take
 
 MORE_TAKES = 8
@@ -46,46 +56,115 @@ class Choice:
 
 @dataclass(frozen=True)
 class Retake:
+    """Of the lines that one of the folder's jobs made."""
+
     plan: Plan
+    job: int
     wishes: Mapping[str, Wish]
 
 
-def plan_retake(
+def plan_retakes(
     folder: Path,
     lines: Collection[LineReview],
     takes: int = MORE_TAKES,
     pick: int | None = None,
     unpin: bool = False,
     flags: Mapping[str, Any] | None = None,
-) -> Retake:
+) -> list[Retake]:
     """`takes` are counted from the last finished run, so an interrupted retake can simply be repeated."""
     if pick is not None and len(lines) != 1:
         raise InputError(
             f"--pick is for one line, and this names {len(lines)}. "
             "Give one --line, with its --voice or --language."
         )
-    store = existing_store(folder)
-    with open_database(store, to_write=False) as database:
+    read_record(folder)
+    with read_finished(folder) as opened:
+        assert opened, "the lines came from its store"
+        finished, database = opened
         wishes = {line.key: Wishes(database).find(line.key) for line in lines}
-    for line in lines:
-        wish = wishes[line.key]
-        if pick is not None:
-            wishes[line.key] = replace(wish, pin=_picked(line, pick))
-        elif unpin:
-            wishes[line.key] = replace(wish, pin=())
-        else:
-            wishes[line.key] = replace(wish, readings=line.readings_made + takes)
-    run = read_run(store)
-    job = load_saved_job(folder, run)
+        for line in lines:
+            if pick is not None:
+                wishes[line.key] = replace(wishes[line.key], pin=_picked(line, pick))
+            elif unpin:
+                wishes[line.key] = replace(wishes[line.key], pin=())
+            else:
+                wishes[line.key] = replace(wishes[line.key], readings=line.readings_made + takes)
+        jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
+        serials = [
+            serial for serial, entries in by_job.items() if any(each.key in wishes for each in entries)
+        ]
+        keys = {entry.key for serial in serials for entry in by_job[serial]}
+        if wishes.keys() - keys or not all(jobs[serial].is_finished for serial in serials):
+            raise InputError(f"{folder}: a later run there has not finished. Repeat that run first.")
+        retakes = []
+        for serial in sorted(serials) or [max(by_job)]:
+            plan = _plan(finished, jobs[serial], by_job[serial], wishes, flags)
+            with read_only_run(plan, finished, database) as run:
+                named = [each for each in by_job[serial] if each.key in wishes and each.has_audio]
+                _check_methods(run, jobs[serial], named)
+            retakes.append(Retake(plan, serial, wishes))
+        return retakes
+
+
+def retake(asked: Retake, on_event: OnEvent, session: Session | None = None) -> Summary:
+    """No other line is spoken, so none can change."""
+    plan = asked.plan
+    with open_run(plan, on_event) as run:
+        run.outputs.claim(plan.outputs, plan.inputs)
+        run.finished.save_job(run.finished.jobs()[asked.job].found_from(plan.job.out), asked.job)
+        run.wishes.add(asked.wishes)
+        speak(run, session, asked.job)
+        return write_folder(run)
+
+
+def _plan(
+    finished: Finished,
+    saved: SavedJob,
+    entries: Sequence[LineEntry],
+    keys: Collection[str],
+    flags: Mapping[str, Any] | None,
+) -> Plan:
+    folder = finished.folder
+    job = narrowed(saved.load(folder), entries)
     if flags:
         # Workers are where the flags say, and nowhere that they were last night.
         job = override(job.model_copy(update={"device": [], "ray": None}), flags)
     plan = plan_job(job)
-    if plan.lines_key != run.lines_key:
-        raise InputError(
-            f"{folder}: its text has changed since the run. Repeat the run, and see its new report."
-        )
-    return Retake(plan, wishes)
+    if not says_the_same(plan.assignments.lines, entries):
+        raise _changed(folder, "its text has")
+    now = {
+        (part.language, voice.name, line.number): (voice, line)
+        for part in plan.parts
+        for voice in plan.voices(part)
+        for line in plan.lines(part, voice)
+    }
+    for entry in entries:
+        voice, line = now.get((entry.language, entry.voice, entry.number), (None, None))
+        if not (voice and line) or line_key(entry.language, voice.key, line.text) != entry.key:
+            raise _changed(folder, f"the recording of {entry.voice} has")
+        if finished.review(entry).lexicon != line.lexicon:
+            raise _changed(folder, "its lexicon has")
+    for part in plan.parts:
+        if saved.engines.get(part.language, list(part.cast.engines)) != list(part.cast.engines):
+            raise _changed(folder, "the default engine has")
+    overlap = Overlap(plan, finished) if plan.book else None
+    if overlap and (overlap.moved or overlap.edited_chapters or overlap.lost):
+        raise _changed(folder, "its text has")
+    only = frozenset((each.language, each.voice, each.number) for each in entries if each.key in keys)
+    return replace(plan, only=only)
+
+
+def _check_methods(run: Run, job: SavedJob, entries: Sequence[LineEntry]) -> None:
+    for part in run.plan.parts:
+        then = job.described["models"].get(part.language)
+        if then and then != run.models[part.language].describe():
+            raise _changed(run.plan.job.out, "its models have")
+        if made_otherwise(run, part, job, [each for each in entries if each.language == part.language]):
+            raise _changed(run.plan.job.out, "the way in which besttake makes its takes has")
+
+
+def _changed(folder: Path, what: str) -> InputError:
+    return InputError(f"{folder}: {what} changed since the run. Repeat the run, and see its new report.")
 
 
 def _picked(line: LineReview, number: int) -> tuple[Take, ...]:

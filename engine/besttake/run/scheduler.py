@@ -38,9 +38,8 @@ def speak_lines(
     session: Session | None,
     on_line: OnLine,
     on_voice: OnVoice = lambda review: None,
-    most_takes: int | None = None,
 ) -> None:
-    """Make the takes that the store does not hold. `most_takes` says how few those are, if that is known.
+    """Make the takes that the store does not hold.
 
     Whichever line finishes first, `on_line` gets them in the job's order. `on_voice` is called as a voice's
     audition ends, before any of its lines is begun.
@@ -52,13 +51,13 @@ def speak_lines(
         # Languages with other models come one after another, so that a worker holds only one set.
         for _, group in groupby(plan.parts, lambda part: run.models[part.language]):
             parts, before = list(group), tally.work()
-            queues = Queues(run, parts, _work_left(run, parts, most_takes))
+            queues = Queues(run, parts, _work_left(run, parts))
             scheduler = _Scheduler(run, parts, queues, on_line, on_voice)
             session.serve(plan.placement, queues.all, scheduler.run, tally, loads_all=run.store.is_empty())
             record_pace(plan, parts, before, tally.work())
 
 
-def _work_left(run: Run, parts: Sequence[Part], most_takes: int | None) -> Callable[[], Budget]:
+def _work_left(run: Run, parts: Sequence[Part]) -> Callable[[], Budget]:
     plan, tally = run.plan, run.tally
     lengths = [
         (spoken_seconds(spoken), count) for part in parts for spoken, count in plan.orders(part).items()
@@ -70,7 +69,6 @@ def _work_left(run: Run, parts: Sequence[Part], most_takes: int | None) -> Calla
 
     def work_left() -> Budget:
         left = max(0, takes + earlier - tally.takes_made - tally.takes_reused)
-        left = left if most_takes is None else min(left, most_takes)
         return Budget(left, speech_s=left * mean_s, longest_s=longest_s)
 
     return work_left

@@ -81,6 +81,12 @@ def borrow(session: Session | None) -> Iterator[Session]:
         yield borrowed
 
 
+def run_to_end(work: Coroutine[Any, Any, None]) -> None:
+    """Work that needs no worker."""
+    with _callers_loop_aside(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
+        _run_until_interrupted(runner, work)
+
+
 def _run_until_interrupted(runner: asyncio.Runner, work: Coroutine[Any, Any, None]) -> None:
     """A runner cancels its work on Ctrl-C. This does so on SIGTERM too, if that stands for Ctrl-C."""
     on_main_thread = threading.current_thread() is threading.main_thread()

@@ -10,11 +10,11 @@ from typing import Any
 
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
-from besttake.keys import content_key, seed_from
+from besttake.keys import clip_key, content_key, seed_from
 from besttake.plan import Part
 from besttake.run.context import Run
 from besttake.run.queues import Queues
-from besttake.run.verdicts import FindSubject, clip_key
+from besttake.run.verdicts import FindSubject
 from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
@@ -92,15 +92,19 @@ class TakeCache:
         """Whether a take that an earlier job made can still be had, just as it was."""
         if self._run.store.flac(take):
             return True
-        engine, slice_key = take.order.origin
-        if (
-            engine in self.part.cast.engines
-            and slice_key in self.slices
-            and await self._key(take.order) == take.key
-        ):
+        if await self.is_own(take):
             with suppress(TakeChangedError):
                 return bool(await self._flac(take))
         return False
+
+    async def is_own(self, take: Take) -> bool:
+        """Whether this job would make that very take of its order."""
+        engine, slice_key = take.order.origin
+        return (
+            engine in self.part.cast.engines
+            and slice_key in self.slices
+            and await self._key(take.order) == take.key
+        )
 
     def slice_start_s(self, take: Take) -> float | None:
         """A pinned take may be from a slice that this job does not have."""

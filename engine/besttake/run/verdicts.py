@@ -29,11 +29,6 @@ FindSubject = Callable[[], Awaitable[Subject]]
 """Called only if the store lacks the verdict, since the audio may have to be made again."""
 
 
-def clip_key(audio_sha256s: Sequence[str | None], pauses_s: Sequence[float] = ()) -> str:
-    """By the samples and not by the takes' keys: on a GPU, a take made twice is not the same to the bit."""
-    return content_key(audio_sha256s, pauses_s)
-
-
 class JudgeQueue(RequestQueue[Subject, bytes]):
     def __init__(
         self, model: Model, work_left: Callable[[], Budget], judge_key: str, store: TakeStore

@@ -51,6 +51,14 @@ class Outputs:
         """What earlier runs wrote, less what this one has written again."""
         self._archives = {name for name in self._earlier if name.endswith(".zip")}
 
+    @property
+    def audio_files(self) -> list[str]:
+        """The lines, chapters and books that earlier runs wrote."""
+        names = (
+            name for name in self._earlier if name.endswith((".wav", ".m4b")) or name.startswith("chapters/")
+        )
+        return sorted(name for name in names if (self.folder / name).is_file())
+
     def claim(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Refuse, before any work is done, to write over someone else's file or the job's own input."""
         for name in names:

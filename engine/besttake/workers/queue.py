@@ -76,9 +76,9 @@ class RequestQueue(ABC, Generic[Item, Result]):
     def put(self, key: str, item: Item) -> asyncio.Future[None]:
         """Done once the result is in the store. Those who ask for one key at the same time share the work."""
         if key not in self.unfinished:
+            self.on_work()
             self.unfinished[key] = Ticket(self, key, item, asyncio.get_running_loop().create_future())
             self.waiting.append(self.unfinished[key])
-            self.on_work()
         return self.unfinished[key].done
 
     def take(self, most: int) -> list[Ticket[Item]]:

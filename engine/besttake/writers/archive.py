@@ -40,6 +40,10 @@ def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
     files, missing = record["files"], record["missing"]
     if not all(name.endswith(".wav") for name in files):
         raise InputError(f"{folder}: it holds a book, which is ready as it is. Only a run's WAVs are packed.")
+    if (unfinished := record.get("unfinished")) and not allow_missing:
+        raise InputError(
+            f"{folder}: its run in {', '.join(unfinished)} has not finished. Repeat that run first."
+        )
     if missing and not (allow_missing and files):
         raise BesttakeError(
             f"{folder}: {len(missing)} of its files could not be made, the first being {missing[0]}. "

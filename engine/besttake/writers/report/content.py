@@ -77,6 +77,8 @@ class SliceTotals:
                 slices.add(rivals)
 
     def add(self, line: LineReview) -> None:
+        if (line.language, line.voice) not in self._voices:
+            return  # Its run has not finished.
         _, slices = self._voices[line.language, line.voice]
         rivals = [
             (each.slice_start_s, each.similarity) for each in line.readings if each.slice_start_s is not None

@@ -1,0 +1,1 @@
+"""What an output folder holds already, and what a job may do to it."""

@@ -1,0 +1,248 @@
+"""The store's record of each finished line, the job that made it, and what the runs have cost.
+
+A folder's tables, report and book are written from here, so they hold every job's lines.
+"""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from besttake.errors import BesttakeError
+from besttake.folder.jobs import SavedJob
+from besttake.outliers import outliers
+from besttake.results import FlaggedLine, LineResult, Speech, SpokenLine
+from besttake.reviews import LineReview
+from besttake.takes import Flag, spell
+
+T = TypeVar("T")
+_TABLES = {
+    "jobs": "serial INTEGER PRIMARY KEY, record TEXT NOT NULL",
+    "costs": "serial INTEGER PRIMARY KEY, record TEXT NOT NULL",
+    "lines": """place TEXT PRIMARY KEY, job INTEGER NOT NULL, language TEXT, voice TEXT, number INTEGER,
+        chapter INTEGER, chapter_lines INTEGER, key TEXT, text TEXT, file TEXT, has_audio INTEGER,
+        is_pinned INTEGER, seconds REAL, similarity REAL, review BLOB, result BLOB, embedding BLOB""",
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of one run, whether or not it came to its end."""
+
+    takes_made: int = 0
+    takes_reused: int = 0
+    transcripts_made: int = 0
+    speech_s: float = 0.0
+    seconds: dict[str, float] = field(default_factory=dict)
+
+
+class Position(NamedTuple):
+    """Of a line in a book. Unlike its number, it stays the same when another chapter is edited."""
+
+    chapter: int
+    offset: int
+    chapter_lines: int
+
+
+class LineEntry(NamedTuple):
+    """Enough of a finished line to tell whose it is."""
+
+    place: str
+    job: int
+    language: str
+    voice: str
+    number: int
+    chapter: int | None
+    chapter_lines: int | None
+    key: str
+    text: str
+    file: str | None
+    has_audio: bool
+    is_pinned: bool
+    seconds: float | None
+    similarity: float | None
+    has_rows: bool
+    """Whether the tables can be written again without its job."""
+
+
+_JOB, _COST = TypeAdapter(SavedJob), TypeAdapter(Cost)
+_REVIEW, _RESULT = TypeAdapter(LineReview), TypeAdapter(LineResult)
+
+
+class Finished:
+    def __init__(self, folder: Path, database: sqlite3.Connection, to_write: bool) -> None:
+        """A store that lacks the tables, and is only to be read, gets them in memory."""
+        self.folder, self._database = folder, database
+        present = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        self.is_writable = to_write or not present & _TABLES.keys()
+        if not to_write:
+            database.execute("PRAGMA temp_store = MEMORY")
+        for name in _TABLES.keys() - present:
+            database.execute(f"CREATE {'' if to_write else 'TEMP'} TABLE {name} ({_TABLES[name]})")
+        self._cost_serial = self._next_serial("costs")
+
+    def jobs(self) -> dict[int, SavedJob]:
+        """The oldest first."""
+        rows = self._database.execute("SELECT serial, record FROM jobs ORDER BY serial").fetchall()
+        return {serial: self._read(_JOB, record) for serial, record in rows}
+
+    def save_job(self, job: SavedJob, serial: int | None = None) -> int:
+        serial = serial or self._next_serial("jobs")
+        with self._database:
+            self._database.execute("REPLACE INTO jobs VALUES (?, ?)", [serial, _dumps(_JOB, job)])
+        return serial
+
+    def costs(self) -> list[Cost]:
+        rows = self._database.execute("SELECT record FROM costs ORDER BY serial").fetchall()
+        return [self._read(_COST, record) for (record,) in rows]
+
+    def note_cost(self, cost: Cost) -> None:
+        """This run's so far. It is saved with the store's next transaction, so no kill parts the two."""
+        self._database.execute("REPLACE INTO costs VALUES (?, ?)", [self._cost_serial, _dumps(_COST, cost)])
+
+    def add_earlier_cost(self, cost: Cost) -> None:
+        with self._database:
+            self.note_cost(cost)
+        self._cost_serial += 1
+
+    def __len__(self) -> int:
+        return self._database.execute("SELECT count(*) FROM lines").fetchone()[0]
+
+    def entries(self) -> list[LineEntry]:
+        columns = ", ".join([*LineEntry._fields[:-1], "result IS NOT NULL"])
+        return list(map(LineEntry._make, self._database.execute(f"SELECT {columns} FROM lines")))
+
+    def add(self, line: SpokenLine, job: int, position: Position | None) -> None:
+        """It takes the place of any earlier line with its language, voice and number, or its position."""
+        with self._database:
+            self._insert("REPLACE", line.review, line.result, line.speech, job, position, line.file)
+
+    def add_absent(
+        self, lines: Iterable[tuple[LineReview, LineResult | None, Speech | None, Position | None]], job: int
+    ) -> None:
+        with self._database:
+            for review, result, speech, position in lines:
+                self._insert("INSERT OR IGNORE", review, result, speech, job, position, review.file)
+
+    def review(self, entry: LineEntry) -> LineReview:
+        (review,) = self._database.execute(
+            "SELECT review FROM lines WHERE place = ?", [entry.place]
+        ).fetchone()
+        return self._read(_REVIEW, review)
+
+    def pinned(self, key: str) -> LineReview | None:
+        row = self._database.execute("SELECT review FROM lines WHERE is_pinned AND key = ?", [key]).fetchone()
+        return row and self._read(_REVIEW, row[0])
+
+    def line(self, entry: LineEntry) -> SpokenLine:
+        query = "SELECT review, result, embedding FROM lines WHERE place = ?"
+        review, result, embedding = self._database.execute(query, [entry.place]).fetchone()
+        review = _renumbered_review(self._read(_REVIEW, review), entry.number)
+        speech = Speech(review.kept.takes, np.frombuffer(embedding or b"", "<f4")) if review.kept else None
+        return SpokenLine(_renumbered(self._read(_RESULT, result), entry.number), review, speech, entry.file)
+
+    def lines(self, entries: Sequence[LineEntry]) -> Iterator[SpokenLine]:
+        """Each with the one flag that depends on the others."""
+        figures: dict[tuple[str, str], dict[str, tuple[float, float]]] = defaultdict(dict)
+        for entry in entries:
+            if entry.seconds is not None and entry.similarity is not None and not entry.is_pinned:
+                figures[entry.language, entry.voice][entry.place] = entry.seconds, entry.similarity
+        unlike = set().union(*map(outliers, figures.values()))
+        for entry in entries:
+            yield _as_unlike(self.line(entry)) if entry.place in unlike else self.line(entry)
+
+    def rearrange(
+        self, removed: Iterable[LineEntry], moved: Sequence[tuple[LineEntry, int, Position]] = ()
+    ) -> None:
+        """Forget some lines, and give others of a book their new numbers and positions."""
+        run = self._database.executemany
+        with self._database:
+            run("DELETE FROM lines WHERE place = ?", ([entry.place] for entry in removed))
+            # In two steps, since a line may move to where another still is.
+            run("UPDATE lines SET place = '~' || place WHERE place = ?", ([each[0].place] for each in moved))
+            run(
+                "UPDATE OR REPLACE lines SET place = ?, number = ?, chapter = ? WHERE place = '~' || ?",
+                ((_place(to), number, to.chapter, entry.place) for entry, number, to in moved),
+            )
+
+    def forget_idle_jobs(self, but: int) -> None:
+        with self._database:
+            self._database.execute(
+                "DELETE FROM jobs WHERE serial != ? AND serial NOT IN (SELECT job FROM lines)", [but]
+            )
+
+    def _insert(
+        self,
+        verb: str,
+        review: LineReview,
+        result: LineResult | None,
+        speech: Speech | None,
+        job: int,
+        position: Position | None,
+        file: str | None,
+    ) -> None:
+        row = result and result.row
+        values = (
+            _place(position) if position else f"{review.language}/{review.voice}/{review.line}",
+            *(job, review.language, review.voice, review.line),
+            *((position.chapter, position.chapter_lines) if position else (None, None)),
+            *(review.key, review.text, file, bool(review.kept), review.is_pinned),
+            *((row.seconds, row.similarity) if row else (None, None)),
+            _REVIEW.dump_json(review),
+            result and _RESULT.dump_json(result),
+            speech.embedding.tobytes() if speech and position else None,
+        )
+        self._database.execute(f"{verb} INTO lines VALUES ({', '.join('?' * len(values))})", values)
+
+    def _next_serial(self, table: str) -> int:
+        return self._database.execute(f"SELECT coalesce(max(serial), 0) + 1 FROM {table}").fetchone()[0]
+
+    def _read(self, kind: TypeAdapter[T], record: str | bytes) -> T:
+        try:
+            return kind.validate_python(json.loads(record))
+        except (ValueError, TypeError):
+            raise BesttakeError(
+                f"{self.folder}: its store's record of an earlier job is damaged. "
+                "Its files are as they were: choose another --out."
+            ) from None
+
+
+def _dumps(kind: TypeAdapter[T], value: T) -> str:
+    # A path need not be valid UTF-8, which only the standard library's escapes can carry.
+    return json.dumps(kind.dump_python(value))
+
+
+def _place(position: Position) -> str:
+    return f"{position.chapter}:{position.offset}"
+
+
+def _renumbered_review(review: LineReview, number: int) -> LineReview:
+    return review if review.line == number else replace(review, line=number)
+
+
+def _renumbered(result: LineResult, number: int) -> LineResult:
+    if all(each.line == number for each in (result.row, result.flagged) if each):
+        return result
+    return replace(
+        result,
+        takes=[replace(each, line=number) for each in result.takes],
+        transcripts=[replace(each, line=number) for each in result.transcripts],
+        flagged=result.flagged and replace(result.flagged, line=number),
+        row=result.row and replace(result.row, line=number),
+    )
+
+
+def _as_unlike(line: SpokenLine) -> SpokenLine:
+    review = line.review
+    flags = spell([*map(Flag, review.flags.split()), Flag.UNLIKE_THE_REST])
+    flagged = FlaggedLine(review.language, review.voice, review.line, flags, written=True)
+    row = line.result.row and replace(line.result.row, flags=flags)
+    return replace(
+        line, result=replace(line.result, flagged=flagged, row=row), review=replace(review, flags=flags)
+    )

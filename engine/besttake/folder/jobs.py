@@ -1,0 +1,212 @@
+"""Write a job down, so that it can be run again from its output folder, and told from another."""
+
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from besttake.cast import labels
+from besttake.engines.apart.environments import pins
+from besttake.errors import InputError
+from besttake.job import Job, parse_job
+from besttake.keys import content_key, file_digest
+from besttake.languages import language_code
+from besttake.plan import Plan
+from besttake.reviews import VoiceReview
+from besttake.text.lines import STDIN
+
+_PACKAGES = "besttake torch torchaudio transformers f5-tts omnivoice speechbrain onnxruntime numpy".split()
+_TEXT_PACKAGES = "babel", "unicode-rbnf"
+_DECIDE_NOTHING = frozenset(
+    "out device ray strict cleared rate text lines book voices language languages encoding lexicon".split()
+)
+"""Settings that change no take, or only by way of the lines and voices, which are compared themselves."""
+
+
+@dataclass(frozen=True)
+class SavedJob:
+    title: str
+    settings: dict[str, Any]
+    bases: tuple[str, ...]
+    """Where the settings' paths start from: as seen from the output folder, and from the root."""
+    described: dict[str, Any]
+    """Its part of `run.json`."""
+    usual_voices: tuple[str, ...]
+    """Those of a line that names none."""
+    given: dict[str, Any] = field(default_factory=dict)
+    """The settings that were not left to their defaults, as far as that is known."""
+    text_digests: tuple[str, ...] = ()
+    release: str = ""
+    auditions: tuple[VoiceReview, ...] = ()
+    is_finished: bool = False
+
+    @classmethod
+    def of(cls, plan: Plan, models: Mapping[str, object]) -> "SavedJob":
+        """`models` are described, by language."""
+        # The preset is written out, or a machine with other hardware would run other models.
+        job = plan.job.model_copy(update={"preset": plan.preset})
+        if job.text and not text_files(job):
+            # A pipe cannot be read twice.
+            lines = sorted(
+                (line for part in plan.parts for line in part.chunks), key=lambda line: line.number
+            )
+            items = [
+                {"text": line.text, "id": line.id, "language": line.language}
+                | {"voice": line.voice and str(plan.assignments.voices[line.voice].resolve())}
+                for line in lines
+            ]
+            job = job.model_copy(update={"text": None, "lines": items})
+        names = [path.name for path in plan.job.texts().values() if path and path != STDIN]
+        return cls(
+            title=plan.book.title if plan.book else ", ".join(names) or "Lines",
+            settings=job.settings(),
+            bases=_bases(Path.cwd(), job.out),
+            described=_describe(plan, models),
+            usual_voices=tuple(plan.assignments.usual),
+            given=plan.job.settings(given_only=True),
+            text_digests=text_digests(job),
+            release=release_key(),
+        )
+
+    @cached_property
+    def voice_keys(self) -> dict[str, str]:
+        return {name: voice["key"] for name, voice in self.described["voices"].items()}
+
+    @property
+    def engines(self) -> dict[str, list[str]]:
+        """By language, as the tables name them."""
+        return {language: labels(self._engine_sources(language)) for language in self.described["models"]}
+
+    @property
+    def is_book(self) -> bool:
+        return "file" in self.settings["book"]
+
+    def locations(self, folder: Path) -> Iterator[Job]:
+        """The job, with its paths as they are if the folder has moved along with the job's other files, and then alone."""
+        for base in self.bases:
+            job = parse_job(self.settings, f"{folder}: its job", (folder / base).resolve())
+            yield job.model_copy(update={"out": folder})
+
+    def load(self, folder: Path) -> Job:
+        jobs = list(self.locations(folder))
+        for job in jobs:
+            if all(path.exists() for path in job.paths()):
+                return job
+        lost = next(path for path in jobs[-1].paths() if not path.exists())
+        raise InputError(
+            f"{lost}: the run read this, and it is gone. Put it back, or repeat the run with its new path."
+        )
+
+    def found_from(self, folder: Path) -> "SavedJob":
+        """With its paths starting from where its files now are, so that the folder can move once more."""
+        base = self.bases[list(self.locations(folder)).index(self.load(folder))]
+        return replace(self, bases=_bases(folder / base, folder))
+
+    def texts(self, folder: Path) -> list[dict[str | None, Path]]:
+        """Where its text files may be now."""
+        with suppress(InputError):  # It may name an engine that is no longer installed.
+            return [named_texts(job) for job in self.locations(folder)]
+        return []
+
+    def changed_on_purpose(self, plan: Plan, language: str) -> set[str]:
+        """The settings that decide takes and that the user has changed, as against a default that has."""
+        now = plan.job.model_copy(update={"preset": plan.preset}).settings()
+        pairs = (plan.job.settings(given_only=True), self.settings), (self.given, now)
+        changed = {
+            name
+            for given, other in ([_of_language(each, language) for each in pair] for pair in pairs)
+            for name in given.keys() - _DECIDE_NOTHING
+            if not _agrees(given[name], other.get(name))
+        }
+        # To name the engine that a preset chose last time is to change nothing.
+        specs = next(part.cast.engines.values() for part in plan.parts if part.language == language)
+        is_same = self._engine_sources(language) == [(spec.name, spec.files[0].source) for spec in specs]
+        return changed - {"engine", "preset", "commercial"} if is_same else changed
+
+    def has_settings_of(self, plan: Plan, language: str) -> bool:
+        now = _of_language(plan.job.model_copy(update={"preset": plan.preset}).settings(), language)
+        then = _of_language(self.settings, language)
+        return all(now.get(name) == then.get(name) for name in (now.keys() | then.keys()) - _DECIDE_NOTHING)
+
+    def _engine_sources(self, language: str) -> list[tuple[str, str]]:
+        engines = self.described["models"].get(language, {}).get("engines", ())
+        return [(each["name"], each["weights"][0]["source"]) for each in engines]
+
+
+def named_texts(job: Job) -> dict[str | None, Path]:
+    """By the language that the job gives each, whether or not it exists."""
+    paths = {language: job.book.file or path for language, path in job.texts().items()}
+    return {language: path.resolve() for language, path in paths.items() if path and not _is_stream(path)}
+
+
+def text_files(job: Job) -> list[Path]:
+    return [path for path in named_texts(job).values() if path.is_file()]
+
+
+def text_digests(job: Job) -> tuple[str, ...]:
+    return tuple(map(file_digest, text_files(job)))
+
+
+@cache
+def release_key() -> str:
+    """Of the code itself, since a checkout's version stays the same while its methods change."""
+    root = Path(__file__).parents[1]
+    files = sorted(path for path in root.rglob("*.*") if path.is_file() and path.suffix != ".pyc")
+    return content_key([file_digest(path) for path in files], [version(name) for name in _TEXT_PACKAGES])
+
+
+def _bases(base: Path, folder: Path) -> tuple[str, ...]:
+    base, folder = base.resolve(), folder.resolve()
+    return *([os.path.relpath(base, folder)] if base.anchor == folder.anchor else []), str(base)
+
+
+def _is_stream(path: Path) -> bool:
+    return path == STDIN or path.is_relative_to("/dev") or path.is_relative_to("/proc")
+
+
+def _of_language(settings: Mapping[str, Any], language: str) -> dict[str, Any]:
+    """With the language's own engines and recognisers in place of the job's."""
+    tables = {language_code(code): table for code, table in settings.get("languages", {}).items()}
+    own = tables.get(language, {})
+    return {**settings, **{name: own[name] for name in ("engine", "asr") if own.get(name)}}
+
+
+def _agrees(given: object, other: object) -> bool:
+    if isinstance(given, dict):
+        return all(
+            _agrees(value, (other if isinstance(other, dict) else {}).get(name))
+            for name, value in given.items()
+        )
+    return given == other
+
+
+def _describe(plan: Plan, models: Mapping[str, object]) -> dict[str, Any]:
+    return {
+        "preset": plan.preset,
+        "devices": list(plan.placement.devices),
+        "settings": plan.job.model_copy(update={"lines": []}).settings(),
+        "rate": plan.rate,
+        "models": dict(models),
+        **({"watermark": plan.watermark.describe()} if plan.watermark else {}),
+        "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        "environments": {
+            engine.name: pins(engine.requirements)
+            for part in plan.parts
+            for engine in part.cast.engines.values()
+            if engine.requirements
+        },
+        "voices": {
+            voice.name: {
+                "key": voice.key,
+                "seconds": round(voice.recording.seconds, 2),
+                "slices": len(slices),
+            }
+            for voice, slices in plan.slices.items()
+        },
+    }

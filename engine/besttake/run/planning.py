@@ -1,0 +1,48 @@
+"""Plan a job for the folder that it is to go into, and refuse one that would cost finished audio unasked."""
+
+from dataclasses import replace
+
+from besttake.books.book import Book
+from besttake.folder.overlap import Overlap
+from besttake.folder.recovery import read_finished
+from besttake.job import Job
+from besttake.plan import Plan, plan_job
+from besttake.run.context import read_only_run
+from besttake.run.release import refuse_other_engines, refuse_other_methods
+from besttake.store.outputs import Outputs
+
+
+def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> Plan:
+    plan = replace(plan_job(job, book), may_replace=may_replace)
+    with read_finished(job.out) as opened:
+        if not opened:
+            return plan
+        finished, database = opened
+        overlap, outputs = Overlap(plan, finished), Outputs(job.out, database)
+        outputs.claim([], plan.inputs)
+        if plan.book and overlap.edited_chapters:
+            plan = _with_chapters(plan, plan.book, overlap.edited_chapters)
+            overlap = Overlap(plan, finished)
+        overlap.refuse_losses(outputs.audio_files)
+        refuse_other_engines(overlap, outputs.audio_files)
+    return plan
+
+
+def check_methods(plan: Plan) -> None:
+    """For a dry run: the check that a run makes once it has its models, if they are on disk."""
+    if not all(files.is_cached() for part in plan.parts for spec in part.cast.specs for files in spec.files):
+        return
+    with read_finished(plan.job.out) as opened:
+        if opened and len(opened[0]):
+            with read_only_run(plan, *opened) as run:
+                refuse_other_methods(run, Overlap(plan, run.finished))
+
+
+def _with_chapters(plan: Plan, book: Book, edited: set[int]) -> Plan:
+    """Finished chapters stay in the book, so those that have been edited have to be brought up to date."""
+    numbers = edited | {chapter.number for chapter in book.chapters}
+    chapters = [chapter for chapter in book.every_chapter if chapter.number in numbers]
+    wider = plan_job(plan.job, replace(book, chapters=chapters))
+    listed = ", ".join(map(str, sorted(edited)))
+    note = f"Chapter {listed} of the finished book no longer matches this job, and is brought up to date too."
+    return replace(wider, may_replace=plan.may_replace, warnings=[note, *wider.warnings])

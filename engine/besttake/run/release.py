@@ -1,0 +1,174 @@
+"""Find the finished lines that this release would make otherwise, though the user has changed nothing.
+
+Each line's search is replayed against the store. One that asks for anything new, or ends with another take,
+has met a change of method, whether in an engine, a spoken form, a judge, a default or the search itself.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from besttake.folder.finished import LineEntry
+from besttake.folder.jobs import SavedJob, release_key
+from besttake.folder.overlap import Overlap, ReplaceError, file_names, grouped
+from besttake.models.budget import Budget
+from besttake.plan import Part, Plan
+from besttake.reviews import LineReview
+from besttake.run.context import Run
+from besttake.run.lines import VoiceRunner
+from besttake.run.queues import Queues
+from besttake.run.session import run_to_end
+from besttake.run.tally import Tally
+from besttake.store.outputs import STORE
+from besttake.store.takes import TakeStore
+from besttake.store.wishes import line_key
+from besttake.takes import Take
+
+REMAKE_EVERY_TAKE = frozenset(
+    "engine engines preset commercial seed slices voice_language max_chars transliterate".split()
+)
+"""Whoever changes one of these settings has asked for new takes."""
+
+
+class _NotStoredError(Exception):
+    pass
+
+
+class _Records(TakeStore):
+    """Only a take's record matters here, and nothing is written."""
+
+    def flac(self, take: Take) -> bytes | None:
+        return b"present"
+
+    def settle(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
+        pass
+
+
+def refuse_other_engines(overlap: Overlap, audio_files: Collection[str]) -> None:
+    """This much is known before any model is fetched."""
+    for part, job, entries in _unasked(overlap):
+        then, now = job.engines.get(part.language), list(part.cast.engines)
+        if then and then != now and not overlap.plan.may_replace:
+            reason = (
+                f"{part.language} was spoken by {', '.join(then)}, which --engine would keep, "
+                f"and the default is now {', '.join(now)}"
+            )
+            raise ReplaceError.of(overlap.plan.job.out, "remake", [reason], file_names(entries, audio_files))
+
+
+def refuse_other_methods(run: Run, overlap: Overlap) -> None:
+    if run.plan.may_replace:
+        return
+    changed = [
+        entry
+        for part, job, entries in _unasked(overlap)
+        if not _has_new_local_weights(job, run.models[part.language].describe(), part)
+        for entry in made_otherwise(run, part, job, entries)
+    ]
+    if changed:
+        reason = (
+            f"this release of besttake or of a model makes {len(changed):,} of its finished lines otherwise"
+        )
+        names = file_names(changed, run.outputs.audio_files) or ["them"]
+        raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
+
+
+def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEntry]) -> list[LineEntry]:
+    plan = run.plan
+    has_same_models = _models(job, part) == run.models[part.language].describe()
+    if job.release == release_key() and has_same_models and job.has_settings_of(plan, part.language):
+        return []
+    changed: list[LineEntry] = []
+    counts = {
+        name: len(each)
+        for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
+    }
+    with closing(Tally(lambda event: None)) as tally:
+        replay = replace(run, store=_Records(plan.job.out / STORE, run.database), tally=tally)
+        queues = Queues(replay, [part], lambda: Budget(0))
+        for queue in queues.all:
+            queue.on_work = _not_stored
+
+        async def check_all() -> None:
+            by_key = grouped(entries, lambda entry: entry.key)
+            for voice in plan.voices(part):
+                runner = VoiceRunner(replay, part, voice, queues)
+                # With a single line there is no audition, so going to or from one changes the search.
+                was_single = any(
+                    counts[each.language, each.voice] == 1 for each in entries if each.voice == voice.name
+                )
+                is_same_search = was_single == plan.has_one_line(part, voice) or plan.job.steady
+                is_same_search &= not job.changed_on_purpose(plan, part.language)
+                changed.extend(await _replay(replay, runner, by_key, is_same_search))
+
+        run_to_end(check_all())
+    return changed
+
+
+async def _replay(
+    run: Run, runner: VoiceRunner, by_key: dict[str, list[LineEntry]], is_same_search: bool
+) -> list[LineEntry]:
+    """Where the user has changed the search, it is enough that the kept takes are still this method's."""
+    ranking, changed = None, []
+    if is_same_search:
+        with suppress(_NotStoredError):
+            ranking = await runner.rank_slices()
+    for line in runner.lines:
+        entries = by_key.pop(line_key(runner.part.language, runner.voice.key, line.text), None)
+        if not entries or (review := run.finished.review(entries[0])).lexicon != line.lexicon:
+            continue
+        if not is_same_search or run.wishes.find(review.key).readings > review.readings_made:
+            is_same = True
+            with suppress(_NotStoredError):
+                is_same = await runner.would_ask_for(line, _unmarked(review))
+        else:
+            is_same = False
+            with suppress(_NotStoredError):
+                if ranking:
+                    is_same = _kept((await runner.speak(line, ranking)).review) == _kept(review)
+        changed += [] if is_same else entries
+    return changed
+
+
+def _unasked(overlap: Overlap) -> Iterator[tuple[Part, SavedJob, list[LineEntry]]]:
+    """The lines that the job is to redo, but for those that are pinned or whose remaking was asked for."""
+    plan: Plan = overlap.plan
+    entries = [entry for entry in overlap.redone if entry.has_audio and not entry.is_pinned]
+    groups = grouped(entries, lambda entry: (entry.language, entry.job))
+    for part in plan.parts:
+        for (language, serial), group in groups.items():
+            job = overlap.jobs[serial]
+            if language == part.language and not job.changed_on_purpose(plan, language) & REMAKE_EVERY_TAKE:
+                yield part, job, group
+
+
+def _models(job: SavedJob, part: Part) -> dict[str, Any]:
+    return job.described["models"].get(part.language, {})
+
+
+def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: Part) -> bool:
+    """A folder's files are the user's to change."""
+
+    def revisions(models: dict[str, Any]) -> dict[str, str]:
+        each = [*models["engines"], models["speaker"], *models["recognisers"]] if models else []
+        return {weights["source"]: weights["revision"] for model in each for weights in model["weights"]}
+
+    then = revisions(_models(job, part))
+    return any(
+        then.get(source, each) != each and Path(source).is_dir() for source, each in revisions(now).items()
+    )
+
+
+def _kept(review: LineReview) -> list[str | None]:
+    return [take.audio_sha256 for take in review.kept.takes] if review.kept else []
+
+
+def _unmarked(review: LineReview) -> Sequence[Take]:
+    kept = review.kept
+    return next((each.takes for each in review.readings if kept and each.number == kept.number), ())
+
+
+def _not_stored() -> NoReturn:
+    raise _NotStoredError

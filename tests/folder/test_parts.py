@@ -1,0 +1,212 @@
+"""Jobs that each do a part of a folder, and add up."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import mutagen
+import pytest
+
+from besttake.store.review import read_lines
+from tests.conftest import LINES
+from tests.stand_ins import as_asked, press_ctrl_c, write_voice
+
+GERMAN = ("Der Bus kommt spät.", "Wir gehen nach Hause.")
+CHAPTERS = {
+    "The Mill": ["The wheel turned all night.", "Nobody slept."],
+    "The Ford": ["We crossed at dawn.", "The water was cold.", "Nobody slept."],
+    "The Town": ["Bells rang over the roofs."],
+}
+
+
+@pytest.fixture
+def two(project):
+    Path("de.txt").write_text("\n".join(GERMAN), encoding="utf-8")
+    Path("job.toml").write_text(
+        'voices = "voices"\nspeaker = "ear"\nasr = "reader"\npreset = "cpu"\nengine = "stand-in"\n'
+        'out = "out"\ntakes = 2\n[languages.en]\ntext = "lines.txt"\n[languages.de]\ntext = "de.txt"\n'
+    )
+    return project
+
+
+def everything(project, out="out"):
+    return project.files(out=out) | project.files("report.html", out)
+
+
+def record():
+    return json.loads(Path("out/run.json").read_bytes())
+
+
+def write_book(chapters=CHAPTERS, path="tale.md"):
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(
+        "".join(f"## {title}\n\n{' '.join(lines)}\n\n" for title, lines in chapters.items())
+    )
+
+
+def book(project, *flags, path="tale.md"):
+    return project.book(path, "--takes", 1, "--json", *flags)
+
+
+def whole_book(project, out="out"):
+    return project.files(out=out) | project.files("tale.*", out) | project.files("report.html", out)
+
+
+def test_languages_run_one_by_one_give_the_folder_that_one_run_would(two, cli):
+    two.run("--out", "whole")
+    two.run("--language", "de")
+    cli("pack", "out", "--team", "us")
+    packed = Path("out/us_de.zip").read_bytes()
+
+    outcome = two.run("--language", "en")
+
+    assert (outcome.status, outcome.json["files"], "warning" in outcome.err) == (0, 5, False)
+    assert everything(two) == everything(two, "whole")
+    assert Path("out/us_de.zip").read_bytes() == packed
+    assert cli("pack", "out", "--team", "us").out.split() == ["out/us_en.zip", "out/us_de.zip"]
+    assert len(zipfile.ZipFile("out/us_de.zip").namelist()) == 2
+    assert (list(record()["models"]), record()["earlier_jobs"][0]["languages"]) == (["de", "en"], ["de"])
+
+
+def test_a_part_stays_as_it_is_whatever_becomes_of_its_text_voices_and_settings(two, stage):
+    two.run("--language", "de", "--seed", 3)
+    german = two.files("de/*")
+    Path("de.txt").unlink()
+    Path("voices/ann.wav").unlink()
+    write_voice(Path("voices/bob.wav"), pitch=130)
+    Path("out/de/de_001_ann.wav").unlink()
+    stage.forget()
+
+    assert two.run("--text", "lines.txt", "--language", "en", "--takes", 3).status == 0
+
+    assert two.files("de/*") == german
+    assert not {request.spoken for request in stage.requests} & set(GERMAN)
+    assert [(row["language"], row["voice"], row["takes"]) for row in two.table("voices")] == [
+        ("en", "bob", "9"),
+        ("de", "ann", "4"),
+    ]
+
+
+def test_a_retake_uses_the_job_that_made_each_line(two, cli, stage):
+    two.run("--language", "de", "--seed", 3)
+    two.run("--language", "en")
+    outcome = cli("retake", "out", "--line", 1, "--takes", 1, "--json")
+    assert (outcome.json["takes_made"], outcome.json["files"]) == (2, 5)
+    assert [row["takes"] for row in two.table("lines")] == ["3", "2", "2", "3", "2"]
+    assert two.run("--language", "de", "--seed", 3).json["takes_made"] == 0
+
+
+def test_an_unfinished_part_keeps_its_files_and_is_not_packed(two, cli, stage):
+    many = [f"Das ist Zeile {word}." for word in "abcdefghijklmnopqrstuvwx"]
+    Path("de.txt").write_text("\n".join(many))
+    presses = iter([press_ctrl_c])
+    stage.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
+        request
+    )
+    assert two.run("--language", "de").status == 130
+    begun = two.files("de/*")
+
+    assert two.run("--language", "en").status == 0
+
+    assert begun and two.files("de/*") == begun
+    cli("pack", "out", "--team", "us").assert_refused("run in de has not finished")
+    two.run("--language", "de")
+    assert cli("pack", "out", "--team", "us").status == 0
+
+
+def test_a_language_that_is_edited_out_of_a_manifest_goes(project):
+    Path("lines.txt").write_text(f"text|language\n{LINES[0]}|en\n{GERMAN[0]}|de\n", encoding="utf-8")
+    project.run("--takes", 1)
+    Path("lines.txt").write_text(f"text|language\n{LINES[0]}|en\n")
+    assert project.run("--takes", 1).json["files"] == 1
+    assert not Path("out/de").exists()
+
+
+def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, stage):
+    shutil.copytree(Path(__file__).parents[1] / "store/format-1", ".", dirs_exist_ok=True)
+    tables = {path: path.read_text().splitlines() for path in Path("out/metrics").iterdir()}
+    wavs = {path: path.read_bytes() for path in Path("out/en").iterdir()}
+    Path("de.txt").write_text(GERMAN[1])
+
+    assert cli("run", "job.toml", "--text", "de.txt", "--language", "de").status == 0
+
+    assert {path: path.read_bytes() for path in Path("out/en").iterdir()} == wavs
+    for path, (header, *rows) in tables.items():
+        now = [row for row in path.read_text().splitlines() if not row.startswith("de,")]
+        assert now[0] == header and len(now) == 1 + len(rows)
+        for cell, old in zip(",".join(now[1:]).split(","), ",".join(rows).split(","), strict=True):
+            assert cell == old or float(cell) == pytest.approx(float(old), abs=2e-6)
+    assert [line.is_pinned for line in read_lines(Path("out/store"))] == [False, True, False]
+
+
+def test_a_folder_of_format_1_without_its_tables_is_not_emptied(cli, stage):
+    shutil.copytree(Path(__file__).parents[1] / "store/format-1", ".", dirs_exist_ok=True)
+    Path("out/metrics/lines.csv").write_text("saved;by;a;spreadsheet\n1;2;3;4\n")
+    Path("de.txt").write_text(GERMAN[1])
+    other = "run", "job.toml", "--text", "de.txt", "--language", "de"
+    cli(*other).assert_refused("tables", "repeating that run", "en_001_ann.wav")
+    assert [cli("run", "job.toml").status, cli(*other).status] == [0, 0]
+
+
+def test_chapters_run_one_by_one_give_the_book_that_one_run_would(project):
+    write_book()
+    book(project, "--out", "whole")
+    for chapters in ("3", "1"):
+        book(project, "--chapters", chapters)
+    assert [each.title for each in mutagen.File("out/tale.m4b").chapters] == ["The Mill", "The Town"]
+    assert book(project, "--chapters", "2").status == 0
+    assert whole_book(project) == whole_book(project, "whole")
+
+
+def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follow(project, stage, cli):
+    write_book()
+    book(project)
+    before = project.files("chapters/*")
+    stage.forget()
+
+    book(project, "--chapters", 2, "--seed", 7)
+
+    after = project.files("chapters/*")
+    assert [name for name in sorted(before) if before[name] != after[name]] == ["chapters/002-the-ford.mp3"]
+    assert "Bells rang over the roofs." not in {request.spoken for request in stage.requests}
+    assert cli("retake", "out", "--line", 2, "--takes", 1, "--json").json["takes_made"] == 1
+    assert project.files("chapters/00[23]*") == {name: after[name] for name in sorted(after)[1:]}
+
+
+@pytest.mark.parametrize(
+    ("edited", "chosen"),
+    [
+        (CHAPTERS | {"The Mill": ["A new start.", *CHAPTERS["The Mill"]]}, 1),
+        ({"The Road": ["It was long."], **CHAPTERS}, 1),
+        ({title: CHAPTERS[title] for title in ("The Ford", "The Town")}, 2),
+        (CHAPTERS | {"The Town": ["Bells rang over the sea."]}, 1),
+    ],
+)
+def test_a_book_that_is_edited_between_its_parts_is_still_whole(project, edited, chosen):
+    write_book()
+    book(project)
+    write_book(edited)
+    assert book(project, "--chapters", chosen).status == 0
+    book(project, "--out", "whole")
+    assert whole_book(project) == whole_book(project, "whole")
+
+
+def test_a_chapter_that_was_being_redone_when_the_run_stopped_stays_in_the_book(project, stage):
+    write_book()
+    book(project)
+    presses = iter([press_ctrl_c])
+    stage.perform = lambda request: (next(presses, as_asked) if "water" in request.spoken else as_asked)(
+        request
+    )
+    assert book(project, "--chapters", 2, "--seed", 7).status == 130
+    assert book(project, "--chapters", 3).status == 0
+    assert len(mutagen.File("out/tale.m4b").chapters) == len(project.files("chapters/*")) == 3
+
+
+def test_a_watermark_is_not_claimed_for_chapters_that_lack_it(project):
+    pytest.importorskip("perth")
+    write_book()
+    book(project)
+    outcome = book(project, "--chapters", 1, "--watermark", "--dry-run")
+    assert "Chapter 2, 3 of the finished book no longer matches" in outcome.err
