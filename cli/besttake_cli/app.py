@@ -1,6 +1,6 @@
 """The commands, and how each kind of failure ends the process."""
 
-import errno
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -27,7 +27,6 @@ from besttake_cli.commands import (
 from besttake_cli.commands import slice as slice_
 from besttake_cli.terminal import complain
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 CLOSED_PIPE = 141
 """What a shell reports of any program whose reader has gone."""
 
@@ -89,9 +88,17 @@ def invoke(arguments: list[str]) -> int:
         complain(str(error))
         return 2 if isinstance(error, InputError) else 1
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        way_out = "make room, as `besttake prune` does," if error.errno in _NO_ROOM else "mend that"
-        complain(
-            f"{place}{error.strerror or error}. Finished work is kept: {way_out} and repeat the command."
-        )
+        complain(_explain(error))
         return 1
+
+
+def _explain(error: OSError) -> str:
+    from besttake.disks import is_out_of_room, other_full_disk
+
+    way_out = "mend that"
+    if is_out_of_room(error):
+        if disk := other_full_disk(error, Path()):
+            return str(disk.full())
+        way_out = "make room, as `besttake prune` does,"
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror or error}. Finished work is kept: {way_out} and repeat the command."

@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 
 from platformdirs import user_cache_path
 
+from besttake.disks import is_out_of_room, model_disk
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
 
@@ -166,6 +167,8 @@ def _download_snapshot(name: str, files: Sequence[str], extras: Sequence[str]) -
             snapshot_download(name, allow_patterns=list(extras), ignore_patterns=list(files))
         paths = [hf_hub_download(name, file) for file in files]
     except Exception as error:  # The client raises from three unrelated families: OS, HTTP and its own.
+        if is_out_of_room(error):
+            raise model_disk().full() from error
         raise ModelError(
             f"{name} is not cached and could not be downloaded from huggingface.co "
             f"({type(error).__name__}). Check the name and the network, or name a local folder."

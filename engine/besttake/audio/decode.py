@@ -5,7 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 
 from besttake import limits
 from besttake.audio.sound import Audio, Samples
+from besttake.disks import cache_disk, writing_to
 from besttake.errors import InputError
 
 _ON_DISK_FROM_S = 60  # That takes a file descriptor, and a job may have a thousand short voices.
@@ -29,10 +30,12 @@ class Recording:
         self._file: IO[bytes] = io.BytesIO()
         self._lock = threading.Lock()
         weights = None
-        for block, self.rate in _blocks(path):
-            if weights is None:
-                weights = _channel_weights(path) if len(block) > 1 else np.ones(1, np.float32)
-            self._append(weights @ block)
+        with writing_to(cache_disk()):
+            for block, self.rate in _blocks(path):
+                if weights is None:
+                    weights = _channel_weights(path) if len(block) > 1 else np.ones(1, np.float32)
+                self._append(weights @ block)
+            self._file.flush()
         if not self.length:
             raise InputError(f"{path}: the recording is empty. Give one of at least 3 seconds.")
 
@@ -51,10 +54,15 @@ class Recording:
             # Not in the usual temporary folder, which on many systems is itself in memory.
             held, folder = self._file, user_cache_path("besttake", ensure_exists=True)
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
+            weakref.finalize(self, _discard, self._file)
             self._file.write(held.getbuffer())
         self._file.write(samples.tobytes())
         self.length += len(samples)
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries once more to write what a full disk refused.
+        file.close()
 
 
 def _channel_weights(path: Path) -> Samples:

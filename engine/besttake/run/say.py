@@ -12,6 +12,7 @@ from platformdirs import user_cache_path
 
 from besttake.audio.edit import join
 from besttake.audio.sound import Audio
+from besttake.disks import is_out_of_room, temporary_folder
 from besttake.errors import BesttakeError, InputError, first_line
 from besttake.job import load_job
 from besttake.keys import content_key
@@ -46,9 +47,9 @@ def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = 
         raise InputError("There is nothing to say. Give some text, as an argument or on standard input.")
     if sum(map(spoken_seconds, lines)) > LONGEST_S:
         raise InputError("That is over an hour of speech, and say cannot resume. Use besttake book, or run.")
-    with tempfile.TemporaryDirectory(prefix="besttake-") as folder:
+    with temporary_folder() as folder:
         defaults = DEFAULTS | {"steady": len(lines) > 1}
-        plan = plan_job(load_job(job_file, {**flags, "lines": lines, "out": folder}, defaults))
+        plan = plan_job(load_job(job_file, {**flags, "lines": lines, "out": str(folder)}, defaults))
         if len(plan.slices) > 1:
             raise InputError(
                 f"There are {len(plan.slices)} voices, and say speaks in one. Give one recording."
@@ -59,7 +60,8 @@ def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = 
 def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utterance:
     with open_run(plan, on_event) as run:
         memory = _memory(run)
-        with suppress(OSError, sqlite3.Error):  # A cache that is absent or damaged costs only an audition.
+        # A cache that is absent or damaged costs only an audition.
+        with suppress(OSError, UnicodeDecodeError, sqlite3.Error):
             run.store.recall(memory)
         lines: list[SpokenLine] = []
         speak_lines(run, session, lines.append, lambda review: _remember(run, memory))
@@ -90,4 +92,5 @@ def _remember(run: Run, memory: Path) -> None:
                 run.store.copy_records(Path(scratch, memory.name))
                 Path(scratch, memory.name).replace(memory)
         except (OSError, sqlite3.Error) as error:
-            run.tally.warn(f"The audition could not be kept in {memory.parent} ({first_line(error)}).")
+            cause = "the cache disk is full" if is_out_of_room(error) else first_line(error)
+            run.tally.warn(f"The audition could not be kept in {memory.parent} ({cause}).")
