@@ -128,7 +128,7 @@ def test_say_refuses_before_any_work(project, stage, text, out, words):
 def test_a_failed_say_leaves_the_old_file(project, stage, auditions):
     Path("a.wav").write_text("old")
     stage.perform = lambda request: as_asked(request, stretch=9)
-    assert project.say("Hello there.", "--out", "a.wav").status == 1
+    assert project.say("Hello there.", "--out", "a.wav", "--replace").status == 1
     assert Path("a.wav").read_text() == "old"
 
 

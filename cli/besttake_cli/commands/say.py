@@ -13,6 +13,7 @@ from besttake_cli.options import (
     JobFile,
     Lexicon,
     Preset,
+    Replace,
     Seed,
     Speaker,
     Strict,
@@ -48,6 +49,7 @@ def say(
     encoding: Encoding = None,
     commercial: Commercial = False,
     strict: Strict = False,
+    replace: Replace = False,
 ) -> None:
     """Speak a short text into one file, or down a pipe."""
     from besttake.errors import InputError
@@ -60,7 +62,7 @@ def say(
 
     if out == "-" and sys.stdout.isatty():
         raise InputError("--out - would fill the terminal with a WAV. Pipe it to a player, or name a file.")
-    path = check_destination(out, voice)
+    path = check_destination(out, voice, replace)
     flags = given(
         voices=[voice],
         language=language,
@@ -94,5 +96,5 @@ def say(
         f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "
         f"{said.takes_reused} reused."
     )
-    write_sound(said.audio, path)
+    write_sound(said.audio, path, replace)
     exit_if_faulty(said.flagged, plan)

@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from besttake_cli.options import FixedEdges, Json, SliceHop, SliceLength, slicing_flags
-from besttake_cli.terminal import print_json
+from besttake_cli.options import FixedEdges, Json, Replace, SliceHop, SliceLength, slicing_flags
+from besttake_cli.terminal import print_json, warn
 
 
 def slice_voice(
@@ -14,6 +14,7 @@ def slice_voice(
     slice_length: SliceLength = None,
     slice_hop: SliceHop = None,
     fixed_edges: FixedEdges = False,
+    replace: Replace = False,
     json: Json = False,
 ) -> None:
     """Write the slices that a run would cut from a voice."""
@@ -24,7 +25,7 @@ def slice_voice(
 
     slicing = parse_settings(Slicing, slicing_flags(slice_length, slice_hop, fixed_edges), "command line")
     slices = cut_slices(load_voice(voice), slicing)
-    for path, slice_ in zip(write_slices(slices, out), slices, strict=True):
+    for path, slice_ in zip(write_slices(slices, out, replace, warn), slices, strict=True):
         if json:
             print_json({"file": str(path), "start_s": slice_.start_s, "seconds": slice_.audio.seconds})
         else:

@@ -2,20 +2,22 @@
 
 import os
 import sys
-import tempfile
+from itertools import count
 from pathlib import Path
 
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
-from besttake.errors import InputError
-from besttake.store.files import move_into_place, stage
+from besttake.audio.tags import is_synthetic
+from besttake.disks import writing_to
+from besttake.errors import BesttakeError, InputError
+from besttake.store.files import move_into_place, output_disk, staged_beside
 from besttake.text.lines import STDIN
 
 _CONTAINERS = {"": "WAV", ".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3", ".ogg": "OGG"}
 _MP3_RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 
 
-def check_destination(written: str, voice: Path) -> Path:
+def check_destination(written: str, voice: Path, replace: bool = False) -> Path:
     path = Path(written)
     if path.suffix.lower() not in _CONTAINERS:
         raise InputError(
@@ -32,10 +34,14 @@ def check_destination(written: str, voice: Path) -> Path:
         or not os.access(nearest, os.W_OK)
     ):
         raise InputError(f"{path}: no file can be written there. Choose another --out.")
+    if not replace and _is_foreign(path):
+        raise InputError(
+            f"{path}: in the way, and not made by besttake. Move it, choose another --out, or add --replace."
+        )
     return path
 
 
-def write_sound(audio: Audio, path: Path) -> None:
+def write_sound(audio: Audio, path: Path, replace: bool = False) -> None:
     """A file that is there already is replaced whole, or not at all."""
     container = _CONTAINERS[path.suffix.lower()]
     data = to_bytes(
@@ -47,7 +53,22 @@ def write_sound(audio: Audio, path: Path) -> None:
     elif path.exists() and not path.is_file():
         path.write_bytes(data)  # A named pipe, or a device.
     else:
-        path = path.resolve()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".besttake-") as scratch:
-            move_into_place(stage(data, Path(scratch)), path)
+        _write_file(data, path.resolve(), replace)
+
+
+def _write_file(data: bytes, path: Path, replace: bool) -> None:
+    with writing_to(output_disk(path)), staged_beside(data, path) as staged:
+        if replace or not _is_foreign(path):
+            move_into_place(staged, path)
+            return
+        names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+        move_into_place(staged, spare := next(name for name in names if not os.path.lexists(name)))
+    raise BesttakeError(
+        f"{path}: a file that besttake did not make came in the way, and is left as it is. "
+        f"The speech is in {spare}."
+    )
+
+
+def _is_foreign(path: Path) -> bool:
+    """An empty file, such as mktemp leaves, has nothing to lose."""
+    return path.is_file() and path.stat().st_size > 0 and not is_synthetic(path)
