@@ -71,6 +71,20 @@ def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_
     assert "us_en.zip" in results(project, "out")
 
 
+def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, apart):
+    def damaged(out):
+        project.cli(*RUN, out)
+        os.truncate(Path(out, "store/store.sqlite"), 3 * 4_096)
+        return ["report", out]
+
+    steps = run_until(None, damaged("out"))
+    project.cli(*RUN, "out")
+    for moment in (steps // 2, *range(steps - 60, steps, 12)):
+        assert apart(victim, moment, damaged(f"killed-{moment}")) == -signal.SIGKILL
+        assert project.cli(*RUN, f"killed-{moment}").json["takes_made"] == 0
+        assert results(project, f"killed-{moment}") == results(project, "out")
+
+
 def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, apart):
     steps = run_until(None, [*BOOK, "out"])
     for moment in random.Random(0).sample(range(steps - 900, steps), 6):

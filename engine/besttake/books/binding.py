@@ -8,7 +8,8 @@ from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from besttake.audio.decode import decode_blocks
 from besttake.audio.encode import SYNTHETIC
@@ -32,6 +33,15 @@ TRIES = 4
 """At encoding an MP3 within ACX's limits."""
 _ENCODED = "encoded"
 """In the store, in place of a judge's key: by what went into a file, its hash and its levels."""
+
+
+@dataclass(frozen=True)
+class _Note:
+    sha256: str
+    levels: Levels | None
+
+
+_NOTE = TypeAdapter(_Note)
 
 
 @dataclass(frozen=True)
@@ -99,7 +109,8 @@ class Binder:
             try:
                 mp3s, aacs = {}, {}
                 for index, track in enumerate(tracks):
-                    if not self._recall(self._mp3_key(track), self._outputs.folder / self._name(track)):
+                    mp3_key, path = self._mp3_key(track), self._outputs.folder / self._name(track)
+                    if not (self._recall(mp3_key, path) and self._levels(track)):
                         mp3s[index] = threads.submit(self._encode_mp3, track, scratch / f"{index}.mp3")
                     if not self._recall(self._aac_key(track), self._aac(track)):
                         aacs[index] = threads.submit(self._encode_aac, track, scratch / f"{index}.m4a")
@@ -117,7 +128,7 @@ class Binder:
                 threads.shutdown(cancel_futures=True)
         for stale in set(self._aacs.iterdir()) - set(map(self._aac, tracks)):
             stale.unlink()
-        return [Levels(**self._noted(self._mp3_key(track))["levels"]) for track in tracks]
+        return [levels for track in tracks if (levels := self._levels(track))]
 
     def _encode_mp3(self, track: Track, path: Path) -> Levels:
         mastering = Mastering()
@@ -183,9 +194,14 @@ class Binder:
         note = {"sha256": file_digest(path), "levels": levels and asdict(levels)}
         self._store.add_verdicts(_ENCODED, {key: json.dumps(note).encode()})
 
-    def _noted(self, key: str) -> dict[str, Any]:
-        return json.loads(self._store.verdict(_ENCODED, key) or "{}")
+    def _noted(self, key: str) -> _Note | None:
+        return self._store.parsed_verdict(_ENCODED, key, _NOTE.validate_json)
+
+    def _levels(self, track: Track) -> Levels | None:
+        note = self._noted(self._mp3_key(track))
+        levels = note.levels if note else None
+        return levels if levels and not any(map(math.isnan, asdict(levels).values())) else None
 
     def _recall(self, key: str, path: Path) -> bool:
         """Whether the file is there, just as it came out."""
-        return bool(noted := self._noted(key)) and path.is_file() and file_digest(path) == noted["sha256"]
+        return (note := self._noted(key)) is not None and path.is_file() and file_digest(path) == note.sha256

@@ -42,9 +42,9 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
             if not plan.placement.cluster:
                 build_environments((part.cast for part in plan.parts), tally.begin)
         check_scripts(plan.parts, models, tally)
-        with open_database(plan.job.out / STORE) as database:
+        with open_database(plan.job.out / STORE, warn=tally.warn) as database:
             store, outputs = (
-                TakeStore(plan.job.out / STORE, database),
+                TakeStore(plan.job.out / STORE, database, tally.warn),
                 Outputs(plan.job.out, database, tally.warn),
             )
             yield Run(plan, models, store, Wishes(database), outputs, tally)

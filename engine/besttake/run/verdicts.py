@@ -3,7 +3,10 @@
 They are stored raw, so a new weight or new crops need no model.
 """
 
+import math
+from abc import abstractmethod
 from asyncio import gather
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -27,6 +30,9 @@ Subject = Audio | StoredClip | Window
 """What a judge is to hear. A window's samples are not read until then."""
 FindSubject = Callable[[], Awaitable[Subject]]
 """Called only if the store lacks the verdict, since the audio may have to be made again."""
+_UNIT_TOLERANCE = 0.01
+"""Enough for an embedding that was scaled in half precision."""
+_SAMPLE = 64
 
 
 def clip_key(audio_sha256s: Sequence[str | None], pauses_s: Sequence[float] = ()) -> str:
@@ -40,9 +46,19 @@ class JudgeQueue(RequestQueue[Subject, bytes]):
     ) -> None:
         super().__init__(model, work_left)
         self._judge_key, self._store = judge_key, store
+        self._unusual: dict[str, bytes] = {}
+        """This run's verdicts that would pass for damaged. Asking for them again would never end."""
+
+    @abstractmethod
+    def is_sound(self, verdict: bytes) -> bool:
+        """Whether the judge could have given it."""
 
     def stored(self, key: str) -> bytes | None:
-        return self._store.verdict(self._judge_key, key)
+        return (
+            self._unusual[key]
+            if key in self._unusual
+            else self._store.parsed_verdict(self._judge_key, key, self._checked)
+        )
 
     async def verdict(self, key: str, find: FindSubject) -> bytes:
         while (verdict := self.stored(key)) is None:
@@ -59,6 +75,7 @@ class JudgeQueue(RequestQueue[Subject, bytes]):
 
     def keep(self, results: Mapping[str, bytes]) -> None:
         self._store.add_verdicts(self._judge_key, results)
+        self._unusual |= {key: each for key, each in results.items() if not self.is_sound(each)}
 
     def give_up(self, cause: str) -> bytes:
         raise BesttakeError(
@@ -66,9 +83,41 @@ class JudgeQueue(RequestQueue[Subject, bytes]):
             "Finished takes are kept: fix the cause and repeat the command."
         )
 
+    def _checked(self, verdict: bytes) -> bytes:
+        if not self.is_sound(verdict):
+            raise ValueError("the judge gives no such verdict")
+        return verdict
+
 
 class EmbeddingQueue(JudgeQueue):
     stage = Stage.EMBED
+
+    def __init__(
+        self, model: Model, work_left: Callable[[], Budget], judge_key: str, store: TakeStore
+    ) -> None:
+        super().__init__(model, work_left, judge_key, store)
+        # Only a loaded judge knows its embeddings' size. Until it gives one, the majority decides.
+        sample = store.some_verdicts(judge_key, _SAMPLE)
+        sizes = Counter(len(each) for each in sample if _is_unit_vector(each))
+        self._size = next((size for size, count in sizes.items() if 2 * count > len(sample)), None)
+
+    def is_sound(self, verdict: bytes) -> bool:
+        return len(verdict) == self._size and _is_unit_vector(verdict)
+
+    def keep(self, results: Mapping[str, bytes]) -> None:
+        for size in set(map(len, results.values())):
+            if self._size not in (None, size):
+                self._store.forget_verdicts(self._judge_key)
+                raise BesttakeError(
+                    f"The stored verdicts of {self.model.spec.name} were damaged (of the wrong size), "
+                    "and have been dropped. Repeat the command to judge the takes again."
+                )
+            self._size = size
+        super().keep(results)
+
+
+def _is_unit_vector(data: bytes) -> bool:
+    return len(data) % 4 == 0 and abs(math.hypot(*np.frombuffer(data, "<f4").tolist()) - 1) < _UNIT_TOLERANCE
 
 
 class TranscriptionQueue(JudgeQueue):
@@ -84,6 +133,9 @@ class TranscriptionQueue(JudgeQueue):
     ) -> None:
         super().__init__(model, work_left, content_key(model.key, language), store)
         self._language, self._tally = language, tally
+
+    def is_sound(self, verdict: bytes) -> bool:
+        return b"\0" not in verdict and verdict.decode(errors="ignore").encode() == verdict
 
     def batch(self, items: Mapping[str, Subject]) -> Batch:
         return replace(super().batch(items), language=self._language)

@@ -60,9 +60,9 @@ def score_submission(
         plan.placement.check()
         tally.begin("fetching models")
         models = fetch_models(plan.cast)
-        with open_database(plan.job.out / STORE) as database:
+        with open_database(plan.job.out / STORE, warn=tally.warn) as database:
             store, outputs = (
-                TakeStore(plan.job.out / STORE, database),
+                TakeStore(plan.job.out / STORE, database, tally.warn),
                 Outputs(plan.job.out, database, tally.warn),
             )
             outputs.claim(plan.outputs, [])

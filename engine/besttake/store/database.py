@@ -4,86 +4,129 @@ import os
 import shutil
 import socket
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from enum import IntEnum
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from besttake.errors import BesttakeError, InputError
+from besttake.disks import is_out_of_room, other_full_disk
+from besttake.errors import BesttakeError, InputError, first_line
+from besttake.store.damage import damage_to_file, damage_to_tables, is_malformed
+from besttake.store.review import REVIEW
+from besttake.store.salvage import read_marks, salvage
+from besttake.store.schema import DATABASE, FORMAT, SCHEMA, SCRATCH, TAKES, Purpose, durably
 
-FORMAT = 1
-DATABASE = "store.sqlite"
-SCRATCH = "scratch"
+__all__ = ["DATABASE", "FORMAT", "SCRATCH", "DamagedStoreError", "Purpose", "durably", "open_database"]
+
 _LOCK = "besttake.lock"
 _HOLDER = "besttake.holder"
 
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE IF NOT EXISTS takes (
-    key TEXT PRIMARY KEY, flag TEXT, audio_sha256 TEXT, seconds REAL
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS wishes (line TEXT PRIMARY KEY, readings INTEGER NOT NULL, pin TEXT) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS fates (key TEXT PRIMARY KEY, kept INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS verdicts (
-    judge TEXT, subject TEXT, value BLOB NOT NULL, PRIMARY KEY (judge, subject)
-);
-CREATE TABLE IF NOT EXISTS outputs (path TEXT, sha256 TEXT, PRIMARY KEY (path, sha256)) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 
+class DamagedStoreError(BesttakeError):
+    """Opening the store to write rebuilds it."""
 
-class Purpose(IntEnum):
-    """What an output folder holds. Each command would take another's files for its own stale ones."""
-
-    RUN = 0
-    TRAINING_SET = 1
-    ADAPTED_MODEL = 2
+    def __init__(self, folder: Path, cause: str) -> None:
+        super().__init__(
+            f"{folder / DATABASE}: damaged ({cause}). "
+            "Repeat the run that made this folder, which rebuilds the store and saves its takes."
+        )
 
 
 @contextmanager
 def open_database(
-    folder: Path, to_write: bool = True, purpose: Purpose = Purpose.RUN
+    folder: Path,
+    to_write: bool = True,
+    purpose: Purpose = Purpose.RUN,
+    warn: Callable[[str], None] | None = None,
 ) -> Iterator[sqlite3.Connection]:
-    """Opening it only to read takes no room, and so works on a full disk."""
+    """Opening it only to read takes no room, and so works on a full disk.
+
+    Opening it to write rebuilds it if it is damaged. With no `warn` to say so, an error does, afterwards.
+    """
     try:
-        with _locked(folder), closing(sqlite3.connect(folder / DATABASE)) as database:
-            # Held exclusively, a write-ahead log needs no shared memory, which network file systems lack.
-            database.execute("PRAGMA locking_mode = EXCLUSIVE")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise InputError(
-                    f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
-                    "Upgrade besttake, or choose another --out."
-                )
-            (found,) = database.execute("PRAGMA application_id").fetchone()
-            if version and found != purpose:
-                held = Purpose(found).name.lower().replace("_", " ") if found in list(Purpose) else "store"
-                raise InputError(f"{folder.parent}: it is the folder of an earlier {held}. Choose another.")
-            if to_write:
-                if not version:
-                    database.execute(f"PRAGMA application_id = {purpose}")
-                database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-                database.executescript(_SCHEMA)
-                shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-                (folder / SCRATCH).mkdir()
-            yield database
+        with _locked(folder):
+            if isinstance(database := _connect(folder), str):
+                _rebuild(folder, database, to_write, purpose, warn)
+                if isinstance(database := _connect(folder), str):
+                    raise DamagedStoreError(folder, database)
+            with closing(database):
+                (version,) = database.execute("PRAGMA user_version").fetchone()
+                if version:
+                    _check_marks(
+                        folder, version, database.execute("PRAGMA application_id").fetchone()[0], purpose
+                    )
+                if to_write:
+                    if not version:
+                        database.execute(f"PRAGMA application_id = {purpose}")
+                    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+                    database.executescript(SCHEMA)
+                    shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+                    (folder / SCRATCH).mkdir()
+                if to_write or version:
+                    yield database
+                else:  # A run was killed before it had made its tables.
+                    with closing(sqlite3.connect(":memory:")) as empty:
+                        empty.executescript(SCHEMA)
+                        yield empty
     except sqlite3.DatabaseError as error:
-        raise BesttakeError(
-            f"{folder / DATABASE}: {error}. If the disk is full, make room, as `besttake prune` does, and "
-            "repeat the command; otherwise choose another --out."
-        ) from error
+        raise _explained(error, folder) from error
 
 
-@contextmanager
-def durably(database: sqlite3.Connection) -> Iterator[None]:
-    """A transaction that outlasts a power cut. The others may be rolled back by one, and are only redone."""
-    database.execute("PRAGMA synchronous = FULL")
-    with database:
-        yield
-    database.execute("PRAGMA synchronous = NORMAL")
+def _connect(folder: Path) -> sqlite3.Connection | str:
+    """The database or, if it is damaged, how."""
+    if damage := damage_to_file(folder):
+        return damage
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(sqlite3.connect(folder / DATABASE)))
+        # Held exclusively, a write-ahead log needs no shared memory, which network file systems lack.
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if damage := damage_to_tables(folder, database):
+            return damage
+        stack.pop_all()
+    return database
+
+
+def _rebuild(
+    folder: Path, damage: str, to_write: bool, purpose: Purpose, warn: Callable[[str], None] | None
+) -> None:
+    _check_marks(folder, *(read_marks(folder) or (FORMAT, _apparent_purpose(folder, purpose))), purpose)
+    if not to_write:
+        raise DamagedStoreError(folder, damage)
+    message = f"{folder / DATABASE} was damaged ({damage}). {salvage(folder, purpose)}"
+    if warn is None:
+        raise BesttakeError(f"{message} Repeat the command.")
+    warn(message)
+
+
+def _apparent_purpose(folder: Path, asked: Purpose) -> Purpose:
+    if (folder / TAKES).exists() or (folder / REVIEW).exists():
+        return Purpose.RUN
+    return Purpose.TRAINING_SET if (folder.parent / "set.json").exists() else asked
+
+
+def _check_marks(folder: Path, version: int, found: int, purpose: Purpose) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
+            "Upgrade besttake, or choose another --out."
+        )
+    if found != purpose:
+        held = Purpose(found).name.lower().replace("_", " ") if found in list(Purpose) else "store"
+        raise InputError(f"{folder.parent}: it is the folder of an earlier {held}. Choose another.")
+
+
+def _explained(error: sqlite3.DatabaseError, folder: Path) -> BesttakeError:
+    if is_malformed(error):
+        return DamagedStoreError(folder, first_line(error))
+    way_out = "Check that its disk is sound and can be written"
+    if is_out_of_room(error):
+        if disk := other_full_disk(error, folder):  # SQLite's temporary tables are not beside the store.
+            return disk.full()
+        way_out = "If the disk is full, make room, as `besttake prune` does"
+    return BesttakeError(
+        f"{folder / DATABASE}: {error}. {way_out}, and repeat the command; otherwise choose another --out."
+    )
 
 
 @contextmanager

@@ -6,16 +6,20 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from besttake.audio.tags import is_synthetic
 from besttake.errors import InputError
-from besttake.keys import file_digest
-from besttake.store.database import DATABASE, SCRATCH, durably
-from besttake.store.files import move_into_place, stage
+from besttake.keys import digest, file_digest
+from besttake.store.files import move_into_place, set_aside, stage
+from besttake.store.schema import DAMAGED, DATABASE, SCRATCH, durably
 
 STORE = "store"
 RECORD = "run.json"
 """Removed before any other file changes and written last, so it is present only beside what it describes."""
 REPLACED = "replaced"
 MAX_NAME_BYTES = 255
+UNPROVEN = "0" * 64
+"""In the ledger, in place of a hash that was lost. Such a file counts as edited, and so is never removed."""
+_SOUNDS = (".wav", ".mp3", ".m4b")
 
 
 def check_folder(folder: Path, names: Collection[str]) -> None:
@@ -55,7 +59,10 @@ class Outputs:
         """Refuse, before any work is done, to write over someone else's file or the job's own input."""
         for name in names:
             if os.path.lexists(self.folder / name) and name not in self._earlier:
-                raise _in_the_way(self.folder / name)
+                if not self._may_have_lost_its_row(self.folder / name):
+                    raise _in_the_way(self.folder / name)
+                self._record(name, UNPROVEN)
+                self._earlier.add(name)
         root = self.folder.resolve()
         ours = {root / name for name in self._earlier}
         for path in inputs:
@@ -69,12 +76,15 @@ class Outputs:
         path = self.folder / name
         if path.is_file() and path.read_bytes() == data:
             self._earlier.discard(name)
+            self._confirm(name, digest(data))
         else:
             self.place(name, stage(data, self.scratch))
 
     def keep(self, name: str) -> None:
         """An earlier run's file is this one's too."""
         self._earlier.discard(name)
+        if self._digests(name) == {UNPROVEN} and (self.folder / name).is_file():
+            self._confirm(name, file_digest(self.folder / name))
 
     def place(self, name: str, staged: Path) -> None:
         """As `write`, for a file that is ready in the scratch folder."""
@@ -82,6 +92,7 @@ class Outputs:
         path, sha256 = self.folder / name, file_digest(staged)
         if path.is_file() and file_digest(path) == sha256:
             staged.unlink()
+            self._confirm(name, sha256)
             return
         (self.folder / RECORD).unlink(missing_ok=True)
         if sha256 not in self._digests(name):
@@ -91,20 +102,16 @@ class Outputs:
     def adopt(self, name: str, staged: Path) -> None:
         """Move a finished file from the scratch folder into place."""
         path, sha256 = self.folder / name, file_digest(staged)
-        if path.is_file() and not self.is_intact(name):
-            aside = self.folder / STORE / REPLACED / file_digest(path)[:8] / path.name
-            aside.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(aside)
-            self._warn(f"{path} was changed since it was written, so it is now at {aside}.")
+        self._set_aside_if_changed(name)
         # The ledger goes first, and keeps the old content's row until the new content is in place.
-        with durably(self._database):
-            self._database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, sha256])
+        self._record(name, sha256)
         move_into_place(staged, path)
-        with self._database:
-            self._database.execute("DELETE FROM outputs WHERE path = ? AND sha256 != ?", [name, sha256])
+        self._forget_others(name, sha256)
 
     def remove_stale(self) -> None:
         """Remove what earlier runs wrote and this one has not."""
+        if RECORD in self._earlier:  # A repeat that did no work would leave it as it is.
+            self._set_aside_if_changed(RECORD)
         stale = sorted(name for name in self._earlier - {RECORD} if not name.endswith(".zip"))
         removed = []
         for name in stale:
@@ -122,6 +129,39 @@ class Outputs:
         """Whether the file is there, just as besttake wrote it."""
         path = self.folder / name
         return path.is_file() and file_digest(path) in self._digests(name)
+
+    def _may_have_lost_its_row(self, path: Path) -> bool:
+        """Whether it was there when a damaged store was rebuilt, and could be besttake's."""
+        damaged = self.folder / STORE / DAMAGED
+        return (
+            damaged.is_dir()
+            and path.is_file()
+            and path.stat().st_mtime_ns <= damaged.stat().st_mtime_ns
+            and (path.suffix not in _SOUNDS or is_synthetic(path))
+        )
+
+    def _set_aside_if_changed(self, name: str) -> None:
+        path = self.folder / name
+        if path.is_file() and not self.is_intact(name):
+            is_unproven = self._digests(name) == {UNPROVEN}
+            how = "may have been changed" if is_unproven else "was changed"
+            how = "was damaged or changed" if name == RECORD else how
+            aside = set_aside(path, self.folder / STORE / REPLACED)
+            self._warn(f"{path} {how} since it was written, so it is now at {aside}.")
+
+    def _confirm(self, name: str, sha256: str) -> None:
+        """The file is just what this run would write, whatever a damaged ledger says."""
+        if sha256 not in self._digests(name):
+            self._record(name, sha256)
+            self._forget_others(name, sha256)
+
+    def _record(self, name: str, sha256: str) -> None:
+        with durably(self._database):
+            self._database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, sha256])
+
+    def _forget_others(self, name: str, sha256: str) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM outputs WHERE path = ? AND sha256 != ?", [name, sha256])
 
     def _remove_archives_of(self, name: str) -> None:
         """A zip of the old audio would still pass for a submission, and be handed in."""

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
+from besttake.store.review import kept_takes, readable_lines
 from besttake.store.takes import TakeStore
+from besttake.store.wishes import Wishes
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,12 @@ class Pruned:
 def prune(folder: Path, dry_run: bool = False) -> Pruned:
     store, takes, size = existing_store(folder), 0, 0
     with open_database(store, to_write=False) as database:
-        for path in filter(Path.is_file, TakeStore(store, database).losers()):
-            takes, size = takes + 1, size + path.stat().st_size
-            if not dry_run:
-                path.unlink()
+        # One changed bit would turn a winner's fate into a loser's, so the other records have their say.
+        kept = {take.key for line in readable_lines(store) for take in kept_takes(line)}
+        kept |= {take.key for take in Wishes(database).pinned()}
+        for path in TakeStore(store, database).losers():
+            if path.is_file() and path.stem not in kept:
+                takes, size = takes + 1, size + path.stat().st_size
+                if not dry_run:
+                    path.unlink()
     return Pruned(takes, size)

@@ -1,8 +1,10 @@
 """The last finished run's review, as JSON Lines: the run, and then each line."""
 
 import json
+import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,19 +13,27 @@ from pydantic import TypeAdapter
 from besttake.errors import InputError
 from besttake.keys import file_digest
 from besttake.reviews import LineReview, RunReview
-from besttake.store.database import SCRATCH
 from besttake.store.files import move_into_place
+from besttake.store.schema import SCRATCH
+from besttake.takes import Take
 
 REVIEW = "review.jsonl"
+_LINE_COUNT = "line_count"
+"""In the first row, since a file that is cut between two rows would still parse."""
 _RUN, _LINE = TypeAdapter(RunReview), TypeAdapter(LineReview)
 
 
 def write_review(store: Path, run: RunReview, lines: Iterable[LineReview]) -> None:
     staged, path = store / SCRATCH / REVIEW, store / REVIEW
-    with staged.open("wb") as file:
+    with staged.open("wb") as file, tempfile.TemporaryFile(dir=staged.parent) as rows:
+        count = 0
+        for line in lines:
+            rows.write(_LINE.dump_json(line) + b"\n")
+            count += 1
         # A path need not be valid UTF-8, which only the standard library's escapes can carry.
-        file.write(json.dumps(_RUN.dump_python(run)).encode() + b"\n")
-        file.writelines(_LINE.dump_json(line) + b"\n" for line in lines)
+        file.write(json.dumps(_RUN.dump_python(run) | {_LINE_COUNT: count}).encode() + b"\n")
+        rows.seek(0)
+        shutil.copyfileobj(rows, file)
     if path.is_file() and file_digest(path) == file_digest(staged):
         staged.unlink()
     else:
@@ -37,8 +47,35 @@ def read_run(store: Path) -> RunReview:
 
 def read_lines(store: Path) -> Iterator[LineReview]:
     with _opened(store) as file:
-        file.readline()
-        yield from map(_LINE.validate_json, file)
+        head, count, written = json.loads(file.readline()), 0, 0
+        totals = _RUN.validate_python(head).totals
+        for line in map(_LINE.validate_json, file):
+            count, written = count + 1, written + bool(line.kept)
+            yield line
+        # Earlier releases wrote no count, but their totals have that of the files.
+        fewest_written = 0 if _LINE_COUNT in head else sum(row["files"] for row in totals)
+        if count != head.get(_LINE_COUNT, count) or written < fewest_written:
+            raise ValueError("some rows are missing")
+
+
+def readable_lines(store: Path) -> Iterator[LineReview]:
+    """Whatever is left of a review that may be damaged or absent."""
+    with suppress(FileNotFoundError), (store / REVIEW).open("rb") as file:
+        for row in file:
+            with suppress(ValueError):
+                yield _LINE.validate_json(row)
+
+
+def winner(line: LineReview) -> tuple[Take, ...]:
+    """The kept reading, as it was before any watermark."""
+    if not line.kept:
+        return ()
+    return next((each for each in line.readings if each.number == line.kept.number), line.kept).takes
+
+
+def kept_takes(line: LineReview) -> tuple[Take, ...]:
+    """With the watermark and without."""
+    return (*winner(line), *line.kept.takes) if line.kept else ()
 
 
 @contextmanager
@@ -46,5 +83,10 @@ def _opened(store: Path) -> Iterator[BinaryIO]:
     try:
         with (store / REVIEW).open("rb") as file:
             yield file
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError:
         raise InputError(f"{store.parent}: no run has finished here. Repeat the run first.") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(
+            f"{store / REVIEW}: damaged (it is cut short or garbled). "
+            "Repeat the run, which writes it again from the store."
+        ) from None

@@ -1,24 +1,34 @@
 """Takes and verdicts by key."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
 from besttake.keys import digest
-from besttake.store.database import SCRATCH
 from besttake.store.files import stage
+from besttake.store.schema import DATABASE, SCRATCH, TAKES, drop_damaged_rows
 from besttake.takes import Flag, Order, Take
+
+Parsed = TypeVar("Parsed")
 
 
 class TakeStore:
-    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+    def __init__(
+        self, folder: Path, database: sqlite3.Connection, warn: Callable[[str], None] = lambda message: None
+    ) -> None:
         self._folder = folder
         self._database = database
+        self._warn = warn
+        self._has_warned = False
+        # An earlier release's store has none until it is opened to write.
+        self._has_checksums = _has_checksums(database)
 
     def forget_errors(self) -> None:
         """An engine's crash may have been the machine's fault, so each run tries those takes once more."""
@@ -66,14 +76,34 @@ class TakeStore:
         return join([self.audio(take) for take in takes], pauses_s)
 
     def verdict(self, judge: str, subject: str) -> bytes | None:
-        query = "SELECT value FROM verdicts WHERE judge = ? AND subject = ?"
-        row = self._database.execute(query, [judge, subject]).fetchone()
-        return row and row[0]
+        return self.parsed_verdict(judge, subject, bytes)
+
+    def parsed_verdict(self, judge: str, subject: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
+        """`None` if it is absent or damaged. `parse` raises `ValueError` for what its judge never gives."""
+        if not (rows := self._verdicts("judge = ? AND subject = ?", [judge, subject])):
+            return None
+        if (value := rows[0]) is not None:
+            with suppress(ValueError):
+                return parse(value)
+        if not self._has_warned:
+            self._has_warned = True
+            self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are worked out again.")
+        return None
+
+    def some_verdicts(self, judge: str, most: int) -> list[bytes]:
+        """Less those that are known to be damaged."""
+        return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, most])))
+
+    def forget_verdicts(self, judge: str) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM verdicts WHERE judge = ?", [judge])
 
     def add_verdicts(self, judge: str, values: Mapping[str, bytes]) -> None:
         with self._database:
             rows = [(judge, subject, value) for subject, value in values.items()]
             self._database.executemany("REPLACE INTO verdicts VALUES (?, ?, ?)", rows)
+            checksums = [(judge, subject, zlib.crc32(value)) for subject, value in values.items()]
+            self._database.executemany("REPLACE INTO checksums VALUES (?, ?, ?)", checksums)
 
     def copy_records(self, path: Path) -> None:
         """Write the takes' rows and the verdicts, but no audio, to a new file."""
@@ -93,6 +123,11 @@ class TakeStore:
             self._database.executemany(
                 "REPLACE INTO verdicts VALUES (?, ?, ?)", copy.execute("SELECT * FROM verdicts")
             )
+            if _has_checksums(copy):
+                self._database.executemany(
+                    "REPLACE INTO checksums VALUES (?, ?, ?)", copy.execute("SELECT * FROM checksums")
+                )
+            drop_damaged_rows(self._database)
 
     def settle(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
         """Note that a search is done with these takes. One that any search has ever kept stays kept."""
@@ -106,10 +141,27 @@ class TakeStore:
         """Where their audio is, or was. A take whose search has not ended is not among them."""
         return (self._path(key) for (key,) in self._database.execute("SELECT key FROM fates WHERE NOT kept"))
 
+    def _verdicts(self, where: str, values: Sequence[object]) -> list[bytes | None]:
+        """`None` for a damaged one. A transcript that is cut short is still text, so it takes a checksum."""
+        checksum = (
+            "SELECT CAST(crc32 AS INTEGER) FROM checksums WHERE judge = v.judge AND subject = v.subject"
+        )
+        columns = f"typeof(value), CAST(value AS BLOB), ({checksum if self._has_checksums else 'NULL'})"
+        return [
+            value if kind == "blob" and crc32 in (None, zlib.crc32(value)) else None
+            for kind, value, crc32 in self._database.execute(
+                f"SELECT {columns} FROM verdicts v WHERE {where}", values
+            )
+        ]
+
     def _path(self, key: str) -> Path:
         return self._folder / take_path(key)
 
 
+def _has_checksums(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchone())
+
+
 def take_path(key: str) -> str:
     """Relative to the store."""
-    return f"takes/{key[:2]}/{key}.flac"
+    return f"{TAKES}/{key[:2]}/{key}.flac"

@@ -4,13 +4,9 @@ import sqlite3
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
-
 from besttake.keys import content_key
-from besttake.store.database import durably
+from besttake.store.schema import PIN, durably
 from besttake.takes import Take
-
-_PIN = TypeAdapter(tuple[Take, ...])
 
 
 @dataclass(frozen=True)
@@ -32,10 +28,17 @@ class Wishes:
 
     def find(self, key: str) -> Wish:
         row = self._database.execute("SELECT readings, pin FROM wishes WHERE line = ?", [key]).fetchone()
-        return Wish(row[0], _PIN.validate_json(row[1])) if row else Wish()
+        return Wish(row[0], PIN.validate_json(row[1])) if row else Wish()
+
+    def pinned(self) -> list[Take]:
+        return [
+            take
+            for (pin,) in self._database.execute("SELECT pin FROM wishes")
+            for take in PIN.validate_json(pin)
+        ]
 
     def add(self, wishes: Mapping[str, Wish]) -> None:
         """Unlike a take, a person's choice could not be made again after a power cut."""
-        rows = [(key, wish.readings, _PIN.dump_json(wish.pin).decode()) for key, wish in wishes.items()]
+        rows = [(key, wish.readings, PIN.dump_json(wish.pin).decode()) for key, wish in wishes.items()]
         with durably(self._database):
             self._database.executemany("REPLACE INTO wishes VALUES (?, ?, ?)", rows)

@@ -1,0 +1,59 @@
+"""Find out whether a store's database is damaged, without changing it."""
+
+import sqlite3
+from pathlib import Path
+
+from besttake.store.pages import MAGIC, PAGE_BYTES
+from besttake.store.review import REVIEW
+from besttake.store.salvage import JOURNAL, LOG, read_marks
+from besttake.store.schema import DATABASE, FORMAT, SCRATCH, TAKES, tables_with_damaged_rows
+
+_MALFORMED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_OVERWRITTEN = "part of it is missing or overwritten"
+
+
+def damage_to_file(folder: Path) -> str | None:
+    """What shows before SQLite opens it. It would take an empty file for a new one, and delete its log."""
+    path = folder / DATABASE
+    if not path.exists() or (folder / JOURNAL).exists():  # SQLite rolls back what a kill left.
+        return None
+    if not (size := path.stat().st_size):
+        return "it is empty" if _was_used(folder) else None
+    # A full disk may leave part of a page, which is then whole in the log.
+    if size < PAGE_BYTES or (size % PAGE_BYTES and not (folder / LOG).exists()):
+        return "it is cut short"
+    with path.open("rb") as file:
+        header = file.read(20)
+    # After the page size come the versions for writing and reading, which are 1 or 2.
+    return None if header.startswith(MAGIC) and max(header[18:]) <= 2 else "its header is overwritten"
+
+
+def damage_to_tables(folder: Path, database: sqlite3.Connection) -> str | None:
+    try:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if not (version or _was_used(folder)):
+            return None
+        if not version or not read_marks(folder):
+            return _OVERWRITTEN
+        if version > FORMAT:  # Its tables are not for this release to judge.
+            return None
+        if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            return _OVERWRITTEN
+        tables = tables_with_damaged_rows(database)
+    except UnicodeDecodeError:  # SQLite's message quotes the garbled schema.
+        return _OVERWRITTEN
+    except sqlite3.DatabaseError as error:
+        # The plain error is that of a table or column that is gone.
+        if is_malformed(error) or getattr(error, "sqlite_errorcode", None) in (None, sqlite3.SQLITE_ERROR):
+            return _OVERWRITTEN
+        raise
+    return f"some rows of {' and '.join(tables)} are garbled" if tables else None
+
+
+def is_malformed(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _MALFORMED
+
+
+def _was_used(folder: Path) -> bool:
+    """Each of these is made only after the tables."""
+    return any((folder / name).exists() for name in (SCRATCH, TAKES, REVIEW))

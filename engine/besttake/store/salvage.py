@@ -1,0 +1,111 @@
+"""Put a new database in the place of a damaged one, with every row that can still be read."""
+
+import io
+import shutil
+import sqlite3
+import struct
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from besttake.disks import is_out_of_room
+from besttake.keys import file_digest
+from besttake.store.files import move_into_place
+from besttake.store.pages import MAGIC, SCHEMA_PAGE, Pages, Row
+from besttake.store.recovery import recover
+from besttake.store.schema import DAMAGED, DATABASE, SCHEMA, SCRATCH, SOUND_ROWS, Purpose, drop_damaged_rows
+
+LOG, JOURNAL = f"{DATABASE}-wal", f"{DATABASE}-journal"
+_MARKS_AT = 60
+
+
+def read_marks(folder: Path) -> tuple[int, int] | None:
+    """The format and the purpose, if the header still holds them."""
+    with _pages(folder) as pages, suppress(struct.error):
+        header = pages.page(SCHEMA_PAGE)
+        version, _, purpose = struct.unpack_from(">III", header, _MARKS_AT)
+        # Chance bytes all but never make two small numbers.
+        if header.startswith(MAGIC) and 0 < version < 100 and purpose < 100:
+            return version, purpose
+    return None
+
+
+def salvage(folder: Path, purpose: Purpose) -> str:
+    """Says what was saved. Until its last steps it only adds files, so after a kill it is simply redone."""
+    staged = folder / SCRATCH / DATABASE
+    shutil.rmtree(staged.parent, ignore_errors=True)
+    staged.parent.mkdir()
+    with _pages(folder) as pages, closing(sqlite3.connect(staged)) as database:
+        database.executescript(f"PRAGMA application_id = {purpose}; {SCHEMA}")
+        with database:
+            for table, root in _create_tables(pages, database).items():
+                _copy(pages.rows(root), table, database)
+            drop_damaged_rows(database)
+        recover(folder, database)
+        takes, verdicts, pins = (
+            database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+            for rows in ("takes", "verdicts", "wishes WHERE pin != '[]'")
+        )
+    aside = folder / DAMAGED / file_digest(folder / DATABASE)[:8]
+    aside.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(folder / DATABASE, aside / DATABASE)
+    for name in (LOG, JOURNAL):  # SQLite would apply them to the new file.
+        with suppress(FileNotFoundError):
+            (folder / name).replace(aside / name)
+    move_into_place(staged, folder / DATABASE)
+    aside.parent.touch()  # The ledger may lack the files that are older than this.
+    return (
+        f"It was rebuilt (takes saved: {takes:,}, verdicts: {verdicts:,}, pins: {pins:,}), "
+        f"and the damaged file is in {aside}."
+    )
+
+
+@contextmanager
+def _pages(folder: Path) -> Iterator[Pages]:
+    with (
+        (folder / DATABASE).open("rb") as file,
+        (folder / LOG).open("rb") if (folder / LOG).exists() else io.BytesIO() as log,
+    ):
+        yield Pages(file, log)
+
+
+def _create_tables(pages: Pages, database: sqlite3.Connection) -> dict[str, int]:
+    """Create the tables that other modules added. Returns each table's root page in the damaged file."""
+    query = "SELECT name, rootpage FROM sqlite_schema WHERE type = 'table'"
+    # Every store began with these, in this order, so their pages are known even if the schema is lost.
+    roots = {name: root for name, root in database.execute(query) if name in SOUND_ROWS}
+    for row in pages.rows(SCHEMA_PAGE):
+        match row.values:
+            case ["table" | "index", str(name), _, int(root), str(sql)]:
+                roots[name] = root
+                if sql.startswith(("CREATE TABLE", "CREATE INDEX", "CREATE UNIQUE INDEX")):
+                    with suppress(sqlite3.Error, ValueError):  # It is there already, or is garbled.
+                        database.execute(sql)
+    return {name: roots[name] for name, _ in database.execute(query) if name in roots}
+
+
+def _copy(rows: Iterator[Row], table: str, database: sqlite3.Connection) -> None:
+    columns = database.execute("SELECT name, pk, upper(type) FROM pragma_table_info(?)", [table]).fetchall()
+    names = [name for name, _, _ in columns]
+    keys = [name for name, place, _ in sorted(columns, key=lambda column: column[1]) if place]
+    keys_first = keys + [name for name in names if name not in keys]
+    # An INTEGER PRIMARY KEY is the rowid, and the record has a null in its place.
+    rowid_name = next((name for name, _, kind in columns if [name] == keys and kind == "INTEGER"), "rowid")
+    for rowid, values in rows:
+        if len(values) <= len(names):  # A row that is older than a column lacks it.
+            cells = dict(zip(keys_first if rowid is None else names, values, strict=False))
+            cells |= {} if rowid is None else {rowid_name: rowid}
+            target = f"{_quoted(table)} ({', '.join(map(_quoted, cells))})"
+            try:
+                database.execute(
+                    f"INSERT OR IGNORE INTO {target} VALUES ({', '.join('?' * len(cells))})",
+                    [*cells.values()],
+                )
+            except (sqlite3.Error, OverflowError) as error:
+                # A garbled row may not fit its table, but a full disk must not pass for that.
+                if is_out_of_room(error):
+                    raise
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
