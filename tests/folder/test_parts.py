@@ -1,13 +1,17 @@
 """Jobs that each do a part of a folder, and add up."""
 
 import json
+import os
 import shutil
+import sqlite3
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import mutagen
 import pytest
 
+from besttake.store.database import open_database
 from besttake.store.review import read_lines
 from tests.conftest import LINES
 from tests.stand_ins import as_asked, press_ctrl_c, write_voice
@@ -210,3 +214,27 @@ def test_a_watermark_is_not_claimed_for_chapters_that_lack_it(project):
     book(project)
     outcome = book(project, "--chapters", 1, "--watermark", "--dry-run")
     assert "Chapter 2, 3 of the finished book no longer matches" in outcome.err
+
+
+@pytest.mark.parametrize(
+    "damage", ["DELETE FROM jobs", "DELETE FROM lines", "UPDATE jobs SET record = '{'", None]
+)
+def test_a_store_that_loses_its_record_of_another_part_loses_none_of_its_files(two, damage):
+    for language in ("de", "en"):
+        two.run("--language", language)
+    before = two.files("??/*") | two.files("metrics/lines.csv")
+    if damage:
+        with closing(sqlite3.connect("out/store/store.sqlite")) as database, database:
+            database.execute(damage)
+    else:
+        os.truncate("out/store/store.sqlite", 100)
+
+    assert two.run("--language", "en").status == 0
+
+    assert two.files("??/*") | two.files("metrics/lines.csv") == before
+
+
+def test_a_dry_run_works_while_the_folder_is_in_use(two):
+    two.run("--language", "de")
+    with open_database(Path("out/store")):
+        assert two.run("--dry-run").status == 0

@@ -1,4 +1,4 @@
-import tempfile
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -106,12 +106,14 @@ def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
 
 
 def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
+    from besttake.disks import temporary_folder
     from besttake.doctor.trial import plan_trial, run_trial
     from besttake_cli.progress import watch
     from besttake_cli.summary import introduce
 
-    with tempfile.TemporaryDirectory() as scratch:
-        plan = plan_trial(flags, sentence, Path(scratch))
+    # With --out, the takes are on the output's disk.
+    with nullcontext(Path(flags["out"])) if "out" in flags else temporary_folder() as scratch:
+        plan = plan_trial(flags, sentence, scratch)
         with watch(plan.takes, "takes", lambda: introduce(plan)) as on_event:
             try:
                 trial = run_trial(plan, on_event)

@@ -4,6 +4,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from besttake_cli.terminal import warn
+
 
 def pack(
     folder: Annotated[Path, Argument(metavar="DIR", help="A finished run's output folder.")],
@@ -16,6 +18,6 @@ def pack(
     from besttake.folder.texts import refuse_changed_texts
     from besttake.writers import archive
 
-    refuse_changed_texts(folder)
+    refuse_changed_texts(folder, warn)
     for path in archive.pack(folder, team, allow_missing):
         typer.echo(path)

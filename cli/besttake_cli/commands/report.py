@@ -4,6 +4,7 @@ import typer
 from typer import Option
 
 from besttake_cli.options import RunFolder
+from besttake_cli.terminal import warn
 
 
 def report(
@@ -15,7 +16,7 @@ def report(
 
     from besttake.writers.report import rewrite_report
 
-    path = rewrite_report(folder)
+    path = rewrite_report(folder, warn)
     typer.echo(path)
     if open_:
         webbrowser.open(path.resolve().as_uri())

@@ -86,11 +86,15 @@ class Finished:
         for name in _TABLES.keys() - present:
             database.execute(f"CREATE {'' if to_write else 'TEMP'} TABLE {name} ({_TABLES[name]})")
         self._cost_serial = self._next_serial("costs")
+        if to_write:
+            # A rebuilt store may have lost a job. Its lines are then recovered with any that are missing.
+            with database:
+                database.execute(f"DELETE FROM lines WHERE job NOT IN ({', '.join(map(str, self.jobs()))})")
 
     def jobs(self) -> dict[int, SavedJob]:
         """The oldest first."""
         rows = self._database.execute("SELECT serial, record FROM jobs ORDER BY serial").fetchall()
-        return {serial: self._read(_JOB, record) for serial, record in rows}
+        return {serial: job for serial, record in rows if (job := _read(_JOB, record))}
 
     def save_job(self, job: SavedJob, serial: int | None = None) -> int:
         serial = serial or self._next_serial("jobs")
@@ -100,7 +104,7 @@ class Finished:
 
     def costs(self) -> list[Cost]:
         rows = self._database.execute("SELECT record FROM costs ORDER BY serial").fetchall()
-        return [self._read(_COST, record) for (record,) in rows]
+        return [cost for (record,) in rows if (cost := _read(_COST, record))]
 
     def note_cost(self, cost: Cost) -> None:
         """This run's so far. It is saved with the store's next transaction, so no kill parts the two."""
@@ -116,7 +120,11 @@ class Finished:
 
     def entries(self) -> list[LineEntry]:
         columns = ", ".join([*LineEntry._fields[:-1], "result IS NOT NULL"])
-        return list(map(LineEntry._make, self._database.execute(f"SELECT {columns} FROM lines")))
+        entries, jobs = (
+            map(LineEntry._make, self._database.execute(f"SELECT {columns} FROM lines")),
+            self.jobs(),
+        )
+        return [entry for entry in entries if entry.job in jobs]
 
     def add(self, line: SpokenLine, job: int, position: Position | None) -> None:
         """It takes the place of any earlier line with its language, voice and number, or its position."""
@@ -134,18 +142,20 @@ class Finished:
         (review,) = self._database.execute(
             "SELECT review FROM lines WHERE place = ?", [entry.place]
         ).fetchone()
-        return self._read(_REVIEW, review)
+        return self._read_part(entry, _REVIEW, review)
 
     def pinned(self, key: str) -> LineReview | None:
         row = self._database.execute("SELECT review FROM lines WHERE is_pinned AND key = ?", [key]).fetchone()
-        return row and self._read(_REVIEW, row[0])
+        return row and _read(_REVIEW, row[0])
 
     def line(self, entry: LineEntry) -> SpokenLine:
         query = "SELECT review, result, embedding FROM lines WHERE place = ?"
         review, result, embedding = self._database.execute(query, [entry.place]).fetchone()
-        review = _renumbered_review(self._read(_REVIEW, review), entry.number)
+        review = _renumbered_review(self._read_part(entry, _REVIEW, review), entry.number)
         speech = Speech(review.kept.takes, np.frombuffer(embedding or b"", "<f4")) if review.kept else None
-        return SpokenLine(_renumbered(self._read(_RESULT, result), entry.number), review, speech, entry.file)
+        return SpokenLine(
+            _renumbered(self._read_part(entry, _RESULT, result), entry.number), review, speech, entry.file
+        )
 
     def lines(self, entries: Sequence[LineEntry]) -> Iterator[SpokenLine]:
         """Each with the one flag that depends on the others."""
@@ -203,14 +213,22 @@ class Finished:
     def _next_serial(self, table: str) -> int:
         return self._database.execute(f"SELECT coalesce(max(serial), 0) + 1 FROM {table}").fetchone()[0]
 
-    def _read(self, kind: TypeAdapter[T], record: str | bytes) -> T:
-        try:
-            return kind.validate_python(json.loads(record))
-        except (ValueError, TypeError):
-            raise BesttakeError(
-                f"{self.folder}: its store's record of an earlier job is damaged. "
-                "Its files are as they were: choose another --out."
-            ) from None
+    def _read_part(self, entry: LineEntry, kind: TypeAdapter[T], record: bytes) -> T:
+        if value := _read(kind, record):
+            return value
+        if self.is_writable:
+            self.rearrange([entry])
+        raise BesttakeError(
+            f"{self.folder}: the store's record of line {entry.number} in {entry.voice} is damaged. "
+            "Repeat the run, which writes it again."
+        )
+
+
+def _read(kind: TypeAdapter[T], record: str | bytes) -> T | None:
+    try:
+        return kind.validate_python(json.loads(record))
+    except (ValueError, TypeError):
+        return None
 
 
 def _dumps(kind: TypeAdapter[T], value: T) -> str:

@@ -10,7 +10,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from besttake.cast import labels
 from besttake.engines.apart.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
@@ -36,6 +35,8 @@ class SavedJob:
     """Where the settings' paths start from: as seen from the output folder, and from the root."""
     described: dict[str, Any]
     """Its part of `run.json`."""
+    engines: dict[str, list[str]]
+    """By language, as the tables name them."""
     usual_voices: tuple[str, ...]
     """Those of a line that names none."""
     given: dict[str, Any] = field(default_factory=dict)
@@ -67,6 +68,7 @@ class SavedJob:
             settings=job.settings(),
             bases=_bases(Path.cwd(), job.out),
             described=_describe(plan, models),
+            engines={part.language: list(part.cast.engines) for part in plan.parts},
             usual_voices=tuple(plan.assignments.usual),
             given=plan.job.settings(given_only=True),
             text_digests=text_digests(job),
@@ -78,16 +80,11 @@ class SavedJob:
         return {name: voice["key"] for name, voice in self.described["voices"].items()}
 
     @property
-    def engines(self) -> dict[str, list[str]]:
-        """By language, as the tables name them."""
-        return {language: labels(self._engine_sources(language)) for language in self.described["models"]}
-
-    @property
     def is_book(self) -> bool:
         return "file" in self.settings["book"]
 
     def locations(self, folder: Path) -> Iterator[Job]:
-        """The job, with its paths as they are if the folder has moved along with the job's other files, and then alone."""
+        """The job as it is if the folder has moved along with its other files, and as it is if not."""
         for base in self.bases:
             job = parse_job(self.settings, f"{folder}: its job", (folder / base).resolve())
             yield job.model_copy(update={"out": folder})
@@ -125,7 +122,9 @@ class SavedJob:
         }
         # To name the engine that a preset chose last time is to change nothing.
         specs = next(part.cast.engines.values() for part in plan.parts if part.language == language)
-        is_same = self._engine_sources(language) == [(spec.name, spec.files[0].source) for spec in specs]
+        is_same = engine_sources(self.described["models"].get(language, {})) == [
+            (spec.name, spec.files[0].source) for spec in specs
+        ]
         return changed - {"engine", "preset", "commercial"} if is_same else changed
 
     def has_settings_of(self, plan: Plan, language: str) -> bool:
@@ -133,9 +132,10 @@ class SavedJob:
         then = _of_language(self.settings, language)
         return all(now.get(name) == then.get(name) for name in (now.keys() | then.keys()) - _DECIDE_NOTHING)
 
-    def _engine_sources(self, language: str) -> list[tuple[str, str]]:
-        engines = self.described["models"].get(language, {}).get("engines", ())
-        return [(each["name"], each["weights"][0]["source"]) for each in engines]
+
+def engine_sources(models: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The name and source of each engine among one language's described models."""
+    return [(each["name"], each["weights"][0]["source"]) for each in models.get("engines", ())]
 
 
 def named_texts(job: Job) -> dict[str | None, Path]:

@@ -16,9 +16,10 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
+from besttake.cast import labels
 from besttake.errors import InputError
 from besttake.folder.finished import Cost, Finished, Position
-from besttake.folder.jobs import SavedJob
+from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
 from besttake.results import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
 from besttake.reviews import LineReview, RunReview
@@ -42,7 +43,9 @@ def load_finished(folder: Path, database: sqlite3.Connection, to_write: bool) ->
         with review.open("rb") as file:
             is_behind = len(finished) < sum(1 for _ in file) - 1
         if is_behind and all(job.is_finished for job in finished.jobs().values()):
-            with suppress(InputError):  # With a damaged review, the files' ledger is all that there is.
+            with suppress(
+                InputError, KeyError, TypeError
+            ):  # With a damaged review, the ledger is all there is.
                 _recover(finished, TakeStore(folder / STORE, database))
     return finished
 
@@ -54,8 +57,7 @@ def read_finished(folder: Path) -> Iterator[tuple[Finished, sqlite3.Connection] 
         yield None
         return
     with open_database(folder / STORE, to_write=False) as database:
-        has_tables = database.execute("SELECT 1 FROM sqlite_master").fetchone()
-        yield (load_finished(folder, database, to_write=False), database) if has_tables else None
+        yield load_finished(folder, database, to_write=False), database
 
 
 def _recover(finished: Finished, store: TakeStore) -> None:
@@ -103,8 +105,16 @@ def _job(run: RunReview, record: Mapping[str, Any], reviews: Sequence[LineReview
         if "file" in run.settings["book"]
         else speakers
     )
+    engines = {language: labels(engine_sources(models)) for language, models in described["models"].items()}
     return SavedJob(
-        run.title, run.settings, run.bases, described, tuple(usual), auditions=run.voices, is_finished=True
+        run.title,
+        run.settings,
+        run.bases,
+        described,
+        engines,
+        tuple(usual),
+        auditions=run.voices,
+        is_finished=True,
     )
 
 

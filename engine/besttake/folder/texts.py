@@ -1,6 +1,6 @@
 """Whether the texts that a folder's jobs read still say what its files do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,9 +9,12 @@ from besttake.errors import InputError
 from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import text_digests, text_files
 from besttake.folder.overlap import grouped
-from besttake.folder.recovery import read_finished
+from besttake.folder.recovery import load_finished
 from besttake.job import Job
 from besttake.languages import language_code
+from besttake.store.database import open_database
+from besttake.store.outputs import existing_store
+from besttake.store.record import read_record
 from besttake.text.lines import Line
 
 
@@ -33,11 +36,13 @@ def says_the_same(lines: Mapping[str, Sequence[Line]], entries: Sequence[LineEnt
     return held == {(each, line.number, line.text) for each in languages for line in lines.get(each, ())}
 
 
-def refuse_changed_texts(folder: Path) -> None:
+def refuse_changed_texts(folder: Path, warn: Callable[[str], None]) -> None:
     """A text that is gone is not held against the folder, which may have been sent on alone."""
-    with read_finished(folder) as opened:
-        jobs = opened[0].jobs() if opened else {}
-        by_job = grouped(opened[0].entries(), lambda entry: entry.job) if opened else {}
+    if not read_record(folder):
+        return  # Packing says why it cannot go on.
+    with open_database(existing_store(folder), warn=warn) as database:
+        finished = load_finished(folder, database, to_write=True)
+        jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
     for serial, entries in by_job.items():
         saved = jobs[serial]
         whole = None

@@ -42,7 +42,7 @@ class Run:
         tally: Tally,
     ) -> "Run":
         store, outputs = (
-            TakeStore(plan.job.out / STORE, database),
+            TakeStore(plan.job.out / STORE, database, tally.warn),
             Outputs(plan.job.out, database, tally.warn),
         )
         return cls(plan, models, database, store, Wishes(database), outputs, finished, tally)
@@ -73,7 +73,7 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
             if not plan.placement.cluster:
                 build_environments((part.cast for part in plan.parts), tally.begin)
         check_scripts(plan.parts, models, tally)
-        with open_database(plan.job.out / STORE) as database:
+        with open_database(plan.job.out / STORE, warn=tally.warn) as database:
             run = Run.of(plan, models, database, load_finished(plan.job.out, database, to_write=True), tally)
             try:
                 yield run

@@ -1,5 +1,6 @@
 """Plan a job for the folder that it is to go into, and refuse one that would cost finished audio unasked."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from besttake.books.book import Book
@@ -9,12 +10,14 @@ from besttake.job import Job
 from besttake.plan import Plan, plan_job
 from besttake.run.context import read_only_run
 from besttake.run.release import refuse_other_engines, refuse_other_methods
+from besttake.store.database import DamagedStoreError, StoreInUseError
 from besttake.store.outputs import Outputs
 
 
 def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> Plan:
     plan = replace(plan_job(job, book), may_replace=may_replace)
-    with read_finished(job.out) as opened:
+    # The run itself meets such a store again: it rebuilds a damaged one, and then makes the same checks.
+    with suppress(DamagedStoreError, StoreInUseError), read_finished(job.out) as opened:
         if not opened:
             return plan
         finished, database = opened
@@ -30,10 +33,9 @@ def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> P
 
 def check_methods(plan: Plan) -> None:
     """For a dry run: the check that a run makes once it has its models, if they are on disk."""
-    if not all(files.is_cached() for part in plan.parts for spec in part.cast.specs for files in spec.files):
-        return
-    with read_finished(plan.job.out) as opened:
-        if opened and len(opened[0]):
+    wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
+    with suppress(StoreInUseError), read_finished(plan.job.out) as opened:
+        if opened and len(opened[0]) and all(files.is_cached() for files in wanted):
             with read_only_run(plan, *opened) as run:
                 refuse_other_methods(run, Overlap(plan, run.finished))
 

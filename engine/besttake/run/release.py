@@ -22,6 +22,7 @@ from besttake.run.queues import Queues
 from besttake.run.session import run_to_end
 from besttake.run.tally import Tally
 from besttake.store.outputs import STORE
+from besttake.store.review import winner
 from besttake.store.takes import TakeStore
 from besttake.store.wishes import line_key
 from besttake.takes import Take
@@ -122,7 +123,7 @@ async def _replay(
         if not is_same_search or run.wishes.find(review.key).readings > review.readings_made:
             is_same = True
             with suppress(_NotStoredError):
-                is_same = await runner.would_ask_for(line, _unmarked(review))
+                is_same = await runner.would_ask_for(line, winner(review))
         else:
             is_same = False
             with suppress(_NotStoredError):
@@ -163,11 +164,6 @@ def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: Part) -> bo
 
 def _kept(review: LineReview) -> list[str | None]:
     return [take.audio_sha256 for take in review.kept.takes] if review.kept else []
-
-
-def _unmarked(review: LineReview) -> Sequence[Take]:
-    kept = review.kept
-    return next((each.takes for each in review.readings if kept and each.number == kept.number), ())
 
 
 def _not_stored() -> NoReturn:

@@ -3,8 +3,10 @@
 import asyncio
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+
+from pydantic import FiniteFloat, TypeAdapter
 
 from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels
@@ -17,6 +19,7 @@ from besttake.store.takes import TakeStore
 AT_ONCE = 2
 """A pair of clips of a minute each takes 600 MB."""
 _JUDGE = "acoustics 1"
+_FIGURES = TypeAdapter(dict[str, FiniteFloat | None])
 
 
 @dataclass(frozen=True)
@@ -41,13 +44,20 @@ class Recordings:
         except OSError as error:
             self._warn(f"{path}: {error.strerror}, so it is not compared.")
             return None
-        if stored := self._store.verdict(_JUDGE, key):
-            return json.loads(stored)
+        if stored := self._store.parsed_verdict(_JUDGE, key, _figures):
+            return stored
         async with self._room:
             figures = await asyncio.to_thread(_compare, made, path, self._warn)
         if figures:
             self._store.add_verdicts(_JUDGE, {key: json.dumps(figures).encode()})
         return figures
+
+
+def _figures(stored: bytes) -> dict[str, float | None]:
+    figures = _FIGURES.validate_json(stored)
+    if figures.keys() != {each.name for each in fields(AcousticsRow)} - {"language", "voice", "line"}:
+        raise ValueError("these are not the figures of a comparison")
+    return figures
 
 
 def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:

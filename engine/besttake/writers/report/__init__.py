@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -37,8 +38,8 @@ def stage_report(outputs: Outputs) -> Path:
     return staged
 
 
-def rewrite_report(folder: Path) -> Path:
-    with open_database(existing_store(folder)) as database:
+def rewrite_report(folder: Path, warn: Callable[[str], None] | None = None) -> Path:
+    with open_database(existing_store(folder), warn=warn) as database:
         outputs = Outputs(folder, database)
         outputs.claim([REPORT], [])
         # Not `place`, which would take the run for unfinished.
