@@ -90,18 +90,18 @@ def test_a_damaged_store_is_named_by_prune_and_rebuilt_by_a_run_that_makes_no_ta
 
 def test_the_rows_of_any_table_are_saved_from_both_sides_of_a_lost_page(finished):
     sql(
-        "CREATE TABLE costs (id INTEGER PRIMARY KEY, seconds REAL, note TEXT)",
-        "CREATE TABLE lines (review BLOB, job TEXT, line INTEGER, PRIMARY KEY (line, job)) WITHOUT ROWID",
+        "CREATE TABLE later (id INTEGER PRIMARY KEY, seconds REAL, note TEXT)",
+        "CREATE TABLE later_lines (review BLOB, job TEXT, line INTEGER, PRIMARY KEY (line, job)) WITHOUT ROWID",
         "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 2000) "
-        "INSERT INTO costs SELECT 3 * i, i / -4.0, 'é' || i FROM n",
-        "INSERT INTO lines SELECT randomblob(4 * id), note, id FROM costs WHERE id % 100 = 0",
+        "INSERT INTO later SELECT 3 * i, i / -4.0, 'é' || i FROM n",
+        "INSERT INTO later_lines SELECT randomblob(4 * id), note, id FROM later WHERE id % 100 = 0",
     )
-    costs, lines = sql("SELECT * FROM costs"), sql("SELECT * FROM lines")
+    later, later_lines = sql("SELECT * FROM later"), sql("SELECT * FROM later_lines")
     overwrite(STORE.read_bytes().index("é1001".encode()) // PAGE_BYTES * PAGE_BYTES, PAGE_BYTES)()
 
     assert finished.again().json["transcripts_made"] == 0
 
-    saved = sql("SELECT * FROM costs")
+    saved = sql("SELECT * FROM later")
     assert set(saved) < set(costs) and len(saved) > 1_700 and (saved[0], saved[-1]) == (costs[0], costs[-1])
     assert sql("SELECT * FROM lines") == lines
 

@@ -80,16 +80,21 @@ class Finished:
         """A store that lacks the tables, and is only to be read, gets them in memory."""
         self.folder, self._database = folder, database
         present = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
-        self.is_writable = to_write or not present & _TABLES.keys()
+        self._to_write, self._on_disk = to_write, present & _TABLES.keys()
         if not to_write:
             database.execute("PRAGMA temp_store = MEMORY")
         for name in _TABLES.keys() - present:
             database.execute(f"CREATE {'' if to_write else 'TEMP'} TABLE {name} ({_TABLES[name]})")
         self._cost_serial = self._next_serial("costs")
-        if to_write:
-            # A rebuilt store may have lost a job. Its lines are then recovered with any that are missing.
-            with database:
-                database.execute(f"DELETE FROM lines WHERE job NOT IN ({', '.join(map(str, self.jobs()))})")
+
+    def allow_changes(self) -> None:
+        """If it is only to be read, they are made to a copy in memory."""
+        with self._database:
+            for name in () if self._to_write else self._on_disk:
+                self._database.execute(f"CREATE TEMP TABLE {name} ({_TABLES[name]})")
+                self._database.execute(f"INSERT INTO temp.{name} SELECT * FROM main.{name}")
+            # A rebuilt store may have lost a job and kept its lines.
+            self._database.execute(f"DELETE FROM lines WHERE NOT {self._has_job()}")
 
     def jobs(self) -> dict[int, SavedJob]:
         """The oldest first."""
@@ -116,15 +121,12 @@ class Finished:
         self._cost_serial += 1
 
     def __len__(self) -> int:
-        return self._database.execute("SELECT count(*) FROM lines").fetchone()[0]
+        return self._database.execute(f"SELECT count(*) FROM lines WHERE {self._has_job()}").fetchone()[0]
 
     def entries(self) -> list[LineEntry]:
         columns = ", ".join([*LineEntry._fields[:-1], "result IS NOT NULL"])
-        entries, jobs = (
-            map(LineEntry._make, self._database.execute(f"SELECT {columns} FROM lines")),
-            self.jobs(),
-        )
-        return [entry for entry in entries if entry.job in jobs]
+        rows = self._database.execute(f"SELECT {columns} FROM lines WHERE {self._has_job()}")
+        return list(map(LineEntry._make, rows))
 
     def add(self, line: SpokenLine, job: int, position: Position | None) -> None:
         """It takes the place of any earlier line with its language, voice and number, or its position."""
@@ -210,13 +212,16 @@ class Finished:
         )
         self._database.execute(f"{verb} INTO lines VALUES ({', '.join('?' * len(values))})", values)
 
+    def _has_job(self) -> str:
+        return f"job IN ({', '.join(map(str, self.jobs()))})"
+
     def _next_serial(self, table: str) -> int:
         return self._database.execute(f"SELECT coalesce(max(serial), 0) + 1 FROM {table}").fetchone()[0]
 
     def _read_part(self, entry: LineEntry, kind: TypeAdapter[T], record: bytes) -> T:
         if value := _read(kind, record):
             return value
-        if self.is_writable:
+        if self._to_write:
             self.rearrange([entry])
         raise BesttakeError(
             f"{self.folder}: the store's record of line {entry.number} in {entry.voice} is damaged. "
