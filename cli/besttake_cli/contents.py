@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import typer
 from tqdm import tqdm
 
 from besttake.books.book import Book
@@ -40,3 +41,14 @@ def describe_book(book: Book, pauses: Pauses, show: Callable[[str], None]) -> No
         show(f'Left out: {omission} ({len(texts):,}, in {words}), such as "{printable(example)}".{way_in}')
     if not book.omissions:
         show("Nothing is left out.")
+
+
+def print_omissions(book: Book, json: bool) -> None:
+    for omission, texts in book.omissions.items():
+        if not json:
+            typer.echo(f"\n{omission[0].upper()}{omission[1:]}:")
+        for text in texts:
+            if json:
+                print_json({"left_out": omission, "text": text})
+            else:
+                typer.echo(f"  {printable(text)}")

@@ -78,6 +78,9 @@ def book(
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the chapters, what is left out, and the cost.")
     ] = False,
+    left_out: Annotated[
+        bool, Option("--left-out", help="With --dry-run, print all the text that is left out.")
+    ] = False,
     json: Json = False,
     stream: Stream = False,
 ) -> None:
@@ -87,7 +90,7 @@ def book(
     from besttake.estimates import estimate
     from besttake.job import load_job
     from besttake.plan import plan_job
-    from besttake_cli.contents import describe_book, print_chapters
+    from besttake_cli.contents import describe_book, print_chapters, print_omissions
     from besttake_cli.running import carry_out, make_sample
     from besttake_cli.summary import announce, describe, describe_cost
 
@@ -112,6 +115,8 @@ def book(
         commercial=commercial,
         strict=strict,
     )
+    if left_out and not dry_run:
+        raise InputError("--left-out is part of a dry run. Add --dry-run.")
     asked = load_job(job, flags)
     if not (asked.voices or dry_run):
         raise InputError("There is no narrator. Give --voice with a recording.")
@@ -135,3 +140,7 @@ def book(
     if costed:
         announce(costed, cost := estimate(costed))
         show(f"{describe(costed)}\n{describe_cost(cost)}")
+    if left_out:
+        print_omissions(read, json)
+    elif read.omissions:
+        show("--left-out lists all that is left out.")
