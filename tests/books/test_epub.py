@@ -112,6 +112,125 @@ def test_a_note_and_its_marker_are_left_out_and_counted(cli, text_of, marker, no
     assert "In 1847." in text_of(body, "--notes")
 
 
+@pytest.fixture
+def left_out(cli):
+    def read(path="mill.epub"):
+        rows = cli("book", path, "--dry-run", "--json", "--left-out").objects
+        return [(row["left_out"], row["text"]) for row in rows if "chapter" not in row]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("10<sup>-6</sup> or 10<sup>&minus;12</sup> or 10<sup>–<i>3</i></sup>", "10⁻⁶ or 10⁻¹² or 10⁻³"),
+        (
+            "2<sup>n</sup>, e<sup>ix</sup>, 2<sup><i>n</i>+1</sup>, 9<sup>0.5</sup>",
+            "2^n, e^ix, 2^(n+1), 9^0.5",
+        ),
+        (
+            "2<sup>nd</sup>, 2<sup>e</sup>, M<sup>me</sup>, n<sup>o</sup>, XX<sup>e</sup>",
+            "2nd, 2e, Mme, no, XXe",
+        ),
+        ('10<span class="superscript">6</span>, 2<span style="vertical-align: super">8</span>', "10⁶, 2⁸"),
+        ("x<sub>i</sub>, H<sub>2</sub>O, 101<sub>2</sub>, log<sub>2</sub>8", "x_i, H2O, 101_2, log_2 8"),
+        ("3<sup>1</sup>/<sub>2</sub> cups", "3 1/2 cups"),
+        ("ten metres<sup>2</sup> of it", "ten metres² of it"),
+        (
+            "In 1847<sup>1</sup> he ran miles<sup>2</sup>, as shown<sup>3,5</sup>.",
+            "In 1847 he ran miles, as shown.",
+        ),
+        ('So.<sup><a href="#a">1</a>, <a href="#b">2</a></sup> Yes.', "So. Yes."),
+    ],
+)
+def test_raised_and_lowered_text_keeps_its_meaning(text_of, written, text):
+    assert text_of(f"<p>{written}</p>") == text
+
+
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("<math><mfrac><mn>3</mn><mn>4</mn></mfrac></math>", "3/4"),
+        ("<m:math><m:msup><m:mn>2</m:mn> <m:mn>8</m:mn></m:msup></m:math>", "2^8"),
+        ("<math><mn>2</mn><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "2 1/2"),
+        ("2<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "2 1/2"),
+        ("<math><msup><mn>10</mn><mrow><mo>−</mo><mn>6</mn></mrow></msup></math>", "10^-6"),
+        ("<math><msqrt><mn>2</mn></msqrt><mo>&lt;</mo><msub><mi>𝑥</mi><mi>i</mi></msub></math>", "√2 < x_i"),
+        ("<math><mfrac><mrow><mi>a</mi><mo>-</mo><mn>1</mn></mrow><mn>2</mn></mfrac></math>", "(a − 1)/2"),
+        ("<math><semantics><mn>5</mn><annotation-xml><cn>5</cn></annotation-xml></semantics></math>", "5"),
+        ('<math alttext="a unit matrix"><mtable><mtr><mtd>1</mtd></mtr></mtable></math>', "a unit matrix"),
+    ],
+)
+def test_mathml_is_read_by_its_structure(text_of, written, text):
+    assert text_of(f"<p>It is {written} now.</p>") == f"It is {text} now."
+
+
+FALLBACK, PICTURE_PAGE = "fallbacks for other content", "pages that are only a picture, or blank"
+
+
+@pytest.mark.parametrize(
+    ("written", "text", "omission"),
+    [
+        ('<p class="caption">A mill.</p>', "", ("captions", "A mill.")),
+        ('<div class="imageCaption"><p>A</p><p>mill.</p></div>', "", ("captions", "A mill.")),
+        ('<figure><img src="a"/><figcaption>A mill.</figcaption></figure>', "", ("captions", "A mill.")),
+        ("<figure><blockquote>Go.</blockquote><figcaption>Ann</figcaption></figure>", "Go.\nAnn\n", None),
+        ('<p class="caption">Chapter 2</p><p class="has-caption">Go.</p>', "Chapter 2\nGo.\n", None),
+        ('<p><img src="a" alt="A mill"/></p>', "", ("pictures' descriptions", "A mill")),
+        ("<svg><desc>A mill</desc></svg>", "", ("pictures' descriptions", "A mill")),
+        ("<canvas><p>No canvas.</p></canvas>", "", (FALLBACK, "No canvas.")),
+        ("<video>No video.</video>", "", (FALLBACK, "No video.")),
+        ('<object data="a.svg">No plug-in.</object>', "", (FALLBACK, "No plug-in.")),
+        ("<switch><p>One.</p><p>Other.</p></switch>", "One.\n", (FALLBACK, "Other.")),
+        ("<switch><case>C H</case><default><p>Gas.</p></default></switch>", "Gas.\n", (FALLBACK, "C H")),
+        (
+            "<epub:switch><epub:case><math><mn>2</mn></math></epub:case>"
+            "<epub:default>Two</epub:default></epub:switch>",
+            "2\n",
+            (FALLBACK, "Two"),
+        ),
+        (
+            "<svg><switch><foreignObject><p>One.</p></foreignObject><text>Other.</text></switch></svg>",
+            "One.\n",
+            (FALLBACK, "Other."),
+        ),
+        ("<p>Pay <del>ten</del> <ins>five</ins>.</p>", "Pay five.\n", ("struck-out passages", "ten")),
+        ('<p style="text-decoration: line-through">No.</p>', "", ("struck-out passages", "No.")),
+        ("<p><ruby>Go<rp>(</rp><rt>goh</rt><rp>)</rp></ruby>.</p>", "Go.\n", ("ruby readings", "goh")),
+        (
+            '<math><mfrac linethickness="0"><mn>5</mn><mn>2</mn></mfrac></math>',
+            "",
+            ("formulas that cannot be said", "5 2"),
+        ),
+    ],
+)
+def test_what_would_mislead_is_left_out_and_listed(text_of, left_out, written, text, omission):
+    assert text_of(f"<p>It sank.</p>{written}<p>We swam.</p>") == f"It sank.\n{text}We swam."
+    assert left_out() == ([omission] if omission else [])
+
+
+def test_pages_that_are_pictures_or_outside_the_spine_are_listed(left_out):
+    pages = {
+        "a.xhtml": "<p>One.</p>",
+        "b.xhtml": '<img src="art.png"/>',
+        "c.xhtml": '<svg><image href="art.png"/></svg>',
+        "d.xhtml": "<p>Stray.</p>",
+    }
+    assert left_out(write_epub(pages, spine=["a.xhtml", "b.xhtml", "c.xhtml", "art"])) == [
+        *((PICTURE_PAGE, f"OPS/{name}") for name in ("b.xhtml", "c.xhtml", "art.png")),
+        ("passages outside the reading order", "Stray."),
+    ]
+
+
+def test_all_that_is_left_out_is_printed_only_when_asked_for(cli):
+    note = "A long note. " * 20 + "Its end."
+    book = write_epub({"a.xhtml": f'<p>One.</p><p class="footnote">First.</p><p class="footnote">{note}</p>'})
+    assert f"Notes:\n  First.\n  {note}\n" in cli("book", book, "--dry-run", "--left-out").out
+    assert "Its end." not in cli("book", book, "--dry-run").out
+    cli("book", book, "--left-out").assert_refused("--dry-run")
+
+
 @pytest.mark.parametrize(
     ("body", "text"),
     [
@@ -189,6 +308,31 @@ def test_a_contents_page_of_only_cover_and_start_gives_way_to_the_headings(chapt
     assert [title for title, _ in chapters(book)] == ["Chapter 1", "Chapter 2"]
 
 
+@pytest.mark.parametrize("start", ["Commencer la lecture", "开始阅读"])
+@pytest.mark.parametrize(
+    ("front", "titles"),
+    [([], ["The Mill"]), ([("Page de titre", "t.xhtml")], ["Page de titre"])],
+)
+@pytest.mark.parametrize(
+    ("tag", "headings"), [("h2", ["La pluie", "Le gué"]), ("p", ["I", "II"]), ("h1", ["雨"])]
+)
+def test_an_entry_that_only_says_start_gives_way_in_any_language(
+    chapters, start, front, titles, tag, headings
+):
+    story = "".join(f"<{tag}>{each}</{tag}><p>It rained all day.</p>" for each in headings)
+    book = write_epub({"t.xhtml": "<p>By Anon.</p>", "a.xhtml": story}, [*front, (start, "a.xhtml")])
+    assert [title for title, _ in chapters(book)] == titles + headings
+
+
+@pytest.mark.parametrize("title", ["The Ford", "Chapter 2"])
+def test_a_long_chapter_is_not_parted_at_its_subheadings(chapters, title):
+    long = "<h1>The Ford</h1><h2>Dawn</h2><p>It rained.</p><h2>Dusk</h2><p>It rose.</p>"
+    book = write_epub(
+        {"a.xhtml": "<p>One.</p>", "b.xhtml": long}, [("Preface", "a.xhtml"), (title, "b.xhtml")]
+    )
+    assert [each for each, _ in chapters(book)] == ["Preface", title]
+
+
 def test_an_unpacked_book_reads_the_same(chapters):
     zipfile.ZipFile(write_epub({"a.xhtml": "<p>One.</p>"})).extractall("folder.epub")
     assert chapters("folder.epub") == chapters("mill.epub")
@@ -262,8 +406,8 @@ def test_a_range_that_the_book_lacks_is_refused(cli, ranges):
         ("moby-dick", 140, "Chapter 1. Loomings.\nCall me Ishmael.", "Brief Contents"),
         ("wasteland", 6, "into the Hofgarten, And drank coffee", "Weston"),
         ("sous-le-vent", 2, "où les fruits seraient gros et juteux, où le vent serait chaud", "ps00"),
-        ("regime-anticancer-arabic", 1, "ما هو السرطان؟", "لمزيد من المعلومات"),
-        ("alice-epub2", 15, "Alice was beginning to get very tired", "Gutenberg"),
+        ("regime-anticancer-arabic", 7, "ما هو السرطان؟", "لمزيد من المعلومات"),
+        ("alice-epub2", 14, "Alice was beginning to get very tired", "Gutenberg"),
     ],
 )
 def test_real_books(chapters, real_speech, name, count, present, absent):

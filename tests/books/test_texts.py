@@ -6,6 +6,7 @@ import pytest
 
 from besttake.books.book import Break
 from besttake.books.reading import read_book
+from besttake.errors import InputError
 from besttake.job import load_job
 from tests.books.epubs import picture
 
@@ -179,6 +180,114 @@ def test_markdown_chapters(read, text, titles):
 )
 def test_markdown_loses_no_text_that_only_looks_like_markup(read, text, read_as):
     assert "\n".join(chapter.text for chapter in read(text, "book.md").chapters) == read_as
+
+
+def whole(book):
+    return "\n".join(chapter.text for chapter in book.chapters)
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [
+        (
+            "[Tom]: Yes/no\n\n[Ann]: Wait...what?\n\n[Tom] left.",
+            "[Tom]: Yes/no\n[Ann]: Wait...what?\n[Tom] left.",
+        ),
+        (
+            "> [Tom]: Hello\n\n- [Ann]: <sigh>\n\n[Bo]: #winning",
+            "[Tom]: Hello\n[Ann]: <sigh>\n[Bo]: #winning",
+        ),
+        ("[Tom](laughing) No.", "[Tom](laughing) No."),
+        ("1984. Rain.\n\n1990. Sun.\n\n1990. Fog.\n\n2001.", "1984. Rain.\n1990. Sun.\n1990. Fog.\n2001."),
+        ("3. Three.\n2. Two.\n1. One.", "3. Three.\n2. Two.\n1. One."),
+        ("".join(f"{'  ' * n}- Item.\n" for n in range(30)) + "\nEnd.", "Item.\n" * 30 + "End."),
+        (">" * 40 + " Deep.\n\nEnd.", "Deep.\nEnd."),
+        ("| Ship |\n| --- |\n| Ann | 90 |", "Ship\nAnn, 90"),
+        ("Rain.\n\n~~~ The End ~~~\n\n*Yes.*", "Rain.\nThe End\nYes."),
+        ("::: tip Mind the gap\nGo.\n:::", "Mind the gap Go."),
+        ("It is $a*b*c$, for $5 or *only* $6.", "It is $a*b*c$, for $5 or only $6."),
+        (
+            "[Rest a while](#a)\n\n[Drink water](#b)\n\n[Call Ann.](#c)",
+            "Rest a while\nDrink water\nCall Ann.",
+        ),
+        ("[向左走](#a)\n\n[向右走](#b)\n\n[等一等](#c)", "向左走\n向右走\n等一等"),
+    ],
+)
+def test_markdown_is_read_as_it_was_written(read, text, read_as):
+    book = read(text, "book.md")
+    assert (whole(book), book.omissions) == (read_as, {})
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as", "left_out"),
+    [
+        ("Pay ~~ten~~ five.", "Pay five.", ["ten"]),
+        ("Go. <!-- Or stay? -->\n\n[//]: # (Mend this)", "Go.", ["[//]: # (Mend this)", "Or stay?"]),
+        ("See [it][a] or [b].\n\n[a]: x\n[b]: /y", "See it or b.", ["[a]: x", "[b]: /y"]),
+        ("Go.\n\n[^a]: Unused.", "Go.", ["Unused."]),
+        ("Go.[^a]\n\n[^a]: First.\n\n[^a]: Second.", "Go.", ["[1]", "First.", "1. Second."]),
+        ("---\ntitle: A\ndedication: For Ann\n---\nGo.", "Go.", ["dedication: For Ann"]),
+        (
+            "- [雨](#a)\n- [The old mill](#b)\n- [A ford](#c)\n\n# 雨\n\n# The old mill\n\n# A ford",
+            "雨\nThe old mill\nA ford",
+            ["雨", "The old mill", "A ford"],
+        ),
+    ],
+)
+def test_what_markdown_does_not_read_is_listed(read, text, read_as, left_out):
+    book = read(text, "book.md")
+    assert (whole(book), [each for texts in book.omissions.values() for each in texts]) == (read_as, left_out)
+
+
+def test_markdown_that_nests_too_deep_is_refused_at_its_row(read):
+    with pytest.raises(InputError, match=r"book.md:3: .* nest too deep"):
+        read("Go.\n\n" + ">" * 150 + " Deep.\n\nEnd.", "book.md")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "He set a[0] to x[1] and rolled [20] on the die.\n[20] was a critical hit.",
+        "He rolled [1] on the die.\n[1] was a miss.",
+        "He rolled [20] on the die.\n[20] Dragons fell.",
+        "Take items[1], grid[2][3] and f(x)[0].",
+    ],
+)
+def test_a_number_in_brackets_is_read_unless_it_marks_a_note(read, text):
+    assert whole(read(text)) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "read_as"),
+    [
+        ("The mill[1] sank, as x[1] did.\n\n[1] In 1847.", "The mill sank, as x[1] did."),
+        ("As shown [1] and denied [2].\n\n[1] Vale.\n\n[2] Ibid.", "As shown and denied."),
+        ("The mill[7] sank. [Footnote 7: In 1847.]", "The mill sank."),
+        ("It sank.[3][4] We swam[5] home.", "It sank. We swam home."),
+        ("他走了[1]。\n\n[1]在1847年。", "他走了。"),
+    ],
+)
+def test_a_marker_is_known_by_its_note_or_its_place(read, text, read_as):
+    assert whole(read(text)) == read_as
+
+
+START = "*** START OF THIS PROJECT GUTENBERG EBOOK THE MILL ***"
+
+
+@pytest.mark.parametrize(
+    ("head", "credits"),
+    [
+        (START, ["Produced by Ann Vale"]),
+        (START, ["Transcribed from the 1901 edition by Ann Vale.", "HTML version by Bo."]),
+        ("The licence.\n\n*END*THE SMALL PRINT! FOR PUBLIC DOMAIN ETEXTS*END*", ["Scanned by Ann Vale."]),
+        ("", ["E-text prepared by Ann Vale"]),
+        ("", ["Produced by Ann and the Online Distributed Proofreading Team"]),
+    ],
+)
+def test_producers_credits_are_left_out_but_a_plays_are_read(read, head, credits):
+    story = ["The Mill", "Produced by Bo at the Lyceum.", "It sank."]
+    book = read("\n\n".join([head, *credits, *story]))
+    assert (whole(book), book.omissions["producers' credits"]) == ("\n".join(story), credits)
 
 
 def test_a_lone_top_heading_is_the_title(read):

@@ -11,7 +11,7 @@ import regex
 
 from besttake.books.book import Break, Chapter
 from besttake.books.draft import Block, Kind
-from besttake.books.headings import CHAPTER, PART, named_level
+from besttake.books.headings import BARE_NUMBER, CHAPTER, PART, named_level
 from besttake.books.wrapping import ends_sentence, run_on
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import load_language
@@ -74,39 +74,86 @@ def _is_parted(before: str, after: str) -> bool:
 
 
 def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    levels = 0 if _is_well_listed(blocks) else _chapter_levels(_with_headings(blocks))
+    start = _mere_start(blocks)
+    is_listed = start is None and any(block.kind is Kind.CHAPTER for block in blocks)
+    levels = 0 if is_listed else _chapter_levels(_with_headings(blocks, is_numbered=start is not None))
     sections: list[tuple[str, list[Block]]] = [("", [])]
     for at, block in enumerate(blocks):
         current = sections[-1][1]
-        if block.kind is Kind.CHAPTER and not levels:
+        if block.kind is Kind.CHAPTER:
             # An entry may lead to the first paragraph, and so to just after its own heading.
             is_late = (
                 len(current) > 1 and current[-1].kind is Kind.HEADING and current[-2].kind is not Kind.HEADING
             )
             is_late &= [each.kind for each in blocks[at + 1 : at + 2]] == [Kind.PARAGRAPH]
-            sections.append((block.text, [current.pop()] if is_late else []))
+            opening = [current.pop()] if is_late else []
+            if at != start:
+                sections.append((block.text, opening))
+            elif first := next((each for each in (*opening, *blocks[at + 1 : at + 2]) if each.level), None):
+                sections.append((first.text, opening))
+            elif current and not levels:
+                sections.append(("", opening))
         elif block.kind is Kind.HEADING and block.level <= levels:
             sections.append((block.text, [block]))
-        elif block.kind is not Kind.CHAPTER:
+        else:
             current.append(block)
     return sections
 
 
-def _is_well_listed(blocks: Sequence[Block]) -> bool:
-    """A converter's contents page may have only "Start", or that and "Cover", for a book of many chapters."""
-    followers = [after for block, after in pairwise(blocks) if block.kind is Kind.CHAPTER]
-    if sum(after.kind is not Kind.CHAPTER for after in followers) > 1:
-        return True
+def _mere_start(blocks: Sequence[Block]) -> int | None:
+    """The index of an entry such as "Start", which a converter gives for all of a book's chapters.
+
+    It is known in any language by holding most of the text, under a title that the text does not have.
+    """
+    starts = [at for at, block in enumerate(blocks) if block.kind is Kind.CHAPTER]
+    held = {start: blocks[start + 1 : end] for start, end in pairwise([*starts, len(blocks)])}
+    sizes = {start: sum(len(block.text) for block in section) for start, section in held.items()}
+    start = max(sizes, key=sizes.__getitem__, default=None)
+    if start is None or sizes[start] <= sum(sizes.values()) / 2:
+        return None
+    title, section = blocks[start].text, held[start]
+    is_alone = sizes[start] == sum(sizes.values())
+    headings = [
+        block
+        for block in section
+        if block.level or named_level(block.text) or BARE_NUMBER.fullmatch(block.text)
+    ]
+    if len(starts) == 1 and len(headings) > 1:
+        return start
+    if sum(named_level(block.text) == CHAPTER for block in headings) > 1 and (
+        is_alone or not named_level(title)
+    ):
+        return start
+    own, *openings = (
+        set(regex.findall(r"\w+", block.text.casefold()))
+        for block in (blocks[start], section[0], *headings[:2])
+    )
+    is_in_text = any(
+        each and (each <= own or own <= each) for each in openings if len(each) <= 2 * len(own) + 4
+    )
+    is_numbered = named_level(title) or BARE_NUMBER.fullmatch(title) or any(map(str.isdigit, title))
     return (
-        len(followers) > 1 and sum(named_level(block.text) == CHAPTER for block in blocks if block.level) < 2
+        start
+        if (is_alone or len(headings) > 1 or section[0].level) and not (is_in_text or is_numbered)
+        else None
     )
 
 
-def _with_headings(blocks: Sequence[Block]) -> Sequence[Block]:
-    """A book with hardly any has them only in bold, or in a style."""
-    for block in blocks if sum(block.kind is Kind.HEADING for block in blocks) < 2 else ():
-        if block.is_read and (level := named_level(block.text)):
+def _with_headings(blocks: Sequence[Block], is_numbered: bool) -> Sequence[Block]:
+    """A book with hardly any has them only in bold, or in a style.
+
+    With `is_numbered`, numbers that stand alone and count up from 1 are headings too.
+    """
+    if sum(block.kind is Kind.HEADING for block in blocks) > 1:
+        return blocks
+    count = 0
+    for block in (block for block in blocks if block.is_read):
+        if level := named_level(block.text):
             block.kind, block.level = Kind.HEADING, level
+        elif is_numbered and BARE_NUMBER.fullmatch(block.text):
+            number = block.text.rstrip(".")
+            if (int(number) if number.isdigit() else roman_value(number)) == count + 1:
+                block.kind, block.level, count = Kind.HEADING, CHAPTER, count + 1
     return blocks
 
 
@@ -115,7 +162,7 @@ def _chapter_levels(blocks: Sequence[Block]) -> int:
     headings = [block for block in blocks if block.kind is Kind.HEADING]
     counts = Counter(block.level for block in headings)
     if not (recurring := sorted(level for level, count in counts.items() if count > 1)):
-        return 0 if any(block.kind is Kind.CHAPTER for block in blocks) else max(counts, default=0)
+        return max(counts, default=0)
     for level in recurring:
         if (
             sum(named_level(block.text) == CHAPTER for block in headings if block.level == level)

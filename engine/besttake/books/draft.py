@@ -21,8 +21,22 @@ class Omission(StrEnum):
     CONTENTS = "contents and index entries"
     HIDDEN = "hidden passages"
     PICTURE = "pictures' placeholders"
+    DESCRIPTION = "pictures' descriptions"
+    CAPTION = "captions"
+    PICTURE_PAGE = "pages that are only a picture, or blank"
+    STRUCK = "struck-out passages"
+    FORMULA = "formulas that cannot be said"
+    FALLBACK = "fallbacks for other content"
+    RUBY = "ruby readings"
+    COMMENT = "comments"
+    DEFINITION = "links' definitions"
+    FRONT_MATTER = "unused fields of front matter"
     NOT_LINEAR = "passages outside the reading order"
     LICENCE = "passages of Project Gutenberg's header and licence"
+    CREDITS = "producers' credits"
+
+
+OF_PICTURES = frozenset((Omission.DESCRIPTION, Omission.CAPTION, Omission.PICTURE_PAGE))
 
 
 @dataclass

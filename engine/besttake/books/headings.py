@@ -4,6 +4,7 @@ import regex
 
 PART, CHAPTER, SECTION = 1, 2, 3
 LONGEST = 80
+BARE_NUMBER = regex.compile(r"\d{1,4}|[IVXLC]{1,8}\.?|\d{1,3}\.")
 
 _NUMBER = (
     r"(?:\d+|[IVXLC]+|(?i:the )?(?i:(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|"

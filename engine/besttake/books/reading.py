@@ -45,8 +45,10 @@ def read_book(job: Job) -> Book:
     is_titled = len(tops) == 1 and tops[0] is read[0] and not named_level(tops[0].text)
     title = asked.title or draft.title or (tops[0].text if is_titled else name)
     if not (chapters := make_chapters(draft.blocks, title, path, language, read_lexicon(job.lexicon))):
+        left_out = f" (left out: {'; '.join(omissions)})" if omissions else ""
         raise InputError(
-            f"{path}: there is no text to read in it. If its pages are pictures, they need OCR first."
+            f"{path}: there is no text to read in it{left_out}. "
+            "If its pages are pictures, they need OCR first."
         )
     author = asked.author or ", ".join(draft.authors)
     cover, cover_remark = make_cover(asked.cover, draft.cover, title, author)

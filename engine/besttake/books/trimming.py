@@ -5,7 +5,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.draft import Block, Kind, Omission
+from besttake.books.draft import OF_PICTURES, Block, Kind, Omission
+from besttake.books.headings import named_level
 
 _CONTENTS = regex.compile(
     r"(?i)((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"
@@ -14,16 +15,29 @@ _CONTENTS = regex.compile(
 _NOTES = regex.compile(r"(?i)\W*(foot ?|end ?)?notes\W*")
 _LED_TO_A_PAGE = regex.compile(r"(?r)(?:(?:\. ?){5}|…{2})\s*\d+$")
 _PROSE = regex.compile(r"""(?r)(?:\p{Ll}[.!?…]|[.!?…,—]["”’»]|[。！？])$""")
-_GUTENBERG_HEAD = regex.compile(r"(?i)\W*the project gutenberg e(book|text)")
+_GUTENBERG_HEAD = regex.compile(r"(?i)\W*(the )?project gutenberg('s)? e-?(book|text)")
 _GUTENBERG_START = regex.compile(r"(?i)\*\*\* ?start of (the|this) project gutenberg")
+_SMALL_PRINT_END = regex.compile(r"(?is)(.*\s)?\*end\W{1,3}the small print")
 _GUTENBERG_END = regex.compile(r"(?i)(\*\*\* ?)?end of (the |this )?project gutenberg")
-_LONGEST_HEAD, _LONGEST_LICENCE = 5_000, 40_000  # Characters. More than this is a book, and not its wrapping.
+_CREDIT = regex.compile(
+    r"(?i)\W*((this \w+ was )?(produced|prepared|transcribed|scanned|digiti[sz]ed|proofread|typed|html)\b"
+    r".{0,80}?\b(by|from)\b|credits?:|(produit|produziert|producido) (par|von|por)\b|updated editions will)"
+)
+_SURE_CREDIT = regex.compile(
+    r"(?is).*(distributed\s+proofread|pgdp\.net|\be-?text\s+(was\s+)?(prepared|produced|scanned|created)|"
+    r"project\s+gutenberg\s+also\s+has|images\s+(of\s+the\s+original\s+pages|generously\s+made))"
+)
+# In characters. More than this is a book, and not its wrapping.
+_LONGEST_HEAD, _LONGEST_LICENCE, _LONGEST_CREDIT = 5_000, 40_000, 700
+_CREDITS_WITHIN = 8  # Blocks.
 _LONGEST_ENTRY = 120
 
 
 def trim(blocks: Sequence[Block]) -> None:
+    # A picture between two entries does not end a contents page.
+    blocks = [block for block in blocks if block.omission not in (*OF_PICTURES, Omission.RUBY)]
     _leave_out_gutenberg([block for block in blocks if block.is_read])
-    _leave_out_links([block for block in blocks if block.is_read])
+    _leave_out_links(blocks)
     for block in blocks:
         if block.is_read and all(map(_LED_TO_A_PAGE.search, block.text.split("\n"))):
             block.omission = Omission.CONTENTS
@@ -45,18 +59,53 @@ def _leave_out_gutenberg(blocks: Sequence[Block]) -> None:
 
     if (start := first(_GUTENBERG_START)) is not None:
         leave_out(blocks[first(_GUTENBERG_HEAD) or 0 : start + 1], _LONGEST_HEAD)
+    elif (start := first(_SMALL_PRINT_END)) is not None and not any(
+        named_level(block.text) for block in blocks[:start]
+    ):
+        leave_out(blocks[: start + 1], _LONGEST_LICENCE)  # The oldest texts have their licence first.
+    else:
+        start = None
     if (end := first(_GUTENBERG_END)) is not None:
         leave_out(blocks[end:], _LONGEST_LICENCE)
+    opening = blocks[0 if start is None else start + 1 :][:_CREDITS_WITHIN]
+    _leave_out_credits(opening, is_gutenberg=(start, end) != (None, None))
+
+
+def _leave_out_credits(opening: Sequence[Block], is_gutenberg: bool) -> None:
+    """A play is also "produced by" someone, so those words count only before the book's own first words."""
+    is_before_book = is_gutenberg
+    for block in (block for block in opening if block.is_read):
+        text = " ".join(block.text.split())
+        is_before_book = len(text) <= _LONGEST_CREDIT and bool(
+            _SURE_CREDIT.match(text) or (is_before_book and _CREDIT.match(text))
+        )
+        if is_before_book:
+            block.omission = Omission.CREDITS
 
 
 def _leave_out_links(blocks: Sequence[Block]) -> None:
-    """A run of links into the book is a contents page, whatever it is called. It ends with its file."""
+    """A run of links that are titles is a contents page, whatever it is called. It ends with its file."""
+    read = [block for block in blocks if block.is_read]
+    if not any(block.is_link for block in read):
+        return
+    titles = {
+        name
+        for block in blocks
+        if block.kind is not Kind.PARAGRAPH or (not block.is_link and _is_title(block.text))
+        for name in _names(block.text)
+    }
+
+    def is_entry(row: str) -> bool:
+        return bool(_names(row) & titles or named_level(row) or (_is_title(row) and _is_title_case(row)))
+
     is_headed = False
-    for (is_link, _), group in groupby(blocks, lambda block: (block.is_link and not block.level, block.file)):
+    for (is_link, _), group in groupby(read, lambda block: (block.is_link and not block.level, block.file)):
         run = list(group)
-        if is_link and (is_headed or sum(1 + block.text.count("\n") for block in run) >= 3):
+        rows = [row for block in run for row in block.text.split("\n")]
+        if is_link and (is_headed or (len(rows) >= 3 and sum(map(is_entry, rows)) > len(rows) / 2)):
             for block in run:
-                block.omission = Omission.CONTENTS
+                if is_headed or is_entry(block.text.partition("\n")[0]) or not _PROSE.search(block.text):
+                    block.omission = Omission.CONTENTS
         is_headed = bool(_CONTENTS.fullmatch(run[-1].text))
 
 
@@ -89,6 +138,14 @@ def _leave_out_listed(blocks: Sequence[Block]) -> None:
 
 def _is_title(row: str) -> bool:
     return len(row) <= _LONGEST_ENTRY and not _PROSE.search(row)
+
+
+def _is_title_case(row: str) -> bool:
+    """Or only numbers, or a word and its pages as an index has them."""
+    words = regex.findall(r"\p{L}[\p{L}'’]*", row)
+    if not words or regex.search(r", \d+$", row):
+        return True
+    return words[-1][0].isupper() and all(word[0].isupper() or len(word) < 4 for word in words)
 
 
 def _names(row: str) -> set[tuple[str, ...]]:

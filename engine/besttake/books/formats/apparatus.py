@@ -35,6 +35,10 @@ _BRACKETS = "[](){}〔〕【】（）"
 _MARKER = regex.compile(
     r"[\[({〔【（]?(?P<sign>注?\d{1,4}|[*†‡§]{1,4}|[①-⑳]|[a-zA-Z]|[ivx]{2,5})[\])}〕】）]?"
 )
+_CITATIONS = regex.compile(r"\[?\d{1,3}(?:\s?[,–-]\s?\d{1,3})+\]?")
+_AFTER_PROSE = regex.compile(r"""(?:\p{L}{4}|[.,;:!?”’"。，；：！？])\s?$""")
+_AFTER_UNIT = regex.compile(r"(?i)(?:m[eè]t(?:re|er|ro)|foot|feet|inche?|yard|mile|second|米)s?$")
+_AFTER_YEAR = regex.compile(r"(?<![\d.,])(?:1\d|20)\d\d$")
 _HIDDEN = regex.compile(r"(?i)display\s*:\s*none")
 _LONGEST_SIGN = 24
 _DEEPEST_SIGN, _LARGEST_NOTE = 20, 30  # In tags and pieces of text.
@@ -46,6 +50,8 @@ class Apparatus:
 
     notes: dict[Target, str] = field(default_factory=dict)
     """What the markers met so far lead to, and each one's sign."""
+    last_number: int = 0
+    """Of the last marker that is only a raised number."""
 
     def omission(
         self, tag: Tag, before: str, file: str, resolve: Callable[[str], Target | None]
@@ -82,18 +88,33 @@ class Apparatus:
     def _is_marker(self, tag: Tag, before: str, resolve: Callable[[str], Target | None]) -> bool:
         if tag.name not in ("a", "sup") or not before.strip("[( \n"):
             return False
-        if not (match := _MARKER.fullmatch(_short_text(tag))):
+        text = _short_text(tag)
+        if tag.name == "sup" and _CITATIONS.fullmatch(text) and not tag.find("a"):
+            return bool(_AFTER_PROSE.search(before))
+        if not (match := _MARKER.fullmatch(text)):
             return False
         link = tag if tag.name == "a" else tag.find("a")
         target = resolve(str(link.get("href", ""))) if isinstance(link, Tag) else None
         if not (target and target[1]):
-            # A power follows a number or a short symbol, and an ordinal's ending is made of letters.
-            is_after_prose = regex.search(r"(?:\p{L}{4}|[.,;:!?”’\"])\s?$", before)
-            return tag.name == "sup" and not match["sign"].isalpha() and bool(is_after_prose)
+            return tag.name == "sup" and self._is_unlinked_marker(match["sign"], before)
         # In "see chapter 7" and "see (2)", the link stands as a word.
         is_set_apart = not (before[-1].isspace() and regex.fullmatch(r"\(?[0-9a-zA-Z]+\)?", match[0]))
-        if is_marker := bool(is_set_apart or tag.name == "sup" or tag.find("sup")):
+        is_raised = tag.name == "sup" or tag.find("sup") or (tag.parent and tag.parent.name == "sup")
+        if is_marker := bool(is_set_apart or is_raised):
             self._expect(target, tag)
+        return is_marker
+
+    def _is_unlinked_marker(self, sign: str, before: str) -> bool:
+        """A power follows a number, a short symbol or a unit, and an ordinal's ending is made of letters."""
+        if not sign.isdecimal():
+            return not sign.isalpha() and bool(_AFTER_PROSE.search(before))
+        # Markers count up, which settles the cases that could be either.
+        is_in_turn = int(sign) == self.last_number + 1
+        if _AFTER_YEAR.search(before) or (sign in ("2", "3") and _AFTER_UNIT.search(before)):
+            is_marker = is_in_turn
+        else:
+            is_marker = bool(_AFTER_PROSE.search(before))
+        self.last_number = int(sign) if is_marker else self.last_number
         return is_marker
 
     def _expect(self, target: Target, marker: Tag) -> None:

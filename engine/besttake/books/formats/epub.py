@@ -1,16 +1,17 @@
 """Read an EPUB 2 or 3: its pages in the spine's order, parted where its contents page says."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bs4 import Tag
 
-from besttake.books.draft import Block, Draft, Kind, Omission
+from besttake.books.draft import OF_PICTURES, Block, Draft, Kind, Omission
 from besttake.books.formats.apparatus import Apparatus, Target, anchors, words
 from besttake.books.formats.container import Container, open_container
+from besttake.books.formats.maths import local_name
 from besttake.books.formats.pages import PageReader, parse, resolve
 from besttake.errors import InputError
 
@@ -20,6 +21,10 @@ class _Item:
     file: str
     media_type: str
     properties: list[str]
+
+    @property
+    def is_bitmap(self) -> bool:
+        return self.media_type.startswith("image/") and "svg" not in self.media_type
 
 
 def read_epub(path: Path) -> Draft:
@@ -47,15 +52,15 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
                 f"{container.path}: its spine lists {reference.get('idref')!r}, which it lacks. "
                 "Export the book again."
             )
-        if not item.media_type.startswith("image/") or "svg" in item.media_type:
-            spine.setdefault(container.true_name(item.file), reference.get("linear") != "no")
-    container.check_unlocked(spine)
+        spine.setdefault(container.true_name(item.file), reference.get("linear") != "no")
+    pictures = {container.true_name(item.file) for item in items.values() if item.is_bitmap}
+    container.check_unlocked(spine.keys() - pictures)
     entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for (file, fragment), title in _contents(container, items):
         entries[container.true_name(file)].append((fragment, title))
     apparatus = Apparatus()
     for file, is_linear in spine.items():
-        page = container.page(file)
+        page = parse("", file) if file in pictures else container.page(file)
         present = {each for tag in page.find_all() for each in anchors(tag)}
         titles: dict[str, str] = {}
         for fragment, title in entries[file]:
@@ -65,7 +70,25 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
         if "" in titles:
             yield Block(Kind.CHAPTER, titles.pop(""))
         omission = None if is_linear or entries[file] else Omission.NOT_LINEAR
-        yield from PageReader(file, titles, apparatus).read(page, omission)
+        blocks = PageReader(file, titles, apparatus).read(page, omission)
+        texts = (block for block in blocks if block.kind is not Kind.CHAPTER and block.text)
+        if all(block.omission in (*OF_PICTURES, Omission.PAGE_NUMBER) for block in texts):
+            yield Block(Kind.PARAGRAPH, file, omission=Omission.PICTURE_PAGE)
+        yield from blocks
+    yield from _outside_spine(container, items, spine)
+
+
+def _outside_spine(container: Container, items: dict[str, _Item], spine: Collection[str]) -> Iterator[Block]:
+    for item in items.values():
+        if (
+            "html" in item.media_type
+            and "nav" not in item.properties
+            and container.true_name(item.file) not in spine
+        ):
+            with suppress(InputError):  # The book is whole without a page that nothing shows.
+                yield from PageReader(item.file, {}, Apparatus()).read(
+                    container.page(item.file), Omission.NOT_LINEAR
+                )
 
 
 def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Target, str]]:
@@ -117,7 +140,7 @@ def _cover(container: Container, package: Tag, items: dict[str, _Item]) -> bytes
 
 def _named(tag: Tag, name: str, most: int | None = None) -> list[Tag]:
     """Whatever their namespace's prefix."""
-    return list(tag.find_all(lambda each: each.name.rpartition(":")[2] == name, limit=most))
+    return list(tag.find_all(lambda each: local_name(each) == name, limit=most))
 
 
 def _text(tag: Tag) -> str:

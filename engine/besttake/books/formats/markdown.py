@@ -1,58 +1,54 @@
 """Read Markdown by way of the HTML that it stands for."""
 
-import html
-from collections.abc import Sequence
 from pathlib import Path
 
 import regex
 import yaml
 from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from besttake.books.draft import Draft
+from besttake.books.draft import Block, Draft, Kind, Omission
 from besttake.books.formats.apparatus import Apparatus
+from besttake.books.formats.commonmark import render
 from besttake.books.formats.pages import PageReader, parse
 from besttake.errors import InputError
 
-_TAG = regex.compile(
-    r"</?(a|abbr|aside|b|blockquote|br|center|cite|code|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]|"
-    r"hr|i|img|ins|kbd|li|mark|ol|p|pre|q|rp|rt|ruby|s|section|small|span|strong|sub|summary|sup|table|tbody|td|"
-    r"""th|thead|tr|u|ul)(\s+[\w:-]+=("[^"]*"|'[^']*'|\S+))*\s*/?>"""
-)
+_COMMENT = regex.compile(r"(?s)<!--(.*?)-->")
 _MENDS = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?s)<!--.*?-->|<(style|script)(?:\s+[\w-]+=[^>]*)?>.*?</\1>", ""),
+        (r"(?s)<(style|script)(?:\s+[\w-]+=[^>]*)?>.*?</\1>", ""),
         # Pandoc's attributes, fences and page breaks.
-        (r"(?m)\{(?:-|[#.][^{}\n]*)\}(?= *$)(?<=^#.*)|^:{3,}.*$|^\\(?:newpage|pagebreak|clearpage) *$", ""),
+        (r"(?m)\{(?:-|[#.][^{}\n]*)\}(?= *$)(?<=^#.*)|^\\(?:newpage|pagebreak|clearpage) *$", ""),
+        (r"(?m)^:{3,} *(?:\{.*\}|[a-z][\w-]*(?![^ \n]))? *|(?<=^:{3,}.*) *:{3,} *$", ""),
+        # `[Tom](laughing)` has the form of a link, but no address.
+        (r"(?<=(?<!!)\[[^\[\]]{1,80}\])\((?=\p{L}+[!?.]*\))", r"\\("),
+        # An ornament round a title would open a block of code.
+        (r"(?m)^~{3,} *([^~\n]*[^~\s]) *~+ *$", r"\1"),
         (r"(?m)^(#{1,6})(?=[\p{Lu}\p{Han}])", r"\1 "),
-        # `[Tom]: Run!` has the form of a link's definition, but no address.
-        (r"(?m)^( {0,3})\[(?=[^\]^]+\]:(?!\s*(?:<|\S*[/#]|\S+\.\w)))", r"\1\\["),
     )
 ]
 
 
 def read_markdown(path: Path, content: str) -> Draft:
     """Front matter may give `title`, `author`, `lang`, `date`, `description` and `cover`."""
-    markdown = MarkdownIt().enable(["table", "strikethrough"]).disable("html_block").use(footnote_plugin)
-    markdown.add_render_rule("html_inline", _tag_or_text)
+    comments = filter(None, map(str.strip, _COMMENT.findall(content)))
+    content = _COMMENT.sub("", content)
     for pattern, replacement in _MENDS:
         content = pattern.sub(replacement, content)
     facts = _front_matter(content)
-    if facts:
-        markdown.use(front_matter_plugin)
-    blocks = PageReader("", {}, Apparatus()).read(parse(markdown.render(content), str(path)))
+    markup, left_out = render(path, content, has_front_matter=bool(facts))
+    blocks = PageReader("", {}, Apparatus()).read(parse(markup, str(path))) + left_out
+    blocks += (Block(Kind.PARAGRAPH, each, omission=Omission.COMMENT) for each in comments)
 
     def fact(*names: str) -> list[str]:
-        found = next((facts[name] for name in names if facts.get(name)), [])
+        found = next((facts.pop(name) for name in names if facts.get(name)), [])
         return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
 
     covers = [path.parent / each for each in fact("cover", "cover-image")[:1]]
     if covers and not covers[0].is_file():
         raise InputError(f"{path}: its cover, {covers[0]}, is not there. Mend the path, or remove it.")
-    return Draft(
+    draft = Draft(
         blocks,
         title=" ".join(fact("title")),
         authors=fact("author", "authors"),
@@ -61,12 +57,11 @@ def read_markdown(path: Path, content: str) -> Draft:
         description=" ".join(fact("description")),
         cover=covers[0].read_bytes() if covers else None,
     )
-
-
-def _tag_or_text(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """A novel may put thoughts in angle brackets, which a browser would take for tags and hide."""
-    written = tokens[index].content
-    return written if _TAG.fullmatch(written) else html.escape(written)
+    draft.blocks += (
+        Block(Kind.PARAGRAPH, f"{name}: {value}", omission=Omission.FRONT_MATTER)
+        for name, value in facts.items()
+    )
+    return draft
 
 
 def _front_matter(content: str) -> dict[str, object]:

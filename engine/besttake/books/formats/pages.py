@@ -13,15 +13,15 @@ from bs4.element import CData, NavigableString, Tag
 from besttake import limits
 from besttake.books.draft import Block, Kind, Omission
 from besttake.books.formats.apparatus import BLOCKS, Apparatus, Target, anchors, words
+from besttake.books.formats.maths import formula, local_name, lowered, raised
+from besttake.books.formats.unspoken import is_spare_branch, unspoken
 from besttake.books.wrapping import unwrap
 from besttake.errors import InputError
 
-_UNSEEN = frozenset(
-    ("head title script style template noscript rt rp audio video desc metadata epub:case annotation").split()
-)
+_UNSEEN = frozenset(("title", "script", "style", "template", "rp", "metadata"))
+_SCRIPT = regex.compile(r"(?:^|\s|vertical-align\s*:\s*)(?:(sup)(?:er)?|(sub))(?:script)?(?![\w-])")
 _VERSE = regex.compile(r"poem|poetry|stanza|verse|linegroup|lg$|song")
 _ON_ITS_OWN_ROW = regex.compile(r"display\s*:\s*block")
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0|↩\ufe0e?")
 
 
@@ -61,7 +61,6 @@ class _Setting:
     is_link: bool = False
     is_verse: bool = False
     is_preformatted: bool = False
-    is_raised: bool = False
 
 
 class PageReader:
@@ -91,6 +90,10 @@ class PageReader:
     def _visit(self, tag: Tag, outer: _Setting) -> Iterator[tuple[Tag, _Setting]]:
         if tag.name in _UNSEEN:
             return
+        if tag.name == "span" and (
+            script := _SCRIPT.search(" ".join([*words(tag, "class"), str(tag.get("style"))]))
+        ):
+            tag.name = script[1] or script[2]
         is_block = tag.name in BLOCKS
         is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCKS, "br"])
         if not is_block and _ON_ITS_OWN_ROW.search(str(tag.get("style", ""))):
@@ -98,6 +101,9 @@ class PageReader:
             self._pieces.append("\n" * bool("".join(self._pieces[-3:]).strip(" ")[-1:].strip()))
         if is_block and not is_row:
             self._end_paragraph()
+        if omission := unspoken(tag):
+            self._set_aside(tag, omission)
+            return
         setting = self._setting_of(tag, outer)
         if setting.omission and not outer.omission and not is_block and not tag.find(BLOCKS):
             self._set_aside(tag, setting.omission)
@@ -106,19 +112,54 @@ class PageReader:
             self._end_paragraph()
         self._start_chapters(tag, setting)
         self._open(tag, setting)
-        for child in tag.children if tag.name != "svg" else ():
-            if isinstance(child, Tag):
-                yield child, setting
-            elif type(child) in (NavigableString, CData):
-                self._add(str(child), setting)
+        if local_name(tag) == "math":
+            self._add_formula(tag, setting)
+        elif local_name(tag) == "svg":
+            yield from self._visit_drawing(tag, setting)
+        else:
+            yield from self._visit_children(tag, setting)
         if is_row and setting.omission == outer.omission:
             self._pieces.append("\n")
         elif is_block or setting.omission != outer.omission:
             self._end_paragraph()
 
+    def _visit_children(self, tag: Tag, setting: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+        pieces, start = self._pieces, len(self._pieces)
+        for child in tag.children:
+            if isinstance(child, Tag):
+                yield child, setting
+            elif type(child) in (NavigableString, CData):
+                self._add(str(child), setting)
+        if tag.name in ("sup", "sub") and pieces is self._pieces:
+            whole, pieces[start:] = "".join(pieces[start:]), []
+            pieces.append(_scripted(tag, self._before(), whole))
+        elif tag.name == "li" and self._label and not "".join(self._pieces).strip("\0 \n"):
+            label, self._label = self._label, ""
+            self._add(label, setting)  # The item is only its number, as a year alone on its row is.
+
+    def _visit_drawing(self, drawing: Tag, setting: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+        self._end_paragraph()
+        for tag in drawing.find_all():
+            if is_spare_branch(tag) or local_name(tag) in ("title", "desc"):
+                self._set_aside(tag, Omission.FALLBACK if is_spare_branch(tag) else Omission.DESCRIPTION)
+                tag.clear()
+        self._blocks += _drawn_text(drawing, setting.omission)
+        for embedded in drawing.find_all("foreignobject"):
+            yield embedded.extract(), setting
+
+    def _add_formula(self, math: Tag, setting: _Setting) -> None:
+        if (said := formula(math)) is None:
+            self._set_aside(math, Omission.FORMULA, str(math.get("alttext") or math.get_text(" ")))
+        else:
+            is_apart = math.get("display") == "block" or self._before()[-1:].isdigit()
+            self._add(f" {said} " if is_apart else said, setting)
+
+    def _before(self) -> str:
+        """The end of the paragraph so far."""
+        return "".join(self._pieces[-4:])[-20:]
+
     def _setting_of(self, tag: Tag, outer: _Setting) -> _Setting:
-        before = "".join(self._pieces[-4:])[-20:]
-        omission = outer.omission or self._apparatus.omission(tag, before, self._file, self._resolve)
+        omission = outer.omission or self._apparatus.omission(tag, self._before(), self._file, self._resolve)
         return replace(
             outer,
             omission=omission,
@@ -126,19 +167,22 @@ class PageReader:
             is_link=outer.is_link or (tag.name == "a" and bool(self._resolve(str(tag.get("href", ""))))),
             is_verse=outer.is_verse or any(map(_VERSE.match, words(tag, "class") + words(tag, "epub:type"))),
             is_preformatted=outer.is_preformatted or tag.name == "pre",
-            is_raised=outer.is_raised or tag.name == "sup",
         )
 
     def _resolve(self, link: str) -> Target | None:
         return resolve(link, self._file)
 
-    def _set_aside(self, tag: Tag, omission: Omission) -> None:
+    def _set_aside(self, tag: Tag, omission: Omission, listed_as: str = "") -> None:
         """The paragraph round it goes on."""
         for each in (tag, *tag.find_all()):
             self._start_chapters(each, self._setting)
-        if text := tag.get_text():
-            self._blocks.append(Block(Kind.PARAGRAPH, " ".join(text.split()), omission=omission))
+        text = tag.get_text(" " if tag.find([*BLOCKS, "br"]) else "")
+        self._leave_out(listed_as or text, omission)
         self._pieces.append("\0" + " " * (text != text.strip()))
+
+    def _leave_out(self, text: str, omission: Omission) -> None:
+        if text := " ".join(text.split()):
+            self._blocks.append(Block(Kind.PARAGRAPH, text, omission=omission))
 
     def _start_chapters(self, tag: Tag, setting: _Setting) -> None:
         for title in filter(None, (self._chapters.pop(each, None) for each in anchors(tag))):
@@ -156,16 +200,15 @@ class PageReader:
             self._pieces = ["".join(self._pieces).rstrip()]
             self._pieces.append(", " if self._pieces[0][-1].isalnum() else " ")
         elif tag.name == "li" and tag.parent and tag.parent.name == "ol":
-            self._label = _label(tag, tag.parent, self._counts)
+            self._label += _label(tag, tag.parent, self._counts)
         elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):
             self._add(initial, setting)  # An ornamental first letter.
-        elif tag.name == "svg":
-            self._end_paragraph()
-            self._blocks += _drawn_text(tag, setting.omission)
+        elif tag.name == "img":
+            self._leave_out(str(tag.get("alt", "")), Omission.DESCRIPTION)
 
     def _add(self, text: str, setting: _Setting) -> None:
         text = regex.sub(r"[^\S\n\u00a0\u202f]+" if setting.is_preformatted else r"[ \t\r\n\f]+", " ", text)
-        self._pieces.append(text.translate(_RAISED) if setting.is_raised else text)
+        self._pieces.append(text)
         if text.strip():
             self._setting = setting
             self._linked_chars += len(text.strip()) * setting.is_link
@@ -182,6 +225,16 @@ class PageReader:
                     Block(kind, self._label + text, setting.level, setting.omission, is_link, self._file)
                 )
                 self._label = ""
+
+
+def _scripted(tag: Tag, before: str, whole: str) -> str:
+    """What a `sup` or `sub` that holds `whole` is written as."""
+    if "\0" in whole and not any(map(str.isalnum, whole)):
+        return "\0"  # Only the commas between markers are left.
+    after = tag.next_sibling.get_text()[:1] if tag.next_sibling else ""
+    if not (text := whole.strip()):
+        return whole
+    return whole.replace(text, (raised if tag.name == "sup" else lowered)(before, text, after))
 
 
 def _label(item: Tag, list_: Tag, counts: dict[int, int]) -> str:
@@ -205,7 +258,7 @@ def _number(tag: Tag, attribute: str, default: int) -> int:
 def _drawn_text(drawing: Tag, omission: Omission | None) -> list[Block]:
     """A fixed-layout page sets each row, or each piece of one, at a height of its own."""
     by_height: dict[tuple[int, str], str] = {}
-    for number, text in enumerate(drawing.find_all("text")):
+    for number, text in enumerate(drawing.find_all(["text", "svg:text"])):
         height = ""
         for piece in text.strings:
             height = str(piece.parent.get("y", height) if piece.parent else height)

@@ -6,17 +6,16 @@ from itertools import groupby, pairwise
 import regex
 
 from besttake.books.draft import Block, Draft, Kind, Omission
-from besttake.books.headings import CHAPTER, LONGEST, SECTION, named_level
+from besttake.books.formats.brackets import mark_notes
+from besttake.books.headings import BARE_NUMBER, CHAPTER, LONGEST, SECTION, named_level
 from besttake.books.wrapping import ends_sentence, unwrap
 
 _WIDEST_WRAP = 100
 _FEWEST_PAGES = 10
-_BARE_NUMBER = regex.compile(r"\d{1,4}|[IVXLC]{1,8}\.?|\d{1,3}\.")
 _PAGE_ROW = regex.compile(r"(?i)(?:page|pg\.?|p\.|seite) ?\d+(?: of \d+)?|[-–—] ?\d+ ?[-–—]")
 _ASIDES = (
     (regex.compile(r"(?i)\[(?:page|pg\.?|p\.) ?[\divxlc-]+\](?:(?<= \[[^\]]*\]) )?"), Omission.PAGE_NUMBER),
     (regex.compile(r"(?si) ?\[(?:foot|side)note\b(?:[^\[\]]|\[[^\[\]]*\])*+\]"), Omission.NOTE),
-    (regex.compile(r"(?<=\S)(?: ?\[\d{1,4}\]|\[[A-Z]\])"), Omission.NOTE_MARKER),
     (regex.compile(r"(?si) ?\[illustration\b[^\[\]]*+\]"), Omission.PICTURE),
 )
 
@@ -34,7 +33,7 @@ def read_plain(rows: Sequence[str]) -> Draft:
             )
         else:
             blocks += filter(None, map(marks.get, run))
-    _mark_notes(blocks)
+    blocks = list(mark_notes(blocks))
     if sum(block.kind is Kind.HEADING for block in blocks) < 2:
         _guess_headings(blocks)
     head = "\n".join(rows[:60])
@@ -72,7 +71,7 @@ def _numbered_rows(rows: Sequence[str]) -> dict[int, Block | None]:
     """Numbers alone on their rows that count up: pages' if they interrupt sentences, and else chapters'."""
     filled = ["", *filter(None, rows), ""]
     indices = [index for index, row in enumerate(rows) if row]
-    found = {index: at for at, index in enumerate(indices, 1) if _BARE_NUMBER.fullmatch(rows[index])}
+    found = {index: at for at, index in enumerate(indices, 1) if BARE_NUMBER.fullmatch(rows[index])}
     values = [int(rows[index].rstrip(".")) for index in found if rows[index][0].isdigit()]
     counts_up = sum(right in (left + 1, 1) for left, right in pairwise(values)) >= (len(values) - 1) / 2
     is_a_count = any(right == left + 1 for left, right in pairwise(found.values()))
@@ -102,23 +101,14 @@ def _wrap_width(rows: Sequence[str]) -> int:
 
 
 def _paragraph(text: str) -> Iterator[Block]:
+    """Its asides come after it, since a note comes after its marker."""
+    asides: list[Block] = []
     for pattern, omission in _ASIDES:
-        yield from (
-            Block(Kind.PARAGRAPH, aside.strip(), omission=omission) for aside in pattern.findall(text)
-        )
+        asides += (Block(Kind.PARAGRAPH, aside.strip(), omission=omission) for aside in pattern.findall(text))
         text = pattern.sub("", text).strip()
     if text:
         yield Block(Kind.PARAGRAPH, text)
-
-
-def _mark_notes(blocks: Sequence[Block]) -> None:
-    """A paragraph that opens with a marker is its note, if the marker has been met."""
-    markers = set()
-    for block in blocks:
-        if block.omission is Omission.NOTE_MARKER:
-            markers.add(block.text)
-        elif block.is_read and block.text.partition(" ")[0] in markers:
-            block.omission = Omission.NOTE
+    yield from asides
 
 
 def _guess_headings(blocks: Sequence[Block]) -> None:
