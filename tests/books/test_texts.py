@@ -290,6 +290,23 @@ def test_producers_credits_are_left_out_but_a_plays_are_read(read, head, credits
     assert (whole(book), book.omissions["producers' credits"]) == ("\n".join(story), credits)
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "point"), [("a.srt", "", ","), ("a.txt", "", ","), ("a.vtt", "WEBVTT\n\n", ".")]
+)
+def test_subtitles_have_a_line_for_each_cue(read, name, head, point):
+    cues = [
+        "It is late. <i>Go</i>\nhome.",
+        "Rain fell on the mill for three days and nights,",
+        "and it sank.",
+    ]
+    text = "\n\n".join(
+        f"{n}\n00:00:0{n}{point}000 --> 00:00:0{n}{point}900\n{cue}" for n, cue in enumerate(cues, 1)
+    )
+    (chapter,) = read(head + text, name).chapters
+    assert [line.text for line in chapter.lines] == ["It is late. Go home.", *cues[1:]]
+    assert chapter.breaks == [Break.PARAGRAPH, Break.CLAUSE, Break.PARAGRAPH]
+
+
 def test_a_lone_top_heading_is_the_title(read):
     book = read("# The Mill\n\n## One\n\nRain.\n\n## Two\n\nSun.", "book.md")
     assert (book.title, [chapter.title for chapter in book.chapters]) == (

@@ -61,7 +61,11 @@ def _mended(blocks: Sequence[Block]) -> list[Block]:
         last = mended[-1] if mended else Block(Kind.SCENE_BREAK)
         if block.is_read and not any(map(str.isalnum, block.text)):
             mended += [Block(Kind.SCENE_BREAK)] if block.text else []
-        elif last.kind is block.kind is Kind.PARAGRAPH and _is_parted(last.text, block.text):
+        elif (
+            last.kind is block.kind is Kind.PARAGRAPH
+            and not block.is_cue
+            and _is_parted(last.text, block.text)
+        ):
             last.text = last.text[:-1] + block.text if last.text[-1] == "-" else run_on(last.text, block.text)
         else:
             mended.append(block)
@@ -191,7 +195,9 @@ def _pieces(
             if index % 2:
                 voice = part
                 continue
-            for text in [part] if block.kind is Kind.HEADING else _sentences(part, language, lexicon):
+            for text in (
+                [part] if block.kind is Kind.HEADING or block.is_cue else _sentences(part, language, lexicon)
+            ):
                 if any(map(str.isalnum, text)):
                     found.append(((stray + text).strip(), voice))
                     stray = ""
@@ -201,7 +207,7 @@ def _pieces(
                     stray += text
         last = Break.PARAGRAPH if after.kind is Kind.PARAGRAPH else Break.SCENE
         for index, (text, its_voice) in enumerate(found, 1):
-            if index < len(found):
+            if index < len(found) or (block.is_cue and last is Break.PARAGRAPH and not ends_sentence(text)):
                 yield text, its_voice, Break.SENTENCE if ends_sentence(text) else Break.CLAUSE
             else:
                 yield text, its_voice, Break.HEADING if block.kind is Kind.HEADING else last

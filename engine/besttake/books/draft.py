@@ -50,6 +50,8 @@ class Block:
     is_link: bool = False
     """Whether it is mostly links to elsewhere in the book."""
     file: str = ""
+    is_cue: bool = False
+    """A subtitle's cue is one line, wherever its sentences end."""
 
     @property
     def is_read(self) -> bool:

@@ -11,7 +11,7 @@ from besttake import limits
 from besttake.books.book import Book, Chapter
 from besttake.books.chapters import make_chapters
 from besttake.books.cover import make_cover
-from besttake.books.draft import Draft, Kind, Omission
+from besttake.books.draft import Block, Draft, Kind, Omission
 from besttake.books.formats.epub import read_epub
 from besttake.books.formats.markdown import read_markdown
 from besttake.books.formats.plain import read_plain
@@ -22,6 +22,7 @@ from besttake.errors import InputError
 from besttake.job import Job
 from besttake.text.lexicon_file import read_lexicon
 from besttake.text.lines import read_text
+from besttake.text.subtitles import is_subtitles, read_cues
 
 _UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?html?|cb[rz])")
 
@@ -82,6 +83,8 @@ def _read_draft(path: Path, encoding: str | None) -> Draft:
         return read_epub(path)
     file = read_text(path, encoding)
     _check_length(path, len(file.content))
+    if is_subtitles(file, suffix):
+        return Draft([Block(Kind.PARAGRAPH, text, is_cue=True) for _, text in read_cues(file)])
     return read_markdown(path, file.content) if suffix in (".md", ".markdown") else read_plain(file.rows)
 
 
