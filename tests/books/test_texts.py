@@ -261,7 +261,7 @@ def test_a_number_in_brackets_is_read_unless_it_marks_a_note(read, text):
     ("text", "read_as"),
     [
         ("The mill[1] sank, as x[1] did.\n\n[1] In 1847.", "The mill sank, as x[1] did."),
-        ("As shown [1] and denied [2].\n\n[1] Vale.\n\n[2] Ibid.", "As shown and denied."),
+        ("As shown [1] and denied\xa0[2].\n\n[1] Vale.\n\n[2] Ibid.", "As shown and denied."),
         ("The mill[7] sank. [Footnote 7: In 1847.]", "The mill sank."),
         ("It sank.[3][4] We swam[5] home.", "It sank. We swam home."),
         ("他走了[1]。\n\n[1]在1847年。", "他走了。"),

@@ -9,7 +9,7 @@ from besttake.books.draft import Block, Kind, Omission
 
 _SIGN = r"[1-9]\d{0,3}|[A-Z]"
 _MARKER = regex.compile(
-    rf"(?<=(?P<before>[^\s\]]{{1,2}}+)(?:\[\w{{1,4}}\]){{0,9}})(?P<gap> ?)\[(?P<sign>{_SIGN})\]"
+    rf"(?<=(?P<before>[^\s\]]{{1,2}}+)(?:\[\w{{1,4}}\]){{0,9}})(?P<gap>\p{{Zs}}?)\[(?P<sign>{_SIGN})\]"
 )
 _NOTE = regex.compile(rf"\[(?P<sign>{_SIGN})\]\s*(?P<initial>\S)|\[(?i:footnote) (?P<sign>{_SIGN})\b")
 _AFTER_PROSE = regex.compile(r"""[.,;:!?…”’"»。，；：！？\p{Han}]$""")

@@ -20,7 +20,7 @@ _MENDS = [
         (r"(?s)<(style|script)(?:\s+[\w-]+=[^>]*)?>.*?</\1>", ""),
         # Pandoc's attributes, fences and page breaks.
         (r"(?m)\{(?:-|[#.][^{}\n]*)\}(?= *$)(?<=^#.*)|^\\(?:newpage|pagebreak|clearpage) *$", ""),
-        (r"(?m)^:{3,} *(?:\{.*\}|[a-z][\w-]*(?![^ \n]))? *|(?<=^:{3,}.*) *:{3,} *$", ""),
+        (r"(?m)^:{3,} *(?:\{.*\}|[a-z][\w-]*(?![^ \n]))? *| :{3,} *$(?<=^:::.*)", ""),
         # `[Tom](laughing)` has the form of a link, but no address.
         (r"(?<=(?<!!)\[[^\[\]]{1,80}\])\((?=\p{L}+[!?.]*\))", r"\\("),
         # An ornament round a title would open a block of code.
@@ -33,7 +33,7 @@ _MENDS = [
 def read_markdown(path: Path, content: str) -> Draft:
     """Front matter may give `title`, `author`, `lang`, `date`, `description` and `cover`."""
     comments = filter(None, map(str.strip, _COMMENT.findall(content)))
-    content = _COMMENT.sub("", content)
+    content = _COMMENT.sub("", content).replace("\0", "")
     for pattern, replacement in _MENDS:
         content = pattern.sub(replacement, content)
     facts = _front_matter(content)
