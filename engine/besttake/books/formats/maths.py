@@ -73,13 +73,16 @@ def _notation(tag: Tag, depth: int) -> str:
         raise _NoNotation
     parts = [_notation(child, depth + 1) for child in children[: 1 if name == "semantics" else None]]
     if name in (*_ROWS, "semantics"):
-        row = regex.sub(r"(?<=[(\[]|(?:^|[(=] ?)−) | (?=[)\],.!])", "", " ".join(filter(None, parts)))
+        row = regex.sub(
+            r"(?<=[(\[]|(?:^|[(=] ?)−) | (?=[)\],.!])|(?<=\p{L}) (?=\()", "", " ".join(filter(None, parts))
+        )
         return f"√{_grouped(row)}" if name == "msqrt" else row
     if name == "mfenced":
         return f"{tag.get('open', '(')}{', '.join(parts)}{tag.get('close', ')')}"
     # With no line between them, the two are a binomial coefficient.
     if name == "mfrac" and len(parts) == 2 and not regex.fullmatch(r"0\D*", str(tag.get("linethickness"))):
-        return "/".join(map(_grouped, parts))
+        # Between letters, a typed slash would be taken for that of "and/or".
+        return ("/" if all(map(str.isdecimal, parts)) else "\N{DIVISION SLASH}").join(map(_grouped, parts))
     if name == "mroot" and len(parts) == 2:
         return f"{_grouped(parts[0])}^(1/{_grouped(parts[1])})"
     # On a sum or an integral, they are limits and not powers.
