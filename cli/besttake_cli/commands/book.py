@@ -16,6 +16,7 @@ from besttake_cli.options import (
     Names,
     Preset,
     Ray,
+    Replace,
     Seed,
     Speaker,
     Stream,
@@ -75,6 +76,7 @@ def book(
     encoding: Encoding = None,
     commercial: Commercial = False,
     strict: Strict = False,
+    replace: Replace = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the chapters, what is left out, and the cost.")
     ] = False,
@@ -123,14 +125,14 @@ def book(
     read = read_book(asked)
     read = read.sample(asked.pauses) if sample else read
     if not dry_run:
-        plan = plan_job(asked, read)
+        plan = plan_job(asked, read, replace=replace)
         describe_book(read, asked.pauses, tell)
         (make_sample if sample else carry_out)(plan, json, stream)
         return
 
     # A book's text is worth checking even where it could not yet be rendered.
     try:
-        costed = plan_job(asked, read) if asked.voices else None
+        costed = plan_job(asked, read, replace=replace) if asked.voices else None
     except LanguageError as error:
         warn(f"A run would be refused: {error}")
         costed = None
