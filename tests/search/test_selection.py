@@ -12,6 +12,7 @@ from besttake.search.line import search_exhaustively, search_line
 from besttake.search.selection import Contest, Script
 from besttake.takes import Flag, Take
 from besttake.text.chunks import Chunk
+from besttake.text.sounds import sound_errors
 from tests.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
@@ -51,7 +52,8 @@ class World:
     def transcript(self, take):
         said = take.order.spoken
         slips = [said.replace("a", "o"), said.rpartition(" ")[0], f"purple elephants {said}", "hmm", said * 3]
-        return random.Random(take.key + "heard").choice([said] * 5 + slips)
+        slips += [f"so {said}", said.replace("rain", "reign").replace("coat", "cote").replace("bus", "buss")]
+        return random.Random(take.key + "heard").choice([said] * 7 + slips)
 
 
 class Thorough(Contest):
@@ -81,7 +83,8 @@ def test_the_winner_has_the_best_score_among_the_clean_readings():
         contest = Thorough(script(1), weight=0.5, max_cer=10)
         winner = play(search_line(contest, FORECAST, takes=20, extra_takes=0), World(seed).answer)
         clean = [reading for reading in contest.readings if not contest.faults(reading)]
-        scores = {r: 0.5 * (1 - contest.hearings[r].errors.cer) + 0.5 * contest.similarity(r) for r in clean}
+        rates = {r: sound_errors(SENTENCES[0], contest.hearings[r].heard, "en").rate for r in clean}
+        scores = {r: 0.5 * (1 - rates[r]) + 0.5 * contest.similarity(r) for r in clean}
         assert scores[winner] == max(scores.values())
 
 

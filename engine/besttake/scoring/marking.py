@@ -9,10 +9,9 @@ from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, transcri
 from besttake.run.verdicts import VerdictCache, at_hand
 from besttake.score import mean_cosine, score
 from besttake.scoring.plan import ScorePlan
-from besttake.search.selection import word_flags
+from besttake.search.selection import judge_words
 from besttake.submission import Finding
 from besttake.takes import spell
-from besttake.text.votes import vote
 from besttake.voices import Crops, Window
 
 
@@ -24,15 +23,11 @@ async def mark(
     transcripts, similarity, heldout = [""] * len(plan.cast.recognisers), None, None
     if isinstance(audio, Audio):
         transcripts, similarity, heldout = await _judge(audio, language, crops, verdicts)
-    verdict = vote(line.text, transcripts, language, line.lexicon)
+    spoken = line.lexicon.respell(line.text)
+    hearing = judge_words(line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer)
+    verdict = hearing.vote
     cer, wer = verdict.errors.cer, verdict.errors.wer
-    if isinstance(audio, Audio):
-        respelt = [line.lexicon.respell_transcript(each) for each in transcripts]
-        flags = spell(
-            word_flags(line.lexicon.respell(line.text), respelt, verdict, language, plan.job.max_cer)
-        )
-    else:
-        flags = audio.kind
+    flags = spell(hearing.flags) if isinstance(audio, Audio) else audio.kind
     total = score(similarity or 0.0, cer, plan.job.weight)
     take = TakeRow(language, voice.name, line.number, 1, None, None, None, similarity, cer, total, 1, flags)
     row = LineRow(

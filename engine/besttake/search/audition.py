@@ -9,7 +9,7 @@ from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast, breakage_cost
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Order, Take
-from besttake.text.votes import vote
+from besttake.text.votes import vote_by_sound
 
 Round = tuple[str, int]
 """A sentence, and how many takes are made of it."""
@@ -40,7 +40,7 @@ def audition(forecast: Forecast, rounds: Sequence[Round], language: str, weight:
         if is_pool and weight:
             best = _best_of_each_engine(found)
             for take, transcripts in zip(best, (yield Hear(best)), strict=True):
-                cers[take.order.origin.engine].append(vote(sentence, transcripts, language).errors.cer)
+                cers[take.order.origin.engine].append(vote_by_sound(sentence, transcripts, language).rate)
         costs = {
             engine: breakage_cost(broken[engine]) + _words_cost(cers[engine], weight) for engine in broken
         }

@@ -8,7 +8,7 @@ from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast
 from besttake.search.manner import Manner, usual_pace
 from besttake.takes import Order, Origin, Take
-from besttake.text.votes import vote
+from besttake.text.votes import vote_by_sound
 
 FINALISTS = 3
 
@@ -27,7 +27,7 @@ def hold_finals(
     sound = [take for take in takes if not take.is_broken]
     similarities, hearings = (yield Compare([Clip((take,)) for take in sound])), (yield Hear(sound))
     scores = {
-        take: score(similarity, vote(take.order.spoken, transcripts, language).errors.cer, weight)
+        take: score(similarity, vote_by_sound(take.order.spoken, transcripts, language).rate, weight)
         for take, similarity, transcripts in zip(sound, similarities, hearings, strict=True)
     }
     winner = max(

@@ -1,7 +1,8 @@
 """Choose among the readings of a line, running the recogniser only where it can change the choice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from besttake.score import score
 from besttake.search.asks import Clip, Compare, Hear, Search
@@ -10,7 +11,7 @@ from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.rates import edge_errors
-from besttake.text.votes import Vote, vote
+from besttake.text.votes import Vote, most, vote, vote_by_sound
 
 Reading = tuple[Take, ...]
 """A whole line spoken by one engine from one slice: a take for each chunk."""
@@ -41,6 +42,8 @@ class Hearing:
     transcripts: Sequence[str]
     """One from each recogniser."""
     vote: Vote
+    sound_rate: float
+    """The error rate by sound, which decides the flags and the rank. Only the vote's are reported."""
     flags: frozenset[Flag]
 
 
@@ -95,7 +98,7 @@ class Contest:
             straying = (1 - self.weight) * (1 - self.closeness.get(self.script.clip(reading), 1))
             straying += self.manner.pace_cost(paces[reading], rivals) if reading in paces else 0
             is_clean = not self.faults(reading) & DOUBTFUL
-            return is_clean, self.score(reading) - straying, [take.key for take in reading]
+            return is_clean, self._score_by_sound(reading) - straying, [take.key for take in reading]
 
         return sorted((r for r in whole if not self.faults(r) & BROKEN), key=rank, reverse=True)
 
@@ -142,24 +145,36 @@ class Contest:
     def faults(self, reading: Reading) -> frozenset[Flag]:
         return frozenset().union(*(self.take_faults(index, take) for index, take in enumerate(reading)))
 
+    def _score_by_sound(self, reading: Reading) -> float:
+        """What ranks a reading: its score, with the chunks' error rates by sound in place of the CER."""
+        if reading not in self.hearings:
+            return self.score(reading)
+        chunks = [self.take_hearings[entry] for entry in enumerate(reading)]
+        rate = fmean([each.sound_rate for each in chunks], [each.vote.errors.chars or 1 for each in chunks])
+        return score(self.similarity(reading), rate, self.weight)
+
     def _hearing(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Hearing:
-        language, lexicon = self.script.language, self.script.lexicon
-        verdict = vote(chunk.text, transcripts, language, lexicon)
-        respelt = [lexicon.respell_transcript(each) for each in transcripts]
-        flags = word_flags(chunk.spoken, respelt, verdict, language, self.max_cer)
+        script = self.script
+        hearing = judge_words(
+            chunk.text, chunk.spoken, transcripts, script.language, script.lexicon, self.max_cer
+        )
         # Either sign alone can mislead. Together they leave no doubt.
-        is_cut = Flag.ENDING_LOST in flags and take.flag is Flag.ABRUPT_END
-        return Hearing(transcripts, verdict, flags | {Flag.CUT_SHORT} if is_cut else flags)
+        is_cut = Flag.ENDING_LOST in hearing.flags and take.flag is Flag.ABRUPT_END
+        return replace(hearing, flags=hearing.flags | {Flag.CUT_SHORT}) if is_cut else hearing
 
 
-def word_flags(
-    spoken: str, transcripts: Sequence[str], verdict: Vote, language: str, max_cer: float
-) -> frozenset[Flag]:
-    """A fault at either end needs more than half of the recognisers to find it."""
-    edges = [edge_errors(spoken, transcript, language) for transcript in transcripts]
+def judge_words(
+    text: str, spoken: str, transcripts: Sequence[str], language: str, lexicon: Lexicon, max_cer: float
+) -> Hearing:
+    """`spoken` is what the engine was given. A fault at either end needs most recognisers to find it."""
+    sounds = vote_by_sound(text, transcripts, language, lexicon)
+    # Homophones can be spelt in more words or fewer, which the letters would take for a fault.
+    suspects = transcripts if sounds.rate else ()
+    edges = [edge_errors(spoken, lexicon.respell_transcript(each), language) for each in suspects]
     found = {
-        Flag.MISHEARD: verdict.errors.cer > max_cer,
-        Flag.WORDS_ADDED: 2 * sum(each.words_added for each in edges) > len(edges),
-        Flag.ENDING_LOST: 2 * sum(each.ending_lost for each in edges) > len(edges),
+        Flag.MISHEARD: sounds.rate > max_cer,
+        Flag.WORDS_ADDED: sounds.sounds_added or most([each.words_added for each in edges]),
+        Flag.ENDING_LOST: most([each.ending_lost for each in edges]),
     }
-    return frozenset(flag for flag, present in found.items() if present)
+    flags = frozenset(flag for flag, present in found.items() if present)
+    return Hearing(transcripts, vote(text, transcripts, language, lexicon), sounds.rate, flags)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.rates import NO_ERRORS, ErrorCounts, count_errors
+from besttake.text.sounds import SoundErrors, sound_errors
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,15 @@ def vote(text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon 
 
     ranked = sorted(transcripts, key=badness)
     return Vote.of(text, ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], language, lexicon)
+
+
+def vote_by_sound(
+    text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon = NO_LEXICON
+) -> SoundErrors:
+    """The median rate, which need not be that of the transcript with the median CER."""
+    found = [sound_errors(text, each, language, lexicon) for each in transcripts]
+    return SoundErrors(median(each.rate for each in found), most([each.sounds_added for each in found]))
+
+
+def most(findings: Sequence[bool]) -> bool:
+    return 2 * sum(findings) > len(findings)

@@ -1,4 +1,4 @@
-"""Words to the phonemes that Kokoro was trained on. The only module that uses espeak-ng, which is GPL."""
+"""Words to the phonemes that Kokoro was trained on. It uses espeak-ng, which is GPL."""
 
 import logging
 from collections.abc import Callable
@@ -7,7 +7,8 @@ from types import SimpleNamespace
 
 import regex
 
-_ESPEAK_VOICES = {"fr": "fr-fr", "pt": "pt-br"}
+from besttake.text.phonemes import espeak_voice
+
 _STOPS = str.maketrans("।॥", "..")  # espeak-ng would drop them, and with them the sentence's closing fall.
 _NEAREST = str.maketrans("ʏʑɭɫɵʉ", "yʒlləu")
 """For the sounds that Kokoro has no token for, and would leave out."""
@@ -27,7 +28,7 @@ def _converter(language: str) -> Callable[[str], str]:
     if language == "en":
         english = espeak.EspeakFallback(british=False)
         return lambda spoken: english(SimpleNamespace(text=spoken))[0] or ""
-    other = espeak.EspeakG2P(_ESPEAK_VOICES.get(language, language))
+    other = espeak.EspeakG2P(espeak_voice(language))
     return lambda spoken: other(spoken.translate(_STOPS))[0].translate(_NEAREST)
 
 
