@@ -179,6 +179,7 @@ def chatterbox(folder):
 
 
 _COSYVOICE_CONFIG = """\
+__set_seed1: !apply:random.seed [1986]
 sample_rate: 24000
 qwen_pretrain_path: ''
 llm: !new:cosyvoice.llm.llm.Qwen2LM
@@ -197,7 +198,7 @@ flow: !new:cosyvoice.flow.flow.CausalMaskedDiffWithXvec
     in_channels: 240
     spk_emb_dim: 80
     cfm_params: !new:omegaconf.DictConfig
-      content: {sigma_min: 1.0e-6, solver: euler, t_scheduler: cosine, training_cfg_rate: 0.2,
+      content: {sigma_min: 1e-06, solver: euler, t_scheduler: cosine, training_cfg_rate: 0.2,
         inference_cfg_rate: 0.7}
     estimator: !new:cosyvoice.flow.decoder.CausalConditionalDecoder
       {in_channels: 320, out_channels: 80, channels: [16], n_blocks: 1, num_mid_blocks: 1,

@@ -17,6 +17,7 @@ from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import recogniser_spec
 from besttake.weights import load
 from tests.run.test_real_models import besttake, written_lines
+from tests.support.canaries import Pickled, add_custom_code
 from tests.support.qwen3 import write_qwen3
 from tests.tiny_cloners import write_checkpoint
 
@@ -140,3 +141,28 @@ def test_the_engines_compete_in_one_job_with_no_network(checkpoint, demo_voice, 
     environments = json.loads((out / "run.json").read_bytes())["environments"]
     assert sorted(environments) == ["cosyvoice", "voxcpm"]
     assert "voxcpm==2.0.3" in environments["voxcpm"]
+
+
+@pytest.mark.parametrize(("name", "file"), [("voxcpm", "audiovae.pth"), ("cosyvoice", "llm.pt")])
+def test_a_pickle_among_the_weights_runs_no_code(name, file, checkpoint, tmp_path):
+    folder = shutil.copytree(checkpoint(name), tmp_path / name)
+    torch.save(Pickled(tmp_path / "canary"), folder / file)
+    with pytest.raises(EngineError, match="Weights only load failed"):
+        loaded(name, folder)
+    assert not (tmp_path / "canary").exists()
+
+
+def test_cosyvoice_runs_no_code_from_its_yaml_or_its_backbone(checkpoint, tmp_path):
+    folder, canary = shutil.copytree(checkpoint("cosyvoice"), tmp_path / "cosyvoice"), tmp_path / "canary"
+    config, call = folder / "cosyvoice2.yaml", f"!apply:os.mkdir [{canary}]"
+    # The fine-tune's class for the backbone trusts custom code unless it is told not to.
+    text = config.read_text().replace("Qwen2Encoder {", "HFBackbone {trust_remote_code: true, ")
+    config.write_text(f"first: {call}\n{text}")
+    custom = {"AutoModelForCausalLM": "custom.Custom"}
+    add_custom_code(folder / "CosyVoice-BlankEN/config.json", canary, auto_map=custom)
+    loaded("cosyvoice", folder)
+
+    config.write_text(text.replace("base_channels: 16", f"base_channels: {call}"))
+    with pytest.raises(EngineError, match="not allowed"):
+        loaded("cosyvoice", folder)
+    assert not canary.exists()

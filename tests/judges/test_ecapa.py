@@ -6,11 +6,13 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
 from besttake.judges.ecapa.spec import EcapaSpec
 from besttake.weights import fetch, load
+from tests.support.canaries import Pickled
 from tests.support.judges import bursts, plain_speechbrain
 from tests.tiny_models import install_in_hub_cache, write_ecapa
 
@@ -80,3 +82,20 @@ def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
     (tmp_path / name).unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
         fetch(EcapaSpec(str(tmp_path)))
+
+
+def test_no_line_of_the_yaml_runs_code(judge, tmp_path):
+    config, call = write_ecapa(tmp_path) / "hyperparams.yaml", f"!apply:os.mkdir [{tmp_path}/canary]"
+    config.write_text(f"first: {call}\n{config.read_text()}")
+    assert np.array_equal(load(EcapaSpec(str(tmp_path))).embed([bursts(1)]), judge.embed([bursts(1)]))
+    config.write_text(config.read_text().replace("n_mels: 80", f"n_mels: {call}"))
+    with pytest.raises(ModelError, match=r"asks for !apply:os\.mkdir, which is not allowed"):
+        load(EcapaSpec(str(tmp_path)))
+    assert not (tmp_path / "canary").exists()
+
+
+def test_the_checkpoint_runs_no_code(tmp_path):
+    torch.save(Pickled(tmp_path / "canary"), write_ecapa(tmp_path) / "embedding_model.ckpt")
+    with pytest.raises(ModelError, match="of plain tensors"):
+        load(EcapaSpec(str(tmp_path)))
+    assert not (tmp_path / "canary").exists()

@@ -4,16 +4,18 @@ Both run on the fine-tune's package, which holds the only build of CosyVoice by 
 """
 
 import math
-import re
 import sys
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import MagicMock
 
 from besttake.audio.sound import Audio, Samples
 from besttake.engines.cloner import Cloner, ClonerOptions, Turn, same_codes
+from besttake.models.custom_code import forbid_custom_code
+from besttake.models.hyperparams import Factories, Hyperparams, imported
 
 EU_SOURCE = "Luka512/CosyVoice2-0.5B-EU"
 TOKENS_PER_S = 25
@@ -23,7 +25,18 @@ UNREACHABLE_RATIO = 1000
 CONFIG, BACKBONE = "cosyvoice2.yaml", "CosyVoice-BlankEN"
 NETWORKS = ("llm", "flow", "hift")
 _ONNX_FILES = ("campplus.onnx", "speech_tokenizer_v2.onnx")
-_FOR_TRAINING = re.compile(r"^(\w+): *!\w+:cosyvoice\.(?:dataset|hifigan\.hifigan)\.", re.MULTILINE)
+_PLAIN_PARTS = (
+    "cosyvoice.flow.decoder.CausalConditionalDecoder",
+    "cosyvoice.flow.decoder.ConditionalDecoder",
+    "cosyvoice.flow.flow.CausalMaskedDiffWithXvec",
+    "cosyvoice.flow.flow_matching.CausalConditionalCFM",
+    "cosyvoice.hifigan.f0_predictor.ConvRNNF0Predictor",
+    "cosyvoice.hifigan.generator.HiFTGenerator",
+    "cosyvoice.llm.llm.Qwen2LM",
+    "cosyvoice.transformer.upsample_encoder.UpsampleConformerEncoder",
+    "cosyvoice.utils.common.ras_sampling",
+    "matcha.utils.audio.mel_spectrogram",
+)
 
 
 class Options(ClonerOptions):
@@ -131,9 +144,22 @@ def make_frontend(folder: Path, parts: dict[str, Any], device: str) -> Any:
 
 
 def read_parts(folder: Path) -> dict[str, Any]:
-    """The networks that the folder's YAML describes, with random weights."""
-    from hyperpyyaml import load_hyperpyyaml
+    """The networks that the folder's YAML describes, with random weights, and its two front ends."""
+    forbid_custom_code(folder / BACKBONE)
+    config = Hyperparams(folder / CONFIG, _factories(str(folder / BACKBONE)))
+    return {name: config.build(name) for name in (*NETWORKS, "get_tokenizer", "feat_extractor")}
 
-    config = (folder / CONFIG).read_text(encoding="utf-8")
-    overrides = dict.fromkeys(_FOR_TRAINING.findall(config)) | {"qwen_pretrain_path": str(folder / BACKBONE)}
-    return load_hyperpyyaml(config, overrides)
+
+def _factories(backbone: str) -> Factories:
+    from cosyvoice.llm.llm import HFBackbone, Qwen2Encoder
+    from cosyvoice.tokenizer.tokenizer import get_qwen_tokenizer
+
+    # The file's arguments to the first three are dropped: they would reach transformers' from_pretrained.
+    return {
+        "cosyvoice.llm.llm.HFBackbone": lambda **_: HFBackbone(backbone, trust_remote_code=False),
+        "cosyvoice.llm.llm.Qwen2Encoder": lambda **_: Qwen2Encoder(backbone),
+        "cosyvoice.tokenizer.tokenizer.get_qwen_tokenizer": lambda **_: get_qwen_tokenizer(backbone, True),
+        # OmegaConf would call the resolvers that a value names.
+        "omegaconf.DictConfig": lambda content: SimpleNamespace(**content),
+        **imported(*_PLAIN_PARTS),
+    }

@@ -13,6 +13,7 @@ from pydantic import Field
 from besttake.audio.sound import Audio, Samples
 from besttake.engines.cloner import Cloner, ClonerOptions, Turn
 from besttake.keys import content_key, seed_from
+from besttake.models.custom_code import forbid_custom_code
 from besttake.text.duration import spoken_seconds
 
 # It fills the time that it is given, which it reckons from the slice's transcript. That may be wrong.
@@ -50,6 +51,7 @@ class OmniVoice(Cloner[Options]):
         import omnivoice
         import torch
 
+        forbid_custom_code(folder)
         dtype = torch.float16 if self.device.startswith("cuda") else torch.float32
         self._model = omnivoice.OmniVoice.from_pretrained(str(folder), device_map=self.device, dtype=dtype)
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.protocol import Recogniser
+from besttake.models.custom_code import forbid_custom_code
 from besttake.weights import Files, Weights
 
 SOURCE = "Qwen/Qwen3-ASR-0.6B-hf"
@@ -48,6 +49,7 @@ class Qwen3Asr:
 
         from besttake.models.cuda import precision
 
+        forbid_custom_code(folder)
         self._processor = AutoProcessor.from_pretrained(folder, local_files_only=True)
         self._model, report = Qwen3ASRForConditionalGeneration.from_pretrained(
             folder,

@@ -21,6 +21,7 @@ from besttake.adapt.training.trainee import Tensors, Trainee
 from besttake.audio.sound import Audio
 from besttake.engines.cloner import plain
 from besttake.engines.omnivoice import OmniVoice as Engine
+from besttake.models.custom_code import forbid_custom_code
 
 PEAK = 0.9
 """As its makers level their training clips."""
@@ -31,6 +32,7 @@ ADAPTED = r"llm\..*\.(q|k|v|o|gate|up|down)_proj|audio_embeddings|audio_heads"
 class OmniVoiceTrainee(Trainee):
     def __init__(self, lesson: Lesson, device: torch.device) -> None:
         super().__init__(lesson, device)
+        forbid_custom_code(lesson.base)
         # In this mode the codec is not loaded, and so cannot be adapted or saved with the rest.
         model = OmniVoice.from_pretrained(
             str(lesson.base), train=True, dtype=torch.float32, attn_implementation="sdpa"

@@ -6,14 +6,25 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from hyperpyyaml import load_hyperpyyaml
 
 from besttake.errors import ModelError, first_line
 from besttake.judges.ecapa.spec import CONFIG_FILE, WEIGHTS_FILE
+from besttake.models.hyperparams import Hyperparams, imported
+
+_ACTIVATIONS = "ELU GELU Hardtanh LeakyReLU Mish PReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Tanh".split()
+_CLASSES = imported(
+    "speechbrain.lobes.features.Fbank",
+    "speechbrain.lobes.features.MFCC",
+    "speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN",
+    "speechbrain.lobes.models.ResNet.ResNet",
+    "speechbrain.lobes.models.Xvector.Xvector",
+    "speechbrain.processing.features.InputNormalization",
+    *(f"torch.nn.{name}" for name in _ACTIVATIONS),
+)
 
 
 class Modules(NamedTuple):
-    """Under the names that the configuration gives them. Each can be of any class."""
+    """Under the names that the configuration gives them."""
 
     compute_features: Any
     mean_var_norm: Any
@@ -25,8 +36,8 @@ def load_modules(folder: Path, device: str) -> Modules:
     with warnings.catch_warnings(action="ignore"):
         import_speechbrain()
         try:
-            named = load_hyperpyyaml((folder / CONFIG_FILE).read_text(encoding="utf-8"))["modules"]
-            modules = Modules(*(named[name] for name in Modules._fields))
+            config = Hyperparams(folder / CONFIG_FILE, _CLASSES)
+            modules = Modules(*(config.build("modules", name) for name in Modules._fields))
             tensors = torch.load(folder / WEIGHTS_FILE, map_location="cpu", weights_only=True)
             modules.embedding_model.load_state_dict(tensors)
         except Exception as error:  # A damaged file can raise almost anything from zip, pickle or YAML.

@@ -18,6 +18,7 @@ from besttake.judges.whisper.prompt import decoder_prompt, options_beyond_greedy
 from besttake.judges.whisper.spec import batch_size
 from besttake.models.budget import Budget, Warn
 from besttake.models.cuda import precision, varying_shapes
+from besttake.models.custom_code import forbid_custom_code
 from besttake.models.loading import others_may_load
 
 RATE = 16_000
@@ -36,6 +37,7 @@ def token_cap(clip: Audio) -> int:
 
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
+        forbid_custom_code(folder)
         self._processor = WhisperProcessor.from_pretrained(folder, local_files_only=True)
         self._model = WhisperForConditionalGeneration.from_pretrained(
             folder, dtype=precision(device, fits_fp16=True), local_files_only=True
