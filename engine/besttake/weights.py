@@ -13,8 +13,11 @@ from platformdirs import user_cache_path
 
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
+from besttake.revisions import pinned_revision
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+OWN_REF = "besttake"
+"""In the hub's cache, it names the pinned commit that was downloaded."""
 SLOW_TO_HASH_BYTES = 1 << 20
 CLOCK_TICK_S = 2
 """The coarsest of any file system. A file that is younger could change again and keep its times."""
@@ -149,25 +152,34 @@ def _names(folder: Path, files: Sequence[str], extras: Sequence[str]) -> tuple[s
 
 
 def _cached_snapshot(name: str, files: Sequence[str]) -> Path | None:
+    """A revision that is in use comes before the pinned one, since stored takes are keyed by it."""
     from huggingface_hub import try_to_load_from_cache
 
-    paths = [try_to_load_from_cache(name, file) for file in files]
-    if not all(isinstance(path, str) for path in paths):
-        return None
-    return Path(str(paths[0])).parents[files[0].count("/")]
+    for revision in filter(None, (OWN_REF, "main", pinned_revision(name))):
+        paths = [try_to_load_from_cache(name, file, revision=revision) for file in files]
+        if all(isinstance(path, str) for path in paths):
+            return Path(str(paths[0])).parents[files[0].count("/")]
+    return None
 
 
 def _download_snapshot(name: str, files: Sequence[str], extras: Sequence[str]) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
 
+    pin = pinned_revision(name)
     try:
         # The required files come last, so that having them all proves that a download was not cut short.
         if extras:
-            snapshot_download(name, allow_patterns=list(extras), ignore_patterns=list(files))
-        paths = [hf_hub_download(name, file) for file in files]
+            snapshot_download(name, revision=pin, allow_patterns=list(extras), ignore_patterns=list(files))
+        paths = [hf_hub_download(name, file, revision=pin) for file in files]
     except Exception as error:  # The client raises from three unrelated families: OS, HTTP and its own.
         raise ModelError(
             f"{name} is not cached and could not be downloaded from huggingface.co "
             f"({type(error).__name__}). Check the name and the network, or name a local folder."
         ) from error
-    return Path(paths[0]).parents[files[0].count("/")]
+    snapshot = Path(paths[0]).parents[files[0].count("/")]
+    if pin:
+        # Without a ref, the snapshot would give way to any "main" that another program downloads later.
+        with suppress(OSError):
+            (snapshot.parents[1] / "refs").mkdir(exist_ok=True)
+            (snapshot.parents[1] / "refs" / OWN_REF).write_text(pin, encoding="ascii")
+    return snapshot
