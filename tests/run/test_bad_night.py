@@ -1,5 +1,6 @@
 """Kills, full disks and downloads that break off."""
 
+import gc
 import multiprocessing
 import os
 import random
@@ -8,7 +9,9 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice, product
 from pathlib import Path
 
 import pytest
@@ -89,21 +92,38 @@ def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, ap
     assert results(project, "full") == results(project, "out")
 
 
-def test_memory_levels_off_over_the_same_line_2000_times(project):
-    project.write_lines(*["Go."] * 2_000)
+def test_memory_levels_off_over_2000_different_lines(project):
+    words = "go run sit eat nap hop dig row ski fly mix sew hum".split()
+    project.write_lines(*(f"{' '.join(each)}." for each in islice(product(words, repeat=3), 2_000)))
     held = {}
 
+    def weigh():
+        """Less the caches that have a limit, which take more lines than these to fill."""
+        kind = type(cache(len))
+        for each in gc.get_objects():
+            if type(each) is kind and each.cache_info().maxsize:
+                each.cache_clear()
+        gc.collect()
+        # pathlib interns names, and the interpreter's table of those is allocated anew now and then.
+        snapshot = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(False, "*pathlib*")])
+        return sum(trace.size for trace in snapshot.traces)
+
     def watch(event):
-        if isinstance(event, LineFinished) and event.line in (1_600, 2_000):
+        # Both weighings have as many lines under way, all traced. At the very end there would be none.
+        if isinstance(event, LineFinished) and event.line == 1_300:
             tracemalloc.start()
-            held[event.line] = tracemalloc.get_traced_memory()[0]
+        if isinstance(event, LineFinished) and event.line in (1_500, 1_900):
+            held[event.line] = weigh()
 
-    summary = besttake.render("job.toml", takes=1, audition=0, on_event=watch)
-    tracemalloc.stop()
+    try:
+        summary = besttake.render("job.toml", takes=1, audition=0, on_event=watch)
+    finally:
+        tracemalloc.stop()
 
-    assert (summary.files, summary.takes_made) == (2_000, 1)
-    # A line's audio alone is 9 kB.
-    assert held[2_000] - held[1_600] < 400 * 1_500
+    assert (summary.files, summary.takes_made) == (2_000, 2_000)
+    assert held[1_500] > 0
+    # A line's audio is over 9 kB, and what the search knows of it about 3 kB.
+    assert held[1_900] - held[1_500] < 400 * 1_500
 
 
 WEIGHTS = random.Random(0).randbytes(300_000)

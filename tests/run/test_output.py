@@ -11,7 +11,7 @@ from besttake.job import load_job
 from besttake.score import mean_cosine
 from besttake.voices import draw_crops, load_voice
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge, as_asked, words_in, write_voice
+from tests.stand_ins import StandInJudge, as_asked, pitch_of, words_in, write_voice
 
 LINE_COLUMNS = (
     "language voice line file text heard cer wer similarity similarity_heldout score first_score engine "
@@ -101,12 +101,18 @@ def test_batches_hold_takes_of_several_lines(project, stage):
     assert {request.spoken for request in stage.batches[-1]} == set(LINES)
 
 
-def test_each_slice_is_transcribed_once_in_its_own_language(project, stage):
+def test_each_slice_is_transcribed_once_in_its_own_language(project, stage, monkeypatch):
+    def words_of(audio):
+        """A slice holds no words, so it is known by its pitch."""
+        return words_in(audio) or f"A slice at {pitch_of(audio):.1f} hertz."
+
+    monkeypatch.setattr("tests.stand_ins.words_in", words_of)
     project.configure("[engines.stand-in]\nneeds_transcript = true")
     project.run()
     project.run("--takes", 9)
 
-    assert {request.slice.transcript for request in stage.requests} == {"purple elephants"}
+    assert all(request.slice.transcript == words_of(request.slice.audio) for request in stage.requests)
+    assert len({request.slice.transcript for request in stage.requests}) == 5
     assert stage.heard.count(None) == 5
     assert set(stage.heard) == {None, "en"}
 

@@ -69,6 +69,11 @@ def die_once(folder, after, request):
     return take
 
 
+def kill_own_process(words):
+    """For a recogniser."""
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def lose_node_once(folder, node, after, request):
     """Kill every process of the Ray node that has this name, from one of its own workers."""
     take = noted(folder, request, pause_s=0.1)

@@ -5,14 +5,19 @@ import random
 import threading
 import time
 from collections import Counter
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from besttake.errors import ModelError, WorkerDiedError
+from besttake.workers import local
 from besttake.workers.messages import Stage
+from besttake.workers.process import WorkerProcess
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge, as_asked
+from tests.workers.mishaps import kill_own_process, noted, notes
 
 THREE = ("--device", "cpu") * 3
 MANY_LINES = [f"This is line {word}." for word in "abcdefghijkl"]
@@ -146,16 +151,23 @@ def test_a_model_that_does_not_fit_is_not_called_damaged(project, monkeypatch):
     assert project.run().err.splitlines()[-1].startswith("error: ear does not fit on cpu. Free some memory")
 
 
-def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(project, stage, monkeypatch):
+@pytest.mark.parametrize(
+    ("slip", "cause"), [(kill_own_process, "its process got signal 9"), (float, "ValueError")]
+)
+def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
+    project, stage, monkeypatch, slip, cause
+):
+    project.write_lines(LINES[0])
+    stage.perform = partial(noted, Path.cwd())
     with monkeypatch.context() as patch:
-        patch.setattr(StandInJudge, "transcribe", lambda *_, **__: 1 / 0)
-        outcome = project.run()
-    made = len(stage.requests)
+        patch.setattr(local, "WorkerProcess", WorkerProcess)
+        outcome = project.run(*project.add_recogniser("doomed", slip))
+    made = len({seed for _, seed in notes(".")})
 
     assert outcome.status == 1
-    assert "reader keeps failing (ZeroDivisionError" in outcome.err.splitlines()[-1]
+    assert f"doomed keeps failing ({cause}" in outcome.err.splitlines()[-1]
     assert not project.files("en/*")
-    assert project.run().json["takes_reused"] == made
+    assert project.run().json["takes_reused"] == made == 8
 
 
 @pytest.mark.parametrize("failure", [ModelError("it does not fit."), WorkerDiedError("it is gone")])
