@@ -40,8 +40,9 @@ class Overlap:
         self.kept_chapters: set[int] = set()
         self.edited_chapters: set[int] = set()
         """Finished, not chosen now, and no longer what the book says."""
-        others = []
-        for (serial, language), entries in grouped(finished.entries(), lambda e: (e.job, e.language)).items():
+        others, groups = [], grouped(finished.entries(), lambda entry: (entry.job, entry.language))
+        self._languages = {language for _, language in groups}
+        for (serial, language), entries in groups.items():
             job = self.jobs[serial]
             if job.is_book or plan.book or language in plan.assignments.lines:
                 self.lost |= self._lost(job, language, entries)
@@ -59,8 +60,15 @@ class Overlap:
         """`audio_files` are all that besttake has written in the folder."""
         lost = [entry for entry in self.lost if entry.has_audio]
         names, reasons = file_names(lost, audio_files), [self.lost[entry] for entry in lost]
-        if not self.jobs:
-            names, reasons = sorted(set(audio_files) - set(self.plan.files)), ["it holds another job's files"]
+        # With no record of a file's line, nothing shows that it is this job's to remove.
+        known, unknown = (
+            {*self._languages, *self.plan.assignments.lines},
+            set(audio_files) - set(self.plan.files),
+        )
+        if self.jobs:
+            unknown = {name for name in unknown if name.endswith(".wav") and name.split("/")[0] not in known}
+        if unknown:
+            names, reasons = sorted({*names, *unknown}), [*reasons, "it holds another job's files"]
         if names and not self.plan.may_replace:
             raise ReplaceError.of(self.plan.job.out, "remove or overwrite", reasons, names)
 
@@ -91,8 +99,11 @@ class Overlap:
         return share == 1 or (share > 0.5 and not any(path.exists() for path in paths))
 
     def _rereads(self, job: SavedJob) -> bool:
+        """A job that was recovered from the folder's files may have been credited with another's lines."""
         now = named_texts(self.plan.job).items()
-        return any(texts and texts.items() <= now for texts in job.texts(self.plan.job.out))
+        return bool(job.release) and any(
+            texts and texts.items() <= now for texts in job.texts(self.plan.job.out)
+        )
 
     def _match_chapters(self, book: Book, entries: Sequence[LineEntry]) -> None:
         chosen = {chapter.number for chapter in book.chapters}

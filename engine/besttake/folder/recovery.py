@@ -39,13 +39,13 @@ _DESCRIBED = "preset devices settings rate models watermark licences versions en
 
 def load_finished(folder: Path, database: sqlite3.Connection, to_write: bool) -> Finished:
     finished, review = Finished(folder, database, to_write), folder / STORE / REVIEW
-    if finished.is_writable and review.is_file():
+    if review.is_file():
         with review.open("rb") as file:
             is_behind = len(finished) < sum(1 for _ in file) - 1
         if is_behind and all(job.is_finished for job in finished.jobs().values()):
-            with suppress(
-                InputError, KeyError, TypeError
-            ):  # With a damaged review, the ledger is all there is.
+            finished.allow_changes()
+            # With a damaged review, the files' ledger is all that there is to go by.
+            with suppress(InputError, KeyError, TypeError):
                 _recover(finished, TakeStore(folder / STORE, database))
     return finished
 

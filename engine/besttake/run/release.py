@@ -23,6 +23,7 @@ from besttake.run.session import run_to_end
 from besttake.run.tally import Tally
 from besttake.store.outputs import STORE
 from besttake.store.review import winner
+from besttake.store.schema import DAMAGED
 from besttake.store.takes import TakeStore
 from besttake.store.wishes import line_key
 from besttake.takes import Take
@@ -82,6 +83,7 @@ def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEn
     if job.release == release_key() and has_same_models and job.has_settings_of(plan, part.language):
         return []
     changed: list[LineEntry] = []
+    was_rebuilt = (plan.job.out / STORE / DAMAGED).exists()  # So it may lack verdicts that it once had.
     counts = {
         name: len(each)
         for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
@@ -101,7 +103,7 @@ def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEn
                     counts[each.language, each.voice] == 1 for each in entries if each.voice == voice.name
                 )
                 is_same_search = was_single == plan.has_one_line(part, voice) or plan.job.steady
-                is_same_search &= not job.changed_on_purpose(plan, part.language)
+                is_same_search &= not (job.changed_on_purpose(plan, part.language) or was_rebuilt)
                 changed.extend(await _replay(replay, runner, by_key, is_same_search))
 
         run_to_end(check_all())

@@ -50,9 +50,9 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session 
         speak(run, session, serial, auditions.append)
         redone = set(overlap.redone)
         finished.rearrange(entry for entry in finished.entries() if entry in redone)
-        finished.save_job(replace(job, auditions=tuple(auditions), is_finished=True), serial)
+        finished.save_job(replace(job, auditions=tuple(auditions)), serial)
         finished.forget_idle_jobs(but=serial)
-        return write_folder(run)
+        return write_folder(run, serial)
 
 
 def speak(
@@ -86,8 +86,8 @@ def speak(
     speak_lines(run, session, on_line, on_voice)
 
 
-def write_folder(run: Run) -> Summary:
-    """The book, tables, report and record, of every line that the folder holds."""
+def write_folder(run: Run, job: int) -> Summary:
+    """The book, tables, report and record, of every line that the folder holds. They finish that job."""
     jobs = run.finished.jobs()
     entries = _in_order(run.finished.entries(), jobs[max(jobs)])
     book = run.plan.book
@@ -100,6 +100,8 @@ def write_folder(run: Run) -> Summary:
         _keep_other_wavs(run, entries, jobs)
         summary = _write_tables(run, book, entries, jobs)
     run.outputs.remove_stale()
+    jobs[job] = replace(jobs[job], is_finished=True)
+    run.finished.save_job(jobs[job], job)
     summary = replace(summary, seconds=run.tally.seconds)
     with run.database:
         run.note_cost(even_if_idle=not (run.outputs.folder / RECORD).exists())

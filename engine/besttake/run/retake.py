@@ -94,10 +94,11 @@ def plan_retakes(
             serial for serial, entries in by_job.items() if any(each.key in wishes for each in entries)
         ]
         keys = {entry.key for serial in serials for entry in by_job[serial]}
-        if wishes.keys() - keys or not all(jobs[serial].is_finished for serial in serials):
+        is_ready = [jobs[serial].is_finished for serial in serials or by_job]
+        if wishes.keys() - keys or not (all(is_ready) if serials else any(is_ready)):
             raise InputError(f"{folder}: a later run there has not finished. Repeat that run first.")
         retakes = []
-        for serial in sorted(serials) or [max(by_job)]:
+        for serial in sorted(serials) or [max(each for each in by_job if jobs[each].is_finished)]:
             plan = _plan(finished, jobs[serial], by_job[serial], wishes, flags)
             with read_only_run(plan, finished, database) as run:
                 named = [each for each in by_job[serial] if each.key in wishes and each.has_audio]
@@ -114,7 +115,7 @@ def retake(asked: Retake, on_event: OnEvent, session: Session | None = None) -> 
         run.finished.save_job(run.finished.jobs()[asked.job].found_from(plan.job.out), asked.job)
         run.wishes.add(asked.wishes)
         speak(run, session, asked.job)
-        return write_folder(run)
+        return write_folder(run, asked.job)
 
 
 def _plan(
