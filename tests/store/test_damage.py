@@ -90,20 +90,20 @@ def test_a_damaged_store_is_named_by_prune_and_rebuilt_by_a_run_that_makes_no_ta
 
 def test_the_rows_of_any_table_are_saved_from_both_sides_of_a_lost_page(finished):
     sql(
-        "CREATE TABLE later (id INTEGER PRIMARY KEY, seconds REAL, note TEXT)",
-        "CREATE TABLE later_lines (review BLOB, job TEXT, line INTEGER, PRIMARY KEY (line, job)) WITHOUT ROWID",
+        "CREATE TABLE notes (id INTEGER PRIMARY KEY, seconds REAL, note TEXT)",
+        "CREATE TABLE blobs (review BLOB, job TEXT, line INTEGER, PRIMARY KEY (line, job)) WITHOUT ROWID",
         "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 2000) "
-        "INSERT INTO later SELECT 3 * i, i / -4.0, 'é' || i FROM n",
-        "INSERT INTO later_lines SELECT randomblob(4 * id), note, id FROM later WHERE id % 100 = 0",
+        "INSERT INTO notes SELECT 3 * i, i / -4.0, 'é' || i FROM n",
+        "INSERT INTO blobs SELECT randomblob(4 * id), note, id FROM notes WHERE id % 100 = 0",
     )
-    later, later_lines = sql("SELECT * FROM later"), sql("SELECT * FROM later_lines")
+    notes, blobs = sql("SELECT * FROM notes"), sql("SELECT * FROM blobs")
     overwrite(STORE.read_bytes().index("é1001".encode()) // PAGE_BYTES * PAGE_BYTES, PAGE_BYTES)()
 
     assert finished.again().json["transcripts_made"] == 0
 
-    saved = sql("SELECT * FROM later")
-    assert set(saved) < set(costs) and len(saved) > 1_700 and (saved[0], saved[-1]) == (costs[0], costs[-1])
-    assert sql("SELECT * FROM lines") == lines
+    saved = sql("SELECT * FROM notes")
+    assert set(saved) < set(notes) and len(saved) > 1_700 and (saved[0], saved[-1]) == (notes[0], notes[-1])
+    assert sql("SELECT * FROM blobs") == blobs
 
 
 def test_the_log_that_a_kill_left_is_read_though_the_file_is_empty(tmp_path):

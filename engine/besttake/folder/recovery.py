@@ -75,8 +75,10 @@ def _recover(finished: Finished, store: TakeStore) -> None:
             job.described["models"].get(review.language),
         )
         row = next(iter(rows[name]), None)
-        speech = _speech(review, models, store) if models else None
-        is_whole = models and (not review.kept or (row and row.text == review.text and speech))
+        speech = _speech(review, models, store) if models and job.is_book else None
+        is_whole = models and (
+            not review.kept or (row and row.text == review.text and (speech or not job.is_book))
+        )
         result = (
             _result(review, row, takes[name], transcripts[name], len(models["recognisers"]))
             if is_whole
