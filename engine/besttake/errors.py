@@ -1,5 +1,9 @@
 """Failures that the user can act on. Each message is one line: the place, the problem and the way out."""
 
+from collections.abc import Callable, Sequence
+
+OnWarning = Callable[[str], None]
+
 
 class BesttakeError(Exception):
     """The job was sound, but it could not be carried out."""
@@ -32,6 +36,16 @@ class WorkerDiedError(Exception):
 def first_line(error: BaseException) -> str:
     """What a library's exception says, short enough to quote in a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def ignore(warning: str) -> None:
+    """For a caller that has nowhere to show warnings."""
+
+
+def listed(items: Sequence[object], most: int = 10) -> str:
+    """Short enough for a one-line message."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return " ".join(", ".join(map(str, items[:most])).split()) + more
 
 
 def describe(error: BaseException) -> str:

@@ -5,10 +5,8 @@ from contextlib import suppress
 
 from besttake.errors import InputError
 from besttake.languages import language_code
+from besttake.text.detection import MARGIN, SAMPLE_CHARS, is_implausible, likelihoods
 
-_SAMPLE_CHARS = 5_000
-_ENGLISH_MARGIN = 20  # In log-likelihood. A few words fit many languages about equally.
-_PLAUSIBLE = 5  # Close relatives, such as Indonesian and Malay, pass for each other.
 # The three-letter codes that libraries' catalogues put into EPUBs.
 _CATALOGUE_CODES = dict(
     pair.split(":")
@@ -30,31 +28,21 @@ def choose_language(
         code = language_code(stated)
         code = None if code in ("und", "mul") else _CATALOGUE_CODES.get(code, code)
     whole = " ".join(texts)
-    if code and len(whole) < _SAMPLE_CHARS:
+    if code and len(whole) < SAMPLE_CHARS:
         return code, None, None
-    likelihoods = _likelihoods(whole)
-    best = next(iter(likelihoods))
+    ranked = likelihoods(whole)
+    best = next(iter(ranked))
     if not code:
-        best = best if likelihoods[best] > likelihoods["en"] + _ENGLISH_MARGIN else "en"
+        best = best if ranked[best] > ranked["en"] + MARGIN else "en"
         return (
             best,
             f"The book states no language, and looks like {best}. If it is not, give --language.",
             None,
         )
-    if code in list(likelihoods)[_PLAUSIBLE:]:
+    if is_implausible(code, ranked):
         return (
             code,
             None,
             f"it states that it is in {code}, but looks like {best}. Say which with --language.",
         )
     return code, None, None
-
-
-def _likelihoods(text: str) -> dict[str, float]:
-    """The likeliest first. Dialects and creoles, which have no two-letter code, are not considered."""
-    import py3langid
-
-    # Pieces from all over, so that a preface or a quotation does not decide.
-    stride = max(500, len(text) * 500 // _SAMPLE_CHARS)
-    sample = " ".join(text[start : start + 500] for start in range(0, len(text), stride))
-    return {code: value for code, value in py3langid.rank(sample) if len(code) == 2}

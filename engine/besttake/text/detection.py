@@ -1,0 +1,127 @@
+"""Tell what language a text is in, and whether it belies the one that it is given."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import regex
+from babel import localedata
+from babel.core import get_global
+
+from besttake.errors import listed
+from besttake.text.lines import Line
+
+SAMPLE_CHARS = 5_000
+MARGIN = 20
+"""In log-likelihood. A few words fit many languages about equally."""
+_PLAUSIBLE = 5  # Close relatives, such as Indonesian and Malay, pass for each other.
+_SAMPLE_LINES = 60
+_DOUBTFUL_CHARS, _SURE_CHARS, _SURE_LETTERS = 100, 500, 10
+_MOST = 0.75
+_SCRIPTS = {
+    "Hans": "Han",
+    "Hant": "Han",
+    "Jpan": "Han Hira Kana",
+    "Kore": "Hang Han",
+    "Latf": "Latn",
+    "Latg": "Latn",
+}
+# Another language in Roman letters, such as pinyin, passes for Somali or Yoruba, but not for one of these.
+_NOT_ROMANISED = ("en", "fr", "de", "es", "it", "pt", "nl", "pl")
+_LETTER = regex.compile(r"\p{L}")
+# A list of names or terms is in no language.
+_SENTENCE = regex.compile(r"(\b\p{Ll}+\b.{1,40}?){2}\p{L}|(\p{Lo}\p{M}* ?){8}")
+
+
+@dataclass(frozen=True)
+class Doubt:
+    message: str
+    is_sure: bool
+
+
+def likelihoods(text: str) -> dict[str, float]:
+    """The likeliest first. Dialects and creoles, which have no two-letter code, are not considered."""
+    import py3langid
+
+    # Pieces from all over, so that a preface or a quotation does not decide.
+    stride = max(500, len(text) * 500 // SAMPLE_CHARS)
+    sample = " ".join(text[start : start + 500] for start in range(0, len(text), stride))
+    return {code: value for code, value in py3langid.rank(sample) if len(code) == 2}
+
+
+def is_implausible(language: str, ranked: dict[str, float]) -> bool:
+    """A language that the detector lacks never is."""
+    return language in list(ranked)[_PLAUSIBLE:]
+
+
+def doubt_language(lines: Sequence[Line], language: str) -> Doubt | None:
+    scripts = _scripts(language)
+    return (
+        (_doubt_script(lines, language, scripts) or _doubt_words(lines, language, scripts))
+        if scripts
+        else None
+    )
+
+
+def _scripts(language: str) -> set[str]:
+    """Those that CLDR has the language written in."""
+    usual = get_global("likely_subtags").get(language, "")
+    names = [usual, *(name for name in localedata.locale_identifiers() if name.startswith(f"{language}_"))]
+    codes = {part for name in names for part in name.split("_") if len(part) == 4 and part.istitle()}
+    # CLDR has Hindi and others in Roman letters too, which the detector does not know them in.
+    codes -= set() if "_Latn" in usual else {"Latn"}
+    return {script for code in codes - {"Aran"} for script in _SCRIPTS.get(code, code).split()}
+
+
+def _doubt_script(lines: Sequence[Line], language: str, scripts: set[str]) -> Doubt | None:
+    """Roman letters turn up in every language, and single Greek ones in every formula."""
+    own = "".join(rf"\p{{Script_Extensions={script}}}" for script in sorted({*scripts, "Latn", "Zyyy"}))
+    other = regex.compile(rf"(?<!\p{{Greek}})\p{{Greek}}(?!\p{{Greek}})(*SKIP)(*FAIL)|(?![{own}])\p{{L}}")
+    counts = ((line, len(other.findall(line.text))) for line in lines if not line.text.isascii())
+    foreign = [
+        (line, count) for line, count in counts if count and 2 * count > len(_LETTER.findall(line.text))
+    ]
+    if not foreign:
+        return None
+    text = " ".join(line.text for line, _ in foreign)
+    best = next(iter(likelihoods(text)))
+    if len(foreign) >= _MOST * len(lines):
+        is_sure = sum(count for _, count in foreign) >= _SURE_LETTERS
+        return _belied(lines, language, best, is_sure and best != language)
+    places = listed([line.place for line, _ in foreign], 3)
+    return Doubt(
+        f"{places}: not in the script of {language}, and more like {best}. "
+        "A manifest's language column gives a line a language of its own.",
+        is_sure=False,
+    )
+
+
+def _doubt_words(lines: Sequence[Line], language: str, scripts: set[str]) -> Doubt | None:
+    """Line by line, so that a text of several languages is not taken to be in the one that weighs most."""
+    spread = dict.fromkeys(line.text[:500] for line in lines[:: max(1, len(lines) // _SAMPLE_LINES)])
+    sentences = [text for text in spread if _SENTENCE.search(text)]
+    if sum(map(len, sentences)) < _DOUBTFUL_CHARS or 2 * len(sentences) < len(spread):
+        return None
+    whole = " ".join(line.text for line in lines)
+    ranked = likelihoods(whole)
+    best = next(iter(ranked))
+    if language not in ranked or best == language:
+        return None
+    may_be_romanised = "Latn" not in scripts and "Latn" in _scripts(best)
+    # Hinglish may be English for the most part, and Serbian in Roman letters passes for Croatian.
+    if may_be_romanised and (best not in _NOT_ROMANISED or (language, best) == ("hi", "en")):
+        return None
+    votes = Counter(each[best] > each[language] + MARGIN for each in map(likelihoods, sentences))
+    if votes[True] < _MOST * len(sentences):
+        return None
+    # Chinese is always among the likeliest for Japanese and Korean, which share only characters with it.
+    is_unrelated = is_implausible(language, ranked) or {language, best} <= {"ja", "ko", "zh"}
+    return _belied(lines, language, best, is_unrelated and len(whole) >= _SURE_CHARS)
+
+
+def _belied(lines: Sequence[Line], language: str, best: str, is_sure: bool) -> Doubt:
+    return Doubt(
+        f"{lines[0].place}: the text is given as {language}, but looks like {best}. Give --language {best}; "
+        f"or, if {language} is right, say so in a manifest's language column.",
+        is_sure,
+    )
