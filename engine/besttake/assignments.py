@@ -2,15 +2,16 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from besttake import limits
 from besttake.books.book import Book
-from besttake.errors import InputError
+from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.job import Job
+from besttake.text.detection import Doubt, doubt_language
 from besttake.text.lexicon import Lexicon
 from besttake.text.lexicon_file import read_lexicon
 from besttake.text.lines import Line
@@ -65,7 +66,9 @@ class Assignments:
         return found
 
 
-def job_lines(job: Job, book: Book | None = None) -> dict[str, list[Line]]:
+def job_lines(
+    job: Job, book: Book | None = None, voices: Collection[str] = (), warn: OnWarning = ignore
+) -> dict[str, list[Line]]:
     """By language, each with the entries of the lexicon that it holds."""
     lexicon = read_lexicon(job.lexicon)
     by_language: dict[str, list[Line]] = {}
@@ -73,9 +76,10 @@ def job_lines(job: Job, book: Book | None = None) -> dict[str, list[Line]]:
         if book:
             lines = [line for chapter in book.chapters for line in chapter.lines]
         elif path:
-            lines = read_lines(path, job.encoding)
+            lines = read_lines(path, job.encoding, language, voices, warn)
         else:
-            lines = make_lines((f"line {number}", item) for number, item in enumerate(job.lines, 1))
+            items = [(f"line {number}", item) for number, item in enumerate(job.lines, 1)]
+            lines = make_lines(items, "lines", voices=voices, warn=warn)
         for line in lines:
             if not (code := line.language or language):
                 raise InputError(f"{line.place}: its language is not given. Add one, such as --language en.")
@@ -83,11 +87,34 @@ def job_lines(job: Job, book: Book | None = None) -> dict[str, list[Line]]:
             by_language.setdefault(code, []).append(
                 replace(line, lexicon=Lexicon(entries)) if entries else line
             )
+    used = {entry for lines in by_language.values() for line in lines for entry in line.lexicon.entries}
+    if book and lexicon.entries:
+        # An entry for a chapter that is left for another day is not a mistake.
+        rest = (line for chapter in book.every_chapter for line in chapter.lines)
+        used.update(entry for line in rest for entry in lexicon.within(line.text).entries)
+    if unused := [repr(entry.written) for entry in lexicon.entries if entry not in used]:
+        warn(f"{job.lexicon}: these entries match no line: {listed(unused, 50)}.")
     return by_language
 
 
+def language_doubts(lines: dict[str, list[Line]]) -> Iterator[Doubt]:
+    """A line that states its own language has settled it, so is at most remarked on."""
+    for language, each in lines.items():
+        for is_stated in (False, True):
+            group = [line for line in each if bool(line.language) == is_stated]
+            if group and (doubt := doubt_language(group, language)):
+                yield replace(doubt, is_sure=False) if is_stated else doubt
+
+
 def assign(job: Job, book: Book | None = None) -> Assignments:
-    lines, given = job_lines(job, book), find_voices(job.voices)
+    warnings: list[str] = []
+    given = find_voices(job.voices, warnings.append)
+    lines = job_lines(job, book, given, warnings.append)
+    # A book's language was settled when it was read.
+    for doubt in () if book else language_doubts(lines):
+        if doubt.is_sure:
+            raise InputError(doubt.message)
+        warnings.append(doubt.message)
     usual = list(find_voices(job.voices[:1]) if book else given)
     if book and len(usual) > 1:
         raise InputError(
@@ -107,7 +134,7 @@ def assign(job: Job, book: Book | None = None) -> Assignments:
         each[:] = [
             replace(one, voice=voice_name(files[one.voice, one.folder])) if one.voice else one for one in each
         ]
-    assignments = Assignments(lines, voices, usual)
+    assignments = Assignments(lines, voices, usual, warnings)
     _check_names(assignments)
     return assignments
 

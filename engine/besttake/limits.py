@@ -3,6 +3,9 @@
 TEXT_BYTES = 64 << 20
 MANIFEST_BYTES = 1 << 30
 """Of a training set, whose rows are many and long."""
+WORKBOOK_BYTES = 128 << 20
+"""Unpacked, and without its pictures."""
+SHEET_CELLS = 5_000_000
 LINE_CHARS = 20_000
 """About twenty minutes of speech."""
 LINES = 200_000

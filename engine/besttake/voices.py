@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from besttake.audio.decode import Recording
 from besttake.audio.levels import FRAMES_PER_S, Levels, frame_levels, frame_size, speech_frames
 from besttake.audio.sound import Audio
-from besttake.errors import InputError
+from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.keys import blocks_key, content_key, samples_key
 
 _RECORDING = re.compile(
-    r"[^.].*\.(wave?|w64|rf64|flac|mp3|m4[ab]|aac|og[ga]|opus|aiff?|caf|wma|amr|mp4|mov|mk[av]|webm)", re.I
+    r"[^.].*\.(wave?|w64|rf64|bwf|flac|mp[234ag]|mpga|mpeg|m4[abrv]|aac|adts|e?ac3|og[gav]|opus|spx|aif[fc]?"
+    r"|caf|au|snd|sph|wv|ape|tta|wm[av]|asf|amr|awb|3g[ap2]|3gpp|mov|qt|mk[av]|web[am]|avi|flv|m2?ts)",
+    re.I,
 )
 MIN_S = 3.0
 MIN_SPEECH_S = 1.0
@@ -84,10 +86,10 @@ class Crops:
     """Empty when the voice is too short to spare any."""
 
 
-def find_voices(paths: Iterable[Path]) -> dict[str, Path]:
+def find_voices(paths: Iterable[Path], warn: OnWarning = ignore) -> dict[str, Path]:
     """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
     found: dict[str, Path] = {}
-    for file in (file for path in paths for file in recordings(path)):
+    for file in (file for path in paths for file in recordings(path, warn)):
         if re.search("[\ud800-\udfff]", file.name):
             raise InputError(f"{file}: its name is not valid UTF-8, so no table could hold it. Rename it.")
         # Names that differ only in case would be one output file on macOS and Windows.
@@ -169,12 +171,32 @@ def is_recording(path: Path) -> bool:
     return bool(_RECORDING.fullmatch(path.name))
 
 
-def recordings(path: Path) -> list[Path]:
+def recordings(path: Path, warn: OnWarning = ignore) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
-        raise InputError(f"{path}: no such file or folder. Give a recording, or a folder of recordings.")
-    files = sorted(file for file in path.iterdir() if is_recording(file) and file.is_file())
-    if not files:
-        raise InputError(f"{path}: no recordings directly in this folder. Put WAV, FLAC or MP3 files there.")
+        fault = f"a broken link to {path.readlink()}" if path.is_symlink() else "no such file or folder"
+        raise InputError(f"{path}: {fault}. Give a recording, or a folder of recordings.")
+    # Those that start with a dot are the system's own, such as .DS_Store.
+    reasons = {entry: _why_skipped(entry) for entry in sorted(path.iterdir()) if entry.name[0] != "."}
+    skipped = [
+        f"{reason}: {listed(names, 20)}"
+        for reason in dict.fromkeys(filter(None, reasons.values()))
+        if (names := [entry.name for entry in reasons if reasons[entry] == reason])
+    ]
+    if not (files := [entry for entry, reason in reasons.items() if not reason]):
+        only = f", only {'; '.join(skipped)}" if skipped else ""
+        raise InputError(
+            f"{path}: no recordings directly in this folder{only}. Put WAV, FLAC or MP3 files there."
+        )
+    for each in skipped:
+        warn(f"{path}: skipped {each}.")
     return files
+
+
+def _why_skipped(entry: Path) -> str | None:
+    if not entry.exists():
+        return "broken links"
+    if entry.is_dir():
+        return "folders"
+    return None if is_recording(entry) and entry.is_file() else "files not named as recordings"

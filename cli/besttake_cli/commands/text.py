@@ -21,13 +21,16 @@ def text(
     json: Json = False,
 ) -> None:
     """Show each line's chunks, and the words that will be spoken."""
-    from besttake.assignments import job_lines
+    from besttake.assignments import job_lines, language_doubts
     from besttake.job import load_job
     from besttake.text.chunks import MAX_CHARS, split_line
     from besttake.text.warnings import line_warnings
 
     job = load_job(None, given(text=file, language=language, encoding=encoding, lexicon=lexicon))
-    lines = [(line, code) for code, each in job_lines(job).items() for line in each]
+    by_language = job_lines(job, warn=warn)
+    for doubt in language_doubts(by_language):
+        warn(doubt.message)
+    lines = [(line, code) for code, each in by_language.items() for line in each]
     for line, code in sorted(lines, key=lambda pair: pair[0].number):
         chunks = split_line(line.text, code, max_chars or MAX_CHARS, lexicon=line.lexicon)
         for message in line_warnings(line, chunks, code):

@@ -2,18 +2,22 @@
 
 import csv
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import regex
 
 from besttake.errors import InputError
+from besttake.text.json_records import json_values
 from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
-from besttake.text.lines import TextFile, parse_json, read_text
+from besttake.text.lines import TextFile, decode_text, read_bytes
+from besttake.text.tables import HEADER_WITHIN
+from besttake.text.web_pages import refuse_xml
+from besttake.text.workbooks import is_workbook, read_sheets
 
 _UNQUOTED = r"""(?<!\w)"[^"]*"(*SKIP)(*FAIL)|"""
 _COMMENT = regex.compile(rf"{_UNQUOTED}\s+#\s")
-_SIGN = regex.compile(rf"{_UNQUOTED}=>|->|→|=")
+_SIGN = regex.compile(rf"{_UNQUOTED}=>|-+>|→|=|＝")
 _SEPARATORS = {mark: _SIGN if mark == "=" else regex.compile(f"{_UNQUOTED}[{mark}]") for mark in "\t=|;,"}
 """Those that a cell is least likely to hold come first."""
 _DELIBERATE = regex.compile(rf"{_UNQUOTED}\t|\s(?:=>|->|→|=)\s")
@@ -24,18 +28,25 @@ _HEADINGS = (
         r"(?i)to|ipa|.{0,12}(spoken|say|said|read|pronunc|replace|respell|alias|phon|sound|target).{0,12}"
     ),
 )
-_HEADER_WITHIN = 10
+_BULLET = regex.compile(r"^(?:[-*+•◦▪‣·–—]\s+(?:\[[ x]\]\s+)?|[•◦▪‣]|\d+\)\s+)(?![\s=|;,:→]|->)")
+_NUMBERED = regex.compile(r"^\d+\.\s+")
+_TABLE_RULE = regex.compile(r"[|:\s]*-{3,}[-|:\s]*|```\w*")
+# The quotes of "rock 'n' roll" are its own.
+_ENCLOSED = regex.compile(
+    r"""(?|"(.*)"|[“„](.*)[”“]|['‘](?!n['’]$)(.+)['’]|«(.+)»|「(.+)」|`(.+)`|\*\*(.+)\*\*)[,;]?"""
+)
+_COLON = regex.compile(rf"{_UNQUOTED}:\s|：")
+_JSON = regex.compile(r'\s*(\{|\[\s*[\[\]{"])')
 
 
 def read_lexicon(path: Path | None) -> Lexicon:
     if path is None:
         return NO_LEXICON
-    file = read_text(path, way_out="")
     entries: dict[str, str] = {}
-    for place, cells in (
-        _members(file) if file.content.lstrip().startswith("{") else _by_header([*_rows(file)])
-    ):
-        written, spoken, *_ = (" ".join(unicodedata.normalize("NFC", cell).split()) for cell in [*cells, ""])
+    for place, cells in _pairs(*read_bytes(path)):
+        written, spoken, *_ = (
+            " ".join(unicodedata.normalize("NFC", cell).split()) for cell in [*cells, "", ""]
+        )
         if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
             raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")
         if entries.setdefault(written, spoken) != spoken:
@@ -45,13 +56,40 @@ def read_lexicon(path: Path | None) -> Lexicon:
     return Lexicon(tuple(map(Entry._make, entries.items())))
 
 
+def _pairs(name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:
+    if is_workbook(data):
+        sheets = [sheet for sheet in read_sheets(name, data) if not sheet.is_hidden]
+        tables = [[(place, [*map(str, cells)]) for place, cells in sheet.rows] for sheet in sheets]
+        headed = [table for table in tables if _find_header(table)]
+        # Beside a sheet with a header, one without is of notes.
+        return (pair for table in headed or tables for pair in _by_header(_from_first_column(table)))
+    file = decode_text(name, data, way_out="")
+    refuse_xml(file)
+    return _members(file.name, json_values(file)) if _JSON.match(file.content) else _by_header([*_rows(file)])
+
+
+def _from_first_column(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
+    first = min(next(at for at, cell in enumerate(cells) if cell.strip()) for _, cells in rows)
+    return [(place, cells[first:]) for place, cells in rows]
+
+
 def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
     """A row that has several separators is parted by the one that most rows have. The others are its text."""
     rows = {
-        number: _COMMENT.split(row, 1)[0]
+        number: _BULLET.sub("", _COMMENT.split(row, 1)[0], 1)
         for number, row in enumerate(file.rows, 1)
-        if row.strip(',;"') and not row.startswith("#")
+        if row.strip(',;"') and not row.startswith("#") and not _TABLE_RULE.fullmatch(row)
     }
+    # One row alone may start with a number of its own, as "1. FC Köln" does.
+    if len({match[0] for row in rows.values() if (match := _NUMBERED.match(row))}) == len(rows) > 1:
+        rows = {number: _NUMBERED.sub("", row) for number, row in rows.items()}
+    if all(row[0] == row[-1] == "|" for row in rows.values() if row):
+        rows = {number: row[1:-1] for number, row in rows.items()}
+    # A colon may be a word's own, so it parts the rows only where nothing else could.
+    if all(map(_COLON.search, rows.values())) and not all(
+        any(mark.search(row) for mark in _SEPARATORS.values()) for row in rows.values()
+    ):
+        rows = {number: _COLON.sub(" = ", row, 1) for number, row in rows.items()}
     usual_first = sorted(
         _SEPARATORS, key=lambda mark: -sum(map(bool, map(_SEPARATORS[mark].search, rows.values())))
     )
@@ -63,28 +101,62 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
                 "Write it as the other rows are, and put quotes round its word."
             )
         if mark == "=":
-            sides = map(str.strip, _SIGN.split(row, 1))
-            cells = [side[1:-1] if regex.fullmatch(r'".*"|“.*”', side) else side for side in sides]
+            cells = _SIGN.split(row, 1)
         else:
             cells = next(csv.reader([row], delimiter=mark, skipinitialspace=True))
-        yield f"{file.name}:{number}", cells
+        yield f"{file.name}:{number}", [_unquoted(cell.strip()) for cell in cells]
+
+
+def _unquoted(cell: str) -> str:
+    return match[1] if (match := _ENCLOSED.fullmatch(cell)) else cell
+
+
+def _find_header(rows: list[tuple[str, list[str]]]) -> tuple[int, list[int]] | None:
+    """Its index, and the two columns, which may be in any order, among others and under a title."""
+    for index, (_, headings) in enumerate(rows[:HEADER_WITHIN]):
+        is_under_a_title = all(sum(bool(cell.strip()) for cell in cells) < 2 for _, cells in rows[:index])
+        if (columns := _columns(headings)) and is_under_a_title:
+            return index, columns
+    return None
+
+
+def _columns(headings: list[str]) -> list[int] | None:
+    found = [[at for at, cell in enumerate(headings) if each.fullmatch(cell.strip())] for each in _HEADINGS]
+    return [each[0] for each in found] if all(found) else None
 
 
 def _by_header(rows: list[tuple[str, list[str]]]) -> Iterator[tuple[str, list[str]]]:
-    """A header may put the two columns in any order, among others and under a title."""
-    for index, (_, headings) in enumerate(rows[:_HEADER_WITHIN]):
-        found = [
-            [at for at, cell in enumerate(headings) if each.fullmatch(cell.strip())] for each in _HEADINGS
-        ]
-        is_under_a_title = not any(cell.strip() for _, cells in rows[:index] for cell in cells[1:])
-        if all(found) and is_under_a_title:
-            for place, cells in rows[index + 1 :]:
-                # A cell past the header's last is what an unquoted comma leaves.
-                yield place, ["".join(cells[at[0] : at[0] + 1]) for at in found] + cells[len(headings) :]
-            return
-    yield from ((place, cells[:1] + [each for each in cells[1:] if each.strip()]) for place, cells in rows)
+    if not (header := _find_header(rows)):
+        yield from (
+            (place, cells[:1] + [each for each in cells[1:] if each.strip()]) for place, cells in rows
+        )
+        return
+    index, columns = header
+    for place, cells in rows[index + 1 :]:
+        # A cell past the header's last is what an unquoted comma leaves.
+        yield place, ["".join(cells[at : at + 1]) for at in columns] + cells[len(rows[index][1]) :]
 
 
-def _members(file: TextFile) -> Iterator[tuple[str, list[str]]]:
-    for written, spoken in parse_json(file.content, file.name).items():
-        yield f"{file.name}: {written!r}", [written, spoken if isinstance(spoken, str) else ""]
+def _members(name: str, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, list[str]]]:
+    """From objects of words, from pairs, or from records with a header's keys, in a list or under one key."""
+    # A stack, since JSON can nest as deep as Python recurses.
+    stack = [*values][::-1]
+    while stack:
+        place, value = stack.pop()
+        if isinstance(value, list) and value and all(isinstance(each, str) for each in value):
+            # In a flat list, nothing tells a word from what to say for it.
+            yield place, value if ": item " in place else []
+        elif isinstance(value, list):
+            stack += [(f"{name}: item {number}", item) for number, item in enumerate(value, 1)][::-1]
+        elif not isinstance(value, dict):
+            yield place, []
+        elif columns := _columns([*value]):
+            cells = [*value.values()]
+            yield place, [cells[at] if isinstance(cells[at], str) else "" for at in columns]
+        elif len(value) == 1 and isinstance(inner := next(iter(value.values())), list | dict):
+            stack.append((place, inner))
+        elif ": item " in place and len(value) > 1:
+            raise InputError(f'{place}: its keys are not known. Write it as {{"word": "XP", "say": "..."}}.')
+        else:
+            for written, spoken in value.items():
+                yield f"{name}: {written!r}", [written, spoken if isinstance(spoken, str) else ""]

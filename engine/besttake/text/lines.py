@@ -1,5 +1,6 @@
 """Read a text file into numbered lines."""
 
+import codecs
 import json
 import sys
 import unicodedata
@@ -23,6 +24,18 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _NAME_IT = ", or give its --encoding: cp1252 for Western Windows, gb18030 for Chinese, cp1256 for Arabic"
 # Not `str.splitlines`, which also breaks at form feeds and U+2028, unlike an editor's count of rows.
 _LINE_BREAK = regex.compile(r"\r*\n|\r")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_OTHER_FORMATS = {
+    b"{\\rtf": "rich text, with its formatting codes. Save it as plain text",
+    b"%PDF-": "a PDF. Save it as plain text",
+    b"PK\x03\x04": "a zip or a document such as .docx or .ods, or is cut short. Save it as text or .xlsx",
+    b"\xd0\xcf\x11\xe0": "an old Office file, or one with a password. Save it as text or .xlsx",
+}
+# What a terminal shows nothing for: colours, cursor moves, titles, links, bells and overstruck letters.
+_TERMINAL_CODE = regex.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])?|\a|.?\x08"
+)
+_WITHOUT_TERMINAL_CODES = bytes.maketrans(b"\x1b\a\x08", b"   ")
 _PADDING = r"[\s\u200b\u200e\u200f\u2060\ufeff\x1a]*"
 _LEADING, _TRAILING = regex.compile(_PADDING), regex.compile(_PADDING, regex.REVERSE)
 
@@ -84,7 +97,11 @@ class TextFile:
 def read_text(
     path: Path, encoding: str | None = None, way_out: str = _NAME_IT, most_bytes: int = limits.TEXT_BYTES
 ) -> TextFile:
-    """`-` is standard input. Without an `encoding`, the file has to be in one of Unicode's."""
+    return decode_text(*read_bytes(path, most_bytes), encoding, way_out)
+
+
+def read_bytes(path: Path, most_bytes: int = limits.TEXT_BYTES) -> tuple[str, bytes]:
+    """Its name for messages, and its content. `-` is standard input."""
     name = "standard input" if path == STDIN else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
@@ -93,21 +110,33 @@ def read_text(
         raise InputError(f"{name}: {error.strerror}. Check the path.") from None
     if len(data) > most_bytes:
         raise InputError(f"{name}: over the limit of {most_bytes >> 20:,} MiB. Split it.")
-    if data.startswith(b"{\\rtf"):
-        raise InputError(f"{name}: this is rich text, with its formatting codes. Save it as plain text.")
-    used = encoding or chardet.detect(
-        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    return name, data
+
+
+def decode_text(name: str, data: bytes, encoding: str | None = None, way_out: str = _NAME_IT) -> TextFile:
+    """Without an `encoding`, it has to be in one of Unicode's. A byte-order mark outranks `encoding`."""
+    for start, what in _OTHER_FORMATS.items():
+        if data.startswith(start):
+            raise InputError(f"{name}: this is {what}.")
+    used = (None if data.startswith(_BYTE_ORDER_MARKS) else encoding) or chardet.detect(
+        data.translate(_WITHOUT_TERMINAL_CODES),
+        max_bytes=max(1, len(data)),
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",
     ).get("encoding")
     if used is None:
         raise InputError(f"{name}: this is not plain text. Save it as UTF-8 text.")
     try:
+        is_code_page = not codecs.lookup(used).name.startswith("utf")
+        if is_code_page and not data.isascii() and data.decode(errors="ignore").encode() == data:
+            raise InputError(f"{name}: this is UTF-8, which {used} would garble. Leave out --encoding.")
         content = _LINE_BREAK.sub("\n", data.decode(used))
     except LookupError:
         raise InputError(f"{used!r} is not an encoding. Give one such as utf-8, cp1252 or big5.") from None
     except UnicodeDecodeError as error:
         row = len(_LINE_BREAK.split(error.object[: error.start].decode(used, "replace")))
         raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8{way_out}.") from None
-    return TextFile(name, content.removeprefix("\ufeff"))
+    return TextFile(name, _TERMINAL_CODE.sub("", content.removeprefix("\ufeff")))
 
 
 def parse_json(written: str, place: str) -> Any:

@@ -1,189 +1,149 @@
 """Read a job's lines from plain text or from a manifest, which may give each an id, voice and language."""
 
-import csv
-import io
+import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
 import regex
 
-from besttake.errors import InputError
+from besttake import limits
+from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.languages import language_code
-from besttake.text.lines import Line, TextFile, parse_json, read_text, trim
+from besttake.text.corpus_lists import corpus_records
+from besttake.text.json_records import is_json, json_records
+from besttake.text.lines import Line, TextFile, decode_text, read_bytes, trim
+from besttake.text.subtitles import is_subtitles, read_cues
+from besttake.text.tables import (
+    COLUMNS,
+    SPEAKER_COLUMNS,
+    Record,
+    delimited_records,
+    find_header,
+    sheet_records,
+)
+from besttake.text.web_pages import is_page, read_page, refuse_xml
+from besttake.text.workbooks import Cell, is_workbook, read_sheets
 
-Record = tuple[str, Mapping[str, object]]
-"""A row's place, and its cells by column."""
-
-COLUMNS = ("text", "id", "voice", "language")
-_DELIMITERS = "\t,;|"
-_HEADER_WITHIN = 10  # Rows. A spreadsheet may have a title above its header.
-_NAME, _HEADING = regex.compile(r"[\w-]*"), regex.compile(r"[^|]{0,60}(?<![.!?])")
 _UNFIT_FOR_A_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
-_ADD_A_HEADER = "Give the file a header such as id|text|voice."
-_SEED_TTS_COLUMNS = {
-    2: ("id", "text"),
-    3: ("id", "text", "voice"),
-    4: ("id", "", "voice", "text"),
-    5: ("id", "", "voice", "text", ""),
-}
-_LJSPEECH_COLUMNS = {2: ("id", "text"), 3: ("id", "written", "text")}
+_SURROGATE = regex.compile(r"\p{Cs}")
+_TAG = regex.compile(r"</[a-zA-Z][\w:]*>|<[a-zA-Z][^<>]{0,80}/>|<br>|&(?:nbsp|amp|quot|[lg]t|#\d+);")
 
 
-def read_lines(path: Path, encoding: str | None = None) -> list[Line]:
-    """A header or JSON is known by its content, so that it can come down a pipe; the rest, by the suffix."""
-    file, suffix = read_text(path, encoding), path.suffix.lower()
-    row, first = file.first_row()
-    if suffix in (".jsonl", ".ndjson", ".json") or regex.match(r'\{\s*"[^"]*"\s*:', first):
-        records = _objects(file)
-    elif header := _find_header(file, is_table=suffix in (".csv", ".tsv")):
-        records = _table(file, *header)
-    elif suffix == ".lst" and "|" in first:
-        records = _piped(file, _SEED_TTS_COLUMNS, "id|prompt text|prompt recording|text")
-    elif suffix == ".csv" and "|" in first:
-        records = _ljspeech(file)
-    elif suffix in (".csv", ".tsv"):
+def read_lines(
+    path: Path,
+    encoding: str | None = None,
+    language: str | None = None,
+    voices: Collection[str] = (),
+    warn: OnWarning = ignore,
+) -> list[Line]:
+    """`language` and `voices` are the job's. A form is known by its content, so that it can be piped."""
+    name, data = read_bytes(path)
+    if is_workbook(data):
+        records: Iterable[Record] = sheet_records(name, read_sheets(name, data), warn)
+    else:
+        records = _records(decode_text(name, data, encoding), path.suffix.lower(), warn)
+    if not (records := list(islice(records, limits.LINES + 1))):
+        raise InputError(f"{name}: there is nothing under its header, or in it. Write one item on each row.")
+    lines = make_lines(records, name, path.parent, language, voices, warn)
+    if marked := [line.place for line in lines if _TAG.search(line.text)]:
+        warn(f"{listed(marked, 3)}: markup is read as text. Remove its tags, or name a web page .html.")
+    return lines
+
+
+def read_table(path: Path, encoding: str | None = None) -> Iterator[Record]:
+    """A spreadsheet's rows, for one that has a `text` column among others."""
+    name, data = read_bytes(path)
+    if is_workbook(data):
+        return sheet_records(name, read_sheets(name, data), ignore)
+    file = decode_text(name, data, encoding)
+    if not (header := find_header(file, is_table=True)):
+        raise InputError(f"{file.name}: no column is headed text. Save it as CSV, with its header.")
+    return delimited_records(file, *header, ignore)
+
+
+def make_lines(
+    records: Sequence[Record],
+    name: str,
+    folder: Path = Path(),
+    language: str | None = None,
+    voices: Collection[str] = (),
+    warn: OnWarning = ignore,
+) -> list[Line]:
+    filled = dict.fromkeys(
+        key for _, record in records for key, cell in record.items() if cell not in ("", None)
+    )
+    voice_column = _voice_column(records, filled, folder, voices)
+    lines = []
+    for number, (place, record) in enumerate(records, 1):
+        id_, voice, stated = (_cell(record, column, place) for column in ("id", voice_column, "language"))
+        try:
+            code = language_code(stated) if stated else None
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        if not (text := unicodedata.normalize("NFC", _cell(record, "text", place, code or language))):
+            # Passing over it would give every later line another's number.
+            keys = "" if "text" in record or not record else f", only {listed(list(record))}"
+            raise InputError(f"{place}: it has no text{keys}. Write some, or remove it.")
+        id_ = regex.sub(r"(?i)(?<=.)\.wav$", "", unicodedata.normalize("NFC", id_))
+        if _UNFIT_FOR_A_NAME.search(id_):
+            raise InputError(f"{place}: the id {id_!r} cannot name a file. Use letters, digits, - and _.")
+        # The voice may be a path, which has to keep its bytes or it would name another file.
+        lines.append(Line(number, text, place, id_ or None, voice or None, code, folder))
+    if unused := [column for column in filled if column not in (*COLUMNS, voice_column)]:
+        is_nameless = voice_column == "voice" and "voice" not in filled and {*unused} & {*SPEAKER_COLUMNS}
+        why = " No speaker in it is one of the voices." if is_nameless else ""
+        warn(f"{name}: these columns are not used: {listed(unused, 50)}.{why}")
+    return lines
+
+
+def _records(file: TextFile, suffix: str, warn: OnWarning) -> Iterable[Record]:
+    row, _ = file.first_row()
+    is_table = suffix in (".csv", ".tsv")
+    if is_json(file, suffix):
+        return json_records(file, warn)
+    if is_subtitles(file, suffix):
+        texts = read_cues(file)
+    elif is_page(file, suffix):
+        texts = read_page(file)
+    elif header := find_header(file, is_table):
+        return delimited_records(file, *header, warn)
+    elif records := corpus_records(file, suffix):
+        return records
+    elif is_table:
         raise InputError(
             f"{file.name}:{row}: no column is headed text. Add a header with text and, if wanted, id, "
             "voice and language; or name the file .txt to have its rows spoken whole."
         )
     else:
-        return file.lines
-    if lines := make_lines(records, path.parent):
-        return lines
-    raise InputError(f"{file.name}: there is nothing under its header. Write one item on each row.")
+        refuse_xml(file)
+        texts = [each for each in enumerate(file.rows, 1) if each[1]]
+    return ((f"{file.name}:{number}", {"text": text}) for number, text in texts)
 
 
-def read_table(path: Path, encoding: str | None = None) -> Iterator[Record]:
-    """A spreadsheet's rows, for one that has a `text` column among others."""
-    file = read_text(path, encoding)
-    if not (header := _find_header(file, is_table=True)):
-        raise InputError(f"{file.name}: no column is headed text. Save it as CSV, with its header.")
-    return _table(file, *header)
+def _voice_column(
+    records: Sequence[Record], filled: Collection[str], folder: Path, voices: Collection[str]
+) -> str:
+    """A corpus names its own speakers. They choose the voice only if some of them are the job's voices."""
+    known = {voice.casefold() for voice in voices}
+    for column in (column for column in SPEAKER_COLUMNS if column in filled and "voice" not in filled):
+        cells = (record.get(column) for _, record in records)
+        for speaker in {trim(str(cell)) for cell in cells if cell not in ("", None)}:
+            names = {speaker, Path(speaker).stem}
+            if (
+                not voices
+                or any(unicodedata.normalize("NFC", each).casefold() in known for each in names)
+                or os.path.isfile(folder / speaker)  # noqa: PTH113 Path's own method raises on a long name.
+            ):
+                return column
+    return "voice"
 
 
-def make_lines(records: Iterable[Record], folder: Path = Path()) -> list[Line]:
-    lines = []
-    for number, (place, record) in enumerate(records, 1):
-        text, id_, voice, language = (_cell(record, column, place) for column in COLUMNS)
-        if not text:
-            # Passing over it would give every later line another's number.
-            raise InputError(f"{place}: it has no text. Write some, or remove it.")
-        id_ = regex.sub(r"(?i)(?<=.)\.wav$", "", id_)
-        if _UNFIT_FOR_A_NAME.search(id_):
-            raise InputError(f"{place}: the id {id_!r} cannot name a file. Use letters, digits, - and _.")
-        try:
-            code = language_code(language) if language else None
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
-        lines.append(Line(number, text, place, id_ or None, voice or None, code, folder))
-    return lines
-
-
-def _cell(record: Mapping[str, object], column: str, place: str) -> str:
-    value = record.get(column)
-    if isinstance(value, list | dict | bool) or regex.search(r"\p{Cs}", str(value)):
+def _cell(record: Mapping[str, object], column: str, place: str, language: str | None = None) -> str:
+    if (value := record.get(column)) is None:
+        return ""
+    text = value.shown(language) if isinstance(value, Cell) else str(value)
+    if isinstance(value, list | dict | bool) or _SURROGATE.search(text):
         raise InputError(f"{place}: its {column} is not valid text. Write it as a string, in UTF-8.")
-    text = trim(
-        " ".join(filter(None, map(str.strip, regex.split(r"[\r\n]", "" if value is None else str(value)))))
-    )
-    # A path has to keep its bytes, or it would name another file.
-    return text if column == "voice" else unicodedata.normalize("NFC", text)
-
-
-def _objects(file: TextFile) -> Iterator[Record]:
-    items: Iterable[tuple[str, object]]
-    if file.content.lstrip().startswith("["):
-        whole = parse_json(file.content, file.name)
-        items = ((f"{file.name}: item {number}", item) for number, item in enumerate(whole, 1))
-    else:
-        rows = ((f"{file.name}:{number}", row) for number, row in enumerate(file.rows, 1) if row)
-        items = ((place, parse_json(row, place)) for place, row in rows)
-    for place, item in items:
-        if not isinstance(item, dict):
-            raise InputError(f'{place}: not a JSON object. Write each as {{"text": "..."}}.')
-        yield place, {_column(key): value for key, value in item.items()}
-
-
-def _column(heading: str) -> str:
-    name = trim(heading).casefold()
-    return "language" if name == "lang" else name
-
-
-def _find_header(file: TextFile, is_table: bool) -> tuple[int, str] | None:
-    """Its row's index, and the delimiter. Without a table's suffix, `text` alone could be a line to speak."""
-    filled = islice(
-        ((index, row) for index, row in enumerate(file.rows) if row), _HEADER_WITHIN if is_table else 1
-    )
-    for index, row in filled:
-        for delimiter in _DELIMITERS:
-            names = {_column(cell.strip(' "')) for cell in row.split(delimiter)}
-            is_header = all(map((_HEADING if is_table else _NAME).fullmatch, names))
-            if is_header and "text" in names and (is_table or len(names & set(COLUMNS)) > 1):
-                return index, delimiter
-    return None
-
-
-def _table(file: TextFile, start: int, delimiter: str) -> Iterator[Record]:
-    rows = _split_rows(file, start, delimiter)
-    place, headings = next(rows)
-    columns = [_column(heading) for heading in headings]
-    if twice := [name for name in COLUMNS if columns.count(name) > 1]:
-        raise InputError(f"{place}: two columns are headed {twice[0]}. Rename one.")
-    width = max(index for index, name in enumerate(columns, 1) if name)
-    for place, cells in rows:
-        if any(map(trim, cells[width:])):
-            raise InputError(
-                f"{place}: it has more cells than the header. "
-                f"Put quotes round a text that holds {delimiter!r}."
-            )
-        # Files that have been joined each bring their header.
-        if any(map(trim, cells)) and cells != headings:
-            yield place, dict(zip(columns, cells, strict=False))
-
-
-def _split_rows(file: TextFile, start: int, delimiter: str) -> Iterator[tuple[str, list[str]]]:
-    rows = file.content.split("\n")[start:]
-    lone = not any(delimiter in trim(row) for row in rows[:1])
-    # With one column, a comma can only be the text's own. In a TSV, so may quotes be.
-    is_loose = lone or delimiter in "\t|"
-    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONE):
-        source = io.StringIO("\n".join(row.rstrip(" ") for row in rows))
-        reader = csv.reader(source, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True)
-        found, row = [], start + 1
-        try:
-            for cells in reader:
-                found.append((f"{file.name}:{row}", cells))
-                row = start + reader.line_num + 1
-        except csv.Error as error:
-            fault = f"{file.name}:{row}: {error}"
-        else:
-            # A quote that opens in one row and closes in another has swallowed those between.
-            if not (is_loose and any("\n" in cell and delimiter in cell for _, cs in found for cell in cs)):
-                return iter(found)
-        if not is_loose:
-            break
-    raise InputError(f'{fault}. In a quoted cell, write each quote twice, as in "She said ""no"".".')
-
-
-def _piped(file: TextFile, columns: Mapping[int, Sequence[str]], form: str) -> Iterator[Record]:
-    """These forms have no header and no quoting."""
-    for number, row in enumerate(file.rows, 1):
-        cells, place = row.split("|"), f"{file.name}:{number}"
-        if row and len(cells) not in columns:
-            raise InputError(f"{place}: not of the form {form}. No field can hold a | or a line break.")
-        if row.strip("|"):
-            yield place, dict(zip(columns[len(cells)], cells, strict=True))
-
-
-def _ljspeech(file: TextFile) -> Iterator[Record]:
-    """The third field is what the set's own reader said."""
-    for place, record in _piped(file, _LJSPEECH_COLUMNS, "id|text|normalised text"):
-        written = str(record.get("written") or "")
-        text = str(record["text"]) or written
-        if len(text) < len(written) / 2 or (" " in written and regex.fullmatch(r"[\w-]+", text)):
-            raise InputError(f"{place}: its third field is not its text in words. {_ADD_A_HEADER}")
-        if regex.fullmatch(r"(?i)transcript(ion)?|sentence|normali[sz]ed.\w+", text):
-            raise InputError(f"{place}: no column is headed text. {_ADD_A_HEADER}")
-        yield place, {**record, "text": text}
+    return trim(" ".join(filter(None, map(str.strip, text.replace("\r", "\n").split("\n")))))
