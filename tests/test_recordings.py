@@ -135,3 +135,22 @@ def test_a_take_in_the_references_language_loses(project, stage):
 
     assert (project.table("lines")[0]["heard"], set(stage.heard)) == ("明天下雨。", {"ja", "zh"})
     assert stage.heard[-1] == "zh"
+
+
+def test_a_voices_folder_names_what_it_skips(project):
+    for name in ("bo.3gp", "cy.M4V", "more/di.wav"):
+        write_voice(Path("voices", name).with_suffix(".wav"), seconds=4)
+        Path("voices", name).with_suffix(".wav").rename(Path("voices", name))
+    Path("voices/gone.wav").symlink_to("nowhere.wav")
+    Path("voices/notes.txt").touch()
+    Path("voices/.DS_Store").touch()
+
+    outcome = project.run("--dry-run")
+
+    assert outcome.json["files"] == 9
+    assert [row.partition("skipped ")[2] for row in outcome.err.splitlines() if "skipped" in row] == [
+        "broken links: gone.wav.",
+        "folders: more.",
+        "files not named as recordings: notes.txt.",
+    ]
+    project.run("--voices", "voices/gone.wav").assert_refused("broken link to nowhere.wav")

@@ -92,6 +92,8 @@ def job_lines(
         # An entry for a chapter that is left for another day is not a mistake.
         rest = (line for chapter in book.every_chapter for line in chapter.lines)
         used.update(entry for line in rest for entry in lexicon.within(line.text).entries)
+    if job.lexicon and not lexicon.entries:
+        warn(f"{job.lexicon}: it has no entries. Write each as: XP = experience")
     if unused := [repr(entry.written) for entry in lexicon.entries if entry not in used]:
         warn(f"{job.lexicon}: these entries match no line: {listed(unused, 50)}.")
     return by_language

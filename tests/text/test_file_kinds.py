@@ -35,6 +35,8 @@ def read(tmp_path, name, content, encoding=None):
         ("t.txt", "u1\tThe bus is late.\nu2\tWe went home.", TWO),
         ("t.txt", "u1|Hi.|p.wav|The bus is late.\nu2|Hi.|p.wav|We went home.", TWO),
         ("t.txt", "नमस्ते|आप कैसे हैं|", ["नमस्ते|आप कैसे हैं|"]),
+        ("t.txt", '"u1"|"The bus is late."\nu2 | We went home.||', TWO),
+        ("t.json", json.dumps(["\x1b[31mred\x1b[0m text\0"]), ["red text"]),
         ("t.txt", "yes|no", ["yes|no"]),
         ("t.txt", "1984\tOrwell\n1985\tBurgess", ["1984\tOrwell", "1985\tBurgess"]),
         ("t.txt", "1\n00:00:01,000 --> 00:00:02,000\n<i>The bus</i>\nis late.", TWO[:1]),
@@ -73,6 +75,7 @@ def test_only_the_words_are_read(tmp_path, name, content, texts):
         ("t.csv", "w1|Go home.|Rentrez chez vous.", "t.csv:1: its third"),
         ("t.csv", "w1|Jane|The bus is late.", "t.csv:1: its third"),
         ("t.csv", "The bus is late.|Jane", "t.csv:1: its first"),
+        ("t.txt", "My set\n2024\nw1|Go.\nw2|Stay.", "t.txt:1: not of the form"),
         ("t.txt", "w1|Go.\nw2|Stay.\nand wait.", "t.txt:3: not of the form"),
         ("t.csv", 'id,text\na,"Hello.\nb,Second.\nc,Third."\nd,Last.', "t.csv:2: a quote opens.*row 4"),
         ("t.csv", 'text;id\n"Hello.;a\nSecond.";b', "t.csv:2: a quote opens"),
@@ -112,6 +115,11 @@ def test_a_doubtful_row_is_read_as_written_and_named(tmp_path, content, text, wa
 def test_a_byte_order_mark_outranks_the_named_encoding(tmp_path, encoding):
     (line,), _ = read(tmp_path, "t.txt", "Café’s".encode(encoding), "cp1252")
     assert line.text == "Café’s"
+
+
+@pytest.mark.parametrize("content", ["u1,Go.\nu2,Stay.", "19-198-000a Go.\n19-198-000b Stay."])
+def test_ids_that_would_be_spoken_are_remarked_on(tmp_path, content):
+    assert "may be an id" in read(tmp_path, "t.txt", content)[1][0]
 
 
 def test_utf8_is_not_garbled_by_a_named_code_page(tmp_path):
@@ -198,20 +206,6 @@ def test_entries_that_match_no_line_are_listed(project):
         assert "words: these entries match no line: 'BUSES', 'XP'." in outcome.err
 
 
-def test_a_voices_folder_names_what_it_skips(project):
-    for name in ("bo.3gp", "cy.M4V", "more/di.wav"):
-        write_voice(Path("voices", name).with_suffix(".wav"), seconds=4)
-        Path("voices", name).with_suffix(".wav").rename(Path("voices", name))
-    Path("voices/gone.wav").symlink_to("nowhere.wav")
-    Path("voices/notes.txt").touch()
-    Path("voices/.DS_Store").touch()
-
-    outcome = project.run("--dry-run")
-
-    assert outcome.json["files"] == 9
-    assert [row.partition("skipped ")[2] for row in outcome.err.splitlines() if "skipped" in row] == [
-        "broken links: gone.wav.",
-        "folders: more.",
-        "files not named as recordings: notes.txt.",
-    ]
-    project.run("--voices", "voices/gone.wav").assert_refused("broken link to nowhere.wav")
+def test_an_empty_lexicon_is_remarked_on(project):
+    Path("words").write_text("# XP = experience\n")
+    assert "words: it has no entries" in project.run("--lexicon", "words", "--dry-run").err

@@ -1,3 +1,5 @@
+import re
+import zipfile
 from datetime import date, datetime, time
 from pathlib import Path
 
@@ -63,6 +65,15 @@ def test_a_cell_is_read_as_it_is_shown(tmp_path, cell, language, text):
 def test_a_cell_that_cannot_be_read_is_named(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         read_lines(save(tmp_path / "t.xlsx", Lines=rows))
+
+
+def test_a_formula_gives_its_saved_result_whatever_size_the_sheet_states(tmp_path):
+    path = save(tmp_path / "made.xlsx", Lines=[["text"], ["=6*7"], ["Go."]])
+    with zipfile.ZipFile(path) as made, zipfile.ZipFile(tmp_path / "t.xlsx", "w") as saved:
+        for name in made.namelist():
+            part = re.sub(rb"</f><v ?(/>|></v>)", b"</f><v>42</v>", made.read(name))
+            saved.writestr(name, part.replace(b"A1:A3", b"A1:A1"))
+    assert [line.text for line in read_lines(tmp_path / "t.xlsx")] == ["42", "Go."]
 
 
 def test_every_visible_sheet_with_a_header_is_read_and_the_rest_are_named(cli):

@@ -1,4 +1,4 @@
-"""Read the lists of speech corpora, LJSpeech's and seed-tts-eval's, which have no header and no quoting."""
+"""Read the lists of speech corpora, LJSpeech's and seed-tts-eval's, which have no header."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -18,7 +18,8 @@ _SEED_TTS_COLUMNS = {
 _LJSPEECH_COLUMNS = {2: ("id", "text"), 3: ("id", "written", "text")}
 _ADD_A_HEADER = "Give the file a header such as id|text|voice."
 # In ASCII, since Hindi is often typed with a bar for its full stop.
-_PIPED = regex.compile(r"[\w./\\-]+\|[^ ]|(?=[\w./\\-]*[\d_])[\w./\\-]+ ?\| ", regex.ASCII)
+_PIPED = regex.compile(r"[\w./\\-]+\|[^ ]", regex.ASCII)
+_NUMBERED = regex.compile(r'"?(?=[\w./\\-]*[\d_])(?=[\w./\\-]*[A-Za-z])[\w./\\-]+"? *\|', regex.ASCII)
 _TABBED = regex.compile(r"(?=\S*\d)(?=\S*[\p{L}_])[\w./\\-]+\t")
 _RECORDING_THIRD = regex.compile(r"(?i)([^|]*\|){2}[^|]*\.(wav|flac|mp3)(\||$)")
 _SOUND_FILE = regex.compile(r"(?i)(?:.*[/\\])?([^/\\]+)\.(?:wav|flac|mp3|ogg)")
@@ -32,7 +33,8 @@ def corpus_records(file: TextFile, suffix: str) -> Iterator[Record] | None:
     is_named = suffix in (".csv", ".lst") and "|" in rows[0]
     # One row with a bar in it could be a line to speak, such as `yes|no`.
     is_telling = len(rows) > 1 or regex.search(r"^[^|]*[\d_]|\|.* ", rows[0])
-    if is_named or (is_telling and 2 * sum(bool(_PIPED.match(row)) for row in rows) > len(rows)):
+    is_piped = is_telling and 2 * sum(bool(_PIPED.match(row)) for row in rows) > len(rows)
+    if is_named or is_piped or 3 * sum(bool(_NUMBERED.match(row)) for row in rows) >= len(rows):
         if suffix == ".lst" or _RECORDING_THIRD.match(rows[0]):
             return _fields(file, "|", _SEED_TTS_COLUMNS, "id|prompt text|prompt recording|text")
         return _ljspeech(file, "|")
@@ -44,6 +46,10 @@ def _fields(
 ) -> Iterator[tuple[str, dict[str, str]]]:
     for number, row in enumerate(file.rows, 1):
         cells, place = [cell.strip() for cell in row.split(delimiter)], f"{file.name}:{number}"
+        if len(cells) > max(columns) and not any(cells[max(columns) :]):
+            del cells[max(columns) :]
+        if len(cells) > 1 and all(regex.fullmatch(r'".*"', cell) for cell in cells):
+            cells = [cell[1:-1].replace('""', '"') for cell in cells]
         if row and len(cells) not in columns:
             raise InputError(f"{place}: not of the form {form}. No field can hold a | or a line break.")
         if any(cells):

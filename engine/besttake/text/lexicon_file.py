@@ -10,7 +10,7 @@ import regex
 from besttake.errors import InputError
 from besttake.text.json_records import json_values
 from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
-from besttake.text.lines import TextFile, decode_text, read_bytes
+from besttake.text.lines import TextFile, decode_text, read_bytes, trim
 from besttake.text.tables import HEADER_WITHIN
 from besttake.text.web_pages import refuse_xml
 from besttake.text.workbooks import is_workbook, read_sheets
@@ -45,7 +45,7 @@ def read_lexicon(path: Path | None) -> Lexicon:
     entries: dict[str, str] = {}
     for place, cells in _pairs(*read_bytes(path)):
         written, spoken, *_ = (
-            " ".join(unicodedata.normalize("NFC", cell).split()) for cell in [*cells, "", ""]
+            " ".join(unicodedata.normalize("NFC", trim(cell)).split()) for cell in [*cells, "", ""]
         )
         if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
             raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")

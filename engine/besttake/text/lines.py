@@ -36,7 +36,7 @@ _TERMINAL_CODE = regex.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])?|\a|.?\x08"
 )
 _WITHOUT_TERMINAL_CODES = bytes.maketrans(b"\x1b\a\x08", b"   ")
-_PADDING = r"[\s\u200b\u200e\u200f\u2060\ufeff\x1a]*"
+_PADDING = r"[\s\u200b\u200e\u200f\u2060\ufeff\x1a\x00]*"
 _LEADING, _TRAILING = regex.compile(_PADDING), regex.compile(_PADDING, regex.REVERSE)
 
 
@@ -136,7 +136,11 @@ def decode_text(name: str, data: bytes, encoding: str | None = None, way_out: st
     except UnicodeDecodeError as error:
         row = len(_LINE_BREAK.split(error.object[: error.start].decode(used, "replace")))
         raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8{way_out}.") from None
-    return TextFile(name, _TERMINAL_CODE.sub("", content.removeprefix("\ufeff")))
+    return TextFile(name, without_terminal_codes(content.removeprefix("\ufeff")))
+
+
+def without_terminal_codes(text: str) -> str:
+    return _TERMINAL_CODE.sub("", text)
 
 
 def parse_json(written: str, place: str) -> Any:

@@ -13,7 +13,7 @@ from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.languages import language_code
 from besttake.text.corpus_lists import corpus_records
 from besttake.text.json_records import is_json, json_records
-from besttake.text.lines import Line, TextFile, decode_text, read_bytes, trim
+from besttake.text.lines import Line, TextFile, decode_text, read_bytes, trim, without_terminal_codes
 from besttake.text.subtitles import is_subtitles, read_cues
 from besttake.text.tables import (
     COLUMNS,
@@ -27,6 +27,7 @@ from besttake.text.web_pages import is_page, read_page, refuse_xml
 from besttake.text.workbooks import Cell, is_workbook, read_sheets
 
 _UNFIT_FOR_A_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
+_ID_FIRST = regex.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])(?:[\w-]+[,;]\S|\w+[_-][\w-]+\s)", regex.ASCII)
 _SURROGATE = regex.compile(r"\p{Cs}")
 _TAG = regex.compile(r"</[a-zA-Z][\w:]*>|<[a-zA-Z][^<>]{0,80}/>|<br>|&(?:nbsp|amp|quot|[lg]t|#\d+);")
 
@@ -119,6 +120,11 @@ def _records(file: TextFile, suffix: str, warn: OnWarning) -> Iterable[Record]:
     else:
         refuse_xml(file)
         texts = [each for each in enumerate(file.rows, 1) if each[1]]
+        if len(texts) > 1 and all(_ID_FIRST.match(text) for _, text in texts):
+            warn(
+                f"{file.name}: each row starts with what may be an id, which is spoken. "
+                "Add a header such as id,text."
+            )
     return ((f"{file.name}:{number}", {"text": text}) for number, text in texts)
 
 
@@ -146,4 +152,6 @@ def _cell(record: Mapping[str, object], column: str, place: str, language: str |
     text = value.shown(language) if isinstance(value, Cell) else str(value)
     if isinstance(value, list | dict | bool) or _SURROGATE.search(text):
         raise InputError(f"{place}: its {column} is not valid text. Write it as a string, in UTF-8.")
-    return trim(" ".join(filter(None, map(str.strip, text.replace("\r", "\n").split("\n")))))
+    return trim(
+        " ".join(filter(None, map(str.strip, without_terminal_codes(text).replace("\r", "\n").split("\n"))))
+    )
