@@ -238,3 +238,100 @@ def test_a_dry_run_works_while_the_folder_is_in_use(two):
     two.run("--language", "de")
     with open_database(Path("out/store")):
         assert two.run("--dry-run").status == 0
+
+
+def stop_at(stage, words):
+    presses = iter([press_ctrl_c])
+    stage.perform = lambda request: (next(presses, as_asked) if words in request.spoken else as_asked)(
+        request
+    )
+
+
+LONG_FORD = CHAPTERS | {"The Ford": [f"We passed stone {word}." for word in "abcdefghijklmnopqrstuvwx"]}
+TWINS = {"One": ["The same words."], "One ": ["The same words."]}
+
+
+@pytest.mark.parametrize(
+    ("first", "edited", "chosen"),
+    [
+        (
+            CHAPTERS,
+            {
+                "The Mill": CHAPTERS["The Mill"],
+                "The Ford": ["We crossed at dawn."],
+                "The Bank": CHAPTERS["The Ford"][1:],
+                "The Town": CHAPTERS["The Town"],
+            },
+            1,
+        ),
+        (CHAPTERS, CHAPTERS | {"The Ford": ["All of it is new."]}, 3),
+        (TWINS, {"The Road": ["It was long."], **TWINS}, 1),
+        (CHAPTERS, CHAPTERS | {"The Town": ["[voice:bob.wav] Bells rang over the roofs."]}, 1),
+    ],
+    ids=["split", "rewritten", "twins", "another voice"],
+)
+def test_no_finished_chapter_is_dropped_or_left_stale_by_an_edit(project, first, edited, chosen):
+    write_voice(Path("bob.wav"), pitch=130)
+    write_book(first)
+    book(project)
+    write_book(edited)
+    assert book(project, "--chapters", chosen).status == 0
+    book(project, "--out", "whole")
+    assert whole_book(project) == whole_book(project, "whole")
+
+
+def test_a_stopped_run_of_an_inserted_chapter_costs_no_other_chapter(project, stage):
+    write_book()
+    book(project)
+    write_book({"The Road": LONG_FORD["The Ford"], **CHAPTERS, "The Mill": ["The wheel turned all day."]})
+    stop_at(stage, "stone x")
+    assert [book(project, "--chapters", 1).status for _ in range(2)] == [130, 0]
+    book(project, "--out", "whole")
+    assert whole_book(project) == whole_book(project, "whole")
+
+
+def test_a_retake_leaves_out_half_a_chapter_and_keeps_the_books_last_title(project, stage, cli):
+    write_book(LONG_FORD)
+    book(project, "--chapters", 1)
+    book(project, "--chapters", 3, "--title", "A Tale")
+    stop_at(stage, "stone x")
+    assert book(project, "--chapters", 2).status == 130
+
+    assert cli("retake", "out", "--line", 2, "--takes", 1).status == 0
+
+    m4b = mutagen.File("out/tale.m4b")
+    assert ([each.title for each in m4b.chapters], m4b["©nam"]) == (["The Mill", "The Town"], ["A Tale"])
+
+
+@pytest.mark.parametrize("edited", [CHAPTERS | {"The Town": ["New."]}, dict(list(CHAPTERS.items())[:2])])
+def test_a_retake_refuses_when_another_jobs_chapter_has_changed(project, cli, edited):
+    write_book()
+    for chapters in (1, 3):
+        book(project, "--chapters", chapters)
+    before = whole_book(project)
+    write_book(edited)
+    cli("retake", "out", "--line", 2).assert_refused("text has changed")
+    assert whole_book(project) == before
+
+
+def test_a_book_with_no_record_of_its_lines_and_a_silent_heading_can_be_retaken(project, cli):
+    write_book({"The Mill": CHAPTERS["The Mill"], "สอง": CHAPTERS["The Ford"]})
+    book(project)
+    with closing(sqlite3.connect("out/store/store.sqlite")) as database:
+        database.executescript("DROP TABLE jobs; DROP TABLE lines")
+    texts = [row["text"] for row in project.table("lines")]
+    assert cli("retake", "out", "--line", 5, "--takes", 1, "--json").json["takes_made"] == 1
+    assert [row["text"] for row in project.table("lines")] == texts
+
+
+def test_an_edited_chapter_with_another_seed_is_not_remade_unasked(project):
+    write_book()
+    book(project, "--chapters", 2, "--seed", 7)
+    write_book(CHAPTERS | {"The Ford": [*CHAPTERS["The Ford"], "One more."]})
+    book(project, "--chapters", 1).assert_refused("another seed", "002-the-ford.mp3", "--replace")
+
+
+def test_an_edit_to_one_language_does_not_block_a_retake_in_another(two, cli):
+    two.run()
+    Path("de.txt").write_text("Etwas ganz anderes.")
+    assert cli("retake", "out", "--line", 1, "--language", "en", "--takes", 1).status == 0

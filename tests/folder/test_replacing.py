@@ -306,3 +306,23 @@ def test_the_record_holds_no_absolute_path(project, tmp_path):
     assert record()["settings"]["engine"] == ["stand-in:weights"]
     assert project.cli("retake", "out", "--line", 1, "--takes", 1).status == 0
     assert project.cli("distill", "out", "--out", "set", "--min-score", 0).status == 0
+
+
+@pytest.mark.parametrize("other", ["a|bob.wav", "b|ann"])
+def test_another_manifest_with_the_same_texts_and_other_voices_or_ids_stops(project, stage, other):
+    write_voice(Path("bob.wav"), pitch=130)
+    Path("one.csv").write_text(f"id|voice|text\na|ann|{LINES[0]}\n")
+    Path("two.csv").write_text(f"id|voice|text\n{other}|{LINES[0]}\n")
+    project.run("--text", "one.csv", "--takes", 1)
+    assert_stops(stage, lambda *flags: project.run("--text", "two.csv", *flags), "en/a.wav")
+
+
+def test_a_folder_with_no_record_of_its_lines_and_a_voice_by_path_runs_again(project):
+    write_voice(Path("bob.wav"), pitch=130)
+    Path("lines.txt").write_text(f"text|voice\n{LINES[0]}|bob.wav\n{LINES[1]}|\n")
+    project.run("--takes", 1)
+    with sqlite3.connect("out/store/store.sqlite") as database:
+        database.executescript("DROP TABLE jobs; DROP TABLE lines")
+    database.close()
+    assert "not made with the present default of takes" in project.run().err
+    assert project.run("--takes", 1).json["takes_made"] == 0

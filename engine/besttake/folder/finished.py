@@ -6,7 +6,7 @@ A folder's tables, report and book are written from here, so they hold every job
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -22,6 +22,7 @@ from besttake.reviews import LineReview
 from besttake.takes import Flag, spell
 
 T = TypeVar("T")
+Key = TypeVar("Key")
 _TABLES = {
     "jobs": "serial INTEGER PRIMARY KEY, record TEXT NOT NULL",
     "costs": "serial INTEGER PRIMARY KEY, record TEXT NOT NULL",
@@ -43,10 +44,10 @@ class Cost:
 
 
 class Position(NamedTuple):
-    """Of a line in a book. Unlike its number, it stays the same when another chapter is edited."""
+    """Of a line in a book."""
 
+    number: int
     chapter: int
-    offset: int
     chapter_lines: int
 
 
@@ -85,6 +86,8 @@ class Finished:
             database.execute("PRAGMA temp_store = MEMORY")
         for name in _TABLES.keys() - present:
             database.execute(f"CREATE {'' if to_write else 'TEMP'} TABLE {name} ({_TABLES[name]})")
+        if to_write:
+            database.execute("CREATE INDEX IF NOT EXISTS lines_by_file ON lines (file)")
         self._cost_serial = self._next_serial("costs")
 
     def allow_changes(self) -> None:
@@ -128,17 +131,23 @@ class Finished:
         rows = self._database.execute(f"SELECT {columns} FROM lines WHERE {self._has_job()}")
         return list(map(LineEntry._make, rows))
 
-    def add(self, line: SpokenLine, job: int, position: Position | None) -> None:
-        """It takes the place of any earlier line with its language, voice and number, or its position."""
+    def add(self, line: SpokenLine, job: int, position: Position | None, place: str | None = None) -> None:
+        """It replaces the line at `place` or, outside a book, any that has its file or its number.
+
+        A book's earlier lines stay until the job has spoken all of its own, as its files do.
+        """
         with self._database:
-            self._insert("REPLACE", line.review, line.result, line.speech, job, position, line.file)
+            self._database.execute("DELETE FROM lines WHERE file = ? OR place = ?", [line.file, place])
+            self._insert(line.review, line.result, line.speech, job, position, line.file, place)
 
     def add_absent(
         self, lines: Iterable[tuple[LineReview, LineResult | None, Speech | None, Position | None]], job: int
     ) -> None:
+        present = {(entry.language, entry.voice, entry.number) for entry in self.entries()}
         with self._database:
             for review, result, speech, position in lines:
-                self._insert("INSERT OR IGNORE", review, result, speech, job, position, review.file)
+                if (review.language, review.voice, review.line) not in present:
+                    self._insert(review, result, speech, job, position, review.file)
 
     def review(self, entry: LineEntry) -> LineReview:
         (review,) = self._database.execute(
@@ -170,17 +179,20 @@ class Finished:
             yield _as_unlike(self.line(entry)) if entry.place in unlike else self.line(entry)
 
     def rearrange(
-        self, removed: Iterable[LineEntry], moved: Sequence[tuple[LineEntry, int, Position]] = ()
+        self, removed: Iterable[LineEntry], moved: Iterable[tuple[LineEntry, Position]] = ()
     ) -> None:
-        """Forget some lines, and give others of a book their new numbers and positions."""
-        run = self._database.executemany
+        """Forget some lines, and give others of a book their new positions."""
         with self._database:
-            run("DELETE FROM lines WHERE place = ?", ([entry.place] for entry in removed))
-            # In two steps, since a line may move to where another still is.
-            run("UPDATE lines SET place = '~' || place WHERE place = ?", ([each[0].place] for each in moved))
-            run(
-                "UPDATE OR REPLACE lines SET place = ?, number = ?, chapter = ? WHERE place = '~' || ?",
-                ((_place(to), number, to.chapter, entry.place) for entry, number, to in moved),
+            self._database.executemany(
+                "DELETE FROM lines WHERE place = ?", ([each.place] for each in removed)
+            )
+            self._database.executemany(
+                "UPDATE lines SET number = ?, chapter = ?, chapter_lines = ? WHERE place = ?",
+                (
+                    (*to, each.place)
+                    for each, to in moved
+                    if to != (each.number, each.chapter, each.chapter_lines)
+                ),
             )
 
     def forget_idle_jobs(self, but: int) -> None:
@@ -191,17 +203,18 @@ class Finished:
 
     def _insert(
         self,
-        verb: str,
         review: LineReview,
         result: LineResult | None,
         speech: Speech | None,
         job: int,
         position: Position | None,
         file: str | None,
+        place: str | None = None,
     ) -> None:
         row = result and result.row
         values = (
-            _place(position) if position else f"{review.language}/{review.voice}/{review.line}",
+            place
+            or (f"{job}:{review.line}" if position else f"{review.language}/{review.voice}/{review.line}"),
             *(job, review.language, review.voice, review.line),
             *((position.chapter, position.chapter_lines) if position else (None, None)),
             *(review.key, review.text, file, bool(review.kept), review.is_pinned),
@@ -210,7 +223,7 @@ class Finished:
             result and _RESULT.dump_json(result),
             speech.embedding.tobytes() if speech and position else None,
         )
-        self._database.execute(f"{verb} INTO lines VALUES ({', '.join('?' * len(values))})", values)
+        self._database.execute(f"REPLACE INTO lines VALUES ({', '.join('?' * len(values))})", values)
 
     def _has_job(self) -> str:
         return f"job IN ({', '.join(map(str, self.jobs()))})"
@@ -229,6 +242,13 @@ class Finished:
         )
 
 
+def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
 def _read(kind: TypeAdapter[T], record: str | bytes) -> T | None:
     try:
         return kind.validate_python(json.loads(record))
@@ -239,10 +259,6 @@ def _read(kind: TypeAdapter[T], record: str | bytes) -> T | None:
 def _dumps(kind: TypeAdapter[T], value: T) -> str:
     # A path need not be valid UTF-8, which only the standard library's escapes can carry.
     return json.dumps(kind.dump_python(value))
-
-
-def _place(position: Position) -> str:
-    return f"{position.chapter}:{position.offset}"
 
 
 def _renumbered_review(review: LineReview, number: int) -> LineReview:

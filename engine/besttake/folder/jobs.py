@@ -101,8 +101,10 @@ class SavedJob:
 
     def found_from(self, folder: Path) -> "SavedJob":
         """With its paths starting from where its files now are, so that the folder can move once more."""
-        base = self.bases[list(self.locations(folder)).index(self.load(folder))]
-        return replace(self, bases=_bases(folder / base, folder))
+        with suppress(InputError):
+            base = self.bases[list(self.locations(folder)).index(self.load(folder))]
+            return replace(self, bases=_bases(folder / base, folder))
+        return self
 
     def texts(self, folder: Path) -> list[dict[str | None, Path]]:
         """Where its text files may be now."""
@@ -127,10 +129,13 @@ class SavedJob:
         ]
         return changed - {"engine", "preset", "commercial"} if is_same else changed
 
-    def has_settings_of(self, plan: Plan, language: str) -> bool:
+    def other_settings(self, plan: Plan, language: str) -> set[str]:
+        """The settings that decide takes and that differ, for whatever reason."""
         now = _of_language(plan.job.model_copy(update={"preset": plan.preset}).settings(), language)
         then = _of_language(self.settings, language)
-        return all(now.get(name) == then.get(name) for name in (now.keys() | then.keys()) - _DECIDE_NOTHING)
+        return {
+            name for name in (now.keys() | then.keys()) - _DECIDE_NOTHING if now.get(name) != then.get(name)
+        }
 
 
 def engine_sources(models: Mapping[str, Any]) -> list[tuple[str, str]]:

@@ -1,17 +1,16 @@
 """What a job means for its folder's lines: which stay, which it redoes, and which would be lost."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from besttake.books.book import Book, Chapter
+from besttake.books.book import Book
 from besttake.errors import InputError
-from besttake.folder.finished import Finished, LineEntry, Position
+from besttake.folder.chapters import ChapterMatch, match_chapters
+from besttake.folder.finished import Finished, LineEntry, grouped
 from besttake.folder.jobs import SavedJob, named_texts
 from besttake.plan import Plan
+from besttake.writers.names import wav_name
 
-Key = TypeVar("Key", bound=Hashable)
 MOST_LISTED = 10
 
 
@@ -35,11 +34,7 @@ class Overlap:
         self.lost: dict[LineEntry, str] = {}
         """Each with the reason."""
         self.redone: list[LineEntry] = []
-        self.moved: list[tuple[LineEntry, int, Position]] = []
-        """A book's lines whose numbers or chapters an edit has changed."""
-        self.kept_chapters: set[int] = set()
-        self.edited_chapters: set[int] = set()
-        """Finished, not chosen now, and no longer what the book says."""
+        self.chapters = ChapterMatch()
         others, groups = [], grouped(finished.entries(), lambda entry: (entry.job, entry.language))
         self._languages = {language for _, language in groups}
         for (serial, language), entries in groups.items():
@@ -73,24 +68,37 @@ class Overlap:
             raise ReplaceError.of(self.plan.job.out, "remove or overwrite", reasons, names)
 
     def _lost(self, job: SavedJob, language: str, entries: Sequence[LineEntry]) -> dict[LineEntry, str]:
-        plan = self.plan
-        if job.is_book != bool(plan.book) or not self._is_same_text(job, language, entries):
-            return dict.fromkeys(
-                entries, f"it holds another {'book' if job.is_book else 'text'}, {job.title}"
-            )
-        keys = {voice.name: voice.key for voice in plan.slices}
-        usual = {each for name in plan.assignments.usual for each in (name, keys.get(name)) if each}
-        # A recording may be renamed, or replaced under its name.
-        gone = [name for name in job.usual_voices if not usual & {name, job.voice_keys.get(name)}]
-        reason = f"it holds other voices, {', '.join(gone[:MOST_LISTED])}"
-        return {entry: reason for entry in entries if entry.voice in gone}
-
-    def _is_same_text(self, job: SavedJob, language: str, entries: Sequence[LineEntry]) -> bool:
-        """The same file, however edited; another with all of its lines; or one that has been moved."""
         plan, folder = self.plan, self.plan.job.out
         paths = [path for texts in job.texts(folder) for path in _texts_of(texts, language)]
-        if set(paths) & set(_texts_of(named_texts(plan.job), language)):
-            return True
+        is_same_file = bool(set(paths) & set(_texts_of(named_texts(plan.job), language)))
+        another = f"it holds another {'book' if job.is_book else 'text'}, {job.title}"
+        if job.is_book != bool(plan.book) or not (is_same_file or self._has_lines(language, entries, paths)):
+            return dict.fromkeys(entries, another)
+        keys = {voice.name: voice.key for voice in plan.slices}
+
+        def is_among(voice: str, names: Iterable[str]) -> bool:
+            """A recording may be renamed, or replaced under its name."""
+            return any(name == voice or keys.get(name, "") == job.voice_keys.get(voice) for name in names)
+
+        # Which voices a recovered job's text named is not known.
+        usual = plan.assignments.usual if job.release or job.is_book else [*plan.assignments.usual, *keys]
+        gone = {name for name in job.usual_voices if not is_among(name, usual)}
+        renamed: list[LineEntry] = []
+        if not (is_same_file or plan.book):
+            # Only an edit may drop a voice or an id that the text itself names.
+            gone |= {name for name in {entry.voice for entry in entries} if not is_among(name, keys)}
+            files = set(plan.files)
+            renamed = [
+                each
+                for each in entries
+                if each.file not in (None, numbered_file(each)) and each.file not in files
+            ]
+        reason = f"it holds other voices, {', '.join(sorted(gone)[:MOST_LISTED])}"
+        return dict.fromkeys(renamed, another) | {entry: reason for entry in entries if entry.voice in gone}
+
+    def _has_lines(self, language: str, entries: Sequence[LineEntry], paths: Sequence[Path]) -> bool:
+        """Whether another file has all of these lines or, if theirs is gone and so may have moved, most."""
+        plan = self.plan
         if plan.book:
             now = {line.text for chapter in plan.book.every_chapter for line in chapter.lines}
         else:
@@ -106,47 +114,20 @@ class Overlap:
         )
 
     def _match_chapters(self, book: Book, entries: Sequence[LineEntry]) -> None:
-        chosen = {chapter.number for chapter in book.chapters}
-        by_text = defaultdict(list)
-        for each in book.every_chapter:
-            for text in {line.text for line in each.lines}:
-                by_text[text].append(each)
-        for number, lines in grouped(sorted(entries, key=_in_order), lambda entry: entry.chapter).items():
-            if number is None:
-                if len(chosen) < len(book.every_chapter):
-                    self.lost |= dict.fromkeys(lines, _NO_ROWS.format("its book"))
-                self.redone += lines
-                continue
-            chapter = _successor(book, number, lines, by_text)
-            is_whole = len(lines) >= min(entry.chapter_lines or 0 for entry in lines)
-            if chapter and is_whole and chapter.number not in chosen | self.kept_chapters:
-                if self._still_says(chapter, lines):
-                    self.kept_chapters.add(chapter.number)
-                    self.moved += [
-                        (entry, line.number, Position(chapter.number, offset, len(lines)))
-                        for offset, (entry, line) in enumerate(zip(lines, chapter.lines, strict=True))
-                        if (entry.number, number) != (line.number, chapter.number)
-                    ]
-                    continue
-                self.edited_chapters.add(chapter.number)
-            self.redone += lines
-
-    def _still_says(self, chapter: Chapter, entries: Sequence[LineEntry]) -> bool:
-        """A book must be watermarked all through, or not at all."""
-        return [entry.text for entry in entries] == [line.text for line in chapter.lines] and all(
-            entry.has_rows and self.jobs[entry.job].settings["watermark"] == self.plan.job.watermark
-            for entry in entries
-        )
+        chosen = {chapter.number for chapter in book.chapters} if self.plan.only is None else set()
+        self.chapters = match_chapters(book, chosen, entries, self.jobs, self.plan.job.watermark)
+        kept = {entry for entry, _ in self.chapters.kept}
+        self.redone += [entry for entry in entries if entry not in kept]
+        if self.chapters.has_changed and len(chosen) < len(book.every_chapter):
+            self.lost |= {entry: _NO_ROWS.format("its book") for entry in entries if entry.chapter is None}
 
 
 _NO_ROWS = "the tables or run.json of {} are gone or damaged, and repeating that run would restore them"
 
 
-def grouped(entries: Iterable[LineEntry], key: Callable[[LineEntry], Key]) -> dict[Key, list[LineEntry]]:
-    groups = defaultdict(list)
-    for entry in entries:
-        groups[key(entry)].append(entry)
-    return dict(groups)
+def numbered_file(entry: LineEntry) -> str:
+    """The file of a line that has no id."""
+    return f"{entry.language}/{wav_name(entry.language, entry.number, entry.voice)}"
 
 
 def file_names(entries: Sequence[LineEntry], audio_files: Collection[str]) -> list[str]:
@@ -161,10 +142,6 @@ def file_names(entries: Sequence[LineEntry], audio_files: Collection[str]) -> li
     return sorted({*of_book, *(entry.file for entry in entries if entry.file and entry.has_audio)})
 
 
-def _in_order(entry: LineEntry) -> tuple[int, int]:
-    return entry.chapter or 0, int(entry.place.partition(":")[2]) if entry.chapter else 0
-
-
 def _texts_of(texts: Mapping[str | None, Path], language: str) -> list[Path]:
     return [texts[language]] if language in texts else list(texts.values())
 
@@ -172,14 +149,3 @@ def _texts_of(texts: Mapping[str | None, Path], language: str) -> list[Path]:
 def _share(texts: Collection[str], among: Collection[str]) -> float:
     """By length, so that headings and short answers, which any two texts share, count for little."""
     return sum(len(text) for text in texts if text in among) / max(1, sum(map(len, texts)))
-
-
-def _successor(
-    book: Book, number: int, entries: Sequence[LineEntry], by_text: Mapping[str, Sequence[Chapter]]
-) -> Chapter | None:
-    """The chapter that has the most of these lines now. If none has any, the one that has their number."""
-    shared: Counter[int] = Counter()
-    for text in {entry.text for entry in entries}:
-        shared.update({chapter.number: len(text) for chapter in by_text.get(text, ())})
-    found = max(shared, key=lambda each: (shared[each], -abs(each - number)), default=number)
-    return next((chapter for chapter in book.every_chapter if chapter.number == found), None)

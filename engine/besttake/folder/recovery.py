@@ -148,11 +148,8 @@ def _positions(
     chapters = list(
         accumulate(numbers, lambda last, each: each or last, initial=next(filter(None, numbers)))
     )[1:]
-    sizes, starts = (
-        Counter(chapters),
-        {chapter: index for index, chapter in reversed(list(enumerate(chapters)))},
-    )
-    return [Position(each, index - starts[each], sizes[each]) for index, each in enumerate(chapters)]
+    sizes = Counter(chapters)
+    return [Position(review.line, each, sizes[each]) for review, each in zip(reviews, chapters, strict=True)]
 
 
 def _speech(review: LineReview, models: Mapping[str, Any], store: TakeStore) -> Speech | None:

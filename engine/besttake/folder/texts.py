@@ -6,9 +6,8 @@ from pathlib import Path
 
 from besttake.assignments import job_lines
 from besttake.errors import InputError
-from besttake.folder.finished import LineEntry
+from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import text_digests, text_files
-from besttake.folder.overlap import grouped
 from besttake.folder.recovery import load_finished
 from besttake.job import Job
 from besttake.languages import language_code

@@ -9,7 +9,7 @@ from besttake.folder.recovery import read_finished
 from besttake.job import Job
 from besttake.plan import Plan, plan_job
 from besttake.run.context import read_only_run
-from besttake.run.release import refuse_other_engines, refuse_other_methods
+from besttake.run.release import refuse_other_engines, refuse_other_methods, refuse_other_settings
 from besttake.store.database import DamagedStoreError, StoreInUseError
 from besttake.store.outputs import Outputs
 
@@ -23,8 +23,9 @@ def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> P
         finished, database = opened
         overlap, outputs = Overlap(plan, finished), Outputs(job.out, database)
         outputs.claim([], plan.inputs)
-        if plan.book and overlap.edited_chapters:
-            plan = _with_chapters(plan, plan.book, overlap.edited_chapters)
+        if plan.book and overlap.chapters.edited:
+            refuse_other_settings(overlap, outputs.audio_files)
+            plan = _with_chapters(plan, plan.book, set(overlap.chapters.edited))
             overlap = Overlap(plan, finished)
         overlap.refuse_losses(outputs.audio_files)
         refuse_other_engines(overlap, outputs.audio_files)

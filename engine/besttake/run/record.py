@@ -8,9 +8,8 @@ from dataclasses import asdict
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from besttake.folder.finished import Cost, LineEntry
+from besttake.folder.finished import Cost, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
-from besttake.folder.overlap import grouped
 from besttake.results import Summary
 from besttake.store.outputs import RECORD, Outputs
 from besttake.store.record import FORMAT

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from besttake.folder.finished import LineEntry
+from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import SavedJob, release_key
-from besttake.folder.overlap import Overlap, ReplaceError, file_names, grouped
+from besttake.folder.overlap import Overlap, ReplaceError, file_names
 from besttake.models.budget import Budget
 from besttake.plan import Part, Plan
 from besttake.reviews import LineReview
@@ -60,6 +60,18 @@ def refuse_other_engines(overlap: Overlap, audio_files: Collection[str]) -> None
             raise ReplaceError.of(overlap.plan.job.out, "remake", [reason], file_names(entries, audio_files))
 
 
+def refuse_other_settings(overlap: Overlap, audio_files: Collection[str]) -> None:
+    """An edited chapter that was not chosen has only its edits spoken, never all of its lines anew."""
+    plan = overlap.plan
+    for entries in () if plan.may_replace else overlap.chapters.edited.values():
+        if (
+            other := overlap.jobs[entries[0].job].other_settings(plan, entries[0].language)
+            & REMAKE_EVERY_TAKE
+        ):
+            reason = f"a chapter that has been edited was made with another {', '.join(sorted(other))}"
+            raise ReplaceError.of(plan.job.out, "remake", [reason], file_names(entries, audio_files))
+
+
 def refuse_other_methods(run: Run, overlap: Overlap) -> None:
     if run.plan.may_replace:
         return
@@ -73,6 +85,15 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
         reason = (
             f"this release of besttake or of a model makes {len(changed):,} of its finished lines otherwise"
         )
+        sources = {(entry.job, entry.language) for entry in changed}
+        unset = {
+            name
+            for job, language in sources
+            for name in overlap.jobs[job].other_settings(run.plan, language)
+            - overlap.jobs[job].changed_on_purpose(run.plan, language)
+        }
+        if unset:
+            reason = f"it was not made with the present default of {', '.join(sorted(unset))}"
         names = file_names(changed, run.outputs.audio_files) or ["them"]
         raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
 
@@ -80,7 +101,7 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
 def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEntry]) -> list[LineEntry]:
     plan = run.plan
     has_same_models = _models(job, part) == run.models[part.language].describe()
-    if job.release == release_key() and has_same_models and job.has_settings_of(plan, part.language):
+    if job.release == release_key() and has_same_models and not job.other_settings(plan, part.language):
         return []
     changed: list[LineEntry] = []
     was_rebuilt = (plan.job.out / STORE / DAMAGED).exists()  # So it may lack verdicts that it once had.

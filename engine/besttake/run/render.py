@@ -9,9 +9,10 @@ from besttake.books.binding import Binder, Bound
 from besttake.books.book import Book
 from besttake.books.names import book_files
 from besttake.errors import BesttakeError
-from besttake.folder.finished import LineEntry, Position
+from besttake.folder.chapters import positions
+from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import SavedJob
-from besttake.folder.overlap import Overlap
+from besttake.folder.overlap import Overlap, numbered_file
 from besttake.job import Pauses
 from besttake.languages import language_code
 from besttake.plan import Plan
@@ -25,7 +26,6 @@ from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
 from besttake.store.outputs import RECORD, STORE
 from besttake.store.review import write_review
-from besttake.writers.names import wav_name
 from besttake.writers.report import REPORT, stage_report
 from besttake.writers.tables import Tables
 
@@ -38,7 +38,7 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session 
         overlap = Overlap(plan, finished)
         overlap.refuse_losses(run.outputs.audio_files)
         refuse_other_methods(run, overlap)
-        if overlap.edited_chapters:
+        if overlap.chapters.edited:
             raise BesttakeError(
                 f"{plan.job.out}: its book has changed since this job was planned. Repeat the command."
             )
@@ -46,10 +46,10 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session 
         job = SavedJob.of(plan, {language: each.describe() for language, each in run.models.items()})
         serial = finished.save_job(job)
         auditions: list[VoiceReview] = []
-        finished.rearrange(overlap.lost, overlap.moved)
+        finished.rearrange(overlap.lost)
         speak(run, session, serial, auditions.append)
         redone = set(overlap.redone)
-        finished.rearrange(entry for entry in finished.entries() if entry in redone)
+        finished.rearrange([each for each in finished.entries() if each in redone], overlap.chapters.kept)
         finished.save_job(replace(job, auditions=tuple(auditions)), serial)
         finished.forget_idle_jobs(but=serial)
         return write_folder(run, serial)
@@ -63,18 +63,15 @@ def speak(
 ) -> None:
     """Record each line as that job's, and write its WAV."""
     book = run.plan.book
-    positions = {
-        line.number: Position(chapter.number, offset, len(chapter.lines))
-        for chapter in (book.chapters if book else ())
-        for offset, line in enumerate(chapter.lines)
-    }
+    where = positions(book.chapters) if book else {}
+    places = {entry.number: entry.place for entry in run.finished.entries() if book and entry.job == job}
 
     def on_line(line: SpokenLine) -> None:
         review, row = line.review, line.result.row
         event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
         with run.tally.timing("write"):
             run.note_cost()
-            run.finished.add(line, job, positions.get(review.line))
+            run.finished.add(line, job, where.get(review.line), places.get(review.line))
             if review.file and line.speech:
                 _write_wav(run, line, review.file, run.plan.rate)
                 event = replace(event, path=run.outputs.folder / review.file)
@@ -101,18 +98,15 @@ def write_folder(run: Run, job: int) -> Summary:
         summary = _write_tables(run, book, entries, jobs)
     run.outputs.remove_stale()
     jobs[job] = replace(jobs[job], is_finished=True)
-    run.finished.save_job(jobs[job], job)
+    for serial, each in jobs.items():
+        run.finished.save_job(each.found_from(run.plan.job.out), serial)
     summary = replace(summary, seconds=run.tally.seconds)
     with run.database:
         run.note_cost(even_if_idle=not (run.outputs.folder / RECORD).exists())
-    expected = book_files(book) if book else [entry.file or _wav_path(entry) for entry in entries]
+    expected = book_files(book) if book else [entry.file or numbered_file(entry) for entry in entries]
     missing = sorted(set(expected) - set(summary.paths))
     write_record(jobs, entries, missing, run.finished.costs(), summary, run.outputs)
     return summary
-
-
-def _wav_path(entry: LineEntry) -> str:
-    return f"{entry.language}/{wav_name(entry.language, entry.number, entry.voice)}"
 
 
 def _in_order(entries: Sequence[LineEntry], last: SavedJob) -> list[LineEntry]:

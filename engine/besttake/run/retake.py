@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from besttake.errors import InputError
-from besttake.folder.finished import Finished, LineEntry
+from besttake.folder.finished import Finished, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
-from besttake.folder.overlap import Overlap, grouped
+from besttake.folder.overlap import Overlap
 from besttake.folder.recovery import read_finished
 from besttake.folder.texts import narrowed, says_the_same
 from besttake.job import override
@@ -99,7 +99,9 @@ def plan_retakes(
             raise InputError(f"{folder}: a later run there has not finished. Repeat that run first.")
         retakes = []
         for serial in sorted(serials) or [max(each for each in by_job if jobs[each].is_finished)]:
-            plan = _plan(finished, jobs[serial], by_job[serial], wishes, flags)
+            languages = {each.language for each in by_job[serial] if each.key in wishes or not wishes}
+            entries = [each for each in by_job[serial] if each.language in languages or jobs[serial].is_book]
+            plan = _plan(finished, jobs[serial], entries, wishes, flags)
             with read_only_run(plan, finished, database) as run:
                 named = [each for each in by_job[serial] if each.key in wishes and each.has_audio]
                 _check_methods(run, jobs[serial], named)
@@ -112,7 +114,9 @@ def retake(asked: Retake, on_event: OnEvent, session: Session | None = None) -> 
     plan = asked.plan
     with open_run(plan, on_event) as run:
         run.outputs.claim(plan.outputs, plan.inputs)
-        run.finished.save_job(run.finished.jobs()[asked.job].found_from(plan.job.out), asked.job)
+        if plan.book:
+            overlap = Overlap(plan, run.finished)
+            run.finished.rearrange(overlap.redone, overlap.chapters.kept)  # What a stopped run has left.
         run.wishes.add(asked.wishes)
         speak(run, session, asked.job)
         return write_folder(run, asked.job)
@@ -126,6 +130,10 @@ def _plan(
     flags: Mapping[str, Any] | None,
 ) -> Plan:
     folder = finished.folder
+    if saved.is_book:
+        # The book as a whole has the file, title, author and cover that it was last given.
+        last = [each for each in finished.jobs().values() if each.is_finished][-1]
+        saved = replace(saved, settings=saved.settings | {"book": last.load(folder).settings()["book"]})
     job = narrowed(saved.load(folder), entries)
     if flags:
         # Workers are where the flags say, and nowhere that they were last night.
@@ -148,11 +156,13 @@ def _plan(
     for part in plan.parts:
         if saved.engines.get(part.language, list(part.cast.engines)) != list(part.cast.engines):
             raise _changed(folder, "the default engine has")
-    overlap = Overlap(plan, finished) if plan.book else None
-    if overlap and (overlap.moved or overlap.edited_chapters or overlap.lost):
-        raise _changed(folder, "its text has")
     only = frozenset((each.language, each.voice, each.number) for each in entries if each.key in keys)
-    return replace(plan, only=only)
+    plan = replace(plan, only=only)
+    if plan.book and (
+        (overlap := Overlap(plan, finished)).chapters.has_changed or overlap.chapters.edited or overlap.lost
+    ):
+        raise _changed(folder, "its text has")
+    return plan
 
 
 def _check_methods(run: Run, job: SavedJob, entries: Sequence[LineEntry]) -> None:
