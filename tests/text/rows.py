@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 CASES = Path(__file__).parent / "cases"
-LANGUAGES = ["en", "fr", "de", "zh", "ar", "hi", "cs"]
+LANGUAGES = ["en", "fr", "de", "zh", "ar", "hi", "eu"]
 
 _PIECES = (
     "the in May chapter Henry am der Uhr Mai le h er e th s km m ft kg Euro million Dr. Mr M. St. No. etc. "

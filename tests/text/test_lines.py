@@ -72,7 +72,7 @@ def test_the_text_command_shows_chunks_and_spoken_forms(cli):
         "text": "I have 2 cats. They sleep.",
         "chunks": chunks,
     }
-    assert "t.txt:2: no number rules for cs" in cli("text", "t.txt", "--language", "cs").err
+    assert "t.txt:2: no number rules for eu" in cli("text", "t.txt", "--language", "eu").err
 
 
 @pytest.mark.parametrize("heard", ["go home\n\n\nstay there\n", "go home\n\nstay there"])
@@ -106,10 +106,10 @@ def test_what_textedit_saves_by_default_is_refused_with_the_cause(cli, name, con
 
 
 def test_times_pass_through_a_language_with_no_number_rules_with_one_warning(cli):
-    Path("t.txt").write_text("Dobrý den.\n00:00 a 7:05\n", encoding="utf-8")
-    outcome = cli("text", "t.txt", "--language", "cs", "--json")
+    Path("t.txt").write_text("Dobrý den.\n00:00 eta 7:05\n", encoding="utf-8")
+    outcome = cli("text", "t.txt", "--language", "eu", "--json")
     (warning,) = outcome.err.splitlines()
-    assert outcome.objects[1]["chunks"][0]["spoken"] == "00:00 a 7:05" and "t.txt:2" in warning
+    assert outcome.objects[1]["chunks"][0]["spoken"] == "00:00 eta 7:05" and "t.txt:2" in warning
 
 
 def test_long_lines_with_no_punctuation_or_no_spaces_are_spoken_whole_into_one_file(project):

@@ -14,17 +14,17 @@ def test_spoken_form(language, written, spoken):
 
 
 def test_six_languages_have_number_rules():
-    assert [language for language in LANGUAGES if not has_number_rules(language)] == ["cs"]
+    assert [language for language in LANGUAGES if not has_number_rules(language)] == ["eu"]
 
 
-@pytest.mark.parametrize("language", ["en", "cs"])
+@pytest.mark.parametrize("language", ["en", "eu"])
 def test_encoding_makes_no_difference(language):
     text = "Zoë flew to Tōkyō."
     assert spoken_form(unicodedata.normalize("NFD", text), language) == text
     assert spoken_form("\ufeffZoë fl\u00adew\u00a0to\u200e Tō\u200bkyō.\r", language) == text
 
 
-@pytest.mark.parametrize("language", ["en", "cs"])
+@pytest.mark.parametrize("language", ["en", "eu"])
 @pytest.mark.parametrize(
     "text",
     [

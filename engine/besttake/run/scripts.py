@@ -9,6 +9,7 @@ from besttake.plan import Part
 from besttake.run.models import Models
 from besttake.run.tally import Tally
 from besttake.search.selection import Script
+from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 
 
@@ -23,9 +24,11 @@ def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Ta
                 f"this or any other line in {part.language}. Check --language, or choose another --engine."
             )
         for line in part.chunks:
-            if (each := script(part, line)).skipped:
+            each = script(part, line)
+            # The plan has already warned of the signs that have no word.
+            if lacking := each.skipped.removesuffix(signs_left_out(part.chunks[line])):
                 shown = " ".join(
-                    char if char.isprintable() else f"U+{ord(char):04X}" for char in each.skipped[:20]
+                    char if char.isprintable() else f"U+{ord(char):04X}" for char in lacking[:20]
                 )
                 tally.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
@@ -46,4 +49,5 @@ def write_script(part: Part, models: Models, line: Line, pauses: Pauses) -> Scri
     chunks = tuple(chunk for chunk in trimmed if any(map(str.isalnum, chunk.spoken)))
     pauses_s = tuple(pauses.sentence_s if chunk.ends_sentence else pauses.clause_s for chunk in chunks[:-1])
     engines = tuple(label for label, lacking in lacks.items() if set(lacking) == set(skipped))
-    return Script(line.text, part.language, chunks, pauses_s, skipped, engines, line.lexicon)
+    left_out = skipped + signs_left_out(part.chunks[line])
+    return Script(line.text, part.language, chunks, pauses_s, left_out, engines, line.lexicon)

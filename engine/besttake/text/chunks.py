@@ -11,7 +11,7 @@ from besttake.text.duration import spoken_seconds
 from besttake.text.languages import load_language
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.sentences import sentence_ends
-from besttake.text.spoken import spoken_form
+from besttake.text.spoken import spoken_form, unsaid_signs
 from besttake.text.spoken.tidy import drop_escapes
 
 MAX_CHARS = 200
@@ -29,6 +29,7 @@ class Chunk:
     text: str
     spoken: str  # empty when there is nothing to say
     ends_sentence: bool  # the end of the line counts as the end of a sentence
+    unsaid: str = ""  # signs that carry meaning, but for which the language has no word
 
 
 def split_line(
@@ -45,9 +46,13 @@ def split_line(
         return []
 
     @cache
+    def read(start: int, end: int) -> tuple[str, str]:
+        respelt = lexicon.respell(text[start:end])
+        spoken = spoken_form(respelt, language, transliterate)
+        return spoken if any(char.isalnum() for char in spoken) else "", unsaid_signs(respelt, language)
+
     def say(start: int, end: int) -> str:
-        spoken = spoken_form(lexicon.respell(text[start:end]), language, transliterate)
-        return spoken if any(char.isalnum() for char in spoken) else ""
+        return read(start, end)[0]
 
     def fits(start: int, end: int) -> bool:
         if len(text[start:end].strip()) > max_chars:
@@ -66,7 +71,14 @@ def split_line(
         spans.append((start, end, spoken))
         start = end
     whole = set(ends)
-    return [Chunk(text[start:end].strip(), spoken, end in whole) for start, end, spoken in spans]
+    return [
+        Chunk(text[start:end].strip(), spoken, end in whole, read(start, end)[1])
+        for start, end, spoken in spans
+    ]
+
+
+def signs_left_out(chunks: Sequence[Chunk]) -> str:
+    return "".join(dict.fromkeys("".join(chunk.unsaid for chunk in chunks)))
 
 
 def _chunk_ends(

@@ -7,7 +7,9 @@ import regex
 
 from besttake.text.languages import Language
 from besttake.text.sentences import CLOSERS, is_shortening
+from besttake.text.spoken.latex import FORMULA
 from besttake.text.spoken.rule import NEVER, any_of
+from besttake.text.spoken.units import currency_symbols, unit_symbols
 
 SENTENCE = 0.0
 _STRONG_CLAUSE = 1.0
@@ -83,6 +85,8 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
             costs[offset] = max(cost, _BOUND) + 1
         elif shortened:
             costs[offset] = max(cost, _BOUND)
+    for match in FORMULA.finditer(text):
+        costs.update({at: _IN_NUMBER for at in range(match.start() + 1, match.end()) if at in costs})
     lower(ends, SENTENCE)
     for start, end in quotations:
         costs.update({at: costs[at] + _QUOTED for at in range(start + 1, end) if at in costs})
@@ -93,7 +97,7 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
 def _held_words(language: Language) -> regex.Pattern[str]:
     """Matches before a word that is read with the one it follows: `Ludwig XIV.`, `5 km`, `King Jr.`"""
     cues = any_of(language.monarchs | language.queens | language.numeral_cues)
-    units = any_of([*language.units, *language.currencies, *language.scales])
+    units = any_of([*unit_symbols(language), *currency_symbols(language), *language.scales])
     trailing = language.patterns.get("trailing", NEVER)
     return regex.compile(rf"(?<=\b(?i:{cues}))\s[IVXLC]+\b|(?<=\d)\s?{units}(?![\w'’])|\s(?:{trailing})")
 

@@ -1,5 +1,7 @@
 """What is known of each language: a TOML table beside this file, read on first use.
 
+A table that names no rule set for cardinals only adds to `defaults.toml` and to what CLDR has.
+
 In a table, `a|b` lists readings that are all right, the one to be spoken first; `one/many` gives a
 singular and a plural; `{0}` and `{1}` stand for numbers in words; a list of words is one spaced string.
 """
@@ -9,8 +11,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
-CODES = ("ar", "de", "en", "fr", "hi", "zh")
+from besttake.text.languages.cldr import can_spell, default_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class Language:
     month_first: bool = False
     months: Sequence[str] = ()
     numeral_cues: frozenset[str] = frozenset()  # words that a Roman numeral may follow
+    numbered: frozenset[str] = frozenset()  # further words whose number may be padded with zeros
+    bare_numerals: bool = True  # whether II and III are cardinals even with no such word before them
     monarchs: frozenset[str] = frozenset()
     queens: frozenset[str] = frozenset()
     short_words: frozenset[str] = frozenset()  # not acronyms, even in capitals
@@ -38,11 +43,16 @@ class Language:
     repairs: Sequence[Sequence[str]] = ()  # pattern and replacement, for what the rule sets get wrong
     variants: Sequence[Sequence[str]] = ()  # pattern and replacement, giving another right reading
     forms: Sequence[Mapping[str, str]] = ()  # the form of a number, by the patterns before and after it
+    scores: Sequence[Mapping[str, str]] = ()  # patterns before and after a score or a ratio
     ordinal_suffixes: Mapping[str, str] = field(default_factory=dict)  # suffix -> `form` or `form old>new`
     patterns: Mapping[str, str] = field(default_factory=dict)
     phrases: Mapping[str, str] = field(default_factory=dict)
     fractions: Mapping[str, str] = field(default_factory=dict)
-    units: Mapping[str, str] = field(default_factory=dict)
+    greek_letters: str = ""  # their names, in order
+    spelt_units: frozenset[str] = frozenset()  # symbols that people say as letters
+    unit_symbols: Mapping[str, str] = field(default_factory=dict)  # symbol -> CLDR unit
+    currency_symbols: Mapping[str, str] = field(default_factory=dict)  # sign -> ISO 4217 code
+    units: Mapping[str, str] = field(default_factory=dict)  # only where CLDR's name is not the usual one
     currencies: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sign -> unit, hundredth
     magnitudes: Mapping[str, str] = field(default_factory=dict)  # count of zeros -> name
     scales: Mapping[str, str] = field(default_factory=dict)  # between an amount and its currency
@@ -62,10 +72,32 @@ _WORD_LISTS = {
 
 @cache
 def load_language(code: str) -> Language:
-    """The language's table, or an empty one for a language that has none."""
-    if code not in CODES:
-        return Language(code)
-    table = tomllib.loads(files(__name__).joinpath(f"{code}.toml").read_text(encoding="utf-8"))
+    """The language's table, which is empty if CLDR cannot spell its numbers either."""
+    table = _read_table(code)
+    if "cardinal" not in table.get("rulesets", {}) and can_spell(code):
+        defaults = _laid_over(_read_table("defaults"), default_table(code, shared_symbols()["units"]))
+        table = _laid_over(defaults, table)
     for name in _WORD_LISTS & table.keys():
         table[name] = frozenset(table[name].split())
     return Language(code, **table)
+
+
+@cache
+def shared_symbols() -> Mapping[str, Mapping[str, str]]:
+    """The symbols of units and currencies that every language uses."""
+    return _read_table("symbols")
+
+
+def _read_table(name: str) -> dict[str, Any]:
+    file = files(__name__).joinpath(f"{name}.toml")
+    return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
+
+
+def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    table = {**under, **over}
+    for key in under.keys() & over.keys():
+        if isinstance(over[key], dict):
+            table[key] = under[key] | over[key]
+    if "short_forms" in under and "short_forms" in over:
+        table["short_forms"] = over["short_forms"] + under["short_forms"]
+    return table

@@ -7,6 +7,7 @@ from besttake.text.spoken.numbers import (
     is_plural,
     named_fraction,
     number_pattern,
+    plain_number,
     repair,
     say_number,
     spell,
@@ -14,10 +15,18 @@ from besttake.text.spoken.numbers import (
 )
 from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
 from besttake.text.spoken.rule import LETTER, NEVER, TAKEN, Place, Rule, any_of, compiled
+from besttake.text.spoken.units import (
+    currency_entries,
+    currency_symbols,
+    denominator_symbols,
+    unit_entry,
+    unit_symbols,
+)
 
 # After a letter or digit a dash is a hyphen, as in GPT-3.
 _SIGN = rf"(?P<minus>(?<!{LETTER}|[\d)\]%°{TAKEN}–—-])[-−]|(?<![^ (])–)?"
-_WORD_END = rf"(?!(?<={LETTER})(?:{LETTER}|\d|['-]{LETTER}))"
+WORD_END = rf"(?!(?<={LETTER})(?:{LETTER}|[\d{TAKEN}]|['-]{LETTER}))"
+MANY = "1000000"  # the count that a name agrees with when it follows no plain number
 _UNIT_STOP = r"(?:(?<=ft|lbs?|oz|min|hrs?|sec|tb?sp)\.(?= \p{Ll}))?"
 _FRACTION = r"(?:(?P<whole>\d{1,3}) )?(?P<parts>\d{1,4}/\d{1,4})(?![\d/]|[.,]\d)"
 _DENOMINATORS = {*range(2, 11), 16, 32, 100, 1000}
@@ -26,41 +35,51 @@ _DENOMINATORS = {*range(2, 11), 16, 32, 100, 1000}
 def amount_rules(language: Language) -> list[Rule]:
     number = number_pattern(language)
     numbers = rf"(?P<first>{number})(?:(?:[-–~]| [–~] )(?P<second>{number})(?![-–]\d| ?=))?"
-    scale = rf"(?: ?(?P<scale>{any_of(language.scales)}){_WORD_END})?"
-    currency = rf"(?P<currency>{any_of(language.currencies)})"
+    scale = rf"(?: ?(?P<scale>{any_of(language.scales)}){WORD_END})?"
+    currency = rf"(?P<currency>{any_of(currency_symbols(language))})"
     # `Euro 2024` is no amount: a currency's name only follows its number.
-    signs = [sign for sign, names in language.currencies.items() if sign not in ways(names[0])]
+    names = {sign for sign, entries in language.currencies.items() if sign in ways(entries[0])}
+    signs = [sign for sign in currency_symbols(language) if sign not in names]
     # In `5 € 10 €` each sign belongs to the number before it.
     apart = rf"(?<!{LETTER}|\d|\d (?=\p{{Sc}} ))"
     # Arabic joins its particles to what follows, as in `و$7`.
     leading = rf"(?:{apart}|(?<=\p{{Arabic}})(?=\p{{Sc}}))(?P<currency>{any_of(signs)})"
-    unit = _unit_pattern(language)
+    unit = unit_pattern(language)
     patterns = language.patterns
     return [
-        Rule(r"\^[-−]?\d++", _power),
-        Rule(rf"(?<![\d/]|\d[.,]){_SIGN}{_FRACTION}{unit}", _fraction),
-        Rule(rf"{_SIGN}(?:(?<!\d)(?P<whole>\d{{1,6}}) ?)?(?P<parts>[¼-¾⅐-⅞]){unit}", _fraction),
-        Rule(rf"{_SIGN}{leading} ?(?P<owed>[-−])?{numbers}{scale}", _money),
-        Rule(rf"{_SIGN}{numbers}{scale}(?:,[-–]+)? ?{currency}{_WORD_END}", _money),
-        Rule(rf"{_SIGN}{numbers}(?P<scale>{patterns.get('short_scale', NEVER)}){_WORD_END}", _scaled),
-        Rule(rf"{_SIGN}{numbers} (?P<noun>{patterns.get('plural_noun', NEVER)}){_WORD_END}", _of_noun),
-        Rule(rf"{_SIGN}{numbers}{unit}", _quantity),
+        Rule(r"\^[-−+]?\d++", _power),
+        Rule(rf"(?<![\d/]|\d[.,]|\p{{Latin}}-?){_SIGN}{_FRACTION}{unit}", _fraction, r"\d/\d"),
+        Rule(rf"{_SIGN}(?:(?<!\d)(?P<whole>\d{{1,6}}) ?)?(?P<parts>[¼-¾⅐-⅞]){unit}", _fraction, r"[¼-¾⅐-⅞]"),
+        Rule(rf"{_SIGN}{leading} ?(?P<owed>[-−])?{numbers}{scale}", _money, currency),
+        Rule(rf"{_SIGN}{numbers}{scale}(?:,[-–]+)? ?{currency}{WORD_END}", _money, currency),
+        Rule(rf"{_SIGN}(?<!\d ?)(?P<unit>[%‰]) ?{numbers}(?! ?[%‰])", read_quantity, r"[%‰] ?\d"),
+        Rule(rf"{_SIGN}{numbers}(?P<scale>{patterns.get('short_scale', NEVER)}){WORD_END}", _scaled),
+        Rule(rf"{_SIGN}{numbers} (?P<noun>{patterns.get('plural_noun', NEVER)}){WORD_END}", _of_noun),
+        Rule(rf"{_SIGN}{numbers}{unit}", read_quantity),
         Rule(r"⁻?[⁰¹²³⁴-⁹]++", _power),
         Rule(rf"(?<={TAKEN})(?:[-–~]| [–~] )(?={TAKEN})(?!{TAKEN}+ ?=)", lambda place: _between(language)),
-        Rule(any_of(sign for sign in signs if not sign[0].isalpha()), _currency_name),
     ]
 
 
 def scientific_rule(language: Language) -> Rule:
     mantissa = rf"(?<!{LETTER}|\d|\d[.,])(?P<first>\d(?:[{language.decimal_marks}]\d++)?)"
     exponent = r"(?:e|E(?=[-−+]))\+?(?P<exponent>[-−]?\d{1,3})"
-    return Rule(rf"{_SIGN}{mantissa}{exponent}(?!{LETTER}|\d|-\w){_unit_pattern(language)}", _scientific)
+    return Rule(
+        rf"{_SIGN}{mantissa}{exponent}(?!{LETTER}|\d|-\w){unit_pattern(language)}", _scientific, r"\d[eE]"
+    )
 
 
-def _unit_pattern(language: Language) -> str:
+def unit_pattern(language: Language) -> str:
+    units = any_of(unit_symbols(language))
     # `10-km` and `100-m` are measures, but `4-L` is more likely a label.
-    joined = rf"(?P<hyphen>-)(?={LETTER}{{2}}|m)(?P<unit>{any_of(language.units)})(?!{LETTER}|\d)"
-    return rf"(?: ?(?P<unit>{any_of(language.units)}){_WORD_END}{_UNIT_STOP}|{joined})?"
+    joined = rf"(?P<hyphen>-)(?={LETTER}{{2}}|m)(?P<unit>{units})(?!{LETTER}|\d)"
+    return rf"(?: ?(?P<unit>{compound_unit(units, language)}){WORD_END}{_UNIT_STOP}|{joined})?"
+
+
+def compound_unit(units: str, language: Language) -> str:
+    """A unit, and those that it is divided by: `mg/kg`, `m s⁻¹`."""
+    per = any_of(denominator_symbols(language))
+    return rf"{units}(?:(?<=m)[²³])?(?:/{per}[²³]?(?!{LETTER})|[ ·⋅]{per}⁻[¹²³]){{0,2}}"
 
 
 def _between(language: Language) -> Reading:
@@ -84,6 +103,11 @@ def _numbers(place: Place, unit: str | None = None) -> Reading:
     if place["second"]:
         return in_turn(language.space, say("first"), _between(language), say("second"))
     return say("first")
+
+
+def _last_count(place: Place) -> str:
+    """The number that a unit's name agrees with."""
+    return plain_number(place["second"] or place["first"], place.language)
 
 
 def _counted(place: Place, entry: str) -> Reading:
@@ -126,11 +150,11 @@ def _scaled(place: Place) -> Reading:
     return _signed(place, _counted(place, place.language.scales[place["scale"].strip()]))
 
 
-def _quantity(place: Place) -> Reading:
+def read_quantity(place: Place) -> Reading:
     unit = place["unit"]
     if not unit:
         return _signed(place, _numbers(place))
-    reading = _counted(place, place.language.units[unit])
+    reading = _counted(place, unit_entry(unit, _last_count(place), place.language))
     # A recogniser may write `five km`.
     reading = either(reading, _counted(place, unit) if unit.isalpha() else ())
     return place.keeping_stop(_signed(place, either(reading, _with_centimeters(place))))
@@ -142,19 +166,21 @@ def _with_centimeters(place: Place) -> Reading:
     whole, decimals = split_number(place["first"], language)
     if place["unit"] != "m" or place["second"] or whole in ("", "0") or len(decimals) not in (1, 2):
         return ()
-    meters = _count(whole, language.units["m"], language)
+    meters = _count(whole, unit_entry("m", whole, language), language)
     return in_turn(language.space, meters, say_number(decimals.ljust(2, "0"), language))
 
 
 def _money(place: Place) -> Reading:
     language = place.language
-    name, *hundredth = language.currencies[place["currency"]]
+    count = MANY if place["scale"] else _last_count(place)
+    name, *hundredth = currency_entries(place["currency"], count, language)
     if place["scale"]:
         amount = _counted(place, language.scales[place["scale"]])
         return _signed(place, _with_unit(amount, name, True, language))
     reading = _counted(place, name)
     whole, cents = split_number(place["first"], language)
     if len(cents) == 2 and not place["second"]:
+        name = currency_entries(place["currency"], whole, language)[0]
         reading = either(_with_cents(whole or "0", cents, name, hundredth, language), reading)
     return place.keeping_stop(_signed(place, reading))
 
@@ -168,7 +194,8 @@ def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], languag
     if cents == "00":
         return _count(whole, name, language)
     if not hundredth:
-        return ()
+        phrase = language.phrases.get("bare_cents") if whole != "0" else None
+        return fill(phrase, _count(whole, name, language), say_number(cents, language)) if phrase else ()
     minor = _count(cents.lstrip("0"), hundredth[0], language)
     if whole == "0":
         return minor
@@ -176,32 +203,44 @@ def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], languag
     return fill(language.phrases["money"], _count(whole, name, language), minor, *bare)
 
 
-def _currency_name(place: Place) -> Reading:
-    return ways(place.language.currencies[place[0]][0], plural=True)
-
-
 def _fraction(place: Place) -> Reading:
     language, phrases = place.language, place.language.phrases
     top, bottom = unicodedata.normalize("NFKC", place["parts"]).replace("⁄", "/").split("/")
     reading = fill(phrases["over"], say_number(top, language), say_number(bottom, language))
-    proper = 0 < int(top) < int(bottom) and int(bottom) in _DENOMINATORS and bottom[0] != "0"
-    if proper:
+    if _is_pair(place):
+        return either(in_turn(" ", *(say_number(part, language) for part in (top, bottom))), reading)
+    usual = int(bottom) in _DENOMINATORS or compiled(language.patterns.get("fraction", NEVER)).fullmatch(
+        f"{top}/{bottom}"
+    )
+    proper = 0 < int(top) < int(bottom) and usual and bottom[0] != "0"
+    if proper and "fraction" in phrases:
         parts = spell(int(top), "numerator", language), spell(int(bottom), "denominator", language)
-        named = named_fraction("", f"{top}/{bottom}", language)
-        reading = either(named, fill(phrases["fraction"], *parts, plural=top != "1"), reading)
+        reading = either(fill(phrases["fraction"], *parts, plural=top != "1"), reading)
+    reading = either(named_fraction("", f"{top}/{bottom}", language), reading)
     if place["whole"]:
         whole = say_number(place["whole"], language)
         mixed = fill(phrases["mixed"], whole, reading) if proper else in_turn(" ", whole, reading)
         reading = either(named_fraction(place["whole"], f"{top}/{bottom}", language), mixed)
     if place["unit"]:
-        reading = _with_unit(reading, language.units[place["unit"]], bool(place["whole"]), language)
+        reading = _with_unit(
+            reading, unit_entry(place["unit"], "1.5", language), bool(place["whole"]), language
+        )
     return _signed(place, reading)
 
 
+def _is_pair(place: Place) -> bool:
+    """Whether the slash only parts two numbers, as in `24/7` or `2019/20`."""
+    pattern = compiled(place.language.patterns.get("pair", NEVER))
+    return not place["whole"] and bool(pattern.match(place.text, place.match.start("parts")))
+
+
 def _power(place: Place) -> Reading:
-    exponent = unicodedata.normalize("NFKC", place[0]).lstrip("^")
-    if not compiled(rf"(?r)[\d)]|(?<!{LETTER}){LETTER}{{1,2}}").match(place.before) and place[0][0] != "^":
-        return ("", *say_number(exponent.lstrip("-−"), place.language))  # the mark of a footnote
+    exponent = unicodedata.normalize("NFKC", place[0]).lstrip("^+")
+    if (
+        not compiled(rf"(?r)[\d)]|(?<!{LETTER}){LETTER}{{1,2}}").match(place.before)
+        and place[0][0] not in "^⁻"
+    ):
+        return ("", *say_number(exponent, place.language))  # the mark of a footnote
     return _raised(exponent, place.language)
 
 
@@ -210,7 +249,7 @@ def _scientific(place: Place) -> Reading:
     parts = say_number(place["first"], language), _raised(exponent, language), _exponent(exponent, language)
     reading = fill(language.phrases["scientific"], *parts)
     if place["unit"]:
-        reading = _with_unit(reading, language.units[place["unit"]], True, language)
+        reading = _with_unit(reading, unit_entry(place["unit"], MANY, language), True, language)
     return _signed(place, reading)
 
 

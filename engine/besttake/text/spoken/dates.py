@@ -1,13 +1,18 @@
-"""Rules for dates, clock times and decades."""
+"""Rules for dates, clock times, scores and decades."""
 
 from besttake.text.languages import Language
 from besttake.text.spoken.numbers import repair, say_number, spell
 from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
-from besttake.text.spoken.rule import NEVER, Place, Rule
+from besttake.text.spoken.rule import NEVER, Place, Rule, applies, compiled
 
 _START = r"(?<!\d|\d[.,:/])"
 _END = r"(?!\d|[.:/-]\d)"
 _CLOCK = r"(?P<hour>[01]?\d|2[0-4])[:：](?P<minute>[0-5]\d)(?:[:：](?P<second>[0-5]\d))?(?!\d)"
+
+_PAIR = (
+    r"(?<!\p{Latin}|[-–])(?P<first>\d{1,3})(?:[:：]|(?P<dash>[-–]))(?P<second>\d{1,3})"
+    r"(?!\d|[.,:–-]\d| ?[=%°]|\p{Latin})"
+)
 
 
 def date_rules(language: Language) -> list[Rule]:
@@ -18,9 +23,10 @@ def date_rules(language: Language) -> list[Rule]:
             rf"{_START}(?P<day>\d\d?)([-/.])(?P<month>\d\d?)\2(?P<year>[12]\d{{3}}|(?<=/)\d\d){_END}", _date
         ),
         Rule(_START + patterns.get("short_date", NEVER), _date),
+        Rule(rf"{_START}{_PAIR}" if language.scores else NEVER, _score),
         Rule(rf"{_START}(?:{_CLOCK}{patterns.get('after_clock', '')}|{patterns.get('clock', NEVER)})", _time),
         Rule(rf"{_START}(?P<first>\d{{1,3}})[:：](?P<second>\d{{1,3}})(?!\d|[.,:]\d)", _ratio),
-        Rule(_START + patterns.get("decade", NEVER), _decade),
+        Rule(_START + r"(?<!\p{Latin})" + patterns.get("decade", NEVER), _decade),
     ]
 
 
@@ -32,7 +38,8 @@ def _date(place: Place) -> Reading:
         day, month = month, day
     if not (1 <= day <= 31 and 1 <= month <= 12):
         return ()
-    name = ways(language.months[month - 1])
+    # Some languages number their months, and CLDR writes those in digits.
+    name = ways(compiled(r"\d+").sub(spell(month, "cardinal", language)[0], language.months[month - 1]))
     if language.month_first:
         said = spell(day, "ordinal", language)
     else:
@@ -58,6 +65,13 @@ def _time(place: Place) -> Reading:
         reading = either(parts[0] if minute == "00" else (), reading)
         reading = in_turn(language.space, reading, ways(phrases[f"{place['half'].lower()}m"]))
     return place.keeping_stop(reading)
+
+
+def _score(place: Place) -> Reading:
+    """Two numbers that are no time and no range, to judge by the words around them or by their order."""
+    falling = place["dash"] and int(place["second"]) <= int(place["first"]) < 100
+    cued = any(applies(cue, place.before, place.after) for cue in place.language.scores)
+    return _ratio(place) if cued or falling else ()
 
 
 def _ratio(place: Place) -> Reading:

@@ -1,14 +1,12 @@
 """A number in words, in the form that its neighbours call for."""
 
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from besttake.text.languages import Language
+from besttake.text.languages.cldr import speller
 from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
-from besttake.text.spoken.rule import applies, compiled
-
-if TYPE_CHECKING:
-    from unicode_rbnf import RbnfEngine
+from besttake.text.spoken.rule import NEVER, applies, compiled
+from besttake.text.spoken.tidy import tidy
 
 _MAX_DIGITS = 15
 _MAX_UNGROUPED_DIGITS = 9  # more, without separators, is a telephone or serial number
@@ -33,9 +31,13 @@ def split_number(written: str, language: Language) -> tuple[str, str]:
     return "".join(filter(str.isdigit, match[1])), match[2]
 
 
+def plain_number(written: str, language: Language) -> str:
+    """Without grouping, and with a decimal point."""
+    return ".".join(split_number(written, language)).rstrip(".")
+
+
 def is_plural(written: str, language: Language) -> bool:
-    whole, decimals = split_number(written, language)
-    return not compiled(language.patterns["singular"]).fullmatch(f"{whole}.{decimals}".rstrip("."))
+    return not compiled(language.patterns["singular"]).fullmatch(plain_number(written, language))
 
 
 def say_number(
@@ -49,11 +51,12 @@ def say_number(
     if len(whole) > _MAX_DIGITS:
         return say_digits(whole, language)
     cardinal = spell(int(whole), "cardinal", language)
-    if plain and (len(whole) > _MAX_UNGROUPED_DIGITS or (whole[0] == "0" and len(whole) > 2)):
-        return either(say_digits(whole, language), cardinal if whole[0] != "0" else ())
     entry = find_form(written, language, before, after)
-    if counts and entry["form"] == "year":
-        entry = {"form": "cardinal"}
+    serial = len(whole) > _MAX_UNGROUPED_DIGITS and not (counts or _is_amount(whole, language, after))
+    if plain and (serial or (whole[0] == "0" and len(whole) > 2)):
+        return either(say_digits(whole, language), cardinal if whole[0] != "0" else ())
+    if counts and entry["form"] in ("year", "cardinal"):
+        entry = {**entry, "form": "before_unit" if "before_unit" in language.rulesets else "cardinal"}
     chosen = spell(int(whole), entry["form"], language)
     return either(
         say_digits(whole, language) if whole[0] == "0" and entry["form"] == "cardinal" else (),
@@ -63,6 +66,11 @@ def say_number(
         say_digits(whole, language) if plain and len(whole) > 2 else (),
         _in_magnitudes(whole, language),
     )
+
+
+def _is_amount(digits: str, language: Language, after: str) -> bool:
+    """Whether a long number is round, or has what it counts after it."""
+    return digits.endswith("000000") or bool(compiled(language.patterns.get("counted", NEVER)).match(after))
 
 
 def _in_magnitudes(whole: str, language: Language) -> Reading:
@@ -90,6 +98,14 @@ def say_digits(digits: str, language: Language) -> Reading:
     return either(tuple(map(language.space.join, said)))
 
 
+def say_version(written: str, language: Language) -> Reading:
+    """Whole numbers with full stops between them."""
+    numbers = [say_number(piece, language)[0] for piece in written.split(".") if piece]
+    return tuple(
+        f"{language.space}{dot}{language.space}".join(numbers) for dot in ways(language.phrases["point"])
+    )
+
+
 def _say_decimal(whole: str, decimals: str, language: Language) -> Reading:
     tail = say_digits(decimals, language)
     if len(decimals) <= max(language.whole_decimals, 2) and int(decimals):
@@ -107,7 +123,18 @@ def _say_decimal(whole: str, decimals: str, language: Language) -> Reading:
         head = spell(int(whole), "cardinal", language)
     bare = fill(language.phrases["decimal"], ("",), tail) if whole in ("", "0") else ()
     named = named_fraction(whole, _QUARTERS.get(decimals.rstrip("0"), ""), language)
-    return either(fill(language.phrases["decimal"], head, tail), bare, named)
+    return either(
+        _in_tenths(whole, decimals, language), fill(language.phrases["decimal"], head, tail), bare, named
+    )
+
+
+def _in_tenths(whole: str, decimals: str, language: Language) -> Reading:
+    """A decimal as so many tenths or hundredths, in a language that says it so."""
+    phrase = language.phrases.get(f"decimal_{len(decimals)}")
+    if not phrase or len(whole) > _MAX_DIGITS:
+        return ()
+    parts = (spell(int(digits or "0"), "feminine", language) for digits in (whole, decimals))
+    return tuple(repair(way, language) for way in fill(phrase, *parts))
 
 
 def named_fraction(whole: str, parts: str, language: Language) -> Reading:
@@ -127,6 +154,8 @@ def spell(number: int, form: str, language: Language) -> Reading:
         return say_digits(str(number), language)
     rulesets = language.rulesets.get(form) or language.rulesets["cardinal"]
     reading = either(*(_by_ruleset(number, ruleset, language) for ruleset in rulesets.split("|")))
+    if not reading:
+        return spell(number, "digits" if form == "cardinal" else "cardinal", language)
     for pattern, replacement in language.variants:
         reading = either(reading, tuple(compiled(pattern).sub(replacement, way) for way in reading))
     return reading
@@ -148,12 +177,11 @@ def _by_ruleset(number: int, ruleset: str, language: Language) -> Reading:
         hundreds, rest = divmod(number, 100)
         head = fill(language.phrases["hundreds"], spell(hundreds, "cardinal", language))
         return in_turn(language.space, head, spell(rest, "cardinal", language)) if rest else head
-    words = _engine(language.code).format_number(number, ruleset_names=[f"spellout-{ruleset}"]).text
-    return (repair(" ".join(words.replace("\u00ad", "").split()), language),)
+    from unicode_rbnf.engine import RbnfError
 
-
-@cache
-def _engine(code: str) -> "RbnfEngine":
-    from unicode_rbnf import RbnfEngine
-
-    return RbnfEngine.for_language(code)
+    try:
+        words = speller(language.code).format_number(number, ruleset_names=[f"spellout-{ruleset}"]).text
+    except (RbnfError, RecursionError):
+        return ()
+    # Past its largest number a rule set gives nothing, or digits.
+    return (repair(tidy(words), language),) if words and not compiled(r"[\d#]").search(words) else ()

@@ -1,4 +1,4 @@
-"""Rules for ordinals and Roman numerals."""
+"""Rules for ordinals, the numbers of chapters and Roman numerals."""
 
 from besttake.text.languages import Language
 from besttake.text.spoken.numbers import find_form, say_number, spell
@@ -11,12 +11,15 @@ _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 def ordinal_rules(language: Language) -> list[Rule]:
     suffix = rf"(?P<suffix>{any_of(language.ordinal_suffixes)})(?!{LETTER}|\d)"
-    digits = rf"(?<!\d|\d[.,])(?P<digits>\d{{1,6}}|\d{{1,3}}[{language.group_marks.strip()}]000)"
+    digits = rf"(?<!\d|\d[.,])(?P<digits>\d{{1,6}}|\d{{1,3}}[{language.group_marks.strip() or ' '}]000)"
+    cue = rf"(?:\b|(?=\p{{Han}}))(?i:{any_of(language.numeral_cues | language.numbered)}) ?"
     dotted = language.dotted_ordinals
     return [
         Rule(digits + suffix, _suffixed),
+        Rule(r"(?<!\d|\d[.,])" + language.patterns.get("ordinal", NEVER), _ordinal),
         Rule(rf"(?<!{LETTER})(?P<roman>{language.patterns.get('roman_ordinal', NEVER)}){suffix}", _suffixed),
         Rule(r"(?<!\d|\d[.,])(?P<digits>\d{1,3})\.(?![\d.])" if dotted else NEVER, _dotted),
+        Rule(rf"0(?<={cue}0)0?[1-9]\d?(?!\d|[.,:/-]\d)|^0[1-9](?=$|[.:)](?: \D|$)| [-–—] \D)", _padded),
     ]
 
 
@@ -44,6 +47,18 @@ def _suffixed(place: Place) -> Reading:
     if ending:
         reading = tuple(compiled(f"(?:{stem})$").sub(added, way, count=1) for way in reading)
     return either(reading, (place[0],) if place["roman"] else ())
+
+
+def _ordinal(place: Place) -> Reading:
+    return spell(int(place["digits"]), "ordinal", place.language)
+
+
+def _padded(place: Place) -> Reading:
+    """The zeros of `Chapter 07` or `07. The Ford` only line the number up with others."""
+    language = place.language
+    return either(
+        say_number(place[0].lstrip("0"), language, place.before, place.after), say_number(place[0], language)
+    )
 
 
 def _dotted(place: Place) -> Reading:
@@ -82,6 +97,6 @@ def _roman(place: Place) -> Reading:
         return either((place[0],), titled) if doubtful else either(titled, cardinal, (place[0],))
     if small and len(roman) > 1:
         heading = not place.before and place.after in ("", ".")
-        plain = heading or roman in ("II", "III", "VII", "VIII")
+        plain = heading or (language.bare_numerals and roman in ("II", "III", "VII", "VIII"))
         return either(cardinal, (place[0],)) if plain else either((place[0],), cardinal)
     return ()

@@ -11,8 +11,9 @@ from besttake.text.sentences import opens_sentence
 from besttake.text.spoken.reading import Reading, fill
 
 TAKEN = "\ufffc"  # stands for each character that an earlier rule has read
-# Chinese has no spaces, so a Han character next to a word does not continue it.
-LETTER = r"[[\p{L}\p{M}]--\p{Han}]"
+# These scripts put no space beside a number or a foreign word, so their letters do not continue one.
+JOINED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+LETTER = rf"[[\p{{L}}\p{{M}}]--{JOINED}]"
 NEVER = "(?!)"
 
 _CONTEXT_CHARS = 40
@@ -50,6 +51,7 @@ class Place:
 class Rule:
     pattern: str
     read: Callable[[Place], Reading]  # an empty reading leaves the place to later rules
+    cue: str = ""  # a short pattern that the text must hold, which saves compiling and trying a long one
 
 
 @cache

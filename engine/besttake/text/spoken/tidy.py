@@ -10,29 +10,36 @@ _ESCAPE = regex.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b]*+
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cf}\p{Cc}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\ufffc]--\s]")
 _STRAY_MARK = regex.compile(r"(?<![\p{L}\p{M}])\p{M}+")
 _COMPATIBLE = regex.compile(
-    r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥℃℉Ⅰ-Ⅿ"
+    r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥￦℃ℂℕℚℝℤℓϵϕϑϱ℉Ⅰ-Ⅿ"
     r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
 )
 # NFKC would lower these units' powers into plain digits.
 _POWERED_UNITS = str.maketrans(
     dict(zip("㎟㎠㎡㎢㎣㎤㎥㎦", "mm² cm² m² km² mm³ cm³ m³ km³".split(), strict=True))
 )
+# It would do the same to the n of 2ⁿ and the i of xᵢ, which unlike the end of 2ⁿᵈ are maths.
+_EXPONENT = regex.compile(r"(?<=[\d)]|\b\p{L})(?=[⁻⁰¹²³⁴-⁹]*[ⁿⁱᵏˣᵀ](?![ᵈᵉ]))[⁺⁻⁰¹²³⁴-⁹ⁿⁱᵏˣᵀ]++")
+_SUBSCRIPT = regex.compile(r"[ᵢⱼₐ-ₜ][ᵢⱼₐ-ₜ₀-₉₊₋]*")
 _SMALL_CAPITALS = str.maketrans("ᴀʙᴄᴅᴇꜰɢʜɪᴊᴋʟᴍɴᴏᴘʀꜱᴛᴜᴠᴡʏᴢ", "abcdefghijklmnoprstuvwyz")
 _FOREIGN_DIGIT = regex.compile(r"(?V1)[\d--[0-9]]")
 _THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d))")
-_PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜", "''''''--/%μ~~", "ـ")
+_PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜∆⩽≦⩾≧⟶", "''''''--/%μ~~Δ≤≤≥≥→", "ـ")
 
 
 def drop_escapes(text: str) -> str:
     return _ESCAPE.sub("", text)
 
 
+def _compatible(match: regex.Match[str]) -> str:
+    return unicodedata.normalize("NFKC", match[0])
+
+
 def tidy(text: str) -> str:
     """The text in NFC, with plain apostrophes, digits and spaces, and nothing invisible."""
     text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", drop_escapes(text)))
-    text = _COMPATIBLE.sub(
-        lambda match: unicodedata.normalize("NFKC", match[0]), text.translate(_POWERED_UNITS)
-    )
+    text = _EXPONENT.sub(lambda match: "^T" if match[0] == "ᵀ" else f"^({_compatible(match)})", text)
+    text = _SUBSCRIPT.sub(lambda match: f"_{_compatible(match)}", text)
+    text = _COMPATIBLE.sub(_compatible, text.translate(_POWERED_UNITS))
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     text = unicodedata.normalize("NFC", text.translate(_PLAIN).translate(_SMALL_CAPITALS))
     return " ".join(_STRAY_MARK.sub("", text).split())

@@ -10,14 +10,11 @@ from besttake.text.spoken.reading import Reading, either, ways
 from besttake.text.spoken.rule import LETTER, Place, Rule, applies
 
 _CONDITIONS = ("before", "after")
-# U+FFFD stays, so that a check before synthesis can tell that the text is damaged.
-_SILENT = r"[[\p{S}\p{Me}*_#\\•†‡¶]--[\ufffc\ufffd]]++"
 
 
 def word_rules(language: Language) -> list[Rule]:
-    rules = [_table_rule(group) for group in language.short_forms]
+    rules = [_table_rule(group) for group in language.short_forms if group]
     rules += [Rule(pattern, partial(_compound, full)) for pattern, full in language.compounds]
-    rules.append(Rule(_SILENT, lambda place: ("",)))
     rules += [Rule(pattern, partial(_contraction, longer)) for pattern, longer in language.contractions]
     return rules
 

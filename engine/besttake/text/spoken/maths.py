@@ -1,0 +1,114 @@
+"""Rules for maths in running text: operators, exponents, subscripts, functions and Greek letters."""
+
+from besttake.text.languages import Language
+from besttake.text.spoken.reading import Reading, ways
+from besttake.text.spoken.rule import LETTER, Place, Rule, compiled
+
+_GREEK = "αβγδεζηθικλμνξοπρστυφχψω"
+_VARIABLE = rf"(?<!{LETTER}|['.-])[\p{{Latin}}\p{{Greek}}](?!{LETTER}|')"
+_LOWER = rf"(?=[\p{{Ll}}--[aà]]){_VARIABLE}"
+_OPERAND = rf"(?:\d|{_VARIABLE})"
+_LEFT, _RIGHT = rf"(?:{_OPERAND}|[)²³])", rf"(?:{_OPERAND}|[(√])"
+_BRACKETED = r"(?:[^()]|\([^()]{0,60}\)){1,60}"
+_RELATION = "[=<>≤≥≈≠]"
+_TERMS = r"(?:[^\p{L}.,;:]|[.,]\d|(?<!\p{L})\p{L}(?!\p{L})){0,30}"
+_ONE_LETTER = rf"\p{{L}}(?!{LETTER})"
+_NO_UNIT = rf"{_VARIABLE}(?<!\d ?.)"  # after a number, the m of m/s is a unit
+
+# What is typed, and the sign that it stands for, under a character that the text must hold.
+_TYPED = {
+    "<": (
+        (r"(?<![<=-])(?:<->|<=>)(?![>=])", "↔"),
+        (r"(?<![<=])<=(?![=>])", "≤"),
+        (rf"(?<={_OPERAND} ?)<<(?= ?{_OPERAND})", "≪"),
+    ),
+    ">": (
+        (r"(?<![>=])>=(?!=)", "≥"),
+        (r"(?<![<-])--?>(?!>)", "→"),
+        (r"(?<![<=])==?>(?!>)", "⇒"),
+        (rf"(?<={_OPERAND} ?)>>(?= ?{_OPERAND})", "≫"),
+    ),
+    "=": ((r"(?<=[\w)] ?)!=(?!=)", "≠"), (r"(?<=[\w)] ?)==(?= ?[\w(-])", "=")),
+    r"\+": ((r"\+/?[-−](?= ?\d)", "±"),),
+    "[*·]": (
+        (rf"(?<={_OPERAND})\*\*(?=-?\d)", "^"),
+        (rf"(?<={_LEFT})[*·](?={_RIGHT})|(?<={_LEFT} )\*(?= {_RIGHT})", "×"),
+        (rf"(?<={_VARIABLE} )·(?= {_RIGHT})|(?<=\d )·(?= 10[\^⁻⁰¹²³⁴-⁹])", "×"),
+    ),
+    r"[\^_]": (
+        (r"(?<=[\^_])\{([^{}]{1,60})\}", r"(\1)"),
+        (rf"(?<=[\w)]\^)(?!T(?!{LETTER}))[-−]?(?:\d+[.,]\d+|\d*{LETTER}+)", r"(\g<0>)"),
+        (r"(?<=[\^_]\([^()]{0,20})-", "−"),
+        (r"(?<=\^)\((−?\d+)\)", r"\1"),
+        (r"(?<=\d ?[kcmμn]?m|/[kcm]?[ms])\^2(?!\d)", "²"),
+        (r"(?<=\d ?[kcmμn]?m|/[kcm]?m)\^3(?!\d)", "³"),
+    ),
+    r"\b\p{L}-\d| - ": (
+        (rf"(?<={_LOWER}(?<!\de))-(?=\d(?![\w-]))|(?<={_LOWER} )-(?= (?:\d|{_LOWER}))", "−"),
+        (rf"(?<=\d )-(?= {_LOWER}(?! \p{{L}}))", "−"),
+    ),
+    # In an equation, a hyphen or a slash next to a variable is an operator.
+    _RELATION: (
+        (rf"-(?<={_RELATION}{_TERMS}-)(?<!\d[ eE]?-(?= ?\d)|{_RELATION} ?-(?=\d))(?= ?[\d(])", "−"),
+        (rf"-(?<={_RELATION}{_TERMS}-)(?= ?{_ONE_LETTER})", "−"),
+        (rf"-(?<={_LEFT} ?-)(?= ?{_ONE_LETTER}{_TERMS}=)", "−"),
+        (rf"/(?<={_NO_UNIT} ?/)(?= ?{_VARIABLE}{_TERMS}{_RELATION})", "∕"),
+        (rf"/(?<={_RELATION}{_TERMS}/)(?<={_NO_UNIT} ?/)(?= ?{_RIGHT})", "∕"),
+    ),
+    "/": (
+        (rf"(?<={_NO_UNIT})/(?=\d)|(?<=[)²³])/(?=[\d(])", "∕"),
+        (rf"(?<=(?<![\w.,\p{{Sc}}])1)/(?=√|(?![hsdlLgm]){_VARIABLE})", "∕"),
+    ),
+}
+
+
+def plain_signs(text: str) -> str:
+    """Gives an operator its own sign wherever its neighbours show that it is one: `<=`, `n-1`, `a*b`."""
+    for cue, replacements in _TYPED.items():
+        for pattern, sign in replacements if compiled(cue).search(text) else ():
+            text = compiled(pattern).sub(sign, text)
+    return text
+
+
+def bracket_rules(language: Language) -> list[Rule]:
+    """These come before the rules for numbers, which then read what the brackets hold."""
+    phrases = language.phrases
+    return [
+        *_enclosing(r"\^", phrases["power"]),
+        *_enclosing("_", phrases.get("subscript", "_ {0}")),
+        *_enclosing(rf"(?<={_VARIABLE}(?<!\d.))", phrases.get("argument", "({0})")),
+        Rule(rf"(?<=[\w)])\^[T*](?!{LETTER})", _marked),
+        Rule(rf"(?<={_VARIABLE}(?<!_.))_(?=[\p{{Latin}}\p{{Greek}}\d])", _subscript),
+    ]
+
+
+def _enclosing(opener: str, entry: str) -> list[Rule]:
+    """Rules that read a pair of brackets as the words on either side of a phrase's `{0}`."""
+    halves = [way.partition("{0}") for way in ways(entry)]
+    before, after = (tuple(half[side].strip() for half in halves) for side in (0, 2))
+
+    def opening(place: Place) -> Reading:
+        return before if compiled(rf"{_BRACKETED}\)").match(place.text, place.match.end()) else ()
+
+    return [
+        Rule(rf"\)(?<={opener}\({_BRACKETED}\))", lambda place: after),
+        Rule(rf"{opener}\(", opening),
+    ]
+
+
+def _marked(place: Place) -> Reading:
+    return ways(place.language.phrases.get(f"power_{place[0][1]}", place[0]))
+
+
+def _subscript(place: Place) -> Reading:
+    """People say `x i`, and need the word only for a subscript of several terms."""
+    return ("", *(way.format("").strip() for way in ways(place.language.phrases.get("subscript", ""))))
+
+
+def _greek_letter(place: Place) -> Reading:
+    names = place.language.greek_letters.split()
+    return (*ways(names[_GREEK.index(place[0].lower())]), place[0]) if names else ()
+
+
+# Next to another, a Greek letter is part of a Greek word.
+GREEK_RULE = Rule(rf"(?<!\p{{Greek}})[{_GREEK}{_GREEK.upper()}](?![\p{{Greek}}\p{{M}}])", _greek_letter)
