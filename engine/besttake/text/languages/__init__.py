@@ -51,6 +51,7 @@ class Language:
     greek_letters: str = ""  # their names, in order
     spelt_units: frozenset[str] = frozenset()  # symbols that people say as letters
     unit_symbols: Mapping[str, str] = field(default_factory=dict)  # symbol -> CLDR unit
+    denominators: Mapping[str, str] = field(default_factory=dict)  # the same, but only after a slash
     currency_symbols: Mapping[str, str] = field(default_factory=dict)  # sign -> ISO 4217 code
     units: Mapping[str, str] = field(default_factory=dict)  # only where CLDR's name is not the usual one
     currencies: Mapping[str, Sequence[str]] = field(default_factory=dict)  # sign -> unit, hundredth

@@ -222,9 +222,8 @@ def _fraction(place: Place) -> Reading:
         mixed = fill(phrases["mixed"], whole, reading) if proper else in_turn(" ", whole, reading)
         reading = either(named_fraction(place["whole"], f"{top}/{bottom}", language), mixed)
     if place["unit"]:
-        reading = _with_unit(
-            reading, unit_entry(place["unit"], "1.5", language), bool(place["whole"]), language
-        )
+        entry = unit_entry(place["unit"], "1.5", language)
+        reading = _with_unit(reading, entry, bool(place["whole"]) or int(top) > int(bottom), language)
     return _signed(place, reading)
 
 

@@ -23,7 +23,7 @@ def date_rules(language: Language) -> list[Rule]:
             rf"{_START}(?P<day>\d\d?)([-/.])(?P<month>\d\d?)\2(?P<year>[12]\d{{3}}|(?<=/)\d\d){_END}", _date
         ),
         Rule(_START + patterns.get("short_date", NEVER), _date),
-        Rule(rf"{_START}{_PAIR}" if language.scores else NEVER, _score),
+        Rule(rf"{_START}(?!{patterns.get('label', NEVER)}){_PAIR}" if language.scores else NEVER, _score),
         Rule(rf"{_START}(?:{_CLOCK}{patterns.get('after_clock', '')}|{patterns.get('clock', NEVER)})", _time),
         Rule(rf"{_START}(?P<first>\d{{1,3}})[:：](?P<second>\d{{1,3}})(?!\d|[.,:]\d)", _ratio),
         Rule(_START + r"(?<!\p{Latin})" + patterns.get("decade", NEVER), _decade),

@@ -4,11 +4,13 @@ from functools import cache
 
 import regex
 
-# Pandoc's rule, which leaves `$5 or $10` to be money. Chinese has no spaces to go by.
-_BODY = r"(?:[^$\\\p{Han}]|\\text\{[^{}$]*\}|\\.){1,200}?"
+# Pandoc's rule, which leaves `$5 or $10` to be money, as is a number with words after it.
+# Chinese has no spaces to go by.
+_BODY = r"(?>[^$\\\p{Han}]|\\text\{[^{}$]*\}|\\.){1,200}?"
 FORMULA = regex.compile(
     rf"\$\$(?P<body>{_BODY})\$\$|\\\((?P<body>{_BODY})\\\)|\\\[(?P<body>{_BODY})\\\]"
-    rf"|(?<![\p{{Latin}}\d\\$])\$(?![\s$])(?P<body>{_BODY})(?<![\s\\]|\b(?:US|CA|HK|AU|NZ))\$(?!\d)"
+    rf"|(?<![\p{{Latin}}\d\\$])\$(?![\s$,;:)]|\d[^$\\]*\s\p{{L}}{{2,}}\s|\.\s)"
+    rf"(?P<body>{_BODY})(?<![\s\\]|\b(?:US|CA|HK|AU|NZ))\$(?!\d)"
 )
 _ARGUMENT = r"\s*(?:\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|(\\[A-Za-z]+|[^\s{}]))"
 _STYLE = r"\\(?:math[a-z]+|text[a-z]*|operatorname|boldsymbol|bm|mbox|emph)"
@@ -26,6 +28,7 @@ def without_latex(text: str, space: str) -> str:
 def _plain(formula: str) -> str:
     """A command with no sign keeps its backslash, so that it is flagged unless the language has its word."""
     text = _LAYOUT.sub(" ", formula).replace("{,}", ",")
+    text = regex.sub(r"(?:\\\||\\lVert|\|\|)(.+?)(?:\\\||\\rVert|\|\|)", r"\\norm {\1}", text)
     text = regex.sub(r"\^\s*(?:\\prime|\{\\prime\})", "′", text)
     text = regex.sub(r"\^\s*(?:\\circ|\{\\circ\})\s*", "°", text)
     for pattern, rewrite in (

@@ -24,6 +24,7 @@ def lone_unit_rules(language: Language) -> list[Rule]:
             "/",
         ),
         Rule(rf"/(?P<per>{LETTER}++[²³]?)(?![\d/])", _rate),
+        Rule(rf"(?<={TAKEN}) ?/ ?(?={TAKEN})", _between_amounts),
         Rule(rf"(?:(?<!{LETTER})|(?!{LETTER})){any_of(signs)}", _currency_name),
     ]
 
@@ -38,16 +39,37 @@ def _bare_rate(place: Place) -> Reading:
 def _rate(place: Place) -> Reading:
     """A slash as `per`: after an amount with a unit, or between anything counted and a unit."""
     language, per = place.language, place["per"]
-    units = any_of([*unit_symbols(language), *currency_symbols(language)])
-    measured = compiled(rf"(?r)\d ?{units}[²³]?(?:/\p{{L}}+)?|\p{{Sc}}[\d.,]+").match(place.before)
     counted = compiled(r"(?r)\d ?\p{L}+(?: \p{L}+)?|\p{L}{2}s|\p{Han}").match(place.before)
-    if not (measured or (counted and per.rstrip("²³") in denominator_symbols(language))):
+    if not (_ends_in_measure(place) or (counted and per.rstrip("²³") in denominator_symbols(language))):
         return ()
-    phrase = per_phrase(per, language).replace("{0}", "").strip()
     return (
-        f"{language.space}{phrase}",
+        _per_word(per, language),
         *in_turn(language.space, ways(language.phrases.get("slash", "")), (per,)),
     )
+
+
+def _between_amounts(place: Place) -> Reading:
+    """A slash that made no fraction or date: `4.5/5`, `6 l/100 km`. In a name or a list it stays a pause."""
+    if not compiled(r"[\d.,]++(?!/)").match(place.after):
+        return ()
+    language = place.language
+    if _ends_in_measure(place):
+        return (_per_word("", language), "")
+    if not compiled(r"(?r)(?<![\p{Latin}\d/.,-])[\d.,]++").match(place.before):
+        return ()
+    # The two numbers are already read, so only a word that stands between them will do.
+    over = ways(language.phrases["over"])[0]
+    between = compiled(r"\{0\}(.*)\{1\}").fullmatch(over)
+    return (between[1] if between else "∕", "")
+
+
+def _ends_in_measure(place: Place) -> bool:
+    units = any_of([*unit_symbols(place.language), *currency_symbols(place.language)])
+    return bool(compiled(rf"(?r)\d ?{units}[²³]?(?:/\p{{L}}+)?|\p{{Sc}}[\d.,]+").match(place.before))
+
+
+def _per_word(denominator: str, language: Language) -> str:
+    return language.space + per_phrase(denominator, language).replace("{0}", "").strip()
 
 
 def _currency_name(place: Place) -> Reading:

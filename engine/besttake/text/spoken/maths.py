@@ -44,7 +44,7 @@ _TYPED = {
         (r"(?<=\d ?[kcmμn]?m|/[kcm]?m)\^3(?!\d)", "³"),
     ),
     r"\b\p{L}-\d| - ": (
-        (rf"(?<={_LOWER}(?<!\de))-(?=\d(?![\w-]))|(?<={_LOWER} )-(?= (?:\d|{_LOWER}))", "−"),
+        (rf"(?<=(?=[ijkmnptx]){_VARIABLE})-(?=\d(?![\w-]))|(?<={_LOWER} )-(?= (?:\d|{_LOWER}))", "−"),
         (rf"(?<=\d )-(?= {_LOWER}(?! \p{{L}}))", "−"),
     ),
     # In an equation, a hyphen or a slash next to a variable is an operator.

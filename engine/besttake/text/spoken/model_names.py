@@ -4,7 +4,7 @@ from besttake.text.languages import Language
 from besttake.text.spoken.amounts import read_quantity, unit_pattern
 from besttake.text.spoken.numbers import number_pattern, repair, say_number, say_version
 from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
-from besttake.text.spoken.rule import LETTER, TAKEN, Place, Rule, any_of
+from besttake.text.spoken.rule import LETTER, NEVER, TAKEN, Place, Rule, any_of
 from besttake.text.spoken.units import currency_symbols
 
 # What comes before a number in a name such as V100 or Llama-2-13B.
@@ -18,6 +18,7 @@ def name_rules(language: Language) -> list[Rule]:
     no_money = rf"(?<!\b{any_of(currency_symbols(language))})"
     in_name = rf"{no_money}{lead}(?P<first>{number_pattern(language)})(?:(?P<plural>s)\b|{unit})"
     return [
+        Rule(rf"{language.patterns.get('label', NEVER)}{in_name}", _in_name, r"\d-\d"),
         Rule(r"(?<=[a-z]{2})2(?=[A-Za-z][a-z]{2})|(?<=\b[BCEPS])2(?=[BCEPT]\b)", _two_for_to, r"2\p{L}"),
         # Years are a range even after a word, as in `pre-1914-18`.
         Rule(rf"(?=\d)(?<![\d.]|\d{{4}}-)(?<={_NAME})(?!\d{{4}}[-–]\d){in_name}", _in_name, r"\p{Latin}-?\d"),

@@ -16,7 +16,7 @@ _QUARTERS = {"25": "1/4", "5": "1/2", "75": "3/4"}
 def number_pattern(language: Language) -> str:
     """Matches an unsigned number with the language's separators."""
     point = rf"[{language.decimal_marks}]\d++"
-    return rf"(?:(?<!\d)(?:{_grouped(language)}|\d++)(?:{point})?|(?<![^\s(\p{{Sc}}=-])\.\d++)"
+    return rf"(?:(?<!\d)(?:{_grouped(language)}|\d++)(?:{point})?|(?<![^\s(\p{{Sc}}\p{{Sm}}-])\.\d++)"
 
 
 def _grouped(language: Language) -> str:

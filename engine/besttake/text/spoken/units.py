@@ -23,6 +23,7 @@ def unit_symbols(language: Language) -> list[str]:
 
 def denominator_symbols(language: Language) -> list[str]:
     symbols = [*unit_symbols(language), *shared_symbols()["denominators"]]
+    symbols += language.denominators
     return [symbol for symbol in symbols if symbol[0].isalpha() and "/" not in symbol]
 
 
@@ -59,8 +60,8 @@ def per_phrase(denominator: str, language: Language) -> str:
     patterns = data["unit_patterns"].get(_cldr_unit(denominator, language), {}).get("long", {})
     if "/" not in (phrase := patterns.get("per", "/")):
         return _plain(phrase, language)
-    name = ways(unit_entry(denominator, "1", language))[0].replace("{0}", "").strip()
-    phrase = language.phrases.get("per") or data["compound_unit_patterns"]["per"]["long"]["compound"]
+    name = denominator and ways(unit_entry(denominator, "1", language))[0].replace("{0}", "").strip()
+    phrase = data["compound_unit_patterns"]["per"]["long"]["compound"]
     return _plain(phrase.replace("{1}", name), language)
 
 
@@ -90,11 +91,8 @@ def _currency_forms(iso: str, language: Language) -> _Forms:
 
 def _cldr_unit(symbol: str, language: Language) -> str:
     shared = shared_symbols()
-    return (
-        language.unit_symbols.get(symbol)
-        or shared["units"].get(symbol)
-        or shared["denominators"].get(symbol, "")
-    )
+    tables = (language.unit_symbols, language.denominators, shared["units"], shared["denominators"])
+    return next((table[symbol] for table in tables if symbol in table), "")
 
 
 def _unit_forms(unit: str, language: Language) -> _Forms:
