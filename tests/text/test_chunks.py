@@ -6,6 +6,8 @@ import regex
 
 from besttake.text.chunks import MAX_CHARS, Chunk, split_line
 from besttake.text.duration import spoken_seconds
+from besttake.text.languages import load_language
+from besttake.text.sentences import sentence_ends
 from tests.text.rows import LANGUAGES, awkward_texts, json_rows
 
 
@@ -129,3 +131,23 @@ def test_time_grows_in_step_with_length(piece):
 
     seconds(400)
     assert seconds(16_000) < 24 * max(seconds(2_000), 0.005)
+
+
+@pytest.mark.parametrize(
+    ("language", "first"),
+    [
+        ("es", "Vino el Sr. Gil con la Sra. Paz."),
+        ("it", "Arriva il Sig. Neri con la Dott.ssa Riva."),
+        ("pt", "Chegou a Sra. Luz com o Eng. Melo."),
+        ("pl", "Przyszedł prof. Nowak i ks. Kowal."),
+        ("id", "Datang Bpk. Budi dan Ny. Sari."),
+        ("ru", "Пришёл проф. Иванов с ул. Мира."),
+    ],
+)
+def test_a_title_ends_no_sentence(language, first):
+    assert sentence_ends(f"{first} Ok.", load_language(language)) == [len(first), len(first) + 4]
+
+
+def test_a_formula_is_not_cut():
+    chunks = split_line("So then $a + b, c + d$ holds here", "en", 20)
+    assert any("$a + b, c + d$" in chunk.text for chunk in chunks)
