@@ -19,6 +19,7 @@ from besttake.text.spoken.units import (
     currency_entries,
     currency_symbols,
     denominator_symbols,
+    is_length_name,
     unit_entry,
     unit_symbols,
 )
@@ -238,9 +239,15 @@ def _power(place: Place) -> Reading:
     if (
         not compiled(rf"(?r)[\d)]|(?<!{LETTER}){LETTER}{{1,2}}").match(place.before)
         and place[0][0] not in "^⁻"
+        and not (place[0] in ("²", "³") and _follows_length(place))
     ):
         return ("", *say_number(exponent, place.language))  # the mark of a footnote
     return _raised(exponent, place.language)
+
+
+def _follows_length(place: Place) -> bool:
+    word = compiled(rf"(?r){LETTER}+").match(place.before)
+    return bool(word) and is_length_name(word[0], place.language)
 
 
 def _scientific(place: Place) -> Reading:

@@ -54,6 +54,18 @@ def unit_entry(symbol: str, count: str, language: Language) -> str:
     return symbol
 
 
+def is_length_name(word: str, language: Language) -> bool:
+    """Whether it is a unit of length, written out."""
+    patterns = locale_data(language.code)["unit_patterns"]
+    names = {
+        pattern.replace("{0}", "").strip().casefold()
+        for unit in patterns
+        if unit.startswith("length-") and not unit.endswith("point")
+        for pattern in patterns[unit].get("long", {}).values()
+    }
+    return bool(names & {word.casefold(), word.casefold().replace("metre", "meter")})
+
+
 def per_phrase(denominator: str, language: Language) -> str:
     """`{0} per second`, for a unit's symbol or for any word."""
     data = locale_data(language.code)
