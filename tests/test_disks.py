@@ -62,7 +62,7 @@ def test_a_run_fills_the_temporary_disk(project, monkeypatch, fail):
     "error", [OSError(errno.EDQUOT, "over"), RuntimeError("IO Error: No space left on device (os error 28)")]
 )
 def test_a_download_fills_the_model_disk(monkeypatch, error):
-    def download(*arguments):
+    def download(*arguments, revision):
         raise error
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)

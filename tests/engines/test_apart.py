@@ -14,7 +14,8 @@ from besttake.engines.cloner import ClonerOptions, plain
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, Entry, engine_spec
 from besttake.errors import ModelError
-from besttake.run import models, record
+from besttake.folder import jobs
+from besttake.run import models
 from besttake.weights import load
 from tests.engines.unruly import Unruly
 from tests.stand_ins import RATE, babble, words_in
@@ -34,7 +35,7 @@ def unruly(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(environments, "build_environment", lambda requirements: python)
     monkeypatch.setattr(models, "is_built", lambda requirements: True)
-    monkeypatch.setattr(record, "pins", lambda requirements: [])
+    monkeypatch.setattr(jobs, "pins", lambda requirements: [])
     monkeypatch.setitem(ENGINES, "unruly", Entry.of(Unruly))
     return tmp_path / "model"
 

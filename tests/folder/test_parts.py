@@ -335,3 +335,10 @@ def test_an_edit_to_one_language_does_not_block_a_retake_in_another(two, cli):
     two.run()
     Path("de.txt").write_text("Etwas ganz anderes.")
     assert cli("retake", "out", "--line", 1, "--language", "en", "--takes", 1).status == 0
+
+
+def test_one_file_written_anew_for_each_language_can_be_packed(project, cli):
+    project.run("--takes", 1)
+    project.write_lines(*GERMAN)
+    project.run("--takes", 1, "--language", "de")
+    assert sorted(cli("pack", "out", "--team", "us").out.split()) == ["out/us_de.zip", "out/us_en.zip"]

@@ -116,7 +116,8 @@ def test_long_lines_with_no_punctuation_or_no_spaces_are_spoken_whole_into_one_f
     words, chinese = " ".join(["the", "old", "boat", "came", "in"] * 120), "明天下雨我们不出门。" * 30
     for language, line in (("en", words), ("zh", chinese)):
         project.write_lines("Go home.", line, "Stay here.")
-        assert project.run("--language", language, "--takes", 1).json["files"] == 3
+        project.out = Path(language)
+        assert project.run("--language", language, "--takes", 1, "--out", language).json["files"] == 3
         row = project.table("lines")[1]
         assert ("".join(row["heard"].split()), row["cer"]) == ("".join(line.split()), "0")
 

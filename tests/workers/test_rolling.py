@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from besttake.errors import CacheTooLargeError
+from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.workers import loaded, synthesis, worker
 from besttake.workers.messages import Stage
@@ -58,10 +59,11 @@ def test_a_slot_is_given_to_the_next_take_while_its_neighbours_go_on(job, stage)
 
 def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, stage):
     write_voice(Path("voices/bob.wav"), pitch=120)
+    Path("de.txt").write_text("".join(f"Das ist die Zeile {word}.\n" for word in "abcdefghijklmnopqrst"))
     Path("two.toml").write_text(
         'voices = "voices"\nspeaker = "ear"\nasr = "reader"\npreset = "cpu"\nengine = "rolling"\n'
         "[engines.rolling]\nbatch = 64\n"
-        '[languages.en]\ntext = "lines.txt"\n[languages.de]\ntext = "lines.txt"\n'
+        '[languages.en]\ntext = "lines.txt"\n[languages.de]\ntext = "de.txt"\n'
     )
     rows = job.cli("run", "two.toml", "--stream").objects
 
@@ -72,7 +74,7 @@ def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, 
         for line in range(1, 21)
     ]
     assert Counter(stage.loads) == dict.fromkeys(["rolling", "ear", "reader"], 1)
-    auditions = [[each for each in step if "line" not in each.spoken] for step in stage.steps]
+    auditions = [[each for each in step if each.spoken in SENTENCES[each.language]] for step in stage.steps]
     assert any(len({each.language for each in step}) == 2 for step in auditions)
     assert any(len({each.slice.key for each in step}) > 5 for step in auditions)
 

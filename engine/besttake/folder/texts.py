@@ -51,9 +51,13 @@ def refuse_changed_texts(folder: Path, warn: Callable[[str], None]) -> None:
             continue
         for language, own in grouped(entries, lambda entry: entry.language).items():
             job = narrowed(whole, own).model_copy(update={"lexicon": None})
-            if (paths := text_files(job)) and not _still_says(job, own, was_hashed=bool(saved.text_digests)):
+            # A later job may have had the file written anew for a language of its own.
+            later = {each for other in jobs if other > serial for each in jobs[other].text_digests}
+            if set(text_digests(job)) <= later:
+                continue
+            if not _still_says(job, own, was_hashed=bool(saved.text_digests)):
                 raise InputError(
-                    f"{paths[0]}: changed since its lines in {language} were spoken. "
+                    f"{text_files(job)[0]}: changed since its lines in {language} were spoken. "
                     "Repeat the run, and pack again."
                 )
 

@@ -49,16 +49,16 @@ def write_record(
         "seconds": {stage: round(each, 2) for stage, each in seconds.items()},
         "runs": list(map(asdict, costs)),
     }
-    text = json.dumps(without_places(record) | listed, indent=2, ensure_ascii=False)
+    text = json.dumps(_without_places(record) | listed, indent=2, ensure_ascii=False)
     outputs.write(RECORD, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def without_places(value: Any) -> Any:
+def _without_places(value: Any) -> Any:
     """With only the last part of each absolute path, since the rest is private and this gets published."""
     if isinstance(value, dict):
-        return {without_places(k): v if k in _FREE_TEXT else without_places(v) for k, v in value.items()}
+        return {_without_places(k): v if k in _FREE_TEXT else _without_places(v) for k, v in value.items()}
     if isinstance(value, list):
-        return list(map(without_places, value))
+        return list(map(_without_places, value))
     if isinstance(value, str) and (found := _ABSOLUTE.fullmatch(value)):
         kind = PurePosixPath if found["path"].startswith("/") else PureWindowsPath
         return f"{found['model'] or ''}{kind(found['path']).name}"

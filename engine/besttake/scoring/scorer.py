@@ -12,7 +12,6 @@ from besttake.models.budget import Budget
 from besttake.results import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
 from besttake.run.models import Models, fetch_models
-from besttake.run.record import without_places
 from besttake.run.session import Session, borrow
 from besttake.run.tally import Tally
 from besttake.run.verdicts import VerdictCache
@@ -78,7 +77,7 @@ def score_submission(
                 "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
                 **scores.figures(),
             }
-            outputs.write(SCORE_RECORD, f"{json.dumps(without_places(record), indent=2)}\n".encode())
+            outputs.write(SCORE_RECORD, f"{json.dumps(record, indent=2)}\n".encode())
     return scores
 
 
