@@ -81,6 +81,10 @@ class Dispatcher:
                 return queue
         return None
 
+    def could_be_fuller(self, queue: Queue) -> bool:
+        capacity = self.capacities.get(queue.model_id)
+        return queue.can_wait and len(queue.waiting) < (capacity.slots if capacity else 1)
+
     async def load(self, queue: Queue, with_others: bool, workers: int) -> bool:
         """Returns whether another model had to make way. No work is held meanwhile, so others can take it."""
         worker, residency = self.worker, self.residency
@@ -149,10 +153,8 @@ class Dispatcher:
         return capacity.slots if len(self._batches) < most else 0
 
     def _is_filling(self, queue: Queue) -> bool:
-        capacity = self.capacities.get(queue.model_id)
         return (
-            queue.can_wait
-            and len(queue.waiting) < (capacity.slots if capacity else 1)
+            self.could_be_fuller(queue)
             and any(each.unfinished for each in self._queues if each.stage is Stage.SYNTHESISE)
             and time.monotonic() - queue.waiting[0].queued_at < LONGEST_WAIT_S
         )

@@ -10,6 +10,9 @@ from besttake.workers.messages import Report, Stage
 from besttake.workers.queue import LIVES, Queue, Ticket
 
 BENCH_CHECK_S = 0.05
+SETTLING_TURNS = 32
+"""Of the event loop: ample for the lines whose takes have just come in to ask for their next ones. Until
+they have, it looks as if no take is being made, and a batch that is filling would go too soon."""
 SUSPECT_GROUPS = 16
 """The items that a worker died on are tried in this many groups, until the one at fault is alone."""
 
@@ -85,7 +88,11 @@ class Pool:
                 if dispatcher.in_flight and not collecting:
                     collecting = asyncio.ensure_future(dispatcher.worker.call("collect"))
                     collecting.add_done_callback(lambda _: news.set())
-                if not (queue := dispatcher.next_queue()):
+                if (queue := dispatcher.next_queue()) and dispatcher.could_be_fuller(queue):
+                    for _ in range(SETTLING_TURNS):
+                        await asyncio.sleep(0)
+                    queue = dispatcher.next_queue()
+                if not queue:
                     if not dispatcher.in_flight:
                         self._idle.add(dispatcher)
                     await news.wait()
