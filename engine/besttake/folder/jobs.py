@@ -49,8 +49,7 @@ class SavedJob:
     @classmethod
     def of(cls, plan: Plan, models: Mapping[str, object]) -> "SavedJob":
         """`models` are described, by language."""
-        # The preset is written out, or a machine with other hardware would run other models.
-        job = plan.job.model_copy(update={"preset": plan.preset})
+        job = _with_preset(plan)
         if job.text and not text_files(job):
             # A pipe cannot be read twice.
             lines = sorted(
@@ -114,7 +113,7 @@ class SavedJob:
 
     def changed_on_purpose(self, plan: Plan, language: str) -> set[str]:
         """The settings that decide takes and that the user has changed, as against a default that has."""
-        now = plan.job.model_copy(update={"preset": plan.preset}).settings()
+        now = _with_preset(plan).settings()
         pairs = (plan.job.settings(given_only=True), self.settings), (self.given, now)
         changed = {
             name
@@ -131,7 +130,7 @@ class SavedJob:
 
     def other_settings(self, plan: Plan, language: str) -> set[str]:
         """The settings that decide takes and that differ, for whatever reason."""
-        now = _of_language(plan.job.model_copy(update={"preset": plan.preset}).settings(), language)
+        now = _of_language(_with_preset(plan).settings(), language)
         then = _of_language(self.settings, language)
         return {
             name for name in (now.keys() | then.keys()) - _DECIDE_NOTHING if now.get(name) != then.get(name)
@@ -188,6 +187,11 @@ def _agrees(given: object, other: object) -> bool:
             for name, value in given.items()
         )
     return given == other
+
+
+def _with_preset(plan: Plan) -> Job:
+    """The preset is written out, or a machine with other hardware would run other models."""
+    return plan.job.model_copy(update={"preset": plan.preset})
 
 
 def _describe(plan: Plan, models: Mapping[str, object]) -> dict[str, Any]:

@@ -59,12 +59,17 @@ class Run:
             self.finished.note_cost(Cost(*counts, round(tally.speech_s, 2), seconds))
 
 
+def to_download(plan: Plan) -> list[str]:
+    """The sources of the plan's models that are not on disk."""
+    wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
+    return list(dict.fromkeys(files.source for files in wanted if not files.is_cached()))
+
+
 @contextmanager
 def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
     with closing(Tally(on_event)) as tally:
         plan.placement.check()
-        wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
-        if absent := dict.fromkeys(files.source for files in wanted if not files.is_cached()):
+        if absent := to_download(plan):
             tally.tell(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
         tally.begin("fetching models")
         with tally.timing("fetch"):

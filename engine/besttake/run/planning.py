@@ -8,7 +8,7 @@ from besttake.folder.overlap import Overlap
 from besttake.folder.recovery import read_finished
 from besttake.job import Job
 from besttake.plan import Plan, plan_job
-from besttake.run.context import read_only_run
+from besttake.run.context import read_only_run, to_download
 from besttake.run.release import refuse_other_engines, refuse_other_methods, refuse_other_settings
 from besttake.store.database import DamagedStoreError, StoreInUseError
 from besttake.store.outputs import Outputs
@@ -34,9 +34,8 @@ def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> P
 
 def check_methods(plan: Plan) -> None:
     """For a dry run: the check that a run makes once it has its models, if they are on disk."""
-    wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
     with suppress(StoreInUseError), read_finished(plan.job.out) as opened:
-        if opened and len(opened[0]) and all(files.is_cached() for files in wanted):
+        if opened and len(opened[0]) and not to_download(plan):
             with read_only_run(plan, *opened) as run:
                 refuse_other_methods(run, Overlap(plan, run.finished))
 

@@ -105,6 +105,7 @@ def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEn
         return []
     changed: list[LineEntry] = []
     was_rebuilt = (plan.job.out / STORE / DAMAGED).exists()  # So it may lack verdicts that it once had.
+    may_be_same_search = not (job.changed_on_purpose(plan, part.language) or was_rebuilt)
     counts = {
         name: len(each)
         for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
@@ -124,7 +125,7 @@ def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEn
                     counts[each.language, each.voice] == 1 for each in entries if each.voice == voice.name
                 )
                 is_same_search = was_single == plan.has_one_line(part, voice) or plan.job.steady
-                is_same_search &= not (job.changed_on_purpose(plan, part.language) or was_rebuilt)
+                is_same_search &= may_be_same_search
                 changed.extend(await _replay(replay, runner, by_key, is_same_search))
 
         run_to_end(check_all())

@@ -64,7 +64,8 @@ def speak(
     """Record each line as that job's, and write its WAV."""
     book = run.plan.book
     where = positions(book.chapters) if book else {}
-    places = {entry.number: entry.place for entry in run.finished.entries() if book and entry.job == job}
+    entries = run.finished.entries() if book else []
+    places = {entry.number: entry.place for entry in entries if entry.job == job}
 
     def on_line(line: SpokenLine) -> None:
         review, row = line.review, line.result.row
