@@ -10,7 +10,7 @@ import pytest
 from besttake.engines.registry import ENGINES, Entry
 from besttake.judges.registry import RECOGNISERS
 from besttake.run import say
-from besttake.voices import load_voice
+from besttake.voices.recordings import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
 from tests.stand_ins import (

@@ -16,8 +16,9 @@ from mutagen.mp4 import MP4
 from besttake import limits
 from besttake.books.cover import make_cover
 from besttake.books.encoders import write_aac, write_m4b
-from besttake.slices import Slicing, cut_slices
-from besttake.voices import draw_crops, excerpt, load_voice
+from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, cut_slices
 from tests.books.epubs import page, write_epub
 from tests.stand_ins import babble, write_voice
 

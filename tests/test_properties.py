@@ -10,11 +10,12 @@ import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from besttake.slices import Slicing, cut_slices
 from besttake.text.chunks import split_line
 from besttake.text.differences import differences
 from besttake.text.rates import count_errors
-from besttake.voices import draw_crops, load_voice
+from besttake.voices.crops import draw_crops
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, cut_slices
 from tests.stand_ins import as_asked, babble
 from tests.text.rows import LANGUAGES, awkward_texts
 

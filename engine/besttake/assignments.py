@@ -16,7 +16,7 @@ from besttake.text.lexicon import Lexicon
 from besttake.text.lexicon_file import read_lexicon
 from besttake.text.lines import Line
 from besttake.text.manifests import make_lines, read_lines
-from besttake.voices import find_voices, voice_name
+from besttake.voices.recordings import find_voices, voice_name
 from besttake.writers.names import wav_name
 
 

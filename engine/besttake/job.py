@@ -13,11 +13,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, Val
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
-from besttake.languages import language_code
 from besttake.settings import JobPath, Settings, Source, locate_source, parse_settings
-from besttake.slices import Slicing
 from besttake.text.chunks import MAX_CHARS
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import STDIN, read_text
+from besttake.voices.slices import Slicing
 
 
 def _locate_choice(choice: str, info: ValidationInfo) -> str:

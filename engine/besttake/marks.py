@@ -14,7 +14,7 @@ from besttake.errors import InputError
 from besttake.judges.inspection import has_speech
 from besttake.store.outputs import STORE
 from besttake.submission import MAX_FILE_BYTES, Finding, open_submission
-from besttake.voices import is_recording
+from besttake.voices.recordings import is_recording
 from besttake.watermark import watermark_model
 from besttake.weights import load
 

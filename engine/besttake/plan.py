@@ -15,20 +15,20 @@ from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError
 from besttake.job import Job
-from besttake.languages import language_code
 from besttake.licences import Licence
 from besttake.results import ChapterRow
 from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS
 from besttake.search.promise import MAX_CANDIDATES
 from besttake.search.sentences import SENTENCES
-from besttake.slices import Slice, cut_slices
 from besttake.store.outputs import RECORD, check_folder
 from besttake.store.record import read_record
 from besttake.text.chunks import Chunk, split_line
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
 from besttake.text.warnings import line_warnings
-from besttake.voices import Voice, load_voices
+from besttake.voices.recordings import Voice, load_voices
+from besttake.voices.slices import Slice, cut_slices
 from besttake.watermark import watermark_model
 from besttake.weights import Model
 from besttake.workers.placement import Placement

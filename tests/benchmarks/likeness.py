@@ -27,7 +27,7 @@ from besttake.run.render import render
 from besttake.text.lines import read_text
 from besttake.text.rates import NO_ERRORS, count_errors
 from besttake.text.spoken import spoken_form
-from besttake.voices import find_voices, load_voice
+from besttake.voices.recordings import find_voices, load_voice
 from besttake.weights import fetch, fetch_weights, load
 from besttake.writers.names import wav_name
 from besttake_cli.terminal import prepare_process

@@ -16,7 +16,7 @@ from besttake.plan import plan_job
 from besttake.run.render import render
 from besttake.scoring.plan import plan_scoring
 from besttake.scoring.scorer import score_submission
-from besttake.voices import load_voice
+from besttake.voices.recordings import load_voice
 from besttake.writers.names import wav_name
 from besttake_cli.terminal import prepare_process
 

@@ -17,10 +17,11 @@ from besttake.judges.registry import speaker_spec
 from besttake.keys import content_key, seed_from
 from besttake.search.promise import handicap
 from besttake.search.sentences import SENTENCES
-from besttake.slices import Slicing, clipped_share, cut_slices
 from besttake.text.lines import read_text
 from besttake.text.spoken import spoken_form
-from besttake.voices import draw_crops, excerpt, load_voice
+from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, clipped_share, cut_slices
 from besttake.weights import load
 
 MATRICES = Path(__file__).with_name("matrices")

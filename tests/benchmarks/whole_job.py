@@ -28,7 +28,7 @@ import torch
 import typer
 
 from besttake.audio.decode import Recording
-from besttake.voices import recordings
+from besttake.voices.recordings import recordings
 from besttake.workers.messages import Stage
 from tests.conftest import read_table
 from tests.support.gpu_preset import write_gpu_preset

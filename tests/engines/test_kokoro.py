@@ -18,7 +18,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
 from besttake.search.sentences import SENTENCES
 from besttake.text.rates import count_errors
-from besttake.voices import load_voice
+from besttake.voices.recordings import load_voice
 from besttake.weights import load
 
 SPOKEN = "We walked home along the river in the rain."

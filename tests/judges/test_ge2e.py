@@ -5,7 +5,7 @@ import pytest
 
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
-from besttake.voices import find_voices, load_voice
+from besttake.voices.recordings import find_voices, load_voice
 from besttake.weights import load
 
 

@@ -10,7 +10,8 @@ import pytest
 
 from besttake.audio.encode import from_bytes
 from besttake.score import mean_cosine
-from besttake.voices import draw_crops, load_voice
+from besttake.voices.crops import draw_crops
+from besttake.voices.recordings import load_voice
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge, as_asked, press_ctrl_c, tone_saying, write_voice
 

@@ -9,7 +9,8 @@ from besttake.audio.encode import from_bytes
 from besttake.audio.levels import frame_levels
 from besttake.job import load_job
 from besttake.score import mean_cosine
-from besttake.voices import draw_crops, load_voice
+from besttake.voices.crops import draw_crops
+from besttake.voices.recordings import load_voice
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge, as_asked, pitch_of, words_in, write_voice
 

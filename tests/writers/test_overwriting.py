@@ -6,8 +6,8 @@ import pytest
 import soundfile
 
 from besttake.audio.encode import SYNTHETIC, to_bytes
-from besttake.slices import Slicing, cut_slices
-from besttake.voices import load_voice
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, cut_slices
 from tests.stand_ins import RATE, as_asked, babble, write_voice
 
 

@@ -17,7 +17,7 @@ def errors(
     json: Json = False,
 ) -> None:
     """Count word and character errors, just as a run does."""
-    from besttake.languages import language_code
+    from besttake.text.languages.codes import language_code
     from besttake.text.lines import pair_transcripts, read_text
     from besttake.text.rates import NO_ERRORS, count_errors
 

@@ -19,8 +19,8 @@ def slice_voice(
 ) -> None:
     """Write the slices that a run would cut from a voice."""
     from besttake.settings import parse_settings
-    from besttake.slices import Slicing, cut_slices
-    from besttake.voices import load_voice
+    from besttake.voices.recordings import load_voice
+    from besttake.voices.slices import Slicing, cut_slices
     from besttake.writers.slices import write_slices
 
     slicing = parse_settings(Slicing, slicing_flags(slice_length, slice_hop, fixed_edges), "command line")

@@ -27,8 +27,8 @@ def verify(
     from besttake.assignments import assign
     from besttake.errors import InputError
     from besttake.job import load_job
-    from besttake.languages import language_code
     from besttake.marks import verify_marks
+    from besttake.text.languages.codes import language_code
     from besttake.verify import verify_submission
 
     if text and language:

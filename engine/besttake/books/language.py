@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from besttake.errors import InputError
-from besttake.languages import language_code
 from besttake.text.detection import MARGIN, SAMPLE_CHARS, is_implausible, likelihoods
+from besttake.text.languages.codes import language_code
 
 # The three-letter codes that libraries' catalogues put into EPUBs.
 _CATALOGUE_CODES = dict(

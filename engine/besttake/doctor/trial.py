@@ -9,7 +9,6 @@ from typing import Any
 from besttake.doctor.speed import Speed, measure_speed
 from besttake.errors import InputError
 from besttake.job import load_job
-from besttake.languages import language_code
 from besttake.plan import Plan, plan_job
 from besttake.results import LineRow, Summary
 from besttake.run.events import OnEvent
@@ -18,6 +17,7 @@ from besttake.run.session import Session
 from besttake.search.line import ROUND
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag
+from besttake.text.languages.codes import language_code
 from besttake.writers.tables import TABLES
 
 VOICE = Path(__file__).with_name("synthetic-piper.ogg")

@@ -9,7 +9,7 @@ from besttake.books.book import Book, Chapter
 from besttake.folder.finished import LineEntry, Position, grouped
 from besttake.folder.jobs import SavedJob
 from besttake.text.lines import Line
-from besttake.voices import voice_name
+from besttake.voices.recordings import voice_name
 
 
 @dataclass

@@ -14,9 +14,9 @@ from besttake.engines.apart.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
 from besttake.keys import content_key, file_digest
-from besttake.languages import language_code
 from besttake.plan import Plan
 from besttake.reviews import VoiceReview
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import STDIN
 
 _PACKAGES = "besttake torch torchaudio transformers f5-tts omnivoice speechbrain onnxruntime numpy".split()

@@ -10,10 +10,10 @@ from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import text_digests, text_files
 from besttake.folder.recovery import load_finished
 from besttake.job import Job
-from besttake.languages import language_code
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
 from besttake.store.record import read_record
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
 
 

@@ -25,7 +25,7 @@ from besttake.store.wishes import Wish, line_key
 from besttake.takes import Origin, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lines import Line
-from besttake.voices import Voice
+from besttake.voices.recordings import Voice
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
 from besttake.job import Pauses
-from besttake.languages import language_code
 from besttake.plan import Plan
 from besttake.results import SpokenLine, Summary
 from besttake.reviews import RunReview, VoiceReview
@@ -26,6 +25,7 @@ from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
 from besttake.store.outputs import RECORD, STORE
 from besttake.store.review import write_review
+from besttake.text.languages.codes import language_code
 from besttake.writers.report import REPORT, stage_report
 from besttake.writers.tables import Tables
 

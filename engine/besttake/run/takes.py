@@ -18,10 +18,11 @@ from besttake.run.verdicts import FindSubject
 from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
-from besttake.slices import clipped_share
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
-from besttake.voices import Voice, draw_crops, excerpt
+from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.recordings import Voice
+from besttake.voices.slices import clipped_share
 from besttake.workers.messages import UNSENT, StoredClip
 
 LARGE_BATCH = 8

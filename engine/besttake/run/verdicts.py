@@ -21,7 +21,7 @@ from besttake.models.budget import Budget
 from besttake.run.models import Models
 from besttake.run.tally import Tally
 from besttake.store.takes import TakeStore
-from besttake.voices import Window
+from besttake.voices.recordings import Window
 from besttake.weights import Model
 from besttake.workers.messages import Batch, Stage, StoredClip
 from besttake.workers.queue import RequestQueue

@@ -12,7 +12,8 @@ from besttake.scoring.plan import ScorePlan
 from besttake.search.selection import judge_words
 from besttake.submission import Finding
 from besttake.takes import spell
-from besttake.voices import Crops, Window
+from besttake.voices.crops import Crops
+from besttake.voices.recordings import Window
 
 
 async def mark(

@@ -23,7 +23,7 @@ from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission import Entry, Finding, match_entries, open_submission, read_audio
-from besttake.voices import draw_crops
+from besttake.voices.crops import draw_crops
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables

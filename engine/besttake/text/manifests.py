@@ -10,9 +10,9 @@ import regex
 
 from besttake import limits
 from besttake.errors import InputError, OnWarning, ignore, listed
-from besttake.languages import language_code
 from besttake.text.corpus_lists import corpus_records
 from besttake.text.json_records import is_json, json_records
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line, TextFile, decode_text, read_bytes, trim, without_terminal_codes
 from besttake.text.subtitles import is_subtitles, read_cues
 from besttake.text.tables import (

@@ -21,10 +21,10 @@ from besttake.audio.levels import frame_size
 from besttake.disks import writing_to
 from besttake.errors import InputError
 from besttake.keys import content_key, digest
-from besttake.slices import Slice
 from besttake.store.files import output_disk, set_aside, staged_beside
 from besttake.store.outputs import REPLACED
-from besttake.voices import Voice
+from besttake.voices.recordings import Voice
+from besttake.voices.slices import Slice
 
 _NAME = re.compile(r"(?P<voice>.+)_(?P<start>\d{5,}\.\d\d)-(?P<end>\d{5,}\.\d\d)\.wav")
 _KEY_BYTES = 32

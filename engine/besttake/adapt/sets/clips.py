@@ -11,7 +11,7 @@ import soundfile
 
 from besttake import limits
 from besttake.errors import InputError
-from besttake.languages import language_code
+from besttake.text.languages.codes import language_code
 from besttake.text.lines import parse_json, read_text
 
 SPLITS = ("train", "dev")

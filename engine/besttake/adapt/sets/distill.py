@@ -15,7 +15,7 @@ from besttake.adapt.sets.harvest import Pick, harvest
 from besttake.adapt.sets.splits import DEV_SHARE, split
 from besttake.audio.encode import to_bytes
 from besttake.errors import InputError
-from besttake.languages import language_code
+from besttake.text.languages.codes import language_code
 
 MIN_SCORE = 0.7
 _UNJUDGED = "with no verdict"

@@ -13,7 +13,7 @@ from besttake.adapt.sets.clips import LONGEST_S, Clip, Faults, read_set
 from besttake.adapt.sets.folder import open_set, set_licences, write_set
 from besttake.adapt.sets.splits import settle_splits
 from besttake.errors import InputError
-from besttake.languages import language_code
+from besttake.text.languages.codes import language_code
 
 SHORTEST_S = 1.0
 Shares = Mapping[str, float]

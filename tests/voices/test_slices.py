@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake.slices import Slicing, cut_slices
-from besttake.voices import draw_crops, excerpt, load_voice
+from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, cut_slices
 from tests.stand_ins import RATE, babble
 
 FIXED = Slicing(at_pauses=False)

@@ -1,9 +1,8 @@
-"""Reference recordings: finding them, reading them, and the crops that takes are compared with."""
+"""Reference recordings: finding them and reading them."""
 
-import random
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,7 @@ from besttake.audio.decode import Recording
 from besttake.audio.levels import FRAMES_PER_S, Levels, frame_levels, frame_size, speech_frames
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, OnWarning, ignore, listed
-from besttake.keys import blocks_key, content_key, samples_key
+from besttake.keys import blocks_key, samples_key
 
 _RECORDING = re.compile(
     r"[^.].*\.(wave?|w64|rf64|bwf|flac|mp[234ag]|mpga|mpeg|m4[abrv]|aac|adts|e?ac3|og[gav]|opus|spx|aif[fc]?"
@@ -25,9 +24,6 @@ _RECORDING = re.compile(
 )
 MIN_S = 3.0
 MIN_SPEECH_S = 1.0
-CROP_S = 10
-CROPS = 3
-EXCERPT_S = 180
 CLEAN_RANGE_DB = 20.0
 """Clean speech has at least this between its loud and its quiet frames, even with no pause in it."""
 
@@ -77,15 +73,6 @@ class Window:
         return samples_key(self.audio.samples, self.voice.recording.rate)
 
 
-@dataclass(frozen=True)
-class Crops:
-    """What a take's similarity is measured against. The two sets never overlap."""
-
-    selection: tuple[Window, ...]
-    heldout: tuple[Window, ...]
-    """Empty when the voice is too short to spare any."""
-
-
 def find_voices(paths: Iterable[Path], warn: OnWarning = ignore) -> dict[str, Path]:
     """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
     found: dict[str, Path] = {}
@@ -123,43 +110,6 @@ def load_voice(path: Path) -> Voice:
 def load_voices(paths: Iterable[Path]) -> list[Voice]:
     # Decoding releases the interpreter's lock, so threads are enough.
     return Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(path) for path in paths)
-
-
-def draw_crops(voice: Voice, seed: int) -> Crops:
-    """Three random 10 s crops to choose takes by, and three to report on. A short voice has fewer."""
-    draw = random.Random(content_key(voice.key, seed))
-    tiles = _tiles(voice, shift=draw.random())
-    crops = draw.sample(tiles, min(len(tiles), 2 * CROPS))
-    return Crops(selection=tuple(crops[::2]), heldout=tuple(crops[1::2]))
-
-
-def excerpt(voice: Voice) -> Audio:
-    """The voice's clean speech or, past three minutes, pieces spread evenly over it."""
-    tiles = _tiles(voice, shift=0)
-    if len(tiles) * CROP_S > EXCERPT_S:
-        tiles = [tiles[index] for index in np.linspace(0, len(tiles) - 1, EXCERPT_S // CROP_S, dtype=int)]
-    elif voice.recording.seconds <= EXCERPT_S and not any(tile.is_noisy for tile in _all_tiles(voice, 0)):
-        return voice.recording.read()
-    return Audio(np.concatenate([tile.audio.samples for tile in tiles]), voice.recording.rate)
-
-
-def _tiles(voice: Voice, shift: float) -> Sequence[Window]:
-    """Less those with little speech and, unless that is all of them, the noisy ones."""
-    tiles = _all_tiles(voice, shift)
-    tiles = [tile for tile in tiles if not tile.is_noisy] or tiles
-    most = max(tile.speech_s for tile in tiles)
-    return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
-
-
-def _all_tiles(voice: Voice, shift: float) -> list[Window]:
-    """Windows side by side. `shift` is the share of the slack that is put first."""
-    speech = np.flatnonzero(voice.is_speech)
-    first, span = int(speech[0]), int(speech[-1] - speech[0]) + 1
-    length = CROP_S * FRAMES_PER_S
-    length = span if span < length else min(length, span // 2)
-    first += int(shift * (span % length))
-    tiles = [voice.window(first + i * length, first + (i + 1) * length) for i in range(span // length)]
-    return [tile for tile in tiles if tile.speech_s]
 
 
 def voice_name(path: Path) -> str:

@@ -9,7 +9,7 @@ from pydantic import Field
 from besttake.audio.levels import FRAMES_PER_S, frame_size
 from besttake.errors import InputError
 from besttake.settings import Settings
-from besttake.voices import MIN_SPEECH_S, Voice, Window
+from besttake.voices.recordings import MIN_SPEECH_S, Voice, Window
 
 Slice = Window
 

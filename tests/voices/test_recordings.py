@@ -11,8 +11,9 @@ from besttake.audio.decode import Recording
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.search.promise import SliceFacts, first_forecast, handicap
-from besttake.slices import Slicing, cut_slices
-from besttake.voices import draw_crops, excerpt, load_voice
+from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.recordings import load_voice
+from besttake.voices.slices import Slicing, cut_slices
 from besttake.weights import load
 from tests.stand_ins import RATE, as_asked, babble, pitch_of, write_voice
 
