@@ -10,9 +10,9 @@ import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from besttake.metrics.differences import differences
+from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
-from besttake.text.differences import differences
-from besttake.text.rates import count_errors
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices

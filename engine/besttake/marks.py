@@ -11,7 +11,7 @@ from besttake.audio.decode import decode_blocks
 from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio, Samples
 from besttake.errors import InputError
-from besttake.judges.inspection import has_speech
+from besttake.metrics.signal_checks import has_speech
 from besttake.store.outputs import STORE
 from besttake.submission import MAX_FILE_BYTES, Finding, open_submission
 from besttake.voices.recordings import is_recording

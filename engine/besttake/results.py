@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from besttake.metrics.error_rates import ErrorCounts, count_errors
 from besttake.reviews import LineReview
 from besttake.takes import Take
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.rates import ErrorCounts, count_errors
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ import soundfile
 from besttake.audio.levels import FRAMES_PER_S, frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, first_line
-from besttake.judges.inspection import has_speech
+from besttake.metrics.signal_checks import has_speech
 from besttake.store.database import DATABASE
 from besttake.store.outputs import STORE
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from besttake.metrics.error_rates import ErrorCounts
 from besttake.results import EngineRow, LineResult, VoiceRow
-from besttake.text.rates import ErrorCounts
 
 _AVERAGED = (
     "similarity",

@@ -5,9 +5,9 @@ from pathlib import Path
 from besttake.assignments import Assignments
 from besttake.keys import samples_key
 from besttake.marks import mark_check
+from besttake.metrics.error_rates import count_errors
 from besttake.submission import Finding, match_entries, open_submission, read_audio
 from besttake.text.lines import Line
-from besttake.text.rates import count_errors
 
 
 def verify_submission(

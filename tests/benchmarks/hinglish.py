@@ -12,9 +12,9 @@ from statistics import median
 import typer
 
 from besttake.job import load_job
+from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.plan import plan_job
 from besttake.run.render import render
-from besttake.text.rates import NO_ERRORS, count_errors
 from besttake_cli.terminal import prepare_process
 
 

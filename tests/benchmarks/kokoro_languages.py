@@ -16,7 +16,7 @@ from besttake.audio.edit import join, tidy
 from besttake.engines.kokoro.spec import KokoroSpec, Options
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
-from besttake.text.rates import NO_ERRORS, count_errors
+from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import excerpt
 from besttake.voices.recordings import find_voices, load_voices

@@ -22,10 +22,10 @@ from besttake.engines.kokoro.model import MAX_PHONEMES, KokoroModel
 from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.job import load_job
 from besttake.judges.registry import recogniser_spec, speaker_spec
+from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
-from besttake.text.rates import NO_ERRORS, count_errors
 from besttake.text.spoken import spoken_form
 from besttake.voices.recordings import find_voices, load_voice
 from besttake.weights import fetch, fetch_weights, load

@@ -16,8 +16,8 @@ from besttake.engines.kokoro.spec import LANGUAGES, Options, configure
 from besttake.engines.kokoro.style_map import measure
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
+from besttake.metrics.error_rates import count_errors
 from besttake.search.sentences import SENTENCES
-from besttake.text.rates import count_errors
 from besttake.voices.recordings import load_voice
 from besttake.weights import load
 

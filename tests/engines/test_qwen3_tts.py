@@ -18,7 +18,7 @@ from besttake.engines.qwen3_tts.sampling import Sampler, sample, uniforms
 from besttake.engines.qwen3_tts.slots import Slots
 from besttake.engines.qwen3_tts.vocoder import Vocoder
 from besttake.errors import InputError, LanguageError
-from besttake.judges.inspection import inspect_take
+from besttake.metrics.signal_checks import inspect_take
 from besttake.models import cuda
 from besttake.models.budget import Budget
 from tests.support.qwen3 import write_qwen3

@@ -6,8 +6,8 @@ import soundfile
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
+from besttake.metrics.error_rates import count_errors
 from besttake.models.budget import Budget
-from besttake.text.rates import count_errors
 from besttake.weights import fetch, load
 from scripts.make_demo_voice import SENTENCES
 from tests.support.judges import plain_whisper

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from besttake.audio.encode import from_bytes
-from besttake.score import mean_cosine
+from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from tests.conftest import LINES

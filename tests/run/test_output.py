@@ -8,7 +8,7 @@ import soundfile
 from besttake.audio.encode import from_bytes
 from besttake.audio.levels import frame_levels
 from besttake.job import load_job
-from besttake.score import mean_cosine
+from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from tests.conftest import LINES

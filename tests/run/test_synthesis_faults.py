@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from besttake.audio.sound import Audio
-from besttake.outliers import outliers
+from besttake.metrics.outliers import outliers
 from besttake.text.duration import spoken_seconds
 from tests.stand_ins import RATE, as_asked, tone_saying
 

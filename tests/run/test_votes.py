@@ -4,7 +4,7 @@ from itertools import permutations
 
 import pytest
 
-from besttake.text.votes import vote
+from besttake.metrics.vote import vote
 from tests.conftest import LINES
 from tests.stand_ins import as_asked
 

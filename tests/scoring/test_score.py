@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake.scoring.corpus import Corpus
+from besttake.metrics.bootstrap import Corpus
 from tests.conftest import LINES, read_table
 from tests.stand_ins import RATE, tone_saying, write_voice
 
@@ -142,7 +142,7 @@ def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project, 
     assert float(higher["f0_rmse_hz"]) == pytest.approx(20, abs=2)
     assert outcome.json["mcd"] == pytest.approx(float(higher["mcd"]) / 2, abs=1e-5)
     assert "en_003_ann.wav: cannot be read" in outcome.err
-    monkeypatch.setattr("besttake.scoring.acoustics.compare_acoustics", None)
+    monkeypatch.setattr("besttake.metrics.acoustics.compare_acoustics", None)
     assert score(project, "theirs", "--real", "real").json == outcome.json
 
 

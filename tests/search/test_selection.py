@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from besttake.keys import content_key
+from besttake.metrics.phoneme_errors import sound_errors
 from besttake.search.asks import Compare, Hear, Speak
 from besttake.search.forecast import Forecast
 from besttake.search.line import search_exhaustively, search_line
 from besttake.search.selection import Contest, Script
 from besttake.takes import Flag, Take
 from besttake.text.chunks import Chunk
-from besttake.text.sounds import sound_errors
 from tests.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")

@@ -3,9 +3,9 @@
 import pytest
 import regex
 
+from besttake.metrics.error_rates import count_errors
 from besttake.text.hinglish import model
 from besttake.text.hinglish.lexicon import verb_forms, word_list
-from besttake.text.rates import count_errors
 from besttake.text.spoken import spoken_form
 from tests.text.rows import text_rows
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from besttake.metrics.differences import differences
+from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
-from besttake.text.differences import differences
 from besttake.text.lexicon import Entry, Lexicon
 from besttake.text.lexicon_file import read_lexicon
-from besttake.text.rates import count_errors
 from tests.stand_ins import as_asked
 
 

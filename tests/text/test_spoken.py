@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 from unicode_rbnf import RbnfEngine
 
-from besttake.text.rates import count_errors
+from besttake.metrics.error_rates import count_errors
 from besttake.text.spoken import has_number_rules, spoken_form, unsaid_signs
 from tests.text.rows import LANGUAGES, awkward_texts, json_rows, text_rows
 

@@ -17,9 +17,9 @@ def errors(
     json: Json = False,
 ) -> None:
     """Count word and character errors, just as a run does."""
+    from besttake.metrics.error_rates import NO_ERRORS, count_errors
     from besttake.text.languages.codes import language_code
     from besttake.text.lines import pair_transcripts, read_text
-    from besttake.text.rates import NO_ERRORS, count_errors
 
     code = language_code(language)
     pairs = pair_transcripts(read_text(text_file, encoding), read_text(heard_file, encoding))

@@ -18,7 +18,7 @@ from cachetools import LRUCache
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio, Samples
 from besttake.engines.protocol import Reference, Request
-from besttake.judges.inspection import longest_s
+from besttake.metrics.signal_checks import longest_s
 from besttake.settings import Settings, Source
 
 CACHED_PROMPTS = 256

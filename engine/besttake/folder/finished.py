@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from besttake.errors import BesttakeError
 from besttake.folder.jobs import SavedJob
-from besttake.outliers import outliers
+from besttake.metrics.outliers import outliers
 from besttake.results import FlaggedLine, LineResult, Speech, SpokenLine
 from besttake.reviews import LineReview
 from besttake.takes import Flag, spell

@@ -21,6 +21,7 @@ from besttake.errors import InputError
 from besttake.folder.finished import Cost, Finished, Position
 from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
+from besttake.metrics.error_rates import ErrorCounts, count_errors
 from besttake.results import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
 from besttake.reviews import LineReview, RunReview
 from besttake.store.database import DATABASE, open_database
@@ -29,7 +30,6 @@ from besttake.store.record import read_record
 from besttake.store.review import REVIEW, read_lines, read_run
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
-from besttake.text.rates import ErrorCounts, count_errors
 from besttake.writers.tables import TABLES, from_cell
 
 Row = TypeVar("Row", LineRow, TakeRow, TranscriptRow)

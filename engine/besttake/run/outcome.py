@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from besttake.audio.edit import joined_seconds
 from besttake.keys import seed_from
+from besttake.metrics.score import score
 from besttake.results import (
     FlaggedLine,
     LineResult,
@@ -16,7 +17,6 @@ from besttake.results import (
 )
 from besttake.reviews import LineReview, ReadingReview
 from besttake.run.takes import TakeCache
-from besttake.score import score
 from besttake.search.asks import Clip
 from besttake.search.line import readings_made
 from besttake.search.selection import Contest, Reading

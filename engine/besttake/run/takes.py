@@ -11,11 +11,11 @@ from typing import Any
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
+from besttake.metrics.score import mean_cosine
 from besttake.plan import Part
 from besttake.run.context import Run
 from besttake.run.queues import Queues
 from besttake.run.verdicts import FindSubject
-from besttake.score import mean_cosine
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
 from besttake.takes import Order, Origin, Take

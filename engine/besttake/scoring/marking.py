@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from besttake.audio.sound import Audio
 from besttake.keys import samples_key
+from besttake.metrics.score import mean_cosine, score
 from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache, at_hand
-from besttake.score import mean_cosine, score
 from besttake.scoring.plan import ScorePlan
 from besttake.search.selection import judge_words
 from besttake.submission import Finding

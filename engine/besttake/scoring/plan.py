@@ -13,13 +13,13 @@ from besttake.cast import Cast, Casting
 from besttake.errors import InputError
 from besttake.job import Job
 from besttake.licences import Licence
-from besttake.scoring.corpus import CorpusRow
+from besttake.metrics.bootstrap import CorpusRow
+from besttake.metrics.error_rates import count_errors
 from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission import loosely, match_entries, open_submission
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
-from besttake.text.rates import count_errors
 from besttake.voices.recordings import Voice, load_voices, recordings
 from besttake.workers.placement import Placement
 from besttake.writers.tables import TABLES

@@ -12,8 +12,8 @@ from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
-from besttake.judges.inspection import has_speech
 from besttake.keys import content_key, file_digest, samples_key
+from besttake.metrics.signal_checks import has_speech
 from besttake.store.takes import TakeStore
 
 AT_ONCE = 2
@@ -62,7 +62,7 @@ def _figures(stored: bytes) -> dict[str, float | None]:
 
 def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:
     """A recording that cannot be used costs its own line's figures, and no others."""
-    from besttake.scoring.acoustics import LONGEST_S, compare_acoustics
+    from besttake.metrics.acoustics import LONGEST_S, compare_acoustics
 
     try:
         real = Recording(path)

@@ -8,6 +8,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from besttake.audio.sound import Audio
+from besttake.metrics.bootstrap import Corpus, CorpusRow
 from besttake.models.budget import Budget
 from besttake.results import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
@@ -15,7 +16,6 @@ from besttake.run.models import Models, fetch_models
 from besttake.run.session import Session, borrow
 from besttake.run.tally import Tally
 from besttake.run.verdicts import VerdictCache
-from besttake.scoring.corpus import Corpus, CorpusRow
 from besttake.scoring.marking import mark
 from besttake.scoring.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
 from besttake.scoring.recordings import AcousticsRow, Recordings

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from math import ceil
 from statistics import fmean
 
+from besttake.metrics.vote import vote_by_sound
 from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast, breakage_cost
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Order, Take
-from besttake.text.votes import vote_by_sound
 
 Round = tuple[str, int]
 """A sentence, and how many takes are made of it."""

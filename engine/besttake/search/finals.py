@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from besttake.score import score
+from besttake.metrics.score import score
+from besttake.metrics.vote import vote_by_sound
 from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast
 from besttake.search.manner import Manner, usual_pace
 from besttake.takes import Order, Origin, Take
-from besttake.text.votes import vote_by_sound
 
 FINALISTS = 3
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
-from besttake.score import score
+from besttake.metrics.error_rates import edge_errors
+from besttake.metrics.score import score
+from besttake.metrics.vote import Vote, most, vote, vote_by_sound
 from besttake.search.asks import Clip, Compare, Hear, Search
 from besttake.search.manner import Manner, pace_of
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.rates import edge_errors
-from besttake.text.votes import Vote, most, vote, vote_by_sound
 
 Reading = tuple[Take, ...]
 """A whole line spoken by one engine from one slice: a take for each chunk."""

@@ -15,8 +15,8 @@ from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.levels import frame_levels, speech_level_db
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
-from besttake.judges.inspection import ABRUPT_DB
 from besttake.keys import digest, file_digest
+from besttake.metrics.signal_checks import ABRUPT_DB
 from besttake.reviews import LineReview
 from besttake.store.outputs import RECORD, UNPROVEN
 from besttake.store.record import read_record

@@ -8,7 +8,7 @@ from besttake.audio.encode import quantised
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import BatchEngine, Request
 from besttake.errors import BesttakeError, WorkerDiedError, describe
-from besttake.judges.inspection import inspect_take
+from besttake.metrics.signal_checks import inspect_take
 from besttake.takes import BROKEN, Flag
 from besttake.workers.messages import MadeTake
 

@@ -9,7 +9,7 @@ from besttake.engines.cloner import CLOSING_SILENCE_S, SILENCES_S
 from besttake.engines.qwen3_tts.config import frames_in
 from besttake.engines.qwen3_tts.packing import round_up
 from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS
-from besttake.judges.inspection import LONGEST, LONGEST_EXTRA_S
+from besttake.metrics.signal_checks import LONGEST, LONGEST_EXTRA_S
 from besttake.models.budget import Budget
 from besttake.models.cuda import is_cuda
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
+from besttake.metrics.differences import differences
 from besttake.reviews import LineReview, ReadingReview, VoiceReview
 from besttake.store.outputs import STORE
 from besttake.store.takes import take_path
-from besttake.text.differences import differences
 
 RUNNERS_UP = 3
 """Shown besides the first take. A line that is flagged or was retaken shows all its takes."""

@@ -1,6 +1,6 @@
 import pytest
 
-from besttake.text.rates import EdgeErrors, ErrorCounts, count_errors, edge_errors
+from besttake.metrics.error_rates import EdgeErrors, ErrorCounts, count_errors, edge_errors
 from besttake.text.spoken import spoken_form
 from tests.text.rows import LANGUAGES, awkward_texts, json_rows, text_rows
 

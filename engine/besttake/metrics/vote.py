@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from besttake.metrics.error_rates import NO_ERRORS, ErrorCounts, count_errors
+from besttake.metrics.phoneme_errors import SoundErrors, sound_errors
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.rates import NO_ERRORS, ErrorCounts, count_errors
-from besttake.text.sounds import SoundErrors, sound_errors
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
+from besttake.metrics.matching import Words, matched_words, word_edges
 from besttake.text.folding import UNSPACED
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.matching import Words, matched_words, word_edges
 
 _WELL_MATCHED_CER = 0.3
 _SEARCH_WORDS = 3  # how far from the first guess the edge of a match is sought

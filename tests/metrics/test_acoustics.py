@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import butter, sosfilt
 
 from besttake.audio.sound import Audio
-from besttake.scoring.acoustics import RATE, compare_acoustics
+from besttake.metrics.acoustics import RATE, compare_acoustics
 
 
 def buzz(start_hz, end_hz, seconds=1.0):

@@ -2,11 +2,11 @@
 
 import pytest
 
+from besttake.metrics.phoneme_errors import sound_errors
 from besttake.search.selection import judge_words
 from besttake.takes import spell
 from besttake.text import phonemes
 from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
-from besttake.text.sounds import sound_errors
 
 BUS = "The bus is late again today."
 TRAIN = "Le train est encore en retard ce matin."

@@ -5,9 +5,9 @@ from bisect import bisect_left, bisect_right
 import regex
 from rapidfuzz.distance import Levenshtein
 
+from besttake.metrics.matching import Words, matched_words, word_edges
 from besttake.text.folding import UNSPACED, fold_words
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.matching import Words, matched_words, word_edges
 from besttake.text.spoken import spoken_form
 
 Runs = list[str]

@@ -7,11 +7,11 @@ from itertools import chain, groupby
 import regex
 from rapidfuzz.distance import Levenshtein
 
+from besttake.metrics.error_rates import ErrorCounts
+from besttake.metrics.matching import Words, matched_words
 from besttake.text.folding import fold_words
 from besttake.text.lexicon import NO_LEXICON, Lexicon
-from besttake.text.matching import Words, matched_words
 from besttake.text.phonemes import Phonemes, word_phonemes
-from besttake.text.rates import ErrorCounts
 
 SHORT_LETTERS = 16
 """In a text up to this long, a wrong word is much of what is said, though it be only one letter off."""

@@ -1,0 +1,1 @@
+"""Pure measures: error rates, the vote, the score, signal checks, MCD and bootstrap intervals."""
