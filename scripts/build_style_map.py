@@ -21,7 +21,7 @@ from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE
 from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
-from besttake.weights import fetch, load
+from besttake.models.weights import fetch, load
 
 STYLES = 420
 SPREAD = 1.1

@@ -18,7 +18,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from besttake.audio.edit import join, tidy
 from besttake.audio.sound import Audio
 from besttake.doctor import trial
-from besttake.weights import fetch_weights
+from besttake.models.weights import fetch_weights
 
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 OUT = Path(__file__).parents[1] / "manifests" / "demo" / "synthetic-piper.ogg"

@@ -21,9 +21,9 @@ from besttake.audio.sound import Audio
 from besttake.engines.registry import ENGINES, Entry
 from besttake.errors import WorkerDiedError
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
+from besttake.models.weights import Files, Weights
 from besttake.settings import Settings
 from besttake.text.duration import spoken_seconds
-from besttake.weights import Files, Weights
 from besttake.workers.worker import CALLS_AT_ONCE, Worker
 
 RATE = 8_000

@@ -10,7 +10,7 @@ from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
-from besttake.licences import UNKNOWN, licence_of
+from besttake.models.licences import UNKNOWN, licence_of
 from tests.conftest import DEMO
 
 

@@ -12,9 +12,9 @@ import huggingface_hub
 import pytest
 
 from besttake.disks import DiskFullError
+from besttake.models.weights import Files
 from besttake.run.tally import Tally
 from besttake.store.takes import TakeStore
-from besttake.weights import Files
 from tests.stand_ins import write_voice
 
 

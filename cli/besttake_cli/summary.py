@@ -7,7 +7,7 @@ import typer
 from tqdm import tqdm
 
 from besttake.estimates import Estimate, missing_bytes
-from besttake.licences import Licence
+from besttake.models.licences import Licence
 from besttake.plan import Plan
 from besttake.results import FlaggedLine, Summary
 from besttake.writers.report import REPORT

@@ -9,7 +9,7 @@ from typing import TextIO
 
 import typer
 
-from besttake.quiet import quieten_libraries
+from besttake.models.library_logs import quieten_libraries
 
 
 def prepare_process() -> None:

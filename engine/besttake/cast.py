@@ -12,9 +12,9 @@ from besttake.errors import InputError, LanguageError
 from besttake.job import Job
 from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
-from besttake.licences import CLEARED, UNKNOWN, Licence, licence_of
+from besttake.models.licences import CLEARED, UNKNOWN, Licence, licence_of
+from besttake.models.weights import Spec
 from besttake.presets import LIGHT_MODELS, PRESETS
-from besttake.weights import Spec
 from besttake.workers.placement import Hardware, Placement
 
 S = TypeVar("S", bound=Spec[Any])

@@ -12,11 +12,11 @@ from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio, Samples
 from besttake.errors import InputError
 from besttake.metrics.signal_checks import has_speech
+from besttake.models.watermark import watermark_model
+from besttake.models.weights import load
 from besttake.store.outputs import STORE
 from besttake.submission import MAX_FILE_BYTES, Finding, open_submission
 from besttake.voices.recordings import is_recording
-from besttake.watermark import watermark_model
-from besttake.weights import load
 
 MarkCheck = Callable[[str, Audio], list[Finding]]
 STRETCH_S = 30

@@ -15,7 +15,9 @@ from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError
 from besttake.job import Job
-from besttake.licences import Licence
+from besttake.models.licences import Licence
+from besttake.models.watermark import watermark_model
+from besttake.models.weights import Model
 from besttake.results import ChapterRow
 from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS
@@ -29,8 +31,6 @@ from besttake.text.lines import Line
 from besttake.text.warnings import line_warnings
 from besttake.voices.recordings import Voice, load_voices
 from besttake.voices.slices import Slice, cut_slices
-from besttake.watermark import watermark_model
-from besttake.weights import Model
 from besttake.workers.placement import Placement
 from besttake.writers.report import REPORT
 from besttake.writers.tables import TABLES

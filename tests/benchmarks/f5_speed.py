@@ -25,8 +25,8 @@ from besttake.audio.sound import Audio
 from besttake.engines.f5.mels import BANDS, HOP, RATE
 from besttake.engines.f5.spec import Options, configure
 from besttake.engines.protocol import Reference, Request
-from besttake.quiet import quieten_libraries
-from besttake.weights import load
+from besttake.models.library_logs import quieten_libraries
+from besttake.models.weights import load
 from tests.tiny_models import write_f5, write_vocos
 
 FULL = {

@@ -22,8 +22,8 @@ from besttake.audio.sound import Audio
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.models.budget import Budget
 from besttake.models.cuda import varying_shapes
-from besttake.quiet import quieten_libraries
-from besttake.weights import fetch, load
+from besttake.models.library_logs import quieten_libraries
+from besttake.models.weights import fetch, load
 from tests.support.judges import plain_speechbrain, plain_whisper, write_full_ecapa, write_whisper
 
 VOICE = Path(__file__).parents[2] / "manifests" / "demo" / "synthetic-piper.ogg"

@@ -17,11 +17,11 @@ from besttake.engines.kokoro.spec import KokoroSpec, Options
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
+from besttake.models.weights import load
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import excerpt
 from besttake.voices.recordings import find_voices, load_voices
 from besttake.voices.slices import Slicing, cut_slices
-from besttake.weights import load
 from besttake_cli.terminal import prepare_process
 
 TAKES_EACH = 2

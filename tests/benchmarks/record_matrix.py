@@ -15,6 +15,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import engine_spec
 from besttake.judges.registry import speaker_spec
 from besttake.keys import content_key, seed_from
+from besttake.models.weights import load
 from besttake.search.promise import handicap
 from besttake.search.sentences import SENTENCES
 from besttake.text.lines import read_text
@@ -22,7 +23,6 @@ from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, clipped_share, cut_slices
-from besttake.weights import load
 
 MATRICES = Path(__file__).with_name("matrices")
 CROP_SEEDS = range(4)

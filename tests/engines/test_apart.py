@@ -9,14 +9,14 @@ import pytest
 
 from besttake.audio.sound import Audio
 from besttake.engines.apart import environments, parent
-from besttake.engines.apart.processes import environment
 from besttake.engines.cloner import ClonerOptions, plain
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, Entry, engine_spec
 from besttake.errors import ModelError
 from besttake.folder import jobs
+from besttake.models.processes import environment
+from besttake.models.weights import load
 from besttake.run import models
-from besttake.weights import load
 from tests.engines.unruly import Unruly
 from tests.stand_ins import RATE, babble, words_in
 

@@ -15,7 +15,7 @@ from besttake.engines.apart.parent import EngineError
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import recogniser_spec
-from besttake.weights import load
+from besttake.models.weights import load
 from tests.run.test_real_models import besttake, written_lines
 from tests.support.canaries import Pickled, add_custom_code
 from tests.support.qwen3 import write_qwen3

@@ -17,9 +17,9 @@ from besttake.engines.kokoro.style_map import measure
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
 from besttake.metrics.error_rates import count_errors
+from besttake.models.weights import load
 from besttake.search.sentences import SENTENCES
 from besttake.voices.recordings import load_voice
-from besttake.weights import load
 
 SPOKEN = "We walked home along the river in the rain."
 

@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from besttake.engines.qwen3_tts.spec import Options
 from besttake.engines.registry import engine_spec
 from besttake.errors import LanguageError, ModelError
-from besttake.weights import fetch, load
+from besttake.models.weights import fetch, load
 from tests.support.qwen3 import SIZES, codec_tensors, model_tensors
 
 CODEC = "speech_tokenizer/model.safetensors"

@@ -11,7 +11,7 @@ import torch
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
 from besttake.judges.ecapa.spec import EcapaSpec
-from besttake.weights import fetch, load
+from besttake.models.weights import fetch, load
 from tests.support.canaries import Pickled
 from tests.support.judges import bursts, plain_speechbrain
 from tests.tiny_models import install_in_hub_cache, write_ecapa

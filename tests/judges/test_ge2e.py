@@ -5,8 +5,8 @@ import pytest
 
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.models.weights import load
 from besttake.voices.recordings import find_voices, load_voice
-from besttake.weights import load
 
 
 @pytest.fixture(scope="module")

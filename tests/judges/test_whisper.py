@@ -8,7 +8,7 @@ from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
 from besttake.metrics.error_rates import count_errors
 from besttake.models.budget import Budget
-from besttake.weights import fetch, load
+from besttake.models.weights import fetch, load
 from scripts.make_demo_voice import SENTENCES
 from tests.support.judges import plain_whisper
 

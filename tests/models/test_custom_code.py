@@ -5,7 +5,7 @@ from jinja2.exceptions import SecurityError
 from transformers import dynamic_module_utils
 
 from besttake.judges.registry import recogniser_spec
-from besttake.weights import load
+from besttake.models.weights import load
 from tests.engines.test_cloners import loaded
 from tests.support.canaries import add_custom_code, edit_json
 from tests.support.judges import bursts, write_whisper

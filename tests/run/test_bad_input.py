@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake.devices import cuda_devices
 from besttake.errors import InputError
 from besttake.job import load_job
+from besttake.models.devices import cuda_devices
 from besttake.plan import plan_job
 from tests.stand_ins import write_voice
 

@@ -13,7 +13,7 @@ import soundfile
 
 from besttake.audio.encode import to_bytes
 from besttake.judges.registry import recogniser_spec
-from besttake.weights import fetch
+from besttake.models.weights import fetch
 from tests.conftest import DEMO, Outcome, read_table
 from tests.tiny_models import write_default_models
 

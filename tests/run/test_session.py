@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import besttake
-from besttake import weights
+from besttake.models import weights
 from besttake.models.loading import load_side_by_side, others_may_load
 from besttake.run import scheduler as scheduling
 from besttake.run.events import LineFinished

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake import watermark
 from besttake.audio.sound import Audio
 from besttake.judges.registry import RECOGNISERS
+from besttake.models import watermark
+from besttake.models.weights import load
 from besttake.text.duration import spoken_seconds
-from besttake.weights import load
 from tests.conftest import LINES
 from tests.stand_ins import StandInJudge
 

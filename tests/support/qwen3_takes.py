@@ -9,7 +9,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.codec_queue import CodecQueue
 from besttake.engines.qwen3_tts.spec import Options, configure
 from besttake.models.budget import Budget
-from besttake.weights import Weights
+from besttake.models.weights import Weights
 
 
 def no_warning(message):

@@ -10,11 +10,11 @@ import soundfile
 from besttake.audio.decode import Recording
 from besttake.audio.sound import Audio
 from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.models.weights import load
 from besttake.search.promise import SliceFacts, first_forecast, handicap
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
-from besttake.weights import load
 from tests.stand_ins import RATE, as_asked, babble, pitch_of, write_voice
 
 

@@ -4,7 +4,7 @@ import sys
 import psutil
 import pytest
 
-from besttake.devices import memory_bytes
+from besttake.models.devices import memory_bytes
 from besttake.workers import placement
 from besttake.workers.cluster import Node, cpu_places, gpu_places
 

@@ -18,7 +18,7 @@ from besttake.adapt.training.lesson import Lesson
 from besttake.engines.adapted import CARD, Adapted
 from besttake.errors import InputError
 from besttake.keys import content_key
-from besttake.licences import licence_of
+from besttake.models.licences import licence_of
 from besttake.run.events import Noted, OnEvent, Progressed, Started, Warned
 from besttake.settings import Settings
 from besttake.store.database import Purpose, open_database

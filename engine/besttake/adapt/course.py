@@ -16,10 +16,10 @@ from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError, LanguageError
+from besttake.models.weights import Weights, fetch
 from besttake.settings import Settings
 from besttake.store.database import SCRATCH
 from besttake.store.outputs import STORE
-from besttake.weights import Weights, fetch
 
 WORK = "training"
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from besttake.adapt.training import program
 from besttake.adapt.training.lesson import Lesson
-from besttake.devices import check_device, cores, cuda_devices
-from besttake.engines.apart.processes import environment, kill
 from besttake.errors import BesttakeError, InputError
+from besttake.models.devices import check_device, cores, cuda_devices
+from besttake.models.processes import environment, kill
 from besttake.workers.placement import Hardware
 
 LOG = "log.txt"

@@ -20,9 +20,9 @@ from besttake.books.mastering import Levels, Mastering, measure, with_room_tone
 from besttake.books.names import book_file, chapter_file, sample_file, whole_files
 from besttake.books.subtitles import srt, vtt
 from besttake.books.tracks import Track, lay_out
-from besttake.devices import cores
 from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
+from besttake.models.devices import cores
 from besttake.results import ChapterRow, SpokenLine
 from besttake.store.files import move_into_place
 from besttake.store.outputs import STORE, Outputs

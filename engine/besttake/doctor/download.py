@@ -6,7 +6,7 @@ from besttake.assignments import job_lines
 from besttake.books.reading import read_book
 from besttake.cast import Casting
 from besttake.job import Job
-from besttake.licences import Licence
+from besttake.models.licences import Licence
 from besttake.run.models import build_environments, fetch_models
 
 

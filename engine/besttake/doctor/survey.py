@@ -7,12 +7,12 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from besttake.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
 from besttake.engines.apart.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
-from besttake.licences import licence_of
-from besttake.weights import Files, Spec
+from besttake.models.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
+from besttake.models.licences import licence_of
+from besttake.models.weights import Files, Spec
 
 
 @dataclass(frozen=True)

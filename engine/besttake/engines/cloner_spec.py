@@ -11,7 +11,7 @@ from besttake.engines.apart.environments import requirements_of
 from besttake.engines.cloner import Cloner, ClonerOptions, CloningModel
 from besttake.engines.protocol import Engine
 from besttake.errors import LanguageError
-from besttake.weights import Files, Weights, check_source
+from besttake.models.weights import Files, Weights, check_source
 
 MOST_LISTED = 30
 

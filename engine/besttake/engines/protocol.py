@@ -12,7 +12,7 @@ from typing import Protocol, runtime_checkable
 
 from besttake.audio.sound import Audio
 from besttake.models.budget import Cached
-from besttake.weights import Spec, Weights
+from besttake.models.weights import Spec, Weights
 
 
 @dataclass(frozen=True)

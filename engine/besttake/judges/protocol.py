@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besttake.audio.sound import Audio
-from besttake.weights import Spec
+from besttake.models.weights import Spec
 
 Embedding = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""

@@ -9,7 +9,7 @@ from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.protocol import Recogniser
 from besttake.models.custom_code import forbid_custom_code
-from besttake.weights import Files, Weights
+from besttake.models.weights import Files, Weights
 
 SOURCE = "Qwen/Qwen3-ASR-0.6B-hf"
 RATE = 16_000

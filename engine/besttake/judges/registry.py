@@ -10,7 +10,7 @@ from besttake.judges.ecapa.spec import EcapaSpec
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
 from besttake.judges.whisper.spec import SIZES, WhisperSpec
-from besttake.weights import check_source, could_be_source
+from besttake.models.weights import check_source, could_be_source
 
 SPEAKER_JUDGES: dict[str, Callable[..., JudgeSpec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
 RECOGNISERS: dict[str, Callable[..., JudgeSpec[Recogniser]]] = {

@@ -1,1 +1,1 @@
-"""What any model needs in order to load and run fast."""
+"""What any model needs: weights, licences, devices, CUDA, child processes and the watermark."""

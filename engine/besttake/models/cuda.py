@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
-from besttake import devices
 from besttake.errors import describe, is_out_of_memory
+from besttake.models import devices
 from besttake.models.budget import Warn
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from besttake.cast import Cast
 from besttake.engines.apart.environments import build_environment, is_built
 from besttake.engines.protocol import EngineSpec
-from besttake.weights import Model, fetch
+from besttake.models.weights import Model, fetch
 
 
 @dataclass(frozen=True)

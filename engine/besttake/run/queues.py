@@ -10,13 +10,13 @@ from besttake.engines.protocol import EngineSpec, Request
 from besttake.errors import BesttakeError
 from besttake.keys import clip_key, digest
 from besttake.models.budget import Budget
+from besttake.models.weights import Model
 from besttake.plan import Part
 from besttake.run.context import Run
 from besttake.run.verdicts import VerdictCache
 from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
-from besttake.weights import Model
 from besttake.workers.messages import Batch, MadeTake, Stage
 from besttake.workers.queue import Queue, RequestQueue
 

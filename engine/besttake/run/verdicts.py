@@ -18,11 +18,11 @@ from besttake.errors import BesttakeError
 from besttake.judges.protocol import Embedding, JudgeSpec
 from besttake.keys import content_key
 from besttake.models.budget import Budget
+from besttake.models.weights import Model
 from besttake.run.models import Models
 from besttake.run.tally import Tally
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window
-from besttake.weights import Model
 from besttake.workers.messages import Batch, Stage, StoredClip
 from besttake.workers.queue import RequestQueue
 

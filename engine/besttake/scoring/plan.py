@@ -12,9 +12,9 @@ from besttake.assignments import assign
 from besttake.cast import Cast, Casting
 from besttake.errors import InputError
 from besttake.job import Job
-from besttake.licences import Licence
 from besttake.metrics.bootstrap import CorpusRow
 from besttake.metrics.error_rates import count_errors
+from besttake.models.licences import Licence
 from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission import loosely, match_entries, open_submission

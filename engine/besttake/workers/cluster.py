@@ -15,7 +15,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedError, describe, first_line
-from besttake.weights import Weights
+from besttake.models.weights import Weights
 from besttake.workers import copies
 from besttake.workers.handle import result_of
 from besttake.workers.process import tune_process

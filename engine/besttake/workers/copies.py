@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from besttake.errors import ModelError
 from besttake.keys import content_key
-from besttake.weights import Weights, model_digest
+from besttake.models.weights import Weights, model_digest
 
 PIECE_BYTES = 32 << 20
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, Protocol
 
-from besttake.weights import Weights
+from besttake.models.weights import Weights
 
 
 class WorkerHandle(Protocol):

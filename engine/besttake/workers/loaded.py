@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from besttake.devices import free_bytes, release_memory, select_device
 from besttake.engines.protocol import RollingEngine
 from besttake.errors import (
     BesttakeError,
@@ -17,8 +16,9 @@ from besttake.errors import (
     is_out_of_memory,
 )
 from besttake.models.budget import Cached, Warn
+from besttake.models.devices import free_bytes, release_memory, select_device
 from besttake.models.loading import load_side_by_side
-from besttake.weights import Spec
+from besttake.models.weights import Spec
 from besttake.workers.messages import Capacity, MemoryPlan, ModelToLoad
 
 JUDGES_SHARE = 0.35

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from besttake.devices import cores
-from besttake.weights import Weights
+from besttake.models.devices import cores
+from besttake.models.weights import Weights
 from besttake.workers.handle import result_of
 from besttake.workers.process import WorkerProcess
 

@@ -11,8 +11,8 @@ from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.sound import Audio
 from besttake.models.budget import Budget
+from besttake.models.weights import Spec, Weights
 from besttake.takes import Flag
-from besttake.weights import Spec, Weights
 
 UNSENT = Audio(np.zeros(0, np.float32), 1)
 """In a request, in place of a reference's audio. That is large, so only a worker that lacks it is sent it."""

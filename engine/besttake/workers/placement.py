@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
-from besttake.devices import check_device, cores, cuda_devices, memory_bytes
 from besttake.errors import InputError
+from besttake.models.devices import check_device, cores, cuda_devices, memory_bytes
 from besttake.workers.cluster import Node, Place, cluster_workers, cpu_places, gpu_places, survey
 from besttake.workers.handle import WorkerHandle
 from besttake.workers.local import local_workers

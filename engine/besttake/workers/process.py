@@ -21,8 +21,8 @@ from joblib.externals.loky.backend import get_context
 from joblib.externals.loky.backend.reduction import dumps
 
 from besttake.errors import WorkerDiedError, describe
-from besttake.lifeline import exit_with
-from besttake.quiet import quieten_libraries
+from besttake.models.library_logs import quieten_libraries
+from besttake.models.processes import exit_with
 from besttake.workers.worker import CALLS_AT_ONCE, Worker
 
 

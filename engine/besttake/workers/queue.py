@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
 from besttake.models.budget import Budget
-from besttake.weights import Model
+from besttake.models.weights import Model
 from besttake.workers.messages import Batch, Stage
 
 Item = TypeVar("Item")

@@ -16,7 +16,6 @@ from cachetools import LRUCache
 
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.devices import finish_queued_work, free_bytes, release_memory
 from besttake.engines.protocol import EngineSpec, Request, RollingEngine
 from besttake.errors import (
     BesttakeError,
@@ -28,6 +27,7 @@ from besttake.errors import (
 )
 from besttake.judges.protocol import JudgeSpec
 from besttake.models.budget import Cached
+from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.workers.loaded import LoadedModels
 from besttake.workers.messages import (
     Batch,

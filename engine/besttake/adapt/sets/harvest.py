@@ -9,7 +9,7 @@ from besttake.adapt.sets.clips import LONGEST_S, Clip
 from besttake.audio.edit import joined_seconds
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
-from besttake.licences import Licence
+from besttake.models.licences import Licence
 from besttake.reviews import LineReview, ReadingReview
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store

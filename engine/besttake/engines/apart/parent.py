@@ -16,11 +16,11 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.engines.apart import child
-from besttake.engines.apart.processes import environment, kill
 from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
 from besttake.engines.protocol import Request
 from besttake.errors import NoRoomError, WorkerDiedError
 from besttake.models.loading import others_may_load
+from besttake.models.processes import environment, kill
 
 LOAD_PATIENCE_S = 1200
 # A batch has hung after this long, plus so many times the length of the speech that its caps allow.

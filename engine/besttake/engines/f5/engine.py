@@ -17,8 +17,8 @@ from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.transformer import Transformer
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
+from besttake.models.weights import Weights
 from besttake.text.spoken import spoken_form
-from besttake.weights import Weights
 
 CACHED_SLICES = 128  # About 48 MB of 10 s slices.
 _DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16, "fp32": torch.float32}

@@ -13,9 +13,9 @@ from besttake.engines.f5.checkpoints import LANGUAGES, PUBLISHED, VOCODER, VOCOD
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
 from besttake.errors import InputError, LanguageError
+from besttake.models.weights import Files, Weights, check_source
 from besttake.settings import Settings, Source
 from besttake.text.languages.codes import language_code
-from besttake.weights import Files, Weights, check_source
 
 Precision = Literal["fp16", "bf16", "fp32"]
 

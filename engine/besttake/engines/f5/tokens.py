@@ -10,7 +10,7 @@ from functools import lru_cache
 import regex
 
 from besttake.errors import ModelError
-from besttake.weights import Weights
+from besttake.models.weights import Weights
 
 # Marks that a reader treats alike. One that a vocabulary lacks becomes the first of its family that it has.
 _FAMILIES = (

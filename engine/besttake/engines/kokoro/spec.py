@@ -11,8 +11,8 @@ from besttake.engines.protocol import Engine
 from besttake.errors import LanguageError
 from besttake.judges.ge2e.spec import Ge2eSpec
 from besttake.keys import file_digest
+from besttake.models.weights import Files, Weights, check_source
 from besttake.settings import Settings, Source
-from besttake.weights import Files, Weights, check_source
 
 WEIGHTS_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"

@@ -11,7 +11,7 @@ from besttake.engines.cloner import ClonerOptions, CloningModel
 from besttake.engines.cloner_spec import CloningSpec
 from besttake.engines.protocol import Engine
 from besttake.engines.qwen3_tts.config import GenerationConfig, read_config
-from besttake.weights import Weights
+from besttake.models.weights import Weights
 
 GPU_SLOTS = 512
 CPU_SLOTS = 16

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from besttake.judges.protocol import SpeakerJudge
-from besttake.weights import Files, Weights
+from besttake.models.weights import Files, Weights
 
 RATE = 16_000
 CONFIG_FILE = "hyperparams.yaml"

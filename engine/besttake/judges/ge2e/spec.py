@@ -14,7 +14,7 @@ from besttake.disks import cache_disk, is_out_of_room
 from besttake.errors import ModelError
 from besttake.judges.protocol import SpeakerJudge
 from besttake.keys import file_digest
-from besttake.weights import Files, Weights
+from besttake.models.weights import Files, Weights
 
 PACKAGE = "resemblyzer==0.1.4"
 WEIGHTS_FILE = "pretrained.pt"

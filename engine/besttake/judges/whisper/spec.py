@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from besttake.errors import InputError
 from besttake.judges.protocol import Recogniser
-from besttake.weights import Files, Weights
+from besttake.models.weights import Files, Weights
 
 SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
 _FILES = ("config.json", "generation_config.json", "model.safetensors")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from besttake.revisions import pinned_revision
-from besttake.weights import Files
+from besttake.models.revisions import pinned_revision
+from besttake.models.weights import Files
 from tests.tiny_models import install_in_hub_cache
 
 MODEL = Files("openai/whisper-base", ["config.json"], ["*.txt"])

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from besttake.disks import is_out_of_room, model_disk
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
-from besttake.revisions import pinned_revision
+from besttake.models.revisions import pinned_revision
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 OWN_REF = "besttake"

@@ -1,7 +1,8 @@
-"""What a process that runs an engine's package is given, and how it is ended."""
+"""Child processes that run models: their environment, killing them, and a watchdog on their parent."""
 
 import os
 import subprocess
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -28,3 +29,12 @@ def kill(process: "subprocess.Popen[bytes]") -> None:
                 descendant.kill()
     process.kill()
     process.wait()
+
+
+def exit_with(coordinator: int) -> None:
+    """A coordinator that is killed cannot stop its workers, and they would hold their devices for ever."""
+    with suppress(psutil.Error):
+        process = psutil.Process(coordinator)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
+    os._exit(1)

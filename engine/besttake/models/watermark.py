@@ -12,7 +12,7 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
-from besttake.weights import Files, Model, Weights
+from besttake.models.weights import Files, Model, Weights
 
 RATE = 32_000
 _PADDING = RATE // 10  # Perth drops a last partial frame, and fails on less than a window.
