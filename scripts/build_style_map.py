@@ -19,7 +19,7 @@ from besttake.engines.kokoro.model import MAX_PHONEMES, RATE, KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, Options, configure
 from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
 from besttake.models.weights import fetch, load
 

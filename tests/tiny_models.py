@@ -15,7 +15,7 @@ import yaml
 from safetensors.torch import save_file
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER
-from besttake.judges.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.ecapa.spec import EcapaSpec
 
 F5_SIZES = {"dim": 32, "depth": 2, "heads": 2, "dim_head": 16, "ff_mult": 2, "text_dim": 16, "conv_layers": 1}
 ASCII = tuple(map(chr, range(32, 127)))
@@ -125,7 +125,7 @@ def write_ecapa(folder: Path, seed: int = 0, edits: Mapping[str, str] | None = N
     with warnings.catch_warnings(action="ignore"):
         from hyperpyyaml import load_hyperpyyaml
 
-        from besttake.judges.ecapa.checkpoint import import_speechbrain
+        from besttake.judges.speaker.ecapa.checkpoint import import_speechbrain
 
         import_speechbrain()
 

@@ -51,7 +51,7 @@ def bare_seconds(job, out):
     import onnxruntime
     import torch
 
-    from besttake.judges.whisper.decoder import GreedyDecoder
+    from besttake.judges.asr.whisper.decoder import GreedyDecoder
 
     spent = Counter()
 

@@ -20,7 +20,7 @@ import besttake
 from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels, speech_level_db
 from besttake.audio.sound import Audio
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import load
 from besttake.text.duration import spoken_seconds
 from tests.benchmarks.likeness import FbankSpeakerModel

@@ -10,7 +10,7 @@ import torch
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, ModelError
-from besttake.judges.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.ecapa.spec import EcapaSpec
 from besttake.models.weights import fetch, load
 from tests.support.canaries import Pickled
 from tests.support.judges import bursts, plain_speechbrain

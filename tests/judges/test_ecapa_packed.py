@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from besttake.audio.sound import Audio
-from besttake.judges.ecapa import encoder
-from besttake.judges.ecapa.encoder import SpeakerEncoder
-from besttake.judges.ecapa.spec import WEIGHTS_FILE
+from besttake.judges.speaker.ecapa import encoder
+from besttake.judges.speaker.ecapa.encoder import SpeakerEncoder
+from besttake.judges.speaker.ecapa.spec import WEIGHTS_FILE
 from tests.support.judges import bursts, needs_cuda, plain_speechbrain, write_full_ecapa
 from tests.tiny_models import seeded, write_ecapa
 

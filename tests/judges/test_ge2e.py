@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from besttake.audio.sound import Audio
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import load
 from besttake.voices.recordings import find_voices, load_voice
 

@@ -16,10 +16,10 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from besttake.audio.sound import Audio
-from besttake.judges.whisper import decoder
-from besttake.judges.whisper.decoder import GreedyDecoder, slot_bytes
-from besttake.judges.whisper.features import LogMel
-from besttake.judges.whisper.recogniser import Whisper
+from besttake.judges.asr.whisper import decoder
+from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
+from besttake.judges.asr.whisper.features import LogMel
+from besttake.judges.asr.whisper.recogniser import Whisper
 from besttake.models.budget import Budget, Cached
 from tests.support.judges import WHISPER_TOKENS, bursts, needs_cuda, plain_whisper, write_whisper
 
@@ -147,7 +147,7 @@ def test_a_clip_that_is_not_numbers_spoils_neither_its_neighbours_nor_its_slot(w
 
 
 def test_the_encoder_is_given_only_the_clips_and_only_a_few_at_once(whisper, monkeypatch):
-    monkeypatch.setattr("besttake.judges.whisper.recogniser.ENCODER_BYTES", 50e6)
+    monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.ENCODER_BYTES", 50e6)
     sizes = []
     whisper._model.model.encoder.conv1.register_forward_pre_hook(
         lambda _, inputs: sizes.append(len(inputs[0]))
@@ -164,7 +164,7 @@ def test_a_cache_is_kept_while_it_suits_the_budget(whisper, model, monkeypatch):
         built.append(slots)
         return GreedyDecoder(model, slots, warn)
 
-    monkeypatch.setattr("besttake.judges.whisper.recogniser.GreedyDecoder", build)
+    monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.GreedyDecoder", build)
     one = slot_bytes(model)
     budgets = [Budget(4), Budget(4), Budget(2, 4 * one), Budget(6), Budget(6, 3.5 * one), Budget(6, 0)]
     assert isinstance(whisper, Cached)
@@ -223,7 +223,7 @@ def test_on_a_card_the_graph_gives_the_words_of_its_plain_twin(folder, monkeypat
 def test_on_a_card_in_fp32_the_words_are_those_of_transformers(
     folder, expected, monkeypatch, device="cuda:0"
 ):
-    monkeypatch.setattr("besttake.judges.whisper.recogniser.precision", lambda *_, **__: torch.float32)
+    monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.precision", lambda *_, **__: torch.float32)
     whisper = Whisper(folder, device)
     whisper.reserve(Budget(8), pytest.fail)
     assert whisper.transcribe(CLIPS, "en") == expected

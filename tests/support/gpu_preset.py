@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from besttake.engines.qwen3_tts.spec import Qwen3Tts
-from besttake.judges.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.ecapa.spec import EcapaSpec
 from tests.support.judges import write_full_ecapa, write_whisper
 from tests.support.qwen3 import write_qwen3
 from tests.tiny_models import install_in_hub_cache, write_ecapa

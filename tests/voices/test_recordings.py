@@ -9,7 +9,7 @@ import soundfile
 
 from besttake.audio.decode import Recording
 from besttake.audio.sound import Audio
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import load
 from besttake.search.promise import SliceFacts, first_forecast, handicap
 from besttake.voices.crops import draw_crops, excerpt

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 
 from besttake.errors import InputError
-from besttake.judges import qwen3_asr
-from besttake.judges.ecapa.spec import EcapaSpec
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.asr import qwen3_asr
+from besttake.judges.asr.whisper.spec import SIZES, WhisperSpec
 from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
-from besttake.judges.whisper.spec import SIZES, WhisperSpec
+from besttake.judges.speaker.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import check_source, could_be_source
 
 SPEAKER_JUDGES: dict[str, Callable[..., JudgeSpec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from besttake.engines.protocol import Engine
 from besttake.errors import LanguageError
-from besttake.judges.ge2e.spec import Ge2eSpec
+from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.keys import file_digest
 from besttake.models.weights import Files, Weights, check_source
 from besttake.settings import Settings, Source

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from besttake.audio.sound import Samples
-from besttake.judges.ecapa.checkpoint import Modules
+from besttake.judges.speaker.ecapa.checkpoint import Modules
 
 # An FFT is planned anew for each number of frames, so that number is rounded up.
 _STFT_FRAMES = 512

@@ -12,10 +12,10 @@ from torch import Tensor
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from besttake.audio.sound import Audio
-from besttake.judges.whisper.decoder import GreedyDecoder, slot_bytes
-from besttake.judges.whisper.features import LogMel
-from besttake.judges.whisper.prompt import decoder_prompt, options_beyond_greedy
-from besttake.judges.whisper.spec import batch_size
+from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
+from besttake.judges.asr.whisper.features import LogMel
+from besttake.judges.asr.whisper.prompt import decoder_prompt, options_beyond_greedy
+from besttake.judges.asr.whisper.spec import batch_size
 from besttake.models.budget import Budget, Warn
 from besttake.models.cuda import precision, varying_shapes
 from besttake.models.custom_code import forbid_custom_code

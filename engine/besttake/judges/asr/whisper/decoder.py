@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from besttake.judges.whisper.prompt import Prompt
+from besttake.judges.asr.whisper.prompt import Prompt
 from besttake.models.budget import Warn
 from besttake.models.cuda import cached_attention, captured
 

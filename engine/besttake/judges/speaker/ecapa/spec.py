@@ -27,7 +27,7 @@ class EcapaSpec:
         return 16 if device == "cpu" else 128
 
     def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
-        from besttake.judges.ecapa.encoder import SpeakerEncoder
+        from besttake.judges.speaker.ecapa.encoder import SpeakerEncoder
 
         # A CPU is no faster for packing, and without it gives the same bits whatever the batch.
         return SpeakerEncoder(weights[0].folder, device, may_pack=device != "cpu")

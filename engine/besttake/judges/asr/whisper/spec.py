@@ -57,6 +57,6 @@ class WhisperSpec:
         return batch_size(device)
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
-        from besttake.judges.whisper.recogniser import Whisper
+        from besttake.judges.asr.whisper.recogniser import Whisper
 
         return Whisper(weights[0].folder, device)

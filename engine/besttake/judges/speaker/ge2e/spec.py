@@ -35,7 +35,7 @@ class Ge2eSpec:
         return 16
 
     def load(self, weights: Sequence[Weights], device: str) -> SpeakerJudge:
-        from besttake.judges.ge2e.encoder import Ge2e
+        from besttake.judges.speaker.ge2e.encoder import Ge2e
 
         return Ge2e(weights[0].folder / WEIGHTS_FILE, device)
 

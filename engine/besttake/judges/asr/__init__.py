@@ -1,0 +1,1 @@
+"""Recognisers: models that transcribe a clip, so that an error rate measures intelligibility."""
