@@ -17,8 +17,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from uv import find_uv_bin
 
 from besttake.engines import registry  # noqa: F401
-from besttake.engines.apart.environments import BASICS, requirements_of
 from besttake.engines.cloner import Cloner
+from besttake.engines.isolated.environments import BASICS, requirements_of
 from tests.support import qwen3_oracle
 
 TORCH = [f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "torchaudio")]

@@ -17,7 +17,7 @@ CHAT = ("<|endoftext|>", "<|im_start|>", "<|im_end|>")
 
 
 def write_checkpoint(name, folder):
-    from besttake.engines.apart.environments import build_environment, requirements_of
+    from besttake.engines.isolated.environments import build_environment, requirements_of
 
     folder.mkdir(parents=True, exist_ok=True)
     if requirements_of(name).exists():

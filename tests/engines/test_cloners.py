@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from besttake.audio.encode import to_bytes
-from besttake.engines.apart.parent import EngineError
+from besttake.engines.isolated.parent import EngineError
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import recogniser_spec

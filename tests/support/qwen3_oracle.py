@@ -46,7 +46,7 @@ def ask_makers(orders, python=None, python_path=None):
     """For each order: each take's codes, each take's samples or None at its cap, and the seconds taken."""
     import numpy as np
 
-    from besttake.engines.apart.environments import build_environment
+    from besttake.engines.isolated.environments import build_environment
 
     python = python or (sys.executable if python_path else build_environment(REQUIREMENTS))
     environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ, "PYTHONPATH": str(python_path or "")}

@@ -9,10 +9,10 @@ from typing import Any
 from besttake.adapt.data import Data
 from besttake.adapt.job import AdaptJob, CosyVoiceJob, F5Job, OmniVoiceJob
 from besttake.adapt.training.lesson import Example, Lesson
-from besttake.engines.apart.environments import build_environment
 from besttake.engines.cosyvoice import TOKENS_PER_S
 from besttake.engines.f5.spec import F5Spec
 from besttake.engines.f5.tokens import read_vocabulary
+from besttake.engines.isolated.environments import build_environment
 from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError, LanguageError

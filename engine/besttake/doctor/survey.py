@@ -7,7 +7,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from besttake.engines.apart.environments import is_built
+from besttake.engines.isolated.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
 from besttake.models.devices import cores, cuda_devices, free_disk_bytes, memory_bytes

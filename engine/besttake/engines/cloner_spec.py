@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from besttake.engines.adapted import Adapted, read_card
-from besttake.engines.apart.environments import requirements_of
 from besttake.engines.cloner import Cloner, ClonerOptions, CloningModel
+from besttake.engines.isolated.environments import requirements_of
 from besttake.engines.protocol import Engine
 from besttake.errors import LanguageError
 from besttake.models.weights import Files, Weights, check_source
@@ -88,8 +88,8 @@ class ClonerSpec(CloningSpec):
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
         if not self.requirements:
             return self.kind(weights[0].folder, device, self.language, self.options)
-        from besttake.engines.apart.environments import build_environment
-        from besttake.engines.apart.parent import Apart
+        from besttake.engines.isolated.environments import build_environment
+        from besttake.engines.isolated.parent import IsolatedEngine
 
         python = build_environment(self.requirements)
-        return Apart(python, self.kind, weights[0].folder, device, self.language, self.options)
+        return IsolatedEngine(python, self.kind, weights[0].folder, device, self.language, self.options)

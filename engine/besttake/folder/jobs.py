@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from besttake.engines.apart.environments import pins
+from besttake.engines.isolated.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
 from besttake.keys import content_key, file_digest

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from besttake.cast import Cast
-from besttake.engines.apart.environments import build_environment, is_built
+from besttake.engines.isolated.environments import build_environment, is_built
 from besttake.engines.protocol import EngineSpec
 from besttake.models.weights import Model, fetch
 

@@ -15,7 +15,7 @@ MARK = "besttake: "
 
 
 def main(lesson_file: str, device_kind: str, coordinator: str) -> int:
-    runpy.run_path(str(Path(__file__).parents[2] / "engines/apart/child.py"))["import_besttake"]()
+    runpy.run_path(str(Path(__file__).parents[2] / "engines/isolated/child.py"))["import_besttake"]()
     from besttake.errors import BesttakeError, InputError, describe, is_out_of_memory
     from besttake.models.processes import exit_with
 

@@ -15,8 +15,8 @@ from typing import IO, Any, cast
 import numpy as np
 
 from besttake.audio.sound import Audio
-from besttake.engines.apart import child
 from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
+from besttake.engines.isolated import child
 from besttake.engines.protocol import Request
 from besttake.errors import NoRoomError, WorkerDiedError
 from besttake.models.loading import others_may_load
@@ -32,7 +32,7 @@ class EngineError(Exception):
     """An exception in the child, which has survived it."""
 
 
-class Apart:
+class IsolatedEngine:
     """A crash or a hang is reported as the worker's death, which costs the batch and no more."""
 
     def __init__(

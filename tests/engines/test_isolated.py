@@ -8,8 +8,8 @@ import psutil
 import pytest
 
 from besttake.audio.sound import Audio
-from besttake.engines.apart import environments, parent
 from besttake.engines.cloner import ClonerOptions, plain
+from besttake.engines.isolated import environments, parent
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, Entry, engine_spec
 from besttake.errors import ModelError
