@@ -9,7 +9,7 @@ import typer
 
 from besttake.estimates import estimate
 from besttake.plan import Plan
-from besttake.results import FlaggedLine, Summary
+from besttake.results.rows import FlaggedLine, Summary
 from besttake.run.planning import check_methods
 from besttake.run.render import render
 from besttake.run.retake import Retake, retake

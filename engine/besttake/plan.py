@@ -18,7 +18,7 @@ from besttake.job import Job
 from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
-from besttake.results import ChapterRow
+from besttake.results.rows import ChapterRow
 from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS
 from besttake.search.promise import MAX_CANDIDATES

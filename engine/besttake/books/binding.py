@@ -23,7 +23,7 @@ from besttake.books.tracks import Track, lay_out
 from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
 from besttake.models.devices import cores
-from besttake.results import ChapterRow, SpokenLine
+from besttake.results.rows import ChapterRow, SpokenLine
 from besttake.store.files import move_into_place
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore

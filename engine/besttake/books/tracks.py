@@ -10,7 +10,7 @@ import numpy as np
 from besttake.audio.edit import gap_s
 from besttake.books.book import HEAD_S, TAIL_S, Book, Chapter
 from besttake.job import Pauses
-from besttake.results import SpokenLine
+from besttake.results.rows import SpokenLine
 from besttake.search.manner import pace_of
 from besttake.takes import Take
 

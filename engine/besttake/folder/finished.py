@@ -17,8 +17,8 @@ from pydantic import TypeAdapter
 from besttake.errors import BesttakeError
 from besttake.folder.jobs import SavedJob
 from besttake.metrics.outliers import outliers
-from besttake.results import FlaggedLine, LineResult, Speech, SpokenLine
-from besttake.reviews import LineReview
+from besttake.results.reviews import LineReview
+from besttake.results.rows import FlaggedLine, LineResult, Speech, SpokenLine
 from besttake.takes import Flag, spell
 
 T = TypeVar("T")

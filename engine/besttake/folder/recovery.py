@@ -22,8 +22,8 @@ from besttake.folder.finished import Cost, Finished, Position
 from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
 from besttake.metrics.error_rates import ErrorCounts, count_errors
-from besttake.results import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
-from besttake.reviews import LineReview, RunReview
+from besttake.results.reviews import LineReview, RunReview
+from besttake.results.rows import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
 from besttake.store.database import DATABASE, open_database
 from besttake.store.outputs import STORE
 from besttake.store.record import read_record

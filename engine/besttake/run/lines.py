@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from besttake.plan import Part
-from besttake.results import SpokenLine
-from besttake.reviews import VoiceReview
+from besttake.results.reviews import VoiceReview
+from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
 from besttake.run.outcome import Outcome
 from besttake.run.queues import Queues

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from besttake.audio.edit import joined_seconds
 from besttake.keys import seed_from
 from besttake.metrics.score import score
-from besttake.results import (
+from besttake.results.reviews import LineReview, ReadingReview
+from besttake.results.rows import (
     FlaggedLine,
     LineResult,
     LineRow,
@@ -15,7 +16,6 @@ from besttake.results import (
     TranscriptRow,
     transcript_rows,
 )
-from besttake.reviews import LineReview, ReadingReview
 from besttake.run.takes import TakeCache
 from besttake.search.asks import Clip
 from besttake.search.line import readings_made

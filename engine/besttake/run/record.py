@@ -10,7 +10,7 @@ from typing import Any
 
 from besttake.folder.finished import Cost, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
-from besttake.results import Summary
+from besttake.results.rows import Summary
 from besttake.store.outputs import RECORD, Outputs
 from besttake.store.record import FORMAT
 

@@ -15,7 +15,7 @@ from besttake.folder.jobs import SavedJob, release_key
 from besttake.folder.overlap import Overlap, ReplaceError, file_names
 from besttake.models.budget import Budget
 from besttake.plan import Part, Plan
-from besttake.reviews import LineReview
+from besttake.results.reviews import LineReview
 from besttake.run.context import Run
 from besttake.run.lines import VoiceRunner
 from besttake.run.queues import Queues

@@ -15,8 +15,8 @@ from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
 from besttake.job import Pauses
 from besttake.plan import Plan
-from besttake.results import SpokenLine, Summary
-from besttake.reviews import RunReview, VoiceReview
+from besttake.results.reviews import RunReview, VoiceReview
+from besttake.results.rows import SpokenLine, Summary
 from besttake.run.context import Run, open_run
 from besttake.run.events import LineFinished, OnEvent
 from besttake.run.record import write_record

@@ -13,8 +13,8 @@ from besttake.folder.recovery import read_finished
 from besttake.folder.texts import narrowed, says_the_same
 from besttake.job import override
 from besttake.plan import Plan, plan_job
-from besttake.results import Summary
-from besttake.reviews import LineReview
+from besttake.results.reviews import LineReview
+from besttake.results.rows import Summary
 from besttake.run.context import Run, open_run, read_only_run
 from besttake.run.events import OnEvent
 from besttake.run.release import made_otherwise

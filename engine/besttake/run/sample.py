@@ -6,7 +6,7 @@ from besttake.books.binding import Binder
 from besttake.books.names import sample_file
 from besttake.errors import BesttakeError
 from besttake.plan import Plan
-from besttake.results import FlaggedLine, SpokenLine
+from besttake.results.rows import FlaggedLine, SpokenLine
 from besttake.run.context import open_run
 from besttake.run.events import OnEvent
 from besttake.run.scheduler import speak_lines

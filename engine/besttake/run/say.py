@@ -17,7 +17,7 @@ from besttake.errors import BesttakeError, InputError, first_line
 from besttake.job import load_job
 from besttake.keys import content_key
 from besttake.plan import Plan, plan_job
-from besttake.results import FlaggedLine, SpokenLine
+from besttake.results.rows import FlaggedLine, SpokenLine
 from besttake.run.context import Run, open_run
 from besttake.run.events import OnEvent
 from besttake.run.scheduler import speak_lines

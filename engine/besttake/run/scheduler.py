@@ -8,8 +8,8 @@ from itertools import groupby, islice
 from besttake.estimates import record_pace
 from besttake.models.budget import Budget
 from besttake.plan import Part
-from besttake.results import SpokenLine
-from besttake.reviews import VoiceReview
+from besttake.results.reviews import VoiceReview
+from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
 from besttake.run.events import Started
 from besttake.run.lines import Ranking, VoiceRunner

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from besttake.audio.sound import Audio
 from besttake.keys import samples_key
 from besttake.metrics.score import mean_cosine, score
-from besttake.results import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
+from besttake.results.rows import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache, at_hand
 from besttake.scoring.plan import ScorePlan
 from besttake.search.selection import judge_words

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from besttake.audio.sound import Audio
 from besttake.metrics.bootstrap import Corpus, CorpusRow
 from besttake.models.budget import Budget
-from besttake.results import FlaggedLine, LineResult
+from besttake.results.rows import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
 from besttake.run.models import Models, fetch_models
 from besttake.run.session import Session, borrow

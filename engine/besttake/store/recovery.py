@@ -17,7 +17,7 @@ from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
 from besttake.keys import digest, file_digest
 from besttake.metrics.signal_checks import ABRUPT_DB
-from besttake.reviews import LineReview
+from besttake.results.reviews import LineReview
 from besttake.store.outputs import RECORD, UNPROVEN
 from besttake.store.record import read_record
 from besttake.store.review import kept_takes, readable_lines, winner

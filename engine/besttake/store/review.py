@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from besttake.errors import InputError
 from besttake.keys import file_digest
-from besttake.reviews import LineReview, RunReview
+from besttake.results.reviews import LineReview, RunReview
 from besttake.store.files import move_into_place
 from besttake.store.schema import SCRATCH
 from besttake.takes import Take

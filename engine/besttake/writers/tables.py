@@ -5,8 +5,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 
-from besttake.results import EngineRow, FlaggedLine, LineResult, LineRow, TakeRow, TranscriptRow, VoiceRow
-from besttake.totals import EngineTotals, VoiceTotals
+from besttake.results.rows import (
+    EngineRow,
+    FlaggedLine,
+    LineResult,
+    LineRow,
+    TakeRow,
+    TranscriptRow,
+    VoiceRow,
+)
+from besttake.results.totals import EngineTotals, VoiceTotals
 
 TABLES: Mapping[type, str] = {
     LineRow: "metrics/lines.csv",

@@ -10,7 +10,7 @@ from besttake.audio.edit import joined_seconds
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
 from besttake.models.licences import Licence
-from besttake.reviews import LineReview, ReadingReview
+from besttake.results.reviews import LineReview, ReadingReview
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
 from besttake.store.record import finished_record

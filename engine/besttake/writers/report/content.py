@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from besttake.metrics.differences import differences
-from besttake.reviews import LineReview, ReadingReview, VoiceReview
+from besttake.results.reviews import LineReview, ReadingReview, VoiceReview
 from besttake.store.outputs import STORE
 from besttake.store.takes import take_path
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from besttake.metrics.error_rates import ErrorCounts, count_errors
-from besttake.reviews import LineReview
+from besttake.results.reviews import LineReview
 from besttake.takes import Take
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 

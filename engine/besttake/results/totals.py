@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from besttake.metrics.error_rates import ErrorCounts
-from besttake.results import EngineRow, LineResult, VoiceRow
+from besttake.results.rows import EngineRow, LineResult, VoiceRow
 
 _AVERAGED = (
     "similarity",
