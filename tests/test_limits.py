@@ -14,8 +14,8 @@ import soundfile
 from mutagen.mp4 import MP4
 
 from besttake import limits
+from besttake.books.audio.encoders import write_aac, write_m4b
 from besttake.books.cover import make_cover
-from besttake.books.encoders import write_aac, write_m4b
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from platformdirs import user_state_path
 
-from besttake.books.encoders import BOOK_BYTES_A_SECOND
+from besttake.books.audio.encoders import BOOK_BYTES_A_SECOND
 from besttake.keys import content_key
 from besttake.models.devices import free_disk_bytes
 from besttake.plan import Part, Plan

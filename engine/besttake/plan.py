@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from besttake.assignments import Assignments, assign
+from besttake.books.audio.encoders import check_encoders
 from besttake.books.book import Book
-from besttake.books.encoders import check_encoders
 from besttake.books.names import book_files
-from besttake.books.reading import read_book
+from besttake.books.parse.reader import read_book
 from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError

@@ -15,7 +15,8 @@ from mutagen.mp3 import MP3, BitrateMode
 from mutagen.mp4 import MP4
 
 from besttake.audio.sound import Audio
-from besttake.books import binding, tracks
+from besttake.books.audio import assembler as binding
+from besttake.books.audio import tracks
 from tests.books.epubs import write_epub
 from tests.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
 

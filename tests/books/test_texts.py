@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from besttake.books.book import Break
-from besttake.books.reading import read_book
+from besttake.books.parse.reader import read_book
 from besttake.errors import InputError
 from besttake.job import load_job
 from tests.books.epubs import picture

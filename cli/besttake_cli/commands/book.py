@@ -88,7 +88,7 @@ def book(
     stream: Stream = False,
 ) -> None:
     """Render an audiobook: an M4B, MP3 chapters and subtitles."""
-    from besttake.books.reading import read_book
+    from besttake.books.parse.reader import read_book
     from besttake.errors import InputError, LanguageError
     from besttake.estimates import estimate
     from besttake.job import load_job

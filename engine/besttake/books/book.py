@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from besttake.books.draft import Omission
-from besttake.books.wrapping import run_on
+from besttake.books.parse.draft import Omission
+from besttake.books.parse.wrapping import run_on
 from besttake.job import Pauses
 from besttake.text.duration import spoken_seconds
 from besttake.text.lines import Line

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from besttake.assignments import job_lines
-from besttake.books.reading import read_book
+from besttake.books.parse.reader import read_book
 from besttake.cast import Casting
 from besttake.job import Job
 from besttake.models.licences import Licence

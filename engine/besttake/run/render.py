@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import asdict, replace
 
 from besttake.audio.encode import to_bytes
-from besttake.books.binding import Binder, Bound
+from besttake.books.audio.assembler import Assembled, Assembler
 from besttake.books.book import Book
 from besttake.books.names import book_files
 from besttake.errors import BesttakeError
@@ -146,24 +146,24 @@ def _write_tables(
     run: Run, book: Book | None, entries: Sequence[LineEntry], jobs: Mapping[int, SavedJob]
 ) -> Summary:
     plan, outputs, tally = run.plan, run.outputs, run.tally
-    bound, last = Bound(), jobs[max(jobs)]
+    assembled, last = Assembled(), jobs[max(jobs)]
     if book:
-        binder = Binder(
+        assembler = Assembler(
             book, Pauses(**last.settings["pauses"]), last.described.get("rate", plan.rate), run.store, outputs
         )
-        bound = binder.bind(run.finished.lines(entries), tally.begin, tally.warn)
+        assembled = assembler.assemble(run.finished.lines(entries), tally.begin, tally.warn)
     tally.begin("writing the tables and the report")
     spoken_by = {entry.language: jobs[entry.job] for entry in entries}
     engines = {language: job.engines.get(language, ()) for language, job in spoken_by.items()}
-    paths = list(bound.paths)
+    paths = list(assembled.paths)
     with closing(Tables(outputs.scratch, engines, plan.tables)) as tables:
         for line in run.finished.lines(entries):
             result, file = line.result, line.review.file
             if result.row and not file:
-                result = replace(result, row=replace(result.row, file=bound.files[result.row.line]))
+                result = replace(result, row=replace(result.row, file=assembled.files[result.row.line]))
             tables.add(result)
             paths += filter(None, [file])
-        tables.write(bound.chapters)
+        tables.write(assembled.chapters)
         for name, staged in tables.finish().items():
             outputs.place(name, staged)
     voices = {(entry.language, entry.voice) for entry in entries}
@@ -180,7 +180,7 @@ def _write_tables(
     return Summary(
         out=plan.job.out,
         paths=paths,
-        chapters=bound.chapters,
+        chapters=assembled.chapters,
         voices=tables.voices,
         engines=tables.engines,
         flagged=tables.flagged,

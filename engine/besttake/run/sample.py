@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from besttake.books.binding import Binder
+from besttake.books.audio.assembler import Assembler
 from besttake.books.names import sample_file
 from besttake.errors import BesttakeError
 from besttake.plan import Plan
@@ -20,7 +20,7 @@ def render_sample(plan: Plan, on_event: OnEvent) -> tuple[Path, list[FlaggedLine
         run.outputs.claim([sample_file(book)], plan.inputs)
         lines: list[SpokenLine] = []
         speak_lines(run, None, lines.append)
-        binder = Binder(book, plan.job.pauses, plan.rate, run.store, run.outputs)
-        if not binder.write_sample(sorted(lines, key=lambda line: line.review.line)):
+        assembler = Assembler(book, plan.job.pauses, plan.rate, run.store, run.outputs)
+        if not assembler.write_sample(sorted(lines, key=lambda line: line.review.line)):
             raise BesttakeError("No line of the sample has a usable take. Try another voice or --engine.")
     return plan.job.out / sample_file(book), [line.result.flagged for line in lines if line.result.flagged]

@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 from besttake.audio.decode import decode_blocks
 from besttake.audio.encode import SYNTHETIC
 from besttake.audio.sound import Audio
+from besttake.books.audio.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
+from besttake.books.audio.mastering import Levels, Mastering, measure, with_room_tone
+from besttake.books.audio.subtitles import srt, vtt
+from besttake.books.audio.tracks import Track, lay_out
 from besttake.books.book import Book
-from besttake.books.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
-from besttake.books.mastering import Levels, Mastering, measure, with_room_tone
 from besttake.books.names import book_file, chapter_file, sample_file, whole_files
-from besttake.books.subtitles import srt, vtt
-from besttake.books.tracks import Track, lay_out
 from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
 from besttake.models.devices import cores
@@ -45,25 +45,25 @@ _NOTE = TypeAdapter(_Note)
 
 
 @dataclass(frozen=True)
-class Bound:
+class Assembled:
     paths: Sequence[str] = ()
     chapters: Sequence[ChapterRow] = ()
     files: dict[int, str] = field(default_factory=dict)
     """Each line's MP3, by its number."""
 
 
-class Binder:
+class Assembler:
     def __init__(self, book: Book, pauses: Pauses, rate: int, store: TakeStore, outputs: Outputs) -> None:
         self._book, self._pauses, self._rate = book, pauses, aac_rate(rate)
         self._store, self._outputs = store, outputs
         self._aacs = outputs.folder / STORE / "tracks"
         self._stopping = threading.Event()
 
-    def bind(
+    def assemble(
         self, lines: Iterable[SpokenLine], begin: Callable[[str], None], warn: Callable[[str], None]
-    ) -> Bound:
+    ) -> Assembled:
         if not (tracks := list(lay_out(self._book, lines, self._pauses))):
-            return Bound()
+            return Assembled()
         names = [self._name(track) for track in tracks]
         self._outputs.claim(names, [])
         levels = self._encode_tracks(tracks, begin)
@@ -92,7 +92,7 @@ class Binder:
         files = {
             placed.line: name for track, name in zip(tracks, names, strict=True) for placed in track.takes
         }
-        return Bound(whole_files(self._book) + names, rows, files)
+        return Assembled(whole_files(self._book) + names, rows, files)
 
     def write_sample(self, lines: Iterable[SpokenLine]) -> bool:
         """Whether there was anything to write."""

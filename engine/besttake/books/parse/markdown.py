@@ -7,10 +7,10 @@ import yaml
 from markdown_it import MarkdownIt
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from besttake.books.draft import Block, Draft, Kind, Omission
-from besttake.books.formats.apparatus import Apparatus
-from besttake.books.formats.commonmark import render
-from besttake.books.formats.pages import PageReader, parse
+from besttake.books.parse.commonmark import render
+from besttake.books.parse.draft import Block, Draft, Kind, Omission
+from besttake.books.parse.notes import Apparatus
+from besttake.books.parse.pages import PageReader, parse
 from besttake.errors import InputError
 
 _COMMENT = regex.compile(r"(?s)<!--(.*?)-->")

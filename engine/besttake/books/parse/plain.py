@@ -5,10 +5,10 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.draft import Block, Draft, Kind, Omission
-from besttake.books.formats.brackets import mark_notes
-from besttake.books.headings import BARE_NUMBER, CHAPTER, LONGEST, SECTION, named_level
-from besttake.books.wrapping import ends_sentence, unwrap
+from besttake.books.parse.brackets import mark_notes
+from besttake.books.parse.draft import Block, Draft, Kind, Omission
+from besttake.books.parse.headings import BARE_NUMBER, CHAPTER, LONGEST, SECTION, named_level
+from besttake.books.parse.wrapping import ends_sentence, unwrap
 
 _WIDEST_WRAP = 100
 _FEWEST_PAGES = 10

@@ -12,7 +12,7 @@ import regex
 from bs4 import ParserRejectedMarkup, Tag
 
 from besttake import limits
-from besttake.books.formats.pages import parse, resolve
+from besttake.books.parse.pages import parse, resolve
 from besttake.errors import InputError, first_line
 
 _LOCKS = {

@@ -8,7 +8,7 @@ from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from besttake.audio.levels import at_level
 from besttake.audio.sound import Audio, Samples
-from besttake.books.tracks import Track
+from besttake.books.audio.tracks import Track
 from besttake.takes import Take
 
 RMS_DB = (-23.0, -18.0)

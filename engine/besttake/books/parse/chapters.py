@@ -10,9 +10,9 @@ from pathlib import Path
 import regex
 
 from besttake.books.book import Break, Chapter
-from besttake.books.draft import Block, Kind
-from besttake.books.headings import BARE_NUMBER, CHAPTER, PART, named_level
-from besttake.books.wrapping import ends_sentence, run_on
+from besttake.books.parse.draft import Block, Kind
+from besttake.books.parse.headings import BARE_NUMBER, CHAPTER, PART, named_level
+from besttake.books.parse.wrapping import ends_sentence, run_on
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import load_language
 from besttake.text.lexicon import Entry, Lexicon

@@ -11,11 +11,11 @@ from bs4 import BeautifulSoup
 from bs4.element import CData, NavigableString, Tag
 
 from besttake import limits
-from besttake.books.draft import Block, Kind, Omission
-from besttake.books.formats.apparatus import BLOCKS, Apparatus, Target, anchors, words
-from besttake.books.formats.maths import formula, local_name, lowered, raised
-from besttake.books.formats.unspoken import is_spare_branch, unspoken
-from besttake.books.wrapping import unwrap
+from besttake.books.parse.draft import Block, Kind, Omission
+from besttake.books.parse.maths import formula, local_name, lowered, raised
+from besttake.books.parse.notes import BLOCKS, Apparatus, Target, anchors, words
+from besttake.books.parse.unspoken import is_spare_branch, unspoken
+from besttake.books.parse.wrapping import unwrap
 from besttake.errors import InputError
 
 _UNSEEN = frozenset(("title", "script", "style", "template", "rp", "metadata"))

@@ -16,7 +16,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from besttake.books.draft import Block, Kind, Omission
+from besttake.books.parse.draft import Block, Kind, Omission
 from besttake.errors import InputError
 
 _DEEPEST = 100

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import regex
 
-from besttake.books.draft import Block, Kind, Omission
+from besttake.books.parse.draft import Block, Kind, Omission
 
 _SIGN = r"[1-9]\d{0,3}|[A-Z]"
 _MARKER = regex.compile(

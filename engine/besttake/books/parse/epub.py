@@ -8,11 +8,11 @@ from pathlib import Path
 
 from bs4 import Tag
 
-from besttake.books.draft import OF_PICTURES, Block, Draft, Kind, Omission
-from besttake.books.formats.apparatus import Apparatus, Target, anchors, words
-from besttake.books.formats.container import Container, open_container
-from besttake.books.formats.maths import local_name
-from besttake.books.formats.pages import PageReader, parse, resolve
+from besttake.books.parse.container import Container, open_container
+from besttake.books.parse.draft import OF_PICTURES, Block, Draft, Kind, Omission
+from besttake.books.parse.maths import local_name
+from besttake.books.parse.notes import Apparatus, Target, anchors, words
+from besttake.books.parse.pages import PageReader, parse, resolve
 from besttake.errors import InputError
 
 

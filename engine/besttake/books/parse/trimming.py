@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.draft import OF_PICTURES, Block, Kind, Omission
-from besttake.books.headings import named_level
+from besttake.books.parse.draft import OF_PICTURES, Block, Kind, Omission
+from besttake.books.parse.headings import named_level
 
 _CONTENTS = regex.compile(
     r"(?i)((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"

@@ -9,15 +9,15 @@ import regex
 
 from besttake import limits
 from besttake.books.book import Book, Chapter
-from besttake.books.chapters import make_chapters
 from besttake.books.cover import make_cover
-from besttake.books.draft import Block, Draft, Kind, Omission
-from besttake.books.formats.epub import read_epub
-from besttake.books.formats.markdown import read_markdown
-from besttake.books.formats.plain import read_plain
-from besttake.books.headings import named_level
-from besttake.books.language import choose_language
-from besttake.books.trimming import trim
+from besttake.books.parse.chapters import make_chapters
+from besttake.books.parse.draft import Block, Draft, Kind, Omission
+from besttake.books.parse.epub import read_epub
+from besttake.books.parse.headings import named_level
+from besttake.books.parse.language import choose_language
+from besttake.books.parse.markdown import read_markdown
+from besttake.books.parse.plain import read_plain
+from besttake.books.parse.trimming import trim
 from besttake.errors import InputError
 from besttake.job import Job
 from besttake.text.lexicon_file import read_lexicon

@@ -7,7 +7,7 @@ from itertools import islice
 import regex
 from bs4.element import NavigableString, Tag
 
-from besttake.books.draft import Omission
+from besttake.books.parse.draft import Omission
 
 BLOCKS = frozenset(
     (

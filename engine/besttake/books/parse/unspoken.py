@@ -3,10 +3,10 @@
 import regex
 from bs4.element import Tag
 
-from besttake.books.draft import Omission
-from besttake.books.formats.apparatus import words
-from besttake.books.formats.maths import local_name
-from besttake.books.headings import named_level
+from besttake.books.parse.draft import Omission
+from besttake.books.parse.headings import named_level
+from besttake.books.parse.maths import local_name
+from besttake.books.parse.notes import words
 
 _BY_NAME = {
     **dict.fromkeys(("s", "del", "strike"), Omission.STRUCK),

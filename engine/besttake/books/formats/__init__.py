@@ -1,1 +1,0 @@
-"""A reader for each kind of book. All give a draft: the same blocks, whatever the markup."""
