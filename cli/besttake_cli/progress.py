@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from tqdm import tqdm
 
-from besttake.estimates import estimate
-from besttake.plan import Plan
+from besttake.plan.estimates import estimate
+from besttake.plan.plan import Plan
 from besttake.run.events import Event, LineFinished, Noted, OnEvent, Progressed, Started, Warned
 from besttake_cli.summary import announce, describe
 from besttake_cli.terminal import print_json, tell, warn

@@ -7,8 +7,8 @@ from typing import Any
 
 import typer
 
-from besttake.estimates import estimate
-from besttake.plan import Plan
+from besttake.plan.estimates import estimate
+from besttake.plan.plan import Plan
 from besttake.results.rows import FlaggedLine, Summary
 from besttake.run.planning import check_methods
 from besttake.run.render import render

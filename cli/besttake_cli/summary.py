@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import typer
 from tqdm import tqdm
 
-from besttake.estimates import Estimate, missing_bytes
 from besttake.models.licences import Licence
-from besttake.plan import Plan
+from besttake.plan.estimates import Estimate, missing_bytes
+from besttake.plan.plan import Plan
 from besttake.results.rows import FlaggedLine, Summary
 from besttake.writers.report import REPORT
 from besttake_cli.terminal import counted, print_table, size, tell, warn

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from besttake.job import load_job
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.results.rows import Summary
 from besttake.run import render as rendering
 from besttake.run import session as sessions

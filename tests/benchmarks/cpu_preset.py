@@ -21,7 +21,7 @@ from besttake.engines.kokoro.spec import TOKENIZER_FILE, WEIGHTS_FILE, Options
 from besttake.job import load_job
 from besttake.models.library_logs import quieten_libraries
 from besttake.models.weights import fetch_weights
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
 from besttake.workers import local

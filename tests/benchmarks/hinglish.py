@@ -13,7 +13,7 @@ import typer
 
 from besttake.job import load_job
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake_cli.terminal import prepare_process
 

@@ -24,7 +24,7 @@ from besttake.job import load_job
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.models.weights import fetch, fetch_weights, load
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
 from besttake.text.spoken import spoken_form

@@ -12,7 +12,7 @@ from hinglish import read_rows
 from besttake.audio.decode import Recording
 from besttake.audio.encode import to_bytes
 from besttake.job import load_job
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.scoring.plan import plan_scoring
 from besttake.scoring.scorer import score_submission

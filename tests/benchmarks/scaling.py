@@ -21,7 +21,7 @@ import psutil
 import typer
 
 from besttake.job import load_job
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from besttake.run.events import Progressed
 from besttake.run.render import render
 from tests.stand_ins import Stage, register, tone_saying, write_voice

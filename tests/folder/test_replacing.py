@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import besttake
-from besttake import plan, presets
 from besttake.folder import jobs
+from besttake.plan import plan, presets
 from besttake.run import release
 from besttake.search import selection
 from tests.conftest import LINES

@@ -8,7 +8,7 @@ import soundfile
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.models.devices import cuda_devices
-from besttake.plan import plan_job
+from besttake.plan.plan import plan_job
 from tests.stand_ins import write_voice
 
 

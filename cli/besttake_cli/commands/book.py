@@ -90,9 +90,9 @@ def book(
     """Render an audiobook: an M4B, MP3 chapters and subtitles."""
     from besttake.books.parse.reader import read_book
     from besttake.errors import InputError, LanguageError
-    from besttake.estimates import estimate
     from besttake.job import load_job
-    from besttake.plan import plan_job
+    from besttake.plan.estimates import estimate
+    from besttake.plan.plan import plan_job
     from besttake.run.planning import check_methods, plan_run
     from besttake_cli.contents import describe_book, print_chapters, print_omissions
     from besttake_cli.running import carry_out, make_sample

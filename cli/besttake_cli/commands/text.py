@@ -21,8 +21,8 @@ def text(
     json: Json = False,
 ) -> None:
     """Show each line's chunks, and the words that will be spoken."""
-    from besttake.assignments import job_lines, language_doubts
     from besttake.job import load_job
+    from besttake.plan.assignments import job_lines, language_doubts
     from besttake.text.chunks import MAX_CHARS, split_line
     from besttake.text.warnings import line_warnings
 

@@ -24,10 +24,10 @@ def verify(
 
     Lists missing, extra, misnamed, duplicate, unreadable and silent files.
     """
-    from besttake.assignments import assign
     from besttake.errors import InputError
     from besttake.job import load_job
     from besttake.marks import verify_marks
+    from besttake.plan.assignments import assign
     from besttake.text.languages.codes import language_code
     from besttake.verify import verify_submission
 

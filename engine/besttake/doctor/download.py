@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from besttake.assignments import job_lines
 from besttake.books.parse.reader import read_book
-from besttake.cast import Casting
 from besttake.job import Job
 from besttake.models.licences import Licence
+from besttake.plan.assignments import job_lines
+from besttake.plan.models import Casting
 from besttake.run.models import build_environments, fetch_models
 
 

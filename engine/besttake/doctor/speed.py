@@ -6,7 +6,7 @@ from itertools import count, cycle, islice
 from pathlib import Path
 
 from besttake.models.budget import Budget
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.run.context import Run, open_run
 from besttake.run.events import Event, OnEvent, Warned
 from besttake.run.queues import Queues

@@ -9,7 +9,7 @@ from typing import Any
 from besttake.doctor.speed import Speed, measure_speed
 from besttake.errors import InputError
 from besttake.job import load_job
-from besttake.plan import Plan, plan_job
+from besttake.plan.plan import Plan, plan_job
 from besttake.results.rows import LineRow, Summary
 from besttake.run.events import OnEvent
 from besttake.run.render import render

@@ -14,7 +14,7 @@ from besttake.engines.isolated.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
 from besttake.keys import content_key, file_digest
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.results.reviews import VoiceReview
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import STDIN

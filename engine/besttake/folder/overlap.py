@@ -8,7 +8,7 @@ from besttake.errors import InputError
 from besttake.folder.chapters import ChapterMatch, match_chapters
 from besttake.folder.finished import Finished, LineEntry, grouped
 from besttake.folder.jobs import SavedJob, named_texts
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.writers.names import wav_name
 
 MOST_LISTED = 10

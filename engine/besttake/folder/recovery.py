@@ -16,12 +16,12 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import TypeAdapter
 
-from besttake.cast import labels
 from besttake.errors import InputError
 from besttake.folder.finished import Cost, Finished, Position
 from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
 from besttake.metrics.error_rates import ErrorCounts, count_errors
+from besttake.plan.models import labels
 from besttake.results.reviews import LineReview, RunReview
 from besttake.results.rows import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
 from besttake.store.database import DATABASE, open_database

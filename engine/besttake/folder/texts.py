@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from besttake.assignments import job_lines
 from besttake.errors import InputError
 from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import text_digests, text_files
 from besttake.folder.recovery import load_finished
 from besttake.job import Job
+from besttake.plan.assignments import job_lines
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
 from besttake.store.record import read_record

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from besttake.folder.finished import Cost, Finished
 from besttake.folder.recovery import load_finished
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.run.events import Noted, OnEvent
 from besttake.run.models import Models, build_environments, fetch_models
 from besttake.run.scripts import check_scripts

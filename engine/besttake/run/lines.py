@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from besttake.plan import Part
+from besttake.plan.plan import Part
 from besttake.results.reviews import VoiceReview
 from besttake.results.rows import SpokenLine
 from besttake.run.context import Run

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from besttake.cast import Cast
 from besttake.engines.isolated.environments import build_environment, is_built
 from besttake.engines.protocol import EngineSpec
 from besttake.models.weights import Model, fetch
+from besttake.plan.models import Cast
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from besttake.books.book import Book
 from besttake.folder.overlap import Overlap
 from besttake.folder.recovery import read_finished
 from besttake.job import Job
-from besttake.plan import Plan, plan_job
+from besttake.plan.plan import Plan, plan_job
 from besttake.run.context import read_only_run, to_download
 from besttake.run.release import refuse_other_engines, refuse_other_methods, refuse_other_settings
 from besttake.store.database import DamagedStoreError, StoreInUseError

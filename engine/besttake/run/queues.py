@@ -11,7 +11,7 @@ from besttake.errors import BesttakeError
 from besttake.keys import clip_key, digest
 from besttake.models.budget import Budget
 from besttake.models.weights import Model
-from besttake.plan import Part
+from besttake.plan.plan import Part
 from besttake.run.context import Run
 from besttake.run.verdicts import VerdictCache
 from besttake.search.sentences import SENTENCES

@@ -14,7 +14,7 @@ from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import SavedJob, release_key
 from besttake.folder.overlap import Overlap, ReplaceError, file_names
 from besttake.models.budget import Budget
-from besttake.plan import Part, Plan
+from besttake.plan.plan import Part, Plan
 from besttake.results.reviews import LineReview
 from besttake.run.context import Run
 from besttake.run.lines import VoiceRunner

@@ -14,7 +14,7 @@ from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
 from besttake.job import Pauses
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.results.reviews import RunReview, VoiceReview
 from besttake.results.rows import SpokenLine, Summary
 from besttake.run.context import Run, open_run

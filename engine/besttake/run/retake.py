@@ -12,7 +12,7 @@ from besttake.folder.overlap import Overlap
 from besttake.folder.recovery import read_finished
 from besttake.folder.texts import narrowed, says_the_same
 from besttake.job import override
-from besttake.plan import Plan, plan_job
+from besttake.plan.plan import Plan, plan_job
 from besttake.results.reviews import LineReview
 from besttake.results.rows import Summary
 from besttake.run.context import Run, open_run, read_only_run

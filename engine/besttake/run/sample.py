@@ -5,7 +5,7 @@ from pathlib import Path
 from besttake.books.audio.assembler import Assembler
 from besttake.books.names import sample_file
 from besttake.errors import BesttakeError
-from besttake.plan import Plan
+from besttake.plan.plan import Plan
 from besttake.results.rows import FlaggedLine, SpokenLine
 from besttake.run.context import open_run
 from besttake.run.events import OnEvent

@@ -16,7 +16,7 @@ from besttake.disks import is_out_of_room, temporary_folder
 from besttake.errors import BesttakeError, InputError, first_line
 from besttake.job import load_job
 from besttake.keys import content_key
-from besttake.plan import Plan, plan_job
+from besttake.plan.plan import Plan, plan_job
 from besttake.results.rows import FlaggedLine, SpokenLine
 from besttake.run.context import Run, open_run
 from besttake.run.events import OnEvent

@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 
-from besttake.estimates import record_pace
 from besttake.models.budget import Budget
-from besttake.plan import Part
+from besttake.plan.estimates import record_pace
+from besttake.plan.plan import Part
 from besttake.results.reviews import VoiceReview
 from besttake.results.rows import SpokenLine
 from besttake.run.context import Run

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from besttake.errors import LanguageError
 from besttake.job import Pauses
-from besttake.plan import Part
+from besttake.plan.plan import Part
 from besttake.run.models import Models
 from besttake.run.tally import Tally
 from besttake.search.selection import Script

@@ -12,7 +12,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
 from besttake.metrics.score import mean_cosine
-from besttake.plan import Part
+from besttake.plan.plan import Part
 from besttake.run.context import Run
 from besttake.run.queues import Queues
 from besttake.run.verdicts import FindSubject

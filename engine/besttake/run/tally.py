@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from besttake.estimates import Work
+from besttake.plan.estimates import Work
 from besttake.run.events import OnEvent, Progressed, Warned
 from besttake.text.duration import spoken_seconds
 

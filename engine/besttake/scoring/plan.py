@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 
-from besttake.assignments import assign
-from besttake.cast import Cast, Casting
 from besttake.errors import InputError
 from besttake.job import Job
 from besttake.metrics.bootstrap import CorpusRow
 from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
+from besttake.plan.assignments import assign
+from besttake.plan.models import Cast, Casting
 from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission import loosely, match_entries, open_submission

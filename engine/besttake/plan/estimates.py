@@ -15,7 +15,7 @@ from platformdirs import user_state_path
 from besttake.books.audio.encoders import BOOK_BYTES_A_SECOND
 from besttake.keys import content_key
 from besttake.models.devices import free_disk_bytes
-from besttake.plan import Part, Plan
+from besttake.plan.plan import Part, Plan
 from besttake.store.outputs import STORE
 from besttake.text.duration import spoken_seconds
 

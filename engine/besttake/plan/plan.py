@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from besttake.assignments import Assignments, assign
 from besttake.books.audio.encoders import check_encoders
 from besttake.books.book import Book
 from besttake.books.names import book_files
 from besttake.books.parse.reader import read_book
-from besttake.cast import Cast, Casting
 from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError
 from besttake.job import Job
 from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
+from besttake.plan.assignments import Assignments, assign
+from besttake.plan.models import Cast, Casting
 from besttake.results.rows import ChapterRow
 from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS

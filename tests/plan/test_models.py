@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from besttake.cast import Casting
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
 from besttake.models.licences import UNKNOWN, licence_of
+from besttake.plan.models import Casting
 from tests.conftest import DEMO
 
 

@@ -14,7 +14,7 @@ from besttake.judges.protocol import Recogniser, SpeakerJudge
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.models.licences import CLEARED, UNKNOWN, Licence, licence_of
 from besttake.models.weights import Spec
-from besttake.presets import LIGHT_MODELS, PRESETS
+from besttake.plan.presets import LIGHT_MODELS, PRESETS
 from besttake.workers.placement import Hardware, Placement
 
 S = TypeVar("S", bound=Spec[Any])

@@ -1,0 +1,1 @@
+"""A job checked and counted before any model loads: its assignments, models, presets and estimates."""
