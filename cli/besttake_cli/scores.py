@@ -2,8 +2,8 @@
 
 import typer
 
-from besttake.scoring.plan import ScorePlan
-from besttake.scoring.scorer import Scores
+from besttake.submission.score.plan import ScorePlan
+from besttake.submission.score.scorer import Scores
 from besttake_cli.summary import describe_licences
 from besttake_cli.terminal import counted, print_table, tell, warn
 

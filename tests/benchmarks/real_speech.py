@@ -14,8 +14,8 @@ from besttake.audio.encode import to_bytes
 from besttake.job import load_job
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
-from besttake.scoring.plan import plan_scoring
-from besttake.scoring.scorer import score_submission
+from besttake.submission.score.plan import plan_scoring
+from besttake.submission.score.scorer import score_submission
 from besttake.voices.recordings import load_voice
 from besttake.writers.names import wav_name
 from besttake_cli.terminal import prepare_process

@@ -16,7 +16,7 @@ def pack(
 ) -> None:
     """Write DIR/NAME_LANGUAGE.zip for each language, ready to hand in."""
     from besttake.folder.texts import refuse_changed_texts
-    from besttake.writers import archive
+    from besttake.submission import pack as archive
 
     refuse_changed_texts(folder, warn)
     for path in archive.pack(folder, team, allow_missing):

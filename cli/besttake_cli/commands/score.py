@@ -52,8 +52,8 @@ def score(
 ) -> None:
     """Measure a submission's words and likeness."""
     from besttake.job import load_job
-    from besttake.scoring.plan import default_out, plan_scoring
-    from besttake.scoring.scorer import score_submission
+    from besttake.submission.score.plan import default_out, plan_scoring
+    from besttake.submission.score.scorer import score_submission
     from besttake_cli.progress import watch
     from besttake_cli.scores import announce_scoring, print_scores
     from besttake_cli.summary import list_flagged

@@ -26,10 +26,10 @@ def verify(
     """
     from besttake.errors import InputError
     from besttake.job import load_job
-    from besttake.marks import verify_marks
     from besttake.plan.assignments import assign
+    from besttake.submission.verify import verify_submission
+    from besttake.submission.watermark import verify_marks
     from besttake.text.languages.codes import language_code
-    from besttake.verify import verify_submission
 
     if text and language:
         job = load_job(None, given(text=text, voices=voices, language=language, encoding=encoding))

@@ -15,7 +15,7 @@ from besttake.metrics.signal_checks import has_speech
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import load
 from besttake.store.outputs import STORE
-from besttake.submission import MAX_FILE_BYTES, Finding, open_submission
+from besttake.submission.files import MAX_FILE_BYTES, Finding, open_submission
 from besttake.voices.recordings import is_recording
 
 MarkCheck = Callable[[str, Audio], list[Finding]]

@@ -16,13 +16,13 @@ from besttake.run.models import Models, fetch_models
 from besttake.run.session import Session, borrow
 from besttake.run.tally import Tally
 from besttake.run.verdicts import VerdictCache
-from besttake.scoring.marking import mark
-from besttake.scoring.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
-from besttake.scoring.recordings import AcousticsRow, Recordings
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
-from besttake.submission import Entry, Finding, match_entries, open_submission, read_audio
+from besttake.submission.files import Entry, Finding, match_entries, open_submission, read_audio
+from besttake.submission.score.file_scores import mark
+from besttake.submission.score.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
+from besttake.submission.score.recordings import AcousticsRow, Recordings
 from besttake.voices.crops import draw_crops
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from besttake.keys import samples_key
-from besttake.marks import mark_check
 from besttake.metrics.error_rates import count_errors
 from besttake.plan.assignments import Assignments
-from besttake.submission import Finding, match_entries, open_submission, read_audio
+from besttake.submission.files import Finding, match_entries, open_submission, read_audio
+from besttake.submission.watermark import mark_check
 from besttake.text.lines import Line
 
 

@@ -15,9 +15,9 @@ from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
 from besttake.plan.assignments import assign
 from besttake.plan.models import Cast, Casting
-from besttake.scoring.recordings import AcousticsRow
 from besttake.store.outputs import RECORD, STORE, check_folder
-from besttake.submission import loosely, match_entries, open_submission
+from besttake.submission.files import loosely, match_entries, open_submission
+from besttake.submission.score.recordings import AcousticsRow
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, load_voices, recordings

@@ -8,9 +8,9 @@ from besttake.keys import samples_key
 from besttake.metrics.score import mean_cosine, score
 from besttake.results.rows import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache, at_hand
-from besttake.scoring.plan import ScorePlan
 from besttake.search.selection import judge_words
-from besttake.submission import Finding
+from besttake.submission.files import Finding
+from besttake.submission.score.plan import ScorePlan
 from besttake.takes import spell
 from besttake.voices.crops import Crops
 from besttake.voices.recordings import Window

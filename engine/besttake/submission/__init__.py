@@ -1,0 +1,1 @@
+"""Anyone's submission: open, verify, pack and score it."""
