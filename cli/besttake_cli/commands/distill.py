@@ -31,8 +31,8 @@ def distill(
     json: Json = False,
 ) -> None:
     """Turn runs' kept takes into a training set."""
-    from besttake.adapt.sets import distill as sets
-    from besttake.adapt.sets.sheet import PLAYERS, SHEET
+    from besttake.datasets import distill as sets
+    from besttake.datasets.sheet import PLAYERS, SHEET
     from besttake_cli.sets import print_set
 
     asked = sets.Distilling(

@@ -20,7 +20,7 @@ def sample(
     json: Json = False,
 ) -> None:
     """Fill a budget of hours from training sets, shortest clips first."""
-    from besttake.adapt.sets import sampling
+    from besttake.datasets import sampling
     from besttake_cli.sets import print_set
 
     shares = (

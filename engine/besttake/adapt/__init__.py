@@ -1,1 +1,1 @@
-"""From runs and recordings to a training set, and from that to an adapted engine."""
+"""Fine-tune an engine on a training set."""

@@ -7,10 +7,10 @@ from itertools import cycle
 from pathlib import Path
 
 from besttake.adapt.job import AdaptJob, F5Job
-from besttake.adapt.sets.clips import LONGEST_S, Clip, Faults, read_set
-from besttake.adapt.sets.folder import set_licences
-from besttake.adapt.sets.splits import settle_splits
 from besttake.adapt.training.lesson import Example
+from besttake.datasets.clips import LONGEST_S, Clip, Faults, read_set
+from besttake.datasets.folder import set_licences
+from besttake.datasets.splits import settle_splits
 from besttake.errors import InputError
 from besttake.keys import content_key, file_digest
 from besttake.text.duration import spoken_seconds

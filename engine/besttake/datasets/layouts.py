@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from besttake.adapt.sets.clips import Clip
-from besttake.adapt.sets.folder import Splits
+from besttake.datasets.clips import Clip
+from besttake.datasets.folder import Splits
 
 LAYOUTS = ("ljspeech", "kaldi")
 LJSPEECH_RATE = 22_050

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from besttake.adapt.sets.clips import Clip, Faults
+from besttake.datasets.clips import Clip, Faults
 from besttake.text.lines import trim
 from besttake.text.manifests import read_table
 from besttake.writers.tables import as_cell

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from besttake.adapt.sets.clips import Clip
+from besttake.datasets.clips import Clip
 from besttake.keys import content_key
 from besttake.text.folding import fold_words
 from besttake.text.spoken import spoken_form

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from besttake.adapt.sets.clips import SPLITS, Clip, manifest
+from besttake.datasets.clips import SPLITS, Clip, manifest
 from besttake.store.database import Purpose, open_database
 from besttake.store.outputs import STORE, Outputs, check_folder
 from besttake.text.lines import parse_json, read_text

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from besttake.adapt.sets.clips import LONGEST_S, Clip
 from besttake.audio.edit import joined_seconds
 from besttake.audio.sound import Audio
+from besttake.datasets.clips import LONGEST_S, Clip
 from besttake.keys import content_key
 from besttake.models.licences import Licence
 from besttake.results.reviews import LineReview, ReadingReview

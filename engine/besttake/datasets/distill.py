@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from besttake.adapt.sets import layouts, sheet
-from besttake.adapt.sets.clips import LONGEST_S, Clip
-from besttake.adapt.sets.folder import open_set, write_set
-from besttake.adapt.sets.harvest import Pick, harvest
-from besttake.adapt.sets.splits import DEV_SHARE, split
 from besttake.audio.encode import to_bytes
+from besttake.datasets import layouts, sheet
+from besttake.datasets.clips import LONGEST_S, Clip
+from besttake.datasets.folder import open_set, write_set
+from besttake.datasets.harvest import Pick, harvest
+from besttake.datasets.splits import DEV_SHARE, split
 from besttake.errors import InputError
 from besttake.text.languages.codes import language_code
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import regex
 
-from besttake.adapt.sets.clips import LONGEST_S, Clip, Faults, read_set
-from besttake.adapt.sets.folder import open_set, set_licences, write_set
-from besttake.adapt.sets.splits import settle_splits
+from besttake.datasets.clips import LONGEST_S, Clip, Faults, read_set
+from besttake.datasets.folder import open_set, set_licences, write_set
+from besttake.datasets.splits import settle_splits
 from besttake.errors import InputError
 from besttake.text.languages.codes import language_code
 
