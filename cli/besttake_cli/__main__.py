@@ -9,7 +9,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         from besttake_cli.app import invoke
-        from besttake_cli.terminal import prepare_process
+        from besttake_cli.display.terminal import prepare_process
 
         prepare_process()
         sys.exit(invoke(sys.argv[1:]))

@@ -25,7 +25,7 @@ from besttake_cli.commands import (
     verify,
 )
 from besttake_cli.commands import slice as slice_
-from besttake_cli.terminal import complain
+from besttake_cli.display.terminal import complain
 
 CLOSED_PIPE = 141
 """What a shell reports of any program whose reader has gone."""

@@ -16,9 +16,9 @@ from besttake.run.retake import Retake, retake
 from besttake.run.sample import render_sample
 from besttake.run.session import Session
 from besttake.writers.report import REPORT
-from besttake_cli.progress import watch_run
-from besttake_cli.summary import announce, describe, describe_cost, list_flagged, print_summary
-from besttake_cli.terminal import print_json
+from besttake_cli.display.progress import watch_run
+from besttake_cli.display.summary import announce, describe, describe_cost, list_flagged, print_summary
+from besttake_cli.display.terminal import print_json
 
 
 def print_cost(plan: Plan, json: bool) -> None:

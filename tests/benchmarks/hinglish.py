@@ -15,7 +15,7 @@ from besttake.job import load_job
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
-from besttake_cli.terminal import prepare_process
+from besttake_cli.display.terminal import prepare_process
 
 
 def read_rows(path, **dialect):

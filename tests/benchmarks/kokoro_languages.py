@@ -22,7 +22,7 @@ from besttake.text.spoken import spoken_form
 from besttake.voices.crops import excerpt
 from besttake.voices.recordings import find_voices, load_voices
 from besttake.voices.slices import Slicing, cut_slices
-from besttake_cli.terminal import prepare_process
+from besttake_cli.display.terminal import prepare_process
 
 TAKES_EACH = 2
 

@@ -30,7 +30,7 @@ from besttake.text.lines import read_text
 from besttake.text.spoken import spoken_form
 from besttake.voices.recordings import find_voices, load_voice
 from besttake.writers.names import wav_name
-from besttake_cli.terminal import prepare_process
+from besttake_cli.display.terminal import prepare_process
 
 CLONED_S, UNHEARD_S = 45, 20
 TUNING_LINES = 30  # The engine's constants were chosen on these.

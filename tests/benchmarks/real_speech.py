@@ -18,7 +18,7 @@ from besttake.submission.score.plan import plan_scoring
 from besttake.submission.score.scorer import score_submission
 from besttake.voices.recordings import load_voice
 from besttake.writers.names import wav_name
-from besttake_cli.terminal import prepare_process
+from besttake_cli.display.terminal import prepare_process
 
 REFERENCE_S, LINES = 120, 8
 

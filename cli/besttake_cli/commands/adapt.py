@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import counted, print_json, print_table, tell, warn
 from besttake_cli.options import Json, Names, given
-from besttake_cli.terminal import counted, print_json, print_table, tell, warn
 
 
 def adapt(
@@ -44,7 +44,7 @@ def adapt(
     """Fine-tune an engine on a training set. Repeat the command to resume it."""
     from besttake.adapt import adapt as adapting
     from besttake.adapt.job import load_adapt_job
-    from besttake_cli.progress import watch
+    from besttake_cli.display.progress import watch
 
     flags = given(
         data=data,

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import tell, warn
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -26,7 +27,6 @@ from besttake_cli.options import (
     Watermark,
     given,
 )
-from besttake_cli.terminal import tell, warn
 
 Seconds = float | None
 
@@ -94,9 +94,9 @@ def book(
     from besttake.plan.estimates import estimate
     from besttake.plan.plan import plan_job
     from besttake.run.planning import check_methods, plan_run
-    from besttake_cli.contents import describe_book, print_chapters, print_omissions
+    from besttake_cli.display.contents import describe_book, print_chapters, print_omissions
+    from besttake_cli.display.summary import announce, describe, describe_cost
     from besttake_cli.running import carry_out, make_sample
-    from besttake_cli.summary import announce, describe, describe_cost
 
     flags = given(
         book=given(file=file, chapters=chapters, notes=notes, title=title, author=author, cover=cover),

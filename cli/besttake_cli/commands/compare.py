@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import print_json, print_table, warn
 from besttake_cli.options import (
     Asr,
     Device,
@@ -16,7 +17,6 @@ from besttake_cli.options import (
     Voices,
     given,
 )
-from besttake_cli.terminal import print_json, print_table, warn
 
 
 def compare(
@@ -41,7 +41,7 @@ def compare(
     from besttake.errors import LanguageError
     from besttake.run.planning import plan_run
     from besttake.run.render import render
-    from besttake_cli.progress import watch_run
+    from besttake_cli.display.progress import watch_run
 
     flags = given(
         voices=voices,

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import tell, warn
 from besttake_cli.options import Encoding, Json, Names, SetFolder
-from besttake_cli.terminal import tell, warn
 
 
 def distill(
@@ -33,7 +33,7 @@ def distill(
     """Turn runs' kept takes into a training set."""
     from besttake.datasets import distill as sets
     from besttake.datasets.sheet import PLAYERS, SHEET
-    from besttake_cli.sets import print_set
+    from besttake_cli.display.sets import print_set
 
     asked = sets.Distilling(
         runs, out, min_score, dev_share, language, layout or (), sheet, verdicts or (), encoding

@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 from besttake.errors import InputError, ModelError
+from besttake_cli.display.terminal import complain, counted, print_json, print_table, size, tell
 from besttake_cli.options import Asr, Commercial, Device, Json, Names, Preset, Speaker, given
-from besttake_cli.terminal import complain, counted, print_json, print_table, size, tell
 
 MOST_LANGUAGES = 12
 
@@ -93,7 +93,7 @@ def _survey(json: bool) -> None:
 def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
     from besttake.doctor.download import download
     from besttake.job import load_job
-    from besttake_cli.summary import describe_licences
+    from besttake_cli.display.summary import describe_licences
 
     licences = download(load_job(job_file, flags), tell)
     tell(describe_licences(licences))
@@ -108,8 +108,8 @@ def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
 def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
     from besttake.disks import temporary_folder
     from besttake.doctor.trial import plan_trial, run_trial
-    from besttake_cli.progress import watch
-    from besttake_cli.summary import introduce
+    from besttake_cli.display.progress import watch
+    from besttake_cli.display.summary import introduce
 
     # With --out, the takes are on the output's disk.
     with nullcontext(Path(flags["out"])) if "out" in flags else temporary_folder() as scratch:

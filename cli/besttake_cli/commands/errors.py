@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument
 
+from besttake_cli.display.terminal import print_json
 from besttake_cli.options import Encoding, Json, Language
-from besttake_cli.terminal import print_json
 
 
 def errors(

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from besttake_cli.terminal import warn
+from besttake_cli.display.terminal import warn
 
 
 def pack(

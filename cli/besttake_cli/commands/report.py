@@ -3,8 +3,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from besttake_cli.display.terminal import warn
 from besttake_cli.options import RunFolder
-from besttake_cli.terminal import warn
 
 
 def report(

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Option
 
+from besttake_cli.display.terminal import counted, tell
 from besttake_cli.options import Device, Json, Ray, RunFolder, Stream, given
-from besttake_cli.terminal import counted, tell
 
 
 def retake(

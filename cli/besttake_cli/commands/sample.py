@@ -2,8 +2,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import warn
 from besttake_cli.options import Json, Names, SetFolder
-from besttake_cli.terminal import warn
 
 
 def sample(
@@ -21,7 +21,7 @@ def sample(
 ) -> None:
     """Fill a budget of hours from training sets, shortest clips first."""
     from besttake.datasets import sampling
-    from besttake_cli.sets import print_set
+    from besttake_cli.display.sets import print_set
 
     shares = (
         sampling.parse_shares(language or (), "--language"),

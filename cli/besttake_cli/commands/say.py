@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import counted, tell, warn
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -21,7 +22,6 @@ from besttake_cli.options import (
     Watermark,
     given,
 )
-from besttake_cli.terminal import counted, tell, warn
 
 
 def say(
@@ -56,9 +56,9 @@ def say(
     from besttake.run.say import plan_utterance, utter
     from besttake.text.lines import STDIN, read_text
     from besttake.writers.sound import check_destination, write_sound
-    from besttake_cli.progress import watch
+    from besttake_cli.display.progress import watch
+    from besttake_cli.display.summary import list_flagged
     from besttake_cli.running import exit_if_faulty
-    from besttake_cli.summary import list_flagged
 
     if out == "-" and sys.stdout.isatty():
         raise InputError("--out - would fill the terminal with a WAV. Pipe it to a player, or name a file.")

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from besttake_cli.display.terminal import print_json
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -21,7 +22,6 @@ from besttake_cli.options import (
     Weight,
     given,
 )
-from besttake_cli.terminal import print_json
 
 
 def score(
@@ -54,9 +54,9 @@ def score(
     from besttake.job import load_job
     from besttake.submission.score.plan import default_out, plan_scoring
     from besttake.submission.score.scorer import score_submission
-    from besttake_cli.progress import watch
-    from besttake_cli.scores import announce_scoring, print_scores
-    from besttake_cli.summary import list_flagged
+    from besttake_cli.display.progress import watch
+    from besttake_cli.display.scores import announce_scoring, print_scores
+    from besttake_cli.display.summary import list_flagged
 
     flags = given(
         text=text,

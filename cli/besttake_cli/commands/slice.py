@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from besttake_cli.display.terminal import print_json, warn
 from besttake_cli.options import FixedEdges, Json, Replace, SliceHop, SliceLength, slicing_flags
-from besttake_cli.terminal import print_json, warn
 
 
 def slice_voice(

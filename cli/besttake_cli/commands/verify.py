@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from besttake_cli.display.terminal import counted, print_json, tell
 from besttake_cli.options import Encoding, Json, Submission, Voices, given
-from besttake_cli.terminal import counted, print_json, tell
 
 
 def verify(

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from besttake.books.book import Book
 from besttake.books.parse.draft import Omission
 from besttake.job import Pauses
-from besttake_cli.terminal import counted, print_json, print_table, printable
+from besttake_cli.display.terminal import counted, print_json, print_table, printable
 
 EXAMPLE_CHARS = 50
 

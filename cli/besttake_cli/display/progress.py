@@ -13,8 +13,8 @@ from tqdm import tqdm
 from besttake.plan.estimates import estimate
 from besttake.plan.plan import Plan
 from besttake.run.events import Event, LineFinished, Noted, OnEvent, Progressed, Started, Warned
-from besttake_cli.summary import announce, describe
-from besttake_cli.terminal import print_json, tell, warn
+from besttake_cli.display.summary import announce, describe
+from besttake_cli.display.terminal import print_json, tell, warn
 
 LOG_EVERY_S = 30
 Show = Callable[[Progressed], None]

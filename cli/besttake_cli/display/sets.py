@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from besttake_cli.terminal import print_json, print_table
+from besttake_cli.display.terminal import print_json, print_table
 
 
 def print_set(figures: Mapping[str, Any], out: Path, json: bool) -> None:

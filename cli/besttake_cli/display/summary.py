@@ -11,7 +11,7 @@ from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
 from besttake.results.rows import FlaggedLine, Summary
 from besttake.writers.report import REPORT
-from besttake_cli.terminal import counted, print_table, size, tell, warn
+from besttake_cli.display.terminal import counted, print_table, size, tell, warn
 
 MAX_LISTED = 20
 _listed = ", ".join

@@ -4,8 +4,8 @@ import typer
 
 from besttake.submission.score.plan import ScorePlan
 from besttake.submission.score.scorer import Scores
-from besttake_cli.summary import describe_licences
-from besttake_cli.terminal import counted, print_table, tell, warn
+from besttake_cli.display.summary import describe_licences
+from besttake_cli.display.terminal import counted, print_table, tell, warn
 
 _BY_VOICE = ("cer", "wer", "similarity", "similarity_heldout")
 
