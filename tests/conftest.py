@@ -13,7 +13,7 @@ from besttake.run import say
 from besttake.voices.recordings import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.stand_ins import (
+from tests.support.stand_ins import (
     EngineOptions,
     Stage,
     StandInEngine,

@@ -15,7 +15,7 @@ from besttake.disks import DiskFullError
 from besttake.models.weights import Files
 from besttake.run.tally import Tally
 from besttake.store.takes import TakeStore
-from tests.stand_ins import write_voice
+from tests.support.stand_ins import write_voice
 
 
 def no_room(*arguments, **options):

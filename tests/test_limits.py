@@ -20,7 +20,7 @@ from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
 from tests.books.epubs import page, write_epub
-from tests.stand_ins import babble, write_voice
+from tests.support.stand_ins import babble, write_voice
 
 TEXT, BOOK = ("text", "--language", "en"), ("book", "--dry-run")
 

@@ -16,7 +16,7 @@ from besttake.text.chunks import split_line
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
-from tests.stand_ins import as_asked, babble
+from tests.support.stand_ins import as_asked, babble
 from tests.text.rows import LANGUAGES, awkward_texts
 
 quickly = settings(max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))

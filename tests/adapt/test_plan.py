@@ -10,7 +10,7 @@ from besttake.adapt.data import read_data
 from besttake.adapt.job import JOBS, load_adapt_job
 from besttake.adapt.training.schedule import batch_at, evaluation_steps, learning_rate, make_batches
 from besttake.engines.f5.tokens import Vocabulary
-from tests.adapt.corpora import write_manifest
+from tests.support.corpora import write_manifest
 
 ROOT = Path(__file__).parents[2]
 

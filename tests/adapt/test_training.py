@@ -25,9 +25,9 @@ from besttake.adapt.training.f5 import F5Trainee
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.models.weights import fetch, load
-from tests.adapt.corpora import write_manifest
-from tests.tiny_cloners import write_checkpoint
-from tests.tiny_models import write_f5, write_vocos
+from tests.support.corpora import write_manifest
+from tests.support.tiny_cloners import write_checkpoint
+from tests.support.tiny_models import write_f5, write_vocos
 
 pytestmark = pytest.mark.training
 

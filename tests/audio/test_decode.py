@@ -5,7 +5,7 @@ import soundfile
 
 from besttake.audio.decode import Recording
 from besttake.errors import InputError
-from tests.stand_ins import babble, pitch_of
+from tests.support.stand_ins import babble, pitch_of
 
 RATE = 48_000
 SPEECH = babble(4, rate=RATE)

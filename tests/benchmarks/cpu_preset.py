@@ -25,7 +25,7 @@ from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
 from besttake.workers import local
-from tests.stand_ins import WorkerThread
+from tests.support.stand_ins import WorkerThread
 
 QUANTISED = "onnx/model_quantized.onnx"
 

@@ -27,7 +27,7 @@ from besttake.engines.f5.spec import Options, configure
 from besttake.engines.protocol import Reference, Request
 from besttake.models.library_logs import quieten_libraries
 from besttake.models.weights import load
-from tests.tiny_models import write_f5, write_vocos
+from tests.support.tiny_models import write_f5, write_vocos
 
 FULL = {
     "dim": 1024,

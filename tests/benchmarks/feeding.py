@@ -30,7 +30,7 @@ import typer
 from besttake.engines.registry import ENGINES, Entry
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
 from besttake_cli.app import invoke
-from tests.stand_ins import EngineOptions, write_voice
+from tests.support.stand_ins import EngineOptions, write_voice
 from tests.support.talks import write_talk
 from tests.support.timed_models import ASR_BATCH, ECAPA_BATCH, RATE, SLOTS, TimedEngineSpec, TimedJudge
 

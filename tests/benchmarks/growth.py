@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 import soundfile
 
 from tests.books.epubs import write_epub
-from tests.stand_ins import babble, write_voice
+from tests.support.stand_ins import babble, write_voice
 
 RUN = "run", "--text", "lines.txt", "--language", "en", "--voices", "voice.wav"
 

@@ -20,7 +20,7 @@ from mutagen.mp4 import MP4
 import besttake
 from besttake.run.events import Progressed
 from tests.benchmarks.scaling import WORDS, Forgetful
-from tests.stand_ins import Stage, register, tone_saying, write_voice
+from tests.support.stand_ins import Stage, register, tone_saying, write_voice
 
 SENTENCES_AN_HOUR, SENTENCES_A_CHAPTER = 420, 105
 

@@ -25,7 +25,7 @@ from besttake.search.selection import Contest, Script
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Take
 from besttake.text.chunks import Chunk
-from tests.stand_ins import play
+from tests.support.stand_ins import play
 
 MATRICES = Path(__file__).with_name("matrices")
 TUNING = ("arctic-bdl", "librispeech-19")

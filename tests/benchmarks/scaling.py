@@ -24,7 +24,7 @@ from besttake.job import load_job
 from besttake.plan.plan import plan_job
 from besttake.run.events import Progressed
 from besttake.run.render import render
-from tests.stand_ins import Stage, register, tone_saying, write_voice
+from tests.support.stand_ins import Stage, register, tone_saying, write_voice
 
 WORDS = ("red", "tall", "old", "new", "calm", "wet", "dry", "warm", "cold", "slow")
 

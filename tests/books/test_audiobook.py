@@ -18,7 +18,7 @@ from besttake.audio.sound import Audio
 from besttake.books.audio import assembler as binding
 from besttake.books.audio import tracks
 from tests.books.epubs import write_epub
-from tests.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
+from tests.support.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
 
 TWO_CHAPTERS = (
     "# The Mill\n\nThe bus is late. We walked home.\n\n# The Ford\n\nRain fell all night.\n\nIt rose.\n"

@@ -8,7 +8,7 @@ import soundfile
 
 from besttake.audio.sound import Audio
 from besttake.text.duration import spoken_seconds
-from tests.stand_ins import as_asked, pitch_of, tone_saying, words_in, write_voice
+from tests.support.stand_ins import as_asked, pitch_of, tone_saying, words_in, write_voice
 
 BOATS = [f"The {word} boat has 2 sails." for word in "red old tall last new calm wet dry warm cold".split()]
 

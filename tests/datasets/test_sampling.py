@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.adapt.corpora import write_manifest
 from tests.datasets.test_distill import rows
+from tests.support.corpora import write_manifest
 
 LENGTHS_S = [0.5, 31, *(2 + index % 5 for index in range(40))]
 SOURCES = "mls/fr.jsonl", "mls/de.jsonl", "fr/expressive=talk/fr.jsonl", "de/expressive=talk/de.jsonl"

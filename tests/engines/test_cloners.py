@@ -19,7 +19,7 @@ from besttake.models.weights import load
 from tests.run.test_real_models import besttake, written_lines
 from tests.support.canaries import Pickled, add_custom_code
 from tests.support.qwen3 import write_qwen3
-from tests.tiny_cloners import write_checkpoint
+from tests.support.tiny_cloners import write_checkpoint
 
 pytestmark = pytest.mark.engines
 TINY = ["omnivoice", "voxcpm", "cosyvoice"]

@@ -19,7 +19,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
 from besttake.models import weights
 from besttake.models.weights import fetch
-from tests.tiny_models import ASCII, F5_SIZES, f5_tensors, write_default_models, write_f5, write_vocos
+from tests.support.tiny_models import ASCII, F5_SIZES, f5_tensors, write_default_models, write_f5, write_vocos
 
 FLAGS = {"v0": {"text_mask_padding": False, "pe_attn_head": 1}, "v1": {}}
 

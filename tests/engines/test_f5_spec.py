@@ -14,7 +14,7 @@ from besttake.engines.f5.timing import slice_pace, take_seconds
 from besttake.engines.f5.tokens import Vocabulary
 from besttake.errors import InputError
 from besttake.settings import parse_settings
-from tests.tiny_models import ASCII, base_symbols
+from tests.support.tiny_models import ASCII, base_symbols
 
 
 def folder_with(folder, *names):

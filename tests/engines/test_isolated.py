@@ -18,7 +18,7 @@ from besttake.models.processes import environment
 from besttake.models.weights import load
 from besttake.run import models
 from tests.engines.unruly import Unruly
-from tests.stand_ins import RATE, babble, words_in
+from tests.support.stand_ins import RATE, babble, words_in
 
 SLICE = Reference("a slice", Audio(babble(3), RATE), "Some (old) words.")
 FLAGS = ("--engine", "unruly", "--takes", 1)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from besttake.engines.cloner import Cloner, ClonerOptions
-from tests.stand_ins import RATE, tone_saying
+from tests.support.stand_ins import RATE, tone_saying
 
 
 class Unruly(Cloner):

@@ -14,7 +14,7 @@ import pytest
 from besttake.store.database import open_database
 from besttake.store.review import read_lines
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, press_ctrl_c, write_voice
+from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
 GERMAN = ("Der Bus kommt spät.", "Wir gehen nach Hause.")
 CHAPTERS = {

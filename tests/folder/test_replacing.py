@@ -16,7 +16,7 @@ from besttake.search import selection
 from tests.conftest import LINES
 from tests.folder.test_parts import CHAPTERS, book, record, write_book
 from tests.run.test_retake import SECOND, pin_the_worst
-from tests.stand_ins import Ready, StandInEngine, as_asked, press_ctrl_c, write_voice
+from tests.support.stand_ins import Ready, StandInEngine, as_asked, press_ctrl_c, write_voice
 
 OTHER = ("The tide came early.", "Go home.")
 

@@ -14,7 +14,7 @@ from besttake.judges.speaker.ecapa.spec import EcapaSpec
 from besttake.models.weights import fetch, load
 from tests.support.canaries import Pickled
 from tests.support.judges import bursts, plain_speechbrain
-from tests.tiny_models import install_in_hub_cache, write_ecapa
+from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ from besttake.judges.speaker.ecapa import encoder
 from besttake.judges.speaker.ecapa.encoder import SpeakerEncoder
 from besttake.judges.speaker.ecapa.spec import WEIGHTS_FILE
 from tests.support.judges import bursts, needs_cuda, plain_speechbrain, write_full_ecapa
-from tests.tiny_models import seeded, write_ecapa
+from tests.support.tiny_models import seeded, write_ecapa
 
 NETWORK = """ECAPA_TDNN.ECAPA_TDNN
   {input_size: 80, channels: [16, 16, 16, 16, 48], attention_channels: 8, se_channels: 8,"""

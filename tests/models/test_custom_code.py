@@ -9,7 +9,7 @@ from besttake.models.weights import load
 from tests.engines.test_cloners import loaded
 from tests.support.canaries import add_custom_code, edit_json
 from tests.support.judges import bursts, write_whisper
-from tests.tiny_cloners import write_checkpoint
+from tests.support.tiny_cloners import write_checkpoint
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from besttake.models.revisions import pinned_revision
 from besttake.models.weights import Files
-from tests.tiny_models import install_in_hub_cache
+from tests.support.tiny_models import install_in_hub_cache
 
 MODEL = Files("openai/whisper-base", ["config.json"], ["*.txt"])
 

@@ -13,7 +13,7 @@ from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge, as_asked, press_ctrl_c, tone_saying, write_voice
+from tests.support.stand_ins import StandInJudge, as_asked, press_ctrl_c, tone_saying, write_voice
 
 
 def stored(project):

@@ -9,7 +9,7 @@ from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.models.devices import cuda_devices
 from besttake.plan.plan import plan_job
-from tests.stand_ins import write_voice
+from tests.support.stand_ins import write_voice
 
 
 @pytest.mark.parametrize(

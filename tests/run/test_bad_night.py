@@ -20,7 +20,7 @@ import besttake
 from besttake.keys import digest
 from besttake.run.events import LineFinished
 from tests.conftest import LINES
-from tests.sudden_death import on_a_full_disk, run_until, victim
+from tests.support.sudden_death import on_a_full_disk, run_until, victim
 
 RUN = "run", "job.toml", "--json", "--out"
 BOOK = "book", "mill.txt", "--job", "job.toml", "--takes", "1", "--out"
@@ -30,7 +30,9 @@ BOOK = "book", "mill.txt", "--job", "job.toml", "--takes", "1", "--out"
 def apart(project):
     """Runs a function in a process of its own, and gives its exit status."""
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["besttake_cli.running", "besttake_cli.app", "tests.sudden_death"])
+    processes.set_forkserver_preload(
+        ["besttake_cli.running", "besttake_cli.app", "tests.support.sudden_death"]
+    )
     Path("mill.txt").write_text(f"Chapter 1\n\n{LINES[0]}\n\nChapter 2\n\n{LINES[1]}")
 
     def call(function, *arguments):

@@ -5,7 +5,7 @@ import pytest
 
 from besttake.audio.sound import Audio
 from tests.conftest import LINES
-from tests.stand_ins import RATE, as_asked, tone_saying
+from tests.support.stand_ins import RATE, as_asked, tone_saying
 
 LONG = "They searched every room of the old house until midnight, and then she locked the gates."
 

@@ -12,7 +12,7 @@ from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge, as_asked, pitch_of, words_in, write_voice
+from tests.support.stand_ins import StandInJudge, as_asked, pitch_of, words_in, write_voice
 
 LINE_COLUMNS = (
     "language voice line file text heard cer wer similarity similarity_heldout score first_score engine "
@@ -107,7 +107,7 @@ def test_each_slice_is_transcribed_once_in_its_own_language(project, stage, monk
         """A slice holds no words, so it is known by its pitch."""
         return words_in(audio) or f"A slice at {pitch_of(audio):.1f} hertz."
 
-    monkeypatch.setattr("tests.stand_ins.words_in", words_of)
+    monkeypatch.setattr("tests.support.stand_ins.words_in", words_of)
     project.configure("[engines.stand-in]\nneeds_transcript = true")
     project.run()
     project.run("--takes", 9)

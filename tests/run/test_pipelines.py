@@ -21,7 +21,7 @@ import besttake
 from besttake.audio.sound import Audio
 from besttake.run.events import LineFinished
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, words_in
+from tests.support.stand_ins import as_asked, words_in
 
 ROOT = Path(__file__).parents[2]
 WITH_A_NOISY_ENGINE = """

@@ -15,7 +15,7 @@ from besttake.audio.encode import to_bytes
 from besttake.judges.registry import recogniser_spec
 from besttake.models.weights import fetch
 from tests.conftest import DEMO, Outcome, read_table
-from tests.tiny_models import write_default_models
+from tests.support.tiny_models import write_default_models
 
 # Loaded by every Python process, workers included. Any attempt to reach the network ends it.
 OFFLINE = """

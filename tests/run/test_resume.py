@@ -5,7 +5,7 @@ import pytest
 
 from besttake.store.database import open_database
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, press_ctrl_c, write_voice
+from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
 
 def test_a_repeat_loads_no_model_and_changes_no_byte(project, stage):

@@ -6,7 +6,7 @@ import soundfile
 
 from besttake.audio.sound import Audio
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, press_ctrl_c, words_in, write_voice
+from tests.support.stand_ins import as_asked, press_ctrl_c, words_in, write_voice
 
 SECOND = "en/en_002_ann.wav"
 

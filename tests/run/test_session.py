@@ -19,7 +19,7 @@ from besttake.run import scheduler as scheduling
 from besttake.run.events import LineFinished
 from besttake.workers import local
 from besttake.workers.process import WorkerProcess
-from tests.stand_ins import StandInEngine, StandInJudge, as_asked, press_ctrl_c
+from tests.support.stand_ins import StandInEngine, StandInJudge, as_asked, press_ctrl_c
 from tests.workers.mishaps import ROOT, noted, notes
 from tests.workers.test_local import eventually, is_gone
 

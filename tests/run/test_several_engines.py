@@ -13,7 +13,7 @@ from besttake.text.duration import spoken_seconds
 from besttake.workers import residency
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
-from tests.stand_ins import StandInEngine, pitch_of, tone_saying, write_voice
+from tests.support.stand_ins import StandInEngine, pitch_of, tone_saying, write_voice
 
 MANY_LINES = [f"This is line {first}{second}." for first in "abc" for second in "abcdefghij"]
 

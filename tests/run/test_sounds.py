@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import LINES
-from tests.stand_ins import tone_saying
 from tests.submission.test_score import hand_in, score, table
+from tests.support.stand_ins import tone_saying
 
 
 @pytest.mark.parametrize(

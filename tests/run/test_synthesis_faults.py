@@ -9,7 +9,7 @@ import soundfile
 from besttake.audio.sound import Audio
 from besttake.metrics.outliers import outliers
 from besttake.text.duration import spoken_seconds
-from tests.stand_ins import RATE, as_asked, tone_saying
+from tests.support.stand_ins import RATE, as_asked, tone_saying
 
 LINE = "They searched every room of the old house until midnight, and found nobody there."
 FORTY_WORDS = f"{LINE} {LINE} So we all went out into the yard at last and then she locked the gates."

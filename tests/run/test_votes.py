@@ -6,7 +6,7 @@ import pytest
 
 from besttake.metrics.vote import vote
 from tests.conftest import LINES
-from tests.stand_ins import as_asked
+from tests.support.stand_ins import as_asked
 
 SLIPS = [lambda words: "thanks for watching", lambda words: words[:-9], lambda words: f"and so then {words}"]
 

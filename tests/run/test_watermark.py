@@ -14,7 +14,7 @@ from besttake.models import watermark
 from besttake.models.weights import load
 from besttake.text.duration import spoken_seconds
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge
+from tests.support.stand_ins import StandInJudge
 
 pytest.importorskip("perth", reason="needs the watermark extra")
 CHECK = "--text", "lines.txt", "--voices", "voices", "--language", "en", "--watermark"

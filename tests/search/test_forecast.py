@@ -9,7 +9,7 @@ from besttake.search.promise import MAX_CANDIDATES, SliceFacts, candidates, firs
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag, Origin, Take
 from tests.benchmarks import replay_search as replay
-from tests.stand_ins import play
+from tests.support.stand_ins import play
 
 TILTS = {f"slice {index}": tilt for index, tilt in enumerate(np.linspace(-0.2, 0.2, 40))}
 

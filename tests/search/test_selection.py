@@ -13,7 +13,7 @@ from besttake.search.line import search_exhaustively, search_line
 from besttake.search.selection import Contest, Script
 from besttake.takes import Flag, Take
 from besttake.text.chunks import Chunk
-from tests.stand_ins import play
+from tests.support.stand_ins import play
 
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
 EMBEDDINGS = {f"slice {index}": row for index, row in enumerate(np.random.default_rng(0).normal(size=(3, 3)))}

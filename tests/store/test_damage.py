@@ -14,7 +14,7 @@ from besttake.errors import BesttakeError
 from besttake.store.database import DamagedStoreError, open_database
 from besttake.store.pages import PAGE_BYTES
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge, as_asked
+from tests.support.stand_ins import StandInJudge, as_asked
 
 STORE, RECORD, REVIEW = Path("out/store/store.sqlite"), Path("out/run.json"), Path("out/store/review.jsonl")
 PACK = "pack", "out", "--team", "us"

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, press_ctrl_c
+from tests.support.stand_ins import as_asked, press_ctrl_c
 
 NAMES = [f"en_00{line}_ann.wav" for line in (1, 2, 3)]
 

@@ -8,7 +8,7 @@ import soundfile
 
 from besttake.metrics.bootstrap import Corpus
 from tests.conftest import LINES, read_table
-from tests.stand_ins import RATE, tone_saying, write_voice
+from tests.support.stand_ins import RATE, tone_saying, write_voice
 
 JUDGES = ("--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 JOB = ("--text", "lines.txt", "--voices", "voices", "--language", "en", *JUDGES)

@@ -7,7 +7,7 @@ from besttake.engines.qwen3_tts.spec import Qwen3Tts
 from besttake.judges.speaker.ecapa.spec import EcapaSpec
 from tests.support.judges import write_full_ecapa, write_whisper
 from tests.support.qwen3 import write_qwen3
-from tests.tiny_models import install_in_hub_cache, write_ecapa
+from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 
 
 def write_gpu_preset(hub, size, **engine):

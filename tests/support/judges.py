@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from besttake.audio.sound import Audio
-from tests.tiny_models import seeded, write_ecapa
+from tests.support.tiny_models import seeded, write_ecapa
 
 FULL_ECAPA = {"[16, 16, 16, 16, 48], attention_channels: 8, se_channels: 8": "[1024, 1024, 1024, 1024, 3072]"}
 WHISPER_SIZES = {

@@ -15,7 +15,7 @@ import numpy as np
 from besttake.audio.sound import Audio
 from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded
-from tests.stand_ins import Ready, RollingSpec, RollingStandIn, Stage, signs_of, words_in
+from tests.support.stand_ins import Ready, RollingSpec, RollingStandIn, Stage, signs_of, words_in
 
 RATE, SLOTS, ASR_BATCH, ECAPA_BATCH = 24_000, 512, 64, 64
 CARD_BYTES = 70 << 30

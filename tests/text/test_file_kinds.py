@@ -9,7 +9,7 @@ from besttake.errors import InputError
 from besttake.text.lexicon import Entry
 from besttake.text.lexicon_file import read_lexicon
 from besttake.text.manifests import read_lines
-from tests.stand_ins import write_voice
+from tests.support.stand_ins import write_voice
 
 TWO = ["The bus is late.", "We went home."]
 

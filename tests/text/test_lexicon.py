@@ -7,7 +7,7 @@ from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
 from besttake.text.lexicon import Entry, Lexicon
 from besttake.text.lexicon_file import read_lexicon
-from tests.stand_ins import as_asked
+from tests.support.stand_ins import as_asked
 
 
 def lexicon(entries):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.stand_ins import write_voice
+from tests.support.stand_ins import write_voice
 
 ITEMS = [("a1", 'She said "no", twice.'), ("b2", "Zoë left; we stayed.")]
 FORMS = {

@@ -15,7 +15,7 @@ from besttake.search.promise import SliceFacts, first_forecast, handicap
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
-from tests.stand_ins import RATE, as_asked, babble, pitch_of, write_voice
+from tests.support.stand_ins import RATE, as_asked, babble, pitch_of, write_voice
 
 
 def encode(path, codec, rate=48_000, with_video=False):

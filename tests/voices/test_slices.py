@@ -7,7 +7,7 @@ import soundfile
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
-from tests.stand_ins import RATE, babble
+from tests.support.stand_ins import RATE, babble
 
 FIXED = Slicing(at_pauses=False)
 

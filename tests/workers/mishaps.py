@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.conftest import Outcome
-from tests.stand_ins import as_asked
+from tests.support.stand_ins import as_asked
 
 ROOT = Path(__file__).parents[2]
 _COMMAND = """

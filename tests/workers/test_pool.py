@@ -16,7 +16,7 @@ from besttake.workers.messages import Stage
 from besttake.workers.process import WorkerProcess
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
-from tests.stand_ins import StandInJudge, as_asked
+from tests.support.stand_ins import StandInJudge, as_asked
 from tests.workers.mishaps import kill_own_process, noted, notes
 
 THREE = ("--device", "cpu") * 3

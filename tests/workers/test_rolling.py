@@ -17,7 +17,7 @@ from besttake.workers.messages import Stage
 from besttake.workers.residency import WORKING_BYTES
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
-from tests.stand_ins import RollingStandIn, StandInJudge, as_asked, write_voice
+from tests.support.stand_ins import RollingStandIn, StandInJudge, as_asked, write_voice
 from tests.workers.test_pool import device_fault
 
 ROLLING = "--engine", "rolling"

@@ -8,7 +8,7 @@ import soundfile
 from besttake.audio.encode import SYNTHETIC, to_bytes
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
-from tests.stand_ins import RATE, as_asked, babble, write_voice
+from tests.support.stand_ins import RATE, as_asked, babble, write_voice
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a"])

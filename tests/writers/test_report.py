@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from besttake.store.review import read_lines, read_run, write_review
 from tests.conftest import LINES
-from tests.stand_ins import as_asked, write_voice
+from tests.support.stand_ins import as_asked, write_voice
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")

@@ -8,8 +8,8 @@ from besttake.errors import ModelError
 from besttake.search.sentences import SENTENCES
 from besttake.workers import worker
 from tests.run.test_real_models import besttake
-from tests.stand_ins import Ready, RollingSpec, as_asked, tone_saying
-from tests.tiny_models import install_in_hub_cache, write_ecapa
+from tests.support.stand_ins import Ready, RollingSpec, as_asked, tone_saying
+from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import soundfile
 
-from tests.stand_ins import RATE, babble
+from tests.support.stand_ins import RATE, babble
 
 
 def write_manifest(path, lengths_s, text="Boat {}.", **cells):

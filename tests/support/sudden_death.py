@@ -9,7 +9,7 @@ import sys
 
 from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.stand_ins import Stage, WorkerThread, register
+from tests.support.stand_ins import Stage, WorkerThread, register
 
 WATCHED = tuple(os.path.join("besttake", name) for name in ("store", "writers/archive", "books/binding"))  # noqa: PTH118
 
