@@ -15,9 +15,9 @@ from besttake.workers import local
 from besttake_cli.app import invoke
 from tests.support.stand_ins import (
     EngineOptions,
-    Stage,
     StandInEngine,
     StandInJudge,
+    StandIns,
     WorkerThread,
     register,
     write_voice,
@@ -78,18 +78,18 @@ def cli(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def stage(monkeypatch):
-    stage = Stage()
-    register(stage, monkeypatch.setitem)
+def stand_ins(monkeypatch):
+    stand_ins = StandIns()
+    register(stand_ins, monkeypatch.setitem)
     monkeypatch.setattr(local, "WorkerProcess", WorkerThread)
-    return stage
+    return stand_ins
 
 
 class Project:
     """A job for the stand-ins: three lines, and one voice of five slices."""
 
-    def __init__(self, cli, stage, setitem):
-        self.cli, self._stage, self._setitem = cli, stage, setitem
+    def __init__(self, cli, stand_ins, setitem):
+        self.cli, self._stand_ins, self._setitem = cli, stand_ins, setitem
         self.out = Path("out")
         self.write_lines(*LINES)
         self.configure()
@@ -105,12 +105,12 @@ class Project:
         )
 
     def add_engine(self, name, **traits):
-        entry = Entry(EngineOptions, partial(StandInEngine, self._stage, name=name, **traits), ["en"])
+        entry = Entry(EngineOptions, partial(StandInEngine, self._stand_ins, name=name, **traits), ["en"])
         self._setitem(ENGINES, name, entry)
         return "--engine", name
 
     def add_recogniser(self, name, slip=str, batch=1):
-        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stage, name, slip, batch))
+        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stand_ins, name, slip, batch))
         return "--asr", name
 
     def run(self, *flags):
@@ -140,8 +140,8 @@ def auditions(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def project(cli, stage, monkeypatch):
-    return Project(cli, stage, monkeypatch.setitem)
+def project(cli, stand_ins, monkeypatch):
+    return Project(cli, stand_ins, monkeypatch.setitem)
 
 
 @pytest.fixture(scope="session")

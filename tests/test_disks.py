@@ -13,7 +13,7 @@ import pytest
 
 from besttake.disks import DiskFullError
 from besttake.models.weights import Files
-from besttake.run.tally import Tally
+from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from tests.support.stand_ins import write_voice
 
@@ -54,7 +54,7 @@ def test_a_run_fills_the_temporary_disk(project, monkeypatch, fail):
         return shutil._ntuple_diskusage(0, 0, 0 if str(path) == tempfile.gettempdir() else 1 << 40)
 
     monkeypatch.setattr(shutil, "disk_usage", usage)
-    monkeypatch.setattr(Tally, "count_made", fail)
+    monkeypatch.setattr(Progress, "count_made", fail)
     assert_named(project.run(), "the temporary disk is full")
 
 

@@ -68,16 +68,16 @@ def test_slices_and_crops_stay_inside_the_recording(tmp_path, seconds, rate, lea
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_winners_do_not_depend_on_the_order_in_which_takes_arrive(project, stage, seed):
+def test_the_winners_do_not_depend_on_the_order_in_which_takes_arrive(project, stand_ins, seed):
     def perform(request):
         return as_asked(
             request, "mumble" if request.seed % 3 == 0 else None, stretch=1 + request.seed % 5 / 8
         )
 
-    stage.perform = perform
+    stand_ins.perform = perform
     project.run("--seed", seed)
     draw = random.Random(seed)
-    stage.perform = lambda request: (time.sleep(draw.random() / 100), perform(request))[1]
+    stand_ins.perform = lambda request: (time.sleep(draw.random() / 100), perform(request))[1]
     project.configure(f"device = {['cpu'] * 4}\n[engines.stand-in]\nbatch = {seed + 1}")
 
     project.run("--seed", seed, "--out", "shuffled")

@@ -147,7 +147,7 @@ class Job(Settings):
 
 def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Job:
     """`flags` are settings by name, with paths relative to the working folder. They override the file."""
-    job = override(_read_job(path) if path else Job(), flags)
+    job = with_flags(_read_job(path) if path else Job(), flags)
     named_after = path or job.text or job.book.file
     usual = {
         "out": job.out / (named_after.stem if named_after and named_after != STDIN else "run"),
@@ -159,7 +159,7 @@ def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str,
     return Job.model_construct(set(given), **dict(job) | {name: usual[name] for name in usual.keys() - given})
 
 
-def override(job: Job, flags: Mapping[str, Any]) -> Job:
+def with_flags(job: Job, flags: Mapping[str, Any]) -> Job:
     if flags.get("exhaustive") and "takes" in flags:
         raise InputError("--takes and --exhaustive contradict each other. Give one of them.")
     given = parse_job(flags, "command line")

@@ -34,7 +34,7 @@ BROKEN = frozenset({Flag.ERROR, Flag.NOT_FINITE, Flag.SILENT, Flag.CUT_SHORT, Fl
 DOUBTFUL = frozenset({Flag.ABRUPT_END, Flag.ENDING_LOST, Flag.WORDS_ADDED})
 
 
-def spell(flags: Iterable[Flag]) -> str:
+def format_flags(flags: Iterable[Flag]) -> str:
     return " ".join(sorted(flags))
 
 

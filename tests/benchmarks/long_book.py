@@ -20,7 +20,7 @@ from mutagen.mp4 import MP4
 import besttake
 from besttake.run.events import Progressed
 from tests.benchmarks.scaling import WORDS, Forgetful
-from tests.support.stand_ins import Stage, register, tone_saying, write_voice
+from tests.support.stand_ins import StandIns, register, tone_saying, write_voice
 
 SENTENCES_AN_HOUR, SENTENCES_A_CHAPTER = 420, 105
 
@@ -39,7 +39,7 @@ def peak_mb():
 
 
 def measure(folder):
-    register(Stage(slowly, batches=Forgetful()), operator.setitem)
+    register(StandIns(slowly, batches=Forgetful()), operator.setitem)
     peaks = {}
 
     def watch(event):

@@ -22,7 +22,7 @@ from unittest.mock import patch
 ROOT = Path(__file__).parents[2]
 sys.path[:0] = [str(ROOT), str(ROOT / "engine")]
 
-from besttake.models.library_logs import quieten_libraries
+from besttake.models.library_logs import quieten_libraries  # noqa: E402
 
 quieten_libraries()  # Before torch is imported, as in a worker, since it sets how threads wait.
 

@@ -24,7 +24,7 @@ from besttake.job import load_job
 from besttake.plan.plan import plan_job
 from besttake.run.events import Progressed
 from besttake.run.render import render
-from tests.support.stand_ins import Stage, register, tone_saying, write_voice
+from tests.support.stand_ins import StandIns, register, tone_saying, write_voice
 
 WORDS = ("red", "tall", "old", "new", "calm", "wet", "dry", "warm", "cold", "slow")
 
@@ -40,7 +40,7 @@ def instantly(request):
 
 def measure(folder, batch):
     """Run the folder's job in this process, and print what that cost it."""
-    register(Stage(instantly, batches=Forgetful()), operator.setitem)
+    register(StandIns(instantly, batches=Forgetful()), operator.setitem)
     job = {"text": folder / "lines.txt", "voices": [folder / "voice.wav"], "out": folder / "out"}
     (folder / "job.toml").write_text(
         "language = 'en'\npreset = 'cpu'\nengine = 'stand-in'\nspeaker = 'ear'\nasr = 'reader'\n"

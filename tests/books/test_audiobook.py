@@ -116,8 +116,8 @@ def test_marks_subtitles_and_pauses_match_the_audio(project):
 
 
 @needs_ffmpeg
-def test_the_last_of_300_marks_has_not_drifted(project, stage):
-    stage.perform = lambda request: tone_saying(request.spoken, 0.33 + len(request.spoken) / 19.7, 200)
+def test_the_last_of_300_marks_has_not_drifted(project, stand_ins):
+    stand_ins.perform = lambda request: tone_saying(request.spoken, 0.33 + len(request.spoken) / 19.7, 200)
     project.configure("audition = 0")
     project.book(write_epub({"a.xhtml": "".join(f"<h2>Go {n % 7}</h2>" for n in range(300))}), "--takes", 1)
 
@@ -128,13 +128,13 @@ def test_the_last_of_300_marks_has_not_drifted(project, stage):
     assert names == sorted(names)
 
 
-def test_every_mp3_is_at_acx_levels_however_uneven_its_takes(project, stage):
+def test_every_mp3_is_at_acx_levels_however_uneven_its_takes(project, stand_ins):
     def uneven(request):
         take = as_asked(request)
         spiky = take.samples * np.where(np.arange(len(take.samples)) % 4_000 > 3_980, 12, 1)
         return Audio((spiky * (0.03, 0.4)[len(request.spoken) % 2]).astype(np.float32), RATE)
 
-    stage.perform = uneven
+    stand_ins.perform = uneven
     project.book(write_book(f"# Part One\n\n# The Mill\n\n{PROSE}"))
 
     for row in project.table("chapters"):
@@ -167,10 +167,10 @@ def test_one_slice_narrates_and_neighbours_are_more_alike_than_single_takes(proj
     assert len(render("steady = false")[1]) > 1
 
 
-def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stage):
+def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stand_ins):
     project.book(write_book())
-    favourite = stage.requests[-1].slice.key
-    stage.perform = lambda request: as_asked(
+    favourite = stand_ins.requests[-1].slice.key
+    stand_ins.perform = lambda request: as_asked(
         request, "mumble mumble" if request.slice.key == favourite else None
     )
     project.out = Path("other")
@@ -178,10 +178,10 @@ def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stage):
     assert {row["cer"] for row in project.table("lines")} == {"0"}
 
 
-def test_a_line_that_the_narrators_slice_cannot_say_goes_to_another(project, stage):
+def test_a_line_that_the_narrators_slice_cannot_say_goes_to_another(project, stand_ins):
     project.book(write_book())
-    favourite, stage.perform = (
-        stage.requests[-1].slice.key,
+    favourite, stand_ins.perform = (
+        stand_ins.requests[-1].slice.key,
         lambda request: as_asked(
             request, stretch=9 if request.slice.key == favourite and "Help" in request.spoken else 1
         ),
@@ -210,20 +210,26 @@ def test_tagged_passages_are_in_their_own_voices_and_in_order(project):
     project.book(write_book("[voice:dee]Hello.")).assert_refused("line 1", "no voice named 'dee'")
 
 
-def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(project, stage, monkeypatch):
+def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(
+    project, stand_ins, monkeypatch
+):
     project.book(write_book())
     before, encoded, write_mp3 = project.files("*.*") | project.files("chapters/*"), set(), binding.write_mp3
     monkeypatch.setattr(
         binding, "write_mp3", lambda *given: (encoded.add(given[2]["title"]), write_mp3(*given))
     )
-    stage.forget()
+    stand_ins.forget()
 
     project.book("mill.md")
-    assert (project.files("*.*") | project.files("chapters/*"), encoded, stage.loads) == (before, set(), [])
+    assert (project.files("*.*") | project.files("chapters/*"), encoded, stand_ins.loads) == (
+        before,
+        set(),
+        [],
+    )
 
     Path("words.txt").write_text("bus = omnibus\n")
     assert project.book("mill.md", "--lexicon", "words.txt", "--strict").status == 0
-    assert ({request.spoken for request in stage.requests}, encoded) == (
+    assert ({request.spoken for request in stand_ins.requests}, encoded) == (
         {"The omnibus is late."},
         {"The Mill"},
     )
@@ -231,28 +237,30 @@ def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(
     assert len(list(Path("out/store/tracks").iterdir())) == 2
 
 
-def test_an_interrupted_book_resumes_to_the_same_bytes(project, stage):
+def test_an_interrupted_book_resumes_to_the_same_bytes(project, stand_ins):
     project.book(write_book(), "--out", "whole")
     once = [press_ctrl_c]
-    stage.perform = lambda request: (once.pop() if once and "Rain" in request.spoken else as_asked)(request)
+    stand_ins.perform = lambda request: (once.pop() if once and "Rain" in request.spoken else as_asked)(
+        request
+    )
     assert project.book("mill.md").status == 130
-    stage.perform = as_asked
+    stand_ins.perform = as_asked
     assert project.book("mill.md").status == 0
     for pattern in ("mill.*", "chapters/*", "metrics/*", "*.html"):
         assert project.files(pattern) == project.files(pattern, "whole") != {}
 
 
-def test_a_sample_is_a_minute_whose_takes_the_book_reuses(project, stage):
+def test_a_sample_is_a_minute_whose_takes_the_book_reuses(project, stand_ins):
     sentences = " ".join(f"Boat {number} came in before the rain." for number in range(70))
     book = write_book(f"# Title\n\n# The Mill\n\n{sentences}")
 
     assert project.book(book, "--sample", "--takes", 1).out == "out/mill-sample.mp3\n"
 
     assert 55 < MP3("out/mill-sample.mp3").info.length < 90
-    sampled = {request.spoken for request in stage.requests}
-    stage.forget()
+    sampled = {request.spoken for request in stand_ins.requests}
+    stand_ins.forget()
     project.book(book, "--takes", 1)
-    assert "The Mill" in sampled and not sampled & {request.spoken for request in stage.requests}
+    assert "The Mill" in sampled and not sampled & {request.spoken for request in stand_ins.requests}
     finished = project.files("mill.*") | project.files("run.json")
     project.book(book, "--sample", "--takes", 1)
     assert project.files("mill.*") | project.files("run.json") == finished
@@ -276,8 +284,8 @@ def test_a_chapter_too_long_for_one_file_goes_on_in_another(project, monkeypatch
     assert len(pysubs2.load("out/mill.srt")) == 6
 
 
-def test_a_line_with_no_take_fails_the_run_but_not_the_book(project, stage):
-    stage.perform = lambda request: as_asked(request, stretch=9 if "walked" in request.spoken else 1)
+def test_a_line_with_no_take_fails_the_run_but_not_the_book(project, stand_ins):
+    stand_ins.perform = lambda request: as_asked(request, stretch=9 if "walked" in request.spoken else 1)
     outcome = project.book(write_book())
     assert outcome.status == 1 and "line 3" in outcome.err
     assert len(pysubs2.load("out/mill.srt")) == 5 and len(MP4("out/mill.m4b").chapters) == 2
@@ -290,16 +298,16 @@ def test_text_stays_text_in_subtitles(project):
     assert "Type &lt;b&gt; &amp; {\\an8} --&gt; now." in Path("out/mill.vtt").read_text()
 
 
-def test_a_missing_encoder_is_found_before_any_synthesis(project, stage, monkeypatch):
+def test_a_missing_encoder_is_found_before_any_synthesis(project, stand_ins, monkeypatch):
     monkeypatch.setattr(av, "codecs_available", {"aac"})
     outcome = project.book(write_book())
-    assert (outcome.status, stage.loads) == (1, []) and "libmp3lame" in outcome.err
+    assert (outcome.status, stand_ins.loads) == (1, []) and "libmp3lame" in outcome.err
 
 
-def test_a_dry_run_gives_length_and_disk_and_writes_nothing(project, stage):
+def test_a_dry_run_gives_length_and_disk_and_writes_nothing(project, stand_ins):
     outcome = project.book(write_book(), "--dry-run")
     assert all(words in outcome.out for words in ("The Ford", "2 chapters, about 00:1", "MB of disk"))
-    assert not project.out.exists() and stage.loads == []
+    assert not project.out.exists() and stand_ins.loads == []
 
 
 def test_a_book_is_retaken_like_any_run_and_is_not_packed(project):

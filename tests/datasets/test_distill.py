@@ -28,9 +28,9 @@ def both(folder="set"):
 
 
 @pytest.fixture
-def distill(project, stage):
+def distill(project, stand_ins):
     """After a run of ten lines in two voices."""
-    stage.perform = evenly
+    stand_ins.perform = evenly
     project.write_lines(*BOATS)
     write_voice(Path("voices/bo.wav"), pitch=300)
     project.run("--takes", 2)
@@ -78,8 +78,8 @@ def test_no_text_is_in_both_splits_however_it_is_written_or_whichever_run_has_it
     assert f"{figures['hours']:g} hours" in card and "| other | " in card and "| first | unknown |" in card
 
 
-def test_the_floor_and_flags_leave_clips_out_and_a_repeat_removes_their_audio(project, stage, distill):
-    stage.perform = lambda request: evenly(request, "Mumble" if "red" in request.spoken else None)
+def test_the_floor_and_flags_leave_clips_out_and_a_repeat_removes_their_audio(project, stand_ins, distill):
+    stand_ins.perform = lambda request: evenly(request, "Mumble" if "red" in request.spoken else None)
     project.run("--takes", 2, "--seed", 1)
     assert distill("--min-score", -9).json["left_out"] == {"flagged": 2}
     floor = sorted(row["score"] for row in both())[10] - 1e-6
@@ -133,8 +133,8 @@ def fill_in(verdicts, path="set/review.csv", **saved_as):
 
 
 @pytest.mark.parametrize("saved_as", [{}, {"delimiter": ";"}, {"delimiter": "\t", "encoding": "utf-16"}])
-def test_a_native_speakers_verdicts_decide_the_set(project, stage, distill, saved_as):
-    stage.perform = lambda request: as_asked(request, "what the recogniser makes of it")
+def test_a_native_speakers_verdicts_decide_the_set(project, stand_ins, distill, saved_as):
+    stand_ins.perform = lambda request: as_asked(request, "what the recogniser makes of it")
     project.run("--takes", 1, "--seed", 1)
     assert distill("--sheet", "--language", "sco").json["left_out"] == {}
     assert Path("set/review.html").read_text().count("<audio") == 20

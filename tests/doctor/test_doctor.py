@@ -28,33 +28,33 @@ def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_
     assert "CC-BY-NC, non-commercial" in besttake("doctor", **empty).out
 
 
-def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stage):
+def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stand_ins):
     outcome = cli(*TRIAL, "--language", "fr", "--json")
     assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 4)
-    assert len({request.slice.key for request in stage.batches[0]}) == 4
+    assert len({request.slice.key for request in stand_ins.batches[0]}) == 4
     assert not list(Path().iterdir())
 
 
-def test_the_speed_is_that_of_full_slots_and_the_models_load_once(project, stage, monkeypatch):
+def test_the_speed_is_that_of_full_slots_and_the_models_load_once(project, stand_ins, monkeypatch):
     # A clock that moves by a second with each step, in which a full slot makes 0.32 s.
-    monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(stage.steps)}))
+    monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(stand_ins.steps)}))
     monkeypatch.setattr(RollingSpec, "batch_size", lambda spec, device: 32)
     trial = project.cli("doctor", "--engine", "rolling", *TRIAL[3:], "--json").json
     assert (trial["passed"], trial["slots"], trial["fast_path_errors"]) == (True, 32, {"rolling": 0})
     assert 0.7 * 32 * 0.32 < trial["speech_s_per_s"] < 1.01 * 32 * 0.32
-    assert sorted(stage.loads) == ["ear", "reader", "rolling"]
+    assert sorted(stand_ins.loads) == ["ear", "reader", "rolling"]
 
 
 @pytest.mark.parametrize("error", [0.2, math.nan])
-def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stage, error):
-    stage.fast_path_error = error
+def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stand_ins, error):
+    stand_ins.fast_path_error = error
     outcome = project.cli("doctor", "--engine", "rolling", *TRIAL[3:])
     assert (outcome.status, "FAILED (fast_path_differs)" in outcome.out) == (1, True)
     assert "s of speech a second, 4 takes at once" in outcome.out
 
 
-def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stage):
-    stage.perform = lambda request: as_asked(request, words="purple elephants")
+def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stand_ins):
+    stand_ins.perform = lambda request: as_asked(request, words="purple elephants")
     sound = project.add_engine("sound", perform=as_asked)
     outcome = project.cli(*TRIAL, *sound, "--voice", "voices/ann.wav", "--sentence", "Is it on?")
     assert outcome.status == 1
@@ -62,10 +62,10 @@ def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(proje
     assert "sound works: CER 0.0%" in outcome.out
 
 
-def test_an_engine_that_ignores_the_voice_fails(project, stage, monkeypatch):
+def test_an_engine_that_ignores_the_voice_fails(project, stand_ins, monkeypatch):
     monkeypatch.setitem(trial.UNLIKE, "ear", 0.6)
     assert project.cli(*TRIAL, "--voice", "voices/ann.wav").status == 0
-    stage.perform = lambda request: tone_saying(request.spoken, 3, pitch=330)
+    stand_ins.perform = lambda request: tone_saying(request.spoken, 3, pitch=330)
     assert "FAILED (unlike_the_voice)" in project.cli(*TRIAL, "--voice", "voices/ann.wav").out
 
 
@@ -77,7 +77,7 @@ def test_a_kept_trial_leaves_a_run_in_the_same_folder_alone(project):
     assert len(project.files("doctor-stand-in/en/*.wav")) == 1
 
 
-def test_a_language_with_no_sentence_and_options_with_no_mode_are_refused(cli, stage):
+def test_a_language_with_no_sentence_and_options_with_no_mode_are_refused(cli, stand_ins):
     cli(*TRIAL, "--language", "sw").assert_refused("--sentence")
     cli("doctor", "--language", "fr").assert_refused("--engine")
 

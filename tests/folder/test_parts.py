@@ -12,7 +12,7 @@ import mutagen
 import pytest
 
 from besttake.store.database import open_database
-from besttake.store.review import read_lines
+from besttake.store.review import read_line_reviews
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
@@ -73,26 +73,26 @@ def test_languages_run_one_by_one_give_the_folder_that_one_run_would(two, cli):
     assert (list(record()["models"]), record()["earlier_jobs"][0]["languages"]) == (["de", "en"], ["de"])
 
 
-def test_a_part_stays_as_it_is_whatever_becomes_of_its_text_voices_and_settings(two, stage):
+def test_a_part_stays_as_it_is_whatever_becomes_of_its_text_voices_and_settings(two, stand_ins):
     two.run("--language", "de", "--seed", 3)
     german = two.files("de/*")
     Path("de.txt").unlink()
     Path("voices/ann.wav").unlink()
     write_voice(Path("voices/bob.wav"), pitch=130)
     Path("out/de/de_001_ann.wav").unlink()
-    stage.forget()
+    stand_ins.forget()
 
     assert two.run("--text", "lines.txt", "--language", "en", "--takes", 3).status == 0
 
     assert two.files("de/*") == german
-    assert not {request.spoken for request in stage.requests} & set(GERMAN)
+    assert not {request.spoken for request in stand_ins.requests} & set(GERMAN)
     assert [(row["language"], row["voice"], row["takes"]) for row in two.table("voices")] == [
         ("en", "bob", "9"),
         ("de", "ann", "4"),
     ]
 
 
-def test_a_retake_uses_the_job_that_made_each_line(two, cli, stage):
+def test_a_retake_uses_the_job_that_made_each_line(two, cli, stand_ins):
     two.run("--language", "de", "--seed", 3)
     two.run("--language", "en")
     outcome = cli("retake", "out", "--line", 1, "--takes", 1, "--json")
@@ -101,11 +101,11 @@ def test_a_retake_uses_the_job_that_made_each_line(two, cli, stage):
     assert two.run("--language", "de", "--seed", 3).json["takes_made"] == 0
 
 
-def test_an_unfinished_part_keeps_its_files_and_is_not_packed(two, cli, stage):
+def test_an_unfinished_part_keeps_its_files_and_is_not_packed(two, cli, stand_ins):
     many = [f"Das ist Zeile {word}." for word in "abcdefghijklmnopqrstuvwx"]
     Path("de.txt").write_text("\n".join(many))
     presses = iter([press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
+    stand_ins.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
         request
     )
     assert two.run("--language", "de").status == 130
@@ -127,7 +127,7 @@ def test_a_language_that_is_edited_out_of_a_manifest_goes(project):
     assert not Path("out/de").exists()
 
 
-def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, stage):
+def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, stand_ins):
     shutil.copytree(Path(__file__).parents[1] / "store/format-1", ".", dirs_exist_ok=True)
     tables = {path: path.read_text().splitlines() for path in Path("out/metrics").iterdir()}
     wavs = {path: path.read_bytes() for path in Path("out/en").iterdir()}
@@ -141,10 +141,10 @@ def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, sta
         assert now[0] == header and len(now) == 1 + len(rows)
         for cell, old in zip(",".join(now[1:]).split(","), ",".join(rows).split(","), strict=True):
             assert cell == old or float(cell) == pytest.approx(float(old), abs=2e-6)
-    assert [line.is_pinned for line in read_lines(Path("out/store"))] == [False, True, False]
+    assert [line.is_pinned for line in read_line_reviews(Path("out/store"))] == [False, True, False]
 
 
-def test_a_folder_of_format_1_without_its_tables_is_not_emptied(cli, stage):
+def test_a_folder_of_format_1_without_its_tables_is_not_emptied(cli, stand_ins):
     shutil.copytree(Path(__file__).parents[1] / "store/format-1", ".", dirs_exist_ok=True)
     Path("out/metrics/lines.csv").write_text("saved;by;a;spreadsheet\n1;2;3;4\n")
     Path("de.txt").write_text(GERMAN[1])
@@ -163,17 +163,17 @@ def test_chapters_run_one_by_one_give_the_book_that_one_run_would(project):
     assert whole_book(project) == whole_book(project, "whole")
 
 
-def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follow(project, stage, cli):
+def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follow(project, stand_ins, cli):
     write_book()
     book(project)
     before = project.files("chapters/*")
-    stage.forget()
+    stand_ins.forget()
 
     book(project, "--chapters", 2, "--seed", 7)
 
     after = project.files("chapters/*")
     assert [name for name in sorted(before) if before[name] != after[name]] == ["chapters/002-the-ford.mp3"]
-    assert "Bells rang over the roofs." not in {request.spoken for request in stage.requests}
+    assert "Bells rang over the roofs." not in {request.spoken for request in stand_ins.requests}
     assert cli("retake", "out", "--line", 2, "--takes", 1, "--json").json["takes_made"] == 1
     assert project.files("chapters/00[23]*") == {name: after[name] for name in sorted(after)[1:]}
 
@@ -196,11 +196,11 @@ def test_a_book_that_is_edited_between_its_parts_is_still_whole(project, edited,
     assert whole_book(project) == whole_book(project, "whole")
 
 
-def test_a_chapter_that_was_being_redone_when_the_run_stopped_stays_in_the_book(project, stage):
+def test_a_chapter_that_was_being_redone_when_the_run_stopped_stays_in_the_book(project, stand_ins):
     write_book()
     book(project)
     presses = iter([press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if "water" in request.spoken else as_asked)(
+    stand_ins.perform = lambda request: (next(presses, as_asked) if "water" in request.spoken else as_asked)(
         request
     )
     assert book(project, "--chapters", 2, "--seed", 7).status == 130
@@ -240,9 +240,9 @@ def test_a_dry_run_works_while_the_folder_is_in_use(two):
         assert two.run("--dry-run").status == 0
 
 
-def stop_at(stage, words):
+def stop_at(stand_ins, words):
     presses = iter([press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if words in request.spoken else as_asked)(
+    stand_ins.perform = lambda request: (next(presses, as_asked) if words in request.spoken else as_asked)(
         request
     )
 
@@ -280,21 +280,21 @@ def test_no_finished_chapter_is_dropped_or_left_stale_by_an_edit(project, first,
     assert whole_book(project) == whole_book(project, "whole")
 
 
-def test_a_stopped_run_of_an_inserted_chapter_costs_no_other_chapter(project, stage):
+def test_a_stopped_run_of_an_inserted_chapter_costs_no_other_chapter(project, stand_ins):
     write_book()
     book(project)
     write_book({"The Road": LONG_FORD["The Ford"], **CHAPTERS, "The Mill": ["The wheel turned all day."]})
-    stop_at(stage, "stone x")
+    stop_at(stand_ins, "stone x")
     assert [book(project, "--chapters", 1).status for _ in range(2)] == [130, 0]
     book(project, "--out", "whole")
     assert whole_book(project) == whole_book(project, "whole")
 
 
-def test_a_retake_leaves_out_half_a_chapter_and_keeps_the_books_last_title(project, stage, cli):
+def test_a_retake_leaves_out_half_a_chapter_and_keeps_the_books_last_title(project, stand_ins, cli):
     write_book(LONG_FORD)
     book(project, "--chapters", 1)
     book(project, "--chapters", 3, "--title", "A Tale")
-    stop_at(stage, "stone x")
+    stop_at(stand_ins, "stone x")
     assert book(project, "--chapters", 2).status == 130
 
     assert cli("retake", "out", "--line", 2, "--takes", 1).status == 0

@@ -26,15 +26,15 @@ def on_disk():
     return {path: path.read_bytes() for path in files}
 
 
-def assert_stops(stage, command, *words):
+def assert_stops(stand_ins, command, *words):
     """With or without --dry-run, and before any work."""
     before = on_disk()
-    stage.forget()
+    stand_ins.forget()
     for flags in ((), ("--dry-run",)):
         outcome = command(*flags)
         assert outcome.status == 2, outcome.err
         assert all(word in outcome.err.splitlines()[-1] for word in ("--replace", *words)), outcome.err
-    assert not stage.loads
+    assert not stand_ins.loads
     assert {k: v for k, v in on_disk().items() if k.suffix != ".sqlite"} == {
         k: v for k, v in before.items() if k.suffix != ".sqlite"
     }
@@ -57,10 +57,10 @@ def upgrade(monkeypatch):
     return to_a_new_release
 
 
-def test_another_text_stops_and_then_replaces(done, stage):
+def test_another_text_stops_and_then_replaces(done, stand_ins):
     Path("other.txt").write_text("\n".join(OTHER))
     assert_stops(
-        stage,
+        stand_ins,
         lambda *flags: done.run("--text", "other.txt", *flags),
         "another text, lines.txt",
         "en_003_ann.wav",
@@ -71,11 +71,11 @@ def test_another_text_stops_and_then_replaces(done, stage):
     assert done.run("--text", "other.txt").status == 0
 
 
-def test_other_voices_or_fewer_stop_and_only_their_files_are_listed(done, stage):
+def test_other_voices_or_fewer_stop_and_only_their_files_are_listed(done, stand_ins):
     write_voice(Path("voices/bob.wav"), pitch=130)
     assert done.run().json["files"] == 6
     command = lambda *flags: done.run("--voices", "voices/bob.wav", *flags)  # noqa: E731
-    assert_stops(stage, command, "other voices, ann", "en_001_ann.wav")
+    assert_stops(stand_ins, command, "other voices, ann", "en_001_ann.wav")
     assert "bob.wav" not in command().err
     assert command("--replace").json["files"] == 3
 
@@ -92,7 +92,7 @@ def test_an_edit_a_move_a_longer_copy_and_a_new_recording_need_no_flag(done):
     assert done.run("--text", "moved.txt").json["takes_reused"] == 0
 
 
-def test_a_text_of_the_same_name_from_another_working_folder_is_another_text(done, stage, monkeypatch):
+def test_a_text_of_the_same_name_from_another_working_folder_is_another_text(done, stand_ins, monkeypatch):
     Path("b").mkdir()
     Path("b/lines.txt").write_text("\n".join(OTHER))
     monkeypatch.chdir("b")
@@ -107,34 +107,34 @@ def test_lines_with_no_file_are_told_apart_by_their_words(project):
     assert besttake.render("job.toml", lines=["Quite new."], takes=1, replace=True).files == 1
 
 
-def test_the_files_of_an_unfinished_run_are_guarded_too(project, stage):
+def test_the_files_of_an_unfinished_run_are_guarded_too(project, stand_ins):
     many = [f"This is line {word}." for word in "abcdefghijklmnopqrstuvwx"]
     project.write_lines(*many)
     presses = iter([press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
+    stand_ins.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
         request
     )
     assert project.run("--takes", 1).status == 130
     Path("other.txt").write_text("\n".join(OTHER))
-    assert_stops(stage, lambda *flags: project.run("--text", "other.txt", *flags), "en_001_ann.wav")
+    assert_stops(stand_ins, lambda *flags: project.run("--text", "other.txt", *flags), "en_001_ann.wav")
 
 
-def test_two_books_of_one_name_another_narrator_and_a_list_all_stop(project, stage):
+def test_two_books_of_one_name_another_narrator_and_a_list_all_stop(project, stand_ins):
     write_book(path="a/tale.md")
     write_book({title: ["Quite another story is told here."] for title in CHAPTERS}, "b/tale.md")
     write_voice(Path("bob.wav"), pitch=130)
     book(project, path="a/tale.md")
 
     assert_stops(
-        stage,
+        stand_ins,
         lambda *flags: book(project, *flags, path="b/tale.md"),
         "another book",
         "tale.m4b",
         "001-the-mill",
     )
     by_bob = "book", "a/tale.md", "--job", "job.toml", "--voice", "bob.wav", "--chapters", 2
-    assert_stops(stage, lambda *flags: project.cli(*by_bob, *flags), "other voices, ann", "003-the-town")
-    assert_stops(stage, project.run, "tale.m4b")
+    assert_stops(stand_ins, lambda *flags: project.cli(*by_bob, *flags), "other voices, ann", "003-the-town")
+    assert_stops(stand_ins, project.run, "tale.m4b")
 
     assert book(project, "--replace", "--chapters", 2, path="b/tale.md").status == 0
     assert list(project.files("chapters/*")) == ["chapters/002-the-ford.mp3"]
@@ -164,11 +164,11 @@ CHANGES = [change_the_engine, change_the_hubs_weights, change_a_spoken_form, cha
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_new_method_remakes_nothing_until_it_is_allowed_to(done, stage, upgrade, cli, change):
+def test_a_new_method_remakes_nothing_until_it_is_allowed_to(done, stand_ins, upgrade, cli, change):
     before = done.files("en/*")
     change(upgrade())
 
-    assert_stops(stage, done.run, "would remake", "en_002_ann.wav")
+    assert_stops(stand_ins, done.run, "would remake", "en_002_ann.wav")
     cli("retake", "out", "--line", 2).assert_refused("changed since the run")
     for command in ("report out", "pack out --team us", "distill out --out set --min-score 0", "prune out"):
         assert cli(*command.split()).status == 0
@@ -192,24 +192,26 @@ def test_a_new_release_with_the_same_methods_needs_no_flag_even_after_a_prune_or
     assert done.run().json["takes_made"] == 2
 
 
-def test_a_change_of_the_users_own_is_no_way_round_and_one_that_asks_for_new_takes_is(done, stage, upgrade):
+def test_a_change_of_the_users_own_is_no_way_round_and_one_that_asks_for_new_takes_is(
+    done, stand_ins, upgrade
+):
     upgrade()
     assert done.run("--dry-run", "--takes", 3).status == 0
     change_the_engine(upgrade())
-    assert_stops(stage, lambda *flags: done.run("--takes", 3, *flags), "would remake")
+    assert_stops(stand_ins, lambda *flags: done.run("--takes", 3, *flags), "would remake")
     assert done.run("--seed", 1).json["takes_reused"] == 0
 
 
-def test_a_setting_that_was_left_to_a_default_which_has_changed_stops(done, stage):
+def test_a_setting_that_was_left_to_a_default_which_has_changed_stops(done, stand_ins):
     """The run is recorded as if its release had had another default."""
     done.run("--seed", 4)
     with sqlite3.connect("out/store/store.sqlite") as database:
         database.execute("UPDATE jobs SET record = json_remove(record, '$.given.seed')")
     database.close()
-    assert_stops(stage, done.run, "would remake")
+    assert_stops(stand_ins, done.run, "would remake")
 
 
-def test_a_new_default_engine_stops_and_naming_the_old_one_goes_on(project, stage, monkeypatch):
+def test_a_new_default_engine_stops_and_naming_the_old_one_goes_on(project, stand_ins, monkeypatch):
     def prefer(engine):
         monkeypatch.setitem(
             presets.PRESETS, "cpu", presets.Preset(False, "ear", "reader", "reader", [engine])
@@ -219,7 +221,7 @@ def test_a_new_default_engine_stops_and_naming_the_old_one_goes_on(project, stag
     prefer("stand-in")
     project.run()
     prefer("rolling")
-    assert_stops(stage, project.run, "spoken by stand-in", "default is now rolling")
+    assert_stops(stand_ins, project.run, "spoken by stand-in", "default is now rolling")
     project.cli("retake", "out", "--line", 1).assert_refused("default engine")
     assert project.run("--engine", "stand-in").json["takes_made"] == 0
 
@@ -242,18 +244,18 @@ def test_a_pin_outlasts_a_new_method(project, upgrade, change):
         (lambda: Path("words").write_text("coat = goat\n"), "lexicon"),
     ],
 )
-def test_a_retake_refuses_when_what_decides_the_takes_has_changed(project, stage, change, words):
+def test_a_retake_refuses_when_what_decides_the_takes_has_changed(project, stand_ins, change, words):
     Path("words").write_text("rain = reign\n")
     project.run("--takes", 2, "--lexicon", "words")
     project.cli("retake", "out", "--line", 1, "--pick", 2)
     before = project.files()
     change()
-    stage.forget()
+    stand_ins.forget()
     project.cli("retake", "out", "--line", 2).assert_refused(words, "changed since the run")
-    assert (project.files(), stage.loads) == (before, [])
+    assert (project.files(), stand_ins.loads) == (before, [])
 
 
-def test_a_retake_speaks_no_voice_that_was_added_since(done, stage):
+def test_a_retake_speaks_no_voice_that_was_added_since(done, stand_ins):
     write_voice(Path("voices/bob.wav"), pitch=130)
     assert done.cli("retake", "out", "--line", 1, "--takes", 1, "--json").json["files"] == 3
 
@@ -269,28 +271,28 @@ def test_pack_notices_a_changed_text_but_not_one_that_is_gone_or_only_saved_agai
     assert cli(*pack).status == 0
 
 
-def test_pack_notices_a_changed_text_in_format_1(cli, stage):
+def test_pack_notices_a_changed_text_in_format_1(cli, stand_ins):
     shutil.copytree(Path(__file__).parents[1] / "store/format-1", ".", dirs_exist_ok=True)
     Path("lines.txt").write_text("Go away.\nStay here.\n")
     cli("pack", "out", "--team", "us").assert_refused("changed since")
 
 
-def test_a_resumed_runs_record_has_the_takes_and_seconds_of_all_its_runs(project, stage, monkeypatch):
+def test_a_resumed_runs_record_has_the_takes_and_seconds_of_all_its_runs(project, stand_ins, monkeypatch):
     whole = project.run("--out", "whole").json
-    stage.forget()
+    stand_ins.forget()
     # A clock that moves by a minute with each take, and at no other time.
-    clock = type("Clock", (), {"monotonic": lambda: 60 * len(stage.requests)})
-    monkeypatch.setattr("besttake.run.tally.time", clock)
+    clock = type("Clock", (), {"monotonic": lambda: 60 * len(stand_ins.requests)})
+    monkeypatch.setattr("besttake.run.progress.time", clock)
     presses = iter([press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if len(stage.batches) == 6 else as_asked)(
-        request
-    )
+    stand_ins.perform = lambda request: (
+        next(presses, as_asked) if len(stand_ins.batches) == 6 else as_asked
+    )(request)
     assert project.run().status == 130
     assert project.run().json["takes_made"] < whole["takes_made"]
 
     counts, runs = record()["counts"], record()["runs"]
     assert (counts["takes_made"], counts["takes_reused"]) == (whole["takes_made"], 0)
-    assert (len(runs), record()["seconds"]["total"]) == (2, 60 * len(stage.requests))
+    assert (len(runs), record()["seconds"]["total"]) == (2, 60 * len(stand_ins.requests))
     assert record()["speech_s"] == pytest.approx(
         json.loads(Path("whole/run.json").read_bytes())["speech_s"], abs=0.02
     )
@@ -309,12 +311,12 @@ def test_the_record_holds_no_absolute_path(project, tmp_path):
 
 
 @pytest.mark.parametrize("other", ["a|bob.wav", "b|ann"])
-def test_another_manifest_with_the_same_texts_and_other_voices_or_ids_stops(project, stage, other):
+def test_another_manifest_with_the_same_texts_and_other_voices_or_ids_stops(project, stand_ins, other):
     write_voice(Path("bob.wav"), pitch=130)
     Path("one.csv").write_text(f"id|voice|text\na|ann|{LINES[0]}\n")
     Path("two.csv").write_text(f"id|voice|text\n{other}|{LINES[0]}\n")
     project.run("--text", "one.csv", "--takes", 1)
-    assert_stops(stage, lambda *flags: project.run("--text", "two.csv", *flags), "en/a.wav")
+    assert_stops(stand_ins, lambda *flags: project.run("--text", "two.csv", *flags), "en/a.wav")
 
 
 def test_a_folder_with_no_record_of_its_lines_and_a_voice_by_path_runs_again(project):

@@ -27,7 +27,7 @@ def test_the_default_plans_a_sixth_of_the_exhaustive_takes(project):
     assert 6 * default["takes_planned"] <= exhaustive["takes_planned"]
 
 
-def test_an_hour_of_voice_costs_the_models_what_six_minutes_do(project, stage, monkeypatch):
+def test_an_hour_of_voice_costs_the_models_what_six_minutes_do(project, stand_ins, monkeypatch):
     embedded, embed, costs = [], StandInJudge.embed, []
     monkeypatch.setattr(StandInJudge, "embed", lambda *given: embedded.extend(given[1]) or embed(*given))
     for seconds in (360, 3600):
@@ -38,7 +38,7 @@ def test_an_hour_of_voice_costs_the_models_what_six_minutes_do(project, stage, m
     assert costs[0] == costs[1] == (60 + 3 * 8, 64 + 6)
 
 
-def test_a_single_line_has_no_audition(project, stage):
+def test_a_single_line_has_no_audition(project, stand_ins):
     project.write_lines(LINES[0])
     assert project.run("--dry-run").json["takes_planned"] == project.run().json["takes_made"] == 8
 
@@ -51,7 +51,9 @@ def test_the_estimate_of_disk_grows_with_the_takes_and_a_short_disk_is_reported(
     assert "short" in project.run("--dry-run", "--takes", 80).err
 
 
-def test_a_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(project, stage, monkeypatch):
+def test_a_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(
+    project, stand_ins, monkeypatch
+):
     def seconds(*flags):
         return project.run("--dry-run", *flags).json["seconds_estimated"]
 
@@ -59,7 +61,8 @@ def test_a_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(pr
     with monkeypatch.context() as patch:
         # A clock that moves by a minute with each take, and at no other time.
         patch.setattr(
-            "besttake.run.tally.time", type("Clock", (), {"monotonic": lambda: 60 * len(stage.requests)})
+            "besttake.run.progress.time",
+            type("Clock", (), {"monotonic": lambda: 60 * len(stand_ins.requests)}),
         )
         made = project.run().json["takes_made"]
     project.run()
@@ -69,7 +72,7 @@ def test_a_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(pr
     assert seconds("--device", "cpu", "--device", "cpu") is seconds("--language", "fr") is None
 
 
-def test_prune_leaves_the_winners_and_a_repeat_changes_nothing(project, stage, cli):
+def test_prune_leaves_the_winners_and_a_repeat_changes_nothing(project, stand_ins, cli):
     made = project.run().json["takes_made"]
     before, size = project.files() | project.files("run.json"), sum(f.stat().st_size for f in stored(project))
     foreseen = cli("prune", "out", "--dry-run", "--json").json
@@ -79,12 +82,12 @@ def test_prune_leaves_the_winners_and_a_repeat_changes_nothing(project, stage, c
     assert foreseen["bytes"] == size - sum(file.stat().st_size for file in stored(project))
     assert cli("prune", "out").out == "Freed 0.0 MB, the audio of 0 losing takes.\n"
 
-    stage.forget()
+    stand_ins.forget()
     assert project.run().json["takes_made"] == 0
     assert project.files() | project.files("run.json") == before
     shutil.rmtree("out/en")
     project.run()
-    assert not stage.loads
+    assert not stand_ins.loads
     assert project.files().items() < before.items()
     assert len(project.files("en/*")) == 3
     assert cli("pack", "out", "--team", "ours").status == 0
@@ -99,10 +102,10 @@ def test_prune_keeps_the_winners_of_lines_that_are_left_out_for_now(project, cli
     assert project.run().json["takes_made"] == 0
 
 
-def test_prune_costs_an_unfinished_run_nothing(project, stage, cli):
+def test_prune_costs_an_unfinished_run_nothing(project, stand_ins, cli):
     project.run("--out", "unbroken")
     count = itertools.count()
-    stage.perform = lambda request: (press_ctrl_c if next(count) == 30 else as_asked)(request)
+    stand_ins.perform = lambda request: (press_ctrl_c if next(count) == 30 else as_asked)(request)
     assert project.run().status == 130
 
     assert cli("prune", "out", "--json").json["takes"] > 0
@@ -111,15 +114,15 @@ def test_prune_costs_an_unfinished_run_nothing(project, stage, cli):
     assert project.files() == project.files(out="unbroken")
 
 
-def test_a_pruned_take_that_comes_to_win_is_made_again_and_judged_as_it_now_is(project, stage, cli):
+def test_a_pruned_take_that_comes_to_win_is_made_again_and_judged_as_it_now_is(project, stand_ins, cli):
     project.run()
     cli("prune", "out")
     # As on a GPU, the same request does not give the same samples.
-    stage.perform = lambda request: tone_saying(request.spoken, 1.5, pitch=300 + request.seed % 50)
+    stand_ins.perform = lambda request: tone_saying(request.spoken, 1.5, pitch=300 + request.seed % 50)
 
     assert "made again" in project.run("--takes", 1).err
 
-    judge, crops = StandInJudge(stage, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
+    judge, crops = StandInJudge(stand_ins, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
     targets = judge.embed([window.audio for window in crops.selection])
     for line in project.table("lines"):
         (embedding,) = judge.embed([from_bytes((project.out / line["file"]).read_bytes())])

@@ -10,13 +10,13 @@ from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
 from besttake.models.licences import UNKNOWN, licence_of
-from besttake.plan.models import Casting
+from besttake.plan.models import ModelChooser
 from tests.conftest import DEMO
 
 
-def cast(language, **settings):
+def specs(language, **settings):
     job = load_job(None, {"text": "lines.txt", "language": language, "preset": "gpu", **settings})
-    return Casting(job).cast(language)
+    return ModelChooser(job).choose(language)
 
 
 @pytest.mark.parametrize(
@@ -32,18 +32,18 @@ def cast(language, **settings):
     ],
 )
 def test_the_gpu_preset_picks_its_engine_by_language_and_licence(language, usual, commercial):
-    assert list(cast(language).engines) == [usual]
-    assert list(cast(language, commercial=True).engines) == [commercial]
+    assert list(specs(language).engines) == [usual]
+    assert list(specs(language, commercial=True).engines) == [commercial]
 
 
 def test_a_language_that_only_a_non_commercial_engine_speaks_is_refused():
-    assert list(cast("ta").engines) == ["omnivoice"]
+    assert list(specs("ta").engines) == ["omnivoice"]
     with pytest.raises(InputError, match=r"bars omnivoice.*non-commercial"):
-        cast("ta", commercial=True)
+        specs("ta", commercial=True)
 
 
 def test_a_non_commercial_engine_is_dropped_from_a_pool_aloud():
-    pool = cast("fr", engine=["omnivoice", "voxcpm", "f5"], commercial=True)
+    pool = specs("fr", engine=["omnivoice", "voxcpm", "f5"], commercial=True)
     assert list(pool.engines) == ["voxcpm"]
     assert [note.split(":")[0] for note in pool.notes] == [
         "--commercial bars omnivoice",
@@ -52,15 +52,15 @@ def test_a_non_commercial_engine_is_dropped_from_a_pool_aloud():
 
 
 def test_an_engine_sits_out_a_language_that_it_does_not_speak():
-    pool = cast("ar", engine=["qwen3-tts", "voxcpm", "kokoro"])
+    pool = specs("ar", engine=["qwen3-tts", "voxcpm", "kokoro"])
     assert (list(pool.engines), len(pool.notes)) == (["voxcpm"], 2)
 
 
 @pytest.mark.parametrize("setting", [{"engine": "voxcpm:someone/tuned"}, {"asr": "someone/tuned"}])
 def test_an_unknown_licence_is_barred_until_the_job_clears_it(setting):
     with pytest.raises(InputError, match="someone/tuned is unknown"):
-        cast("fr", commercial=True, **setting)
-    assert not cast("fr", commercial=True, cleared=["someone/tuned"], **setting).notes
+        specs("fr", commercial=True, **setting)
+    assert not specs("fr", commercial=True, cleared=["someone/tuned"], **setting).notes
 
 
 def test_every_published_model_has_its_licence_but_two_whose_cards_are_unread():
@@ -100,7 +100,7 @@ def test_a_run_prints_its_licences_once_and_records_them(project):
 def test_each_methods_job_file_plans_as_it_stands(cli, name, engines, recognisers):
     path = Path(DEMO.parent, f"{name}.toml")
     job = load_job(path, {})
-    casts = {language: Casting(job).cast(language) for language in job.texts()}
-    assert {language: " ".join(each.engines) for language, each in casts.items()} == engines
-    assert {len(each.recognisers) for each in casts.values()} == {recognisers}
+    all_specs = {language: ModelChooser(job).choose(language) for language in job.texts()}
+    assert {language: " ".join(each.engines) for language, each in all_specs.items()} == engines
+    assert {len(each.recognisers) for each in all_specs.values()} == {recognisers}
     assert cli("run", path, "--dry-run", "--json", "--out", "out").json["files"] > 0

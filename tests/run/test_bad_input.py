@@ -46,14 +46,14 @@ from tests.support.stand_ins import write_voice
         (["--colour"], ["--colour"]),
     ],
 )
-def test_a_bad_flag_gets_one_line_and_leaves_earlier_results_whole(project, stage, flags, words):
+def test_a_bad_flag_gets_one_line_and_leaves_earlier_results_whole(project, stand_ins, flags, words):
     project.run("--takes", 1)
     before = project.files() | project.files("run.json")
-    stage.forget()
+    stand_ins.forget()
 
     project.run(*flags).assert_refused(*words)
 
-    assert not stage.loads
+    assert not stand_ins.loads
     assert project.files() | project.files("run.json") == before
 
 

@@ -34,8 +34,8 @@ DOUBTFUL = {
 
 @pytest.mark.parametrize("weight", [0, 0.5])
 @pytest.mark.parametrize("flag", BROKEN)
-def test_a_broken_take_never_wins(project, stage, flag, weight):
-    stage.perform = lambda request: BROKEN[flag](request) if request.seed % 2 else as_asked(request)
+def test_a_broken_take_never_wins(project, stand_ins, flag, weight):
+    stand_ins.perform = lambda request: BROKEN[flag](request) if request.seed % 2 else as_asked(request)
 
     assert project.run("--weight", weight).status == 0
 
@@ -45,9 +45,11 @@ def test_a_broken_take_never_wins(project, stage, flag, weight):
 
 
 @pytest.mark.parametrize("flag", DOUBTFUL)
-def test_a_doubtful_take_loses_to_a_clean_one_that_is_less_like_the_voice(project, stage, flag):
+def test_a_doubtful_take_loses_to_a_clean_one_that_is_less_like_the_voice(project, stand_ins, flag):
     project.write_lines(LONG)
-    stage.perform = lambda request: DOUBTFUL[flag] if request.seed % 2 else tone_saying(LONG, 5, pitch=300)
+    stand_ins.perform = lambda request: (
+        DOUBTFUL[flag] if request.seed % 2 else tone_saying(LONG, 5, pitch=300)
+    )
 
     project.run()
 
@@ -56,17 +58,19 @@ def test_a_doubtful_take_loses_to_a_clean_one_that_is_less_like_the_voice(projec
     assert flag in max(takes, key=lambda take: float(take["similarity"]))["flags"]
 
 
-def test_a_take_that_stops_dead_without_its_last_word_is_never_written(project, stage):
+def test_a_take_that_stops_dead_without_its_last_word_is_never_written(project, stand_ins):
     project.write_lines(LONG)
-    stage.perform = lambda request: perfect_likeness(LONG.removesuffix(" gates."), 5, tail_s=0)
+    stand_ins.perform = lambda request: perfect_likeness(LONG.removesuffix(" gates."), 5, tail_s=0)
     outcome = project.run()
     assert (outcome.status, outcome.json["files"]) == (1, 0)
     assert "cut_short" in outcome.err
 
 
 @pytest.mark.parametrize("flag", BROKEN)
-def test_a_line_with_no_usable_take_fails_the_run_after_the_others_are_written(project, stage, flag):
-    stage.perform = lambda request: BROKEN[flag](request) if request.spoken == LINES[0] else as_asked(request)
+def test_a_line_with_no_usable_take_fails_the_run_after_the_others_are_written(project, stand_ins, flag):
+    stand_ins.perform = lambda request: (
+        BROKEN[flag](request) if request.spoken == LINES[0] else as_asked(request)
+    )
 
     outcome = project.run()
 
@@ -78,8 +82,8 @@ def test_a_line_with_no_usable_take_fails_the_run_after_the_others_are_written(p
     assert project.run().json["takes_made"] == (12 if flag == "error" else 0)
 
 
-def test_a_misheard_line_gets_extra_takes_and_is_then_written_and_flagged(project, stage):
-    stage.perform = lambda request: as_asked(
+def test_a_misheard_line_gets_extra_takes_and_is_then_written_and_flagged(project, stand_ins):
+    stand_ins.perform = lambda request: as_asked(
         request, "The boss ate cake." if request.spoken == LINES[0] else None
     )
 
@@ -93,10 +97,10 @@ def test_a_misheard_line_gets_extra_takes_and_is_then_written_and_flagged(projec
     assert project.run("--strict").status == 1
 
 
-def test_extra_takes_stop_at_the_first_good_one(project, stage):
+def test_extra_takes_stop_at_the_first_good_one(project, stand_ins):
     project.write_lines(LINES[0])
     results = iter([BROKEN["silent"]] * 3 + [as_asked])
-    stage.perform = lambda request: (
+    stand_ins.perform = lambda request: (
         next(results)(request) if request.spoken == LINES[0] else as_asked(request)
     )
     project.run("--takes", 2)
@@ -106,11 +110,11 @@ def test_extra_takes_stop_at_the_first_good_one(project, stage):
 @pytest.mark.parametrize(
     "fault", [BROKEN["silent"], lambda request: as_asked(request, "Hmm hmm hmm hmm hmm.")]
 )
-def test_a_bad_chunk_is_retried_alone_from_the_same_slice(project, stage, fault):
+def test_a_bad_chunk_is_retried_alone_from_the_same_slice(project, stand_ins, fault):
     project.configure("max_chars = 30")
     project.write_lines(f"{LINES[0]} {LINES[1]}")
     results = iter([fault, as_asked])
-    stage.perform = lambda request: (
+    stand_ins.perform = lambda request: (
         next(results)(request) if request.spoken == LINES[1] else as_asked(request)
     )
 
@@ -122,10 +126,10 @@ def test_a_bad_chunk_is_retried_alone_from_the_same_slice(project, stage, fault)
     assert project.table("lines")[0]["cer"] == "0"
 
 
-def test_weight_zero_keeps_the_likest_take_whatever_it_says(project, stage):
+def test_weight_zero_keeps_the_likest_take_whatever_it_says(project, stand_ins):
     project.write_lines(LINES[0])
     wrong, right = perfect_likeness("The boss ate cake.", 1), tone_saying(LINES[0], 1, pitch=230)
-    stage.perform = lambda request: (
+    stand_ins.perform = lambda request: (
         (wrong if request.seed % 2 else right) if request.spoken == LINES[0] else as_asked(request)
     )
 
@@ -141,15 +145,15 @@ def test_weight_zero_keeps_the_likest_take_whatever_it_says(project, stage):
     )
 
 
-def test_an_engine_that_always_fails_stops_the_run_early(project, stage):
+def test_an_engine_that_always_fails_stops_the_run_early(project, stand_ins):
     project.write_lines(*(f"This is line {word}." for word in "abcdefghijklmnopqrstuvwxyz"))
-    stage.perform = crash
+    stand_ins.perform = crash
 
     outcome = project.run()
 
     assert outcome.status == 1
     assert "fails on every take (RuntimeError: index out of range)" in outcome.err.splitlines()[-1]
-    assert len({request.spoken for request in stage.requests}) < 12
+    assert len({request.spoken for request in stand_ins.requests}) < 12
 
 
 def test_lines_that_cannot_be_said_are_reported_and_keep_their_numbers(project):

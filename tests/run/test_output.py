@@ -61,15 +61,15 @@ def test_the_tables_agree_with_each_other(project):
     assert float(voice["score"]) > float(voice["first_score"])
 
 
-def test_figures_describe_the_joined_file(project, stage):
+def test_figures_describe_the_joined_file(project, stand_ins):
     project.configure("max_chars = 30\n[pauses]\nsentence_s = 0.7")
     project.write_lines("The bus is late again today. We walked home in the rain.")
-    stage.perform = lambda request: as_asked(request, lead_s=3, tail_s=3)
+    stand_ins.perform = lambda request: as_asked(request, lead_s=3, tail_s=3)
     project.run()
 
     (line,) = project.table("lines")
     audio = from_bytes((project.out / line["file"]).read_bytes())
-    judge, crops = StandInJudge(stage, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
+    judge, crops = StandInJudge(stand_ins, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
     for column, windows in (("similarity", crops.selection), ("similarity_heldout", crops.heldout)):
         expected = mean_cosine(*judge.embed([audio]), judge.embed([window.audio for window in windows]))
         assert float(line[column]) == pytest.approx(expected, abs=1e-5)
@@ -82,27 +82,27 @@ def test_figures_describe_the_joined_file(project, stage):
     ]
 
 
-def test_exhaustive_is_every_slice_times_every_line(project, stage):
+def test_exhaustive_is_every_slice_times_every_line(project, stand_ins):
     assert project.run("--exhaustive").json["takes_made"] == 15
-    assert len({(request.slice.key, request.spoken) for request in stage.requests}) == 15
+    assert len({(request.slice.key, request.spoken) for request in stand_ins.requests}) == 15
 
 
 @pytest.mark.parametrize("flags", [(), ("--exhaustive",), ("--takes", 3), ("--slice-hop", 1)])
-def test_a_dry_run_counts_the_takes_that_a_run_makes(project, stage, flags):
+def test_a_dry_run_counts_the_takes_that_a_run_makes(project, stand_ins, flags):
     planned = project.run("--dry-run", *flags).json
 
     assert not project.out.exists()
-    assert not stage.loads
+    assert not stand_ins.loads
     assert (planned["lines"], planned["voices"], planned["files"]) == (3, 1, 3)
     assert planned["takes_planned"] == project.run(*flags).json["takes_made"]
 
 
-def test_batches_hold_takes_of_several_lines(project, stage):
+def test_batches_hold_takes_of_several_lines(project, stand_ins):
     project.run("--takes", 1)
-    assert {request.spoken for request in stage.batches[-1]} == set(LINES)
+    assert {request.spoken for request in stand_ins.batches[-1]} == set(LINES)
 
 
-def test_each_slice_is_transcribed_once_in_its_own_language(project, stage, monkeypatch):
+def test_each_slice_is_transcribed_once_in_its_own_language(project, stand_ins, monkeypatch):
     def words_of(audio):
         """A slice holds no words, so it is known by its pitch."""
         return words_in(audio) or f"A slice at {pitch_of(audio):.1f} hertz."
@@ -112,10 +112,10 @@ def test_each_slice_is_transcribed_once_in_its_own_language(project, stage, monk
     project.run()
     project.run("--takes", 9)
 
-    assert all(request.slice.transcript == words_of(request.slice.audio) for request in stage.requests)
-    assert len({request.slice.transcript for request in stage.requests}) == 5
-    assert stage.heard.count(None) == 5
-    assert set(stage.heard) == {None, "en"}
+    assert all(request.slice.transcript == words_of(request.slice.audio) for request in stand_ins.requests)
+    assert len({request.slice.transcript for request in stand_ins.requests}) == 5
+    assert stand_ins.heard.count(None) == 5
+    assert set(stand_ins.heard) == {None, "en"}
 
 
 def test_a_job_file_holds_several_languages_with_paths_relative_to_it(project, cli):
@@ -155,8 +155,8 @@ def test_users_names_and_text_stay_text(project, cli):
     assert (line["file"], line["text"]) == ("en/en_001_[bold]声 é.wav", '\'=HYPERLINK("x"), she wrote.')
 
 
-def test_what_an_engine_prints_stays_off_standard_output(project, stage):
-    stage.perform = lambda request: print("chatter") or as_asked(request)
+def test_what_an_engine_prints_stays_off_standard_output(project, stand_ins):
+    stand_ins.perform = lambda request: print("chatter") or as_asked(request)
     outcome = project.run()
     assert outcome.json["files"] == 3
     assert "chatter" in outcome.err

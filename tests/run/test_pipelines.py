@@ -61,15 +61,17 @@ def test_says_at_the_same_time_each_put_only_a_wav_on_standard_output(project):
         assert words_in(Audio(*soundfile.read(io.BytesIO(out)))) == text
 
 
-def test_a_second_say_skips_the_audition_and_the_cache_holds_nothing_that_was_said(project, stage, auditions):
+def test_a_second_say_skips_the_audition_and_the_cache_holds_nothing_that_was_said(
+    project, stand_ins, auditions
+):
     project.say("The password is swordfish.", "--out", "one.wav")
-    assert len({request.spoken for request in stage.requests}) > 1
+    assert len({request.spoken for request in stand_ins.requests}) > 1
     Path("voices/ann.wav").rename("renamed.wav")
-    stage.forget()
+    stand_ins.forget()
 
     project.cli(*SAY[:-1], "renamed.wav", "The password is swordfish.", "--out", "two.wav")
 
-    assert [request.spoken for request in stage.requests] == ["The password is swordfish."] * 4
+    assert [request.spoken for request in stand_ins.requests] == ["The password is swordfish."] * 4
     assert Path("one.wav").read_bytes() == Path("two.wav").read_bytes()
     (memory,) = auditions.iterdir()
     assert b"swordfish" not in memory.read_bytes() and not project.out.exists()
@@ -120,14 +122,14 @@ def test_a_runs_files_are_tagged_and_a_real_voices_slices_are_not(project):
     ],
     ids=range(7),
 )
-def test_say_refuses_before_any_work(project, stage, text, out, words):
+def test_say_refuses_before_any_work(project, stand_ins, text, out, words):
     project.say(text, "--out", out).assert_refused(words)
-    assert stage.loads == []
+    assert stand_ins.loads == []
 
 
-def test_a_failed_say_leaves_the_old_file(project, stage, auditions):
+def test_a_failed_say_leaves_the_old_file(project, stand_ins, auditions):
     Path("a.wav").write_text("old")
-    stage.perform = lambda request: as_asked(request, stretch=9)
+    stand_ins.perform = lambda request: as_asked(request, stretch=9)
     assert project.say("Hello there.", "--out", "a.wav", "--replace").status == 1
     assert Path("a.wav").read_text() == "old"
 
@@ -209,7 +211,7 @@ def test_python_runs_the_same_job_even_inside_an_event_loop(project):
         besttake.render("job.toml", take=2)
 
 
-def test_the_documented_python_runs(project, stage, auditions, monkeypatch):
+def test_the_documented_python_runs(project, stand_ins, auditions, monkeypatch):
     example, in_a_session = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/pipelines.md").read_text("utf-8"), re.DOTALL
     )
@@ -221,7 +223,7 @@ def test_the_documented_python_runs(project, stage, auditions, monkeypatch):
     names = {}
     exec(example, names)
     assert names["summary"].files == 3 and words_in(names["said"].audio) == "Hello."
-    stage.forget()
+    stand_ins.forget()
     exec(in_a_session, names)
-    assert {"Good morning.", "Good night."} <= {request.spoken for request in stage.requests}
-    assert stage.loads.count("ear") == 1
+    assert {"Good morning.", "Good night."} <= {request.spoken for request in stand_ins.requests}
+    assert stand_ins.loads.count("ear") == 1

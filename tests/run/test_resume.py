@@ -8,10 +8,10 @@ from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
 
-def test_a_repeat_loads_no_model_and_changes_no_byte(project, stage):
+def test_a_repeat_loads_no_model_and_changes_no_byte(project, stand_ins):
     first = project.run().json
     before = project.files() | project.files("run.json")
-    stage.forget()
+    stand_ins.forget()
 
     again = project.run().json
 
@@ -20,7 +20,7 @@ def test_a_repeat_loads_no_model_and_changes_no_byte(project, stage):
         0,
         first["takes_made"],
     )
-    assert not stage.loads
+    assert not stand_ins.loads
     assert project.files() | project.files("run.json") == before
 
 
@@ -32,15 +32,15 @@ def test_the_same_seed_gives_the_same_files_in_any_batches_and_another_seed_does
     assert project.files(out="same") == project.files() != project.files(out="other")
 
 
-def test_editing_and_inserting_lines_makes_only_their_takes(project, stage):
+def test_editing_and_inserting_lines_makes_only_their_takes(project, stand_ins):
     project.run()
     before = project.files()
-    stage.forget()
+    stand_ins.forget()
     project.write_lines("A new opening.", LINES[0], "The tide came early.", LINES[2])
 
     assert project.run().json["takes_made"] == 16
 
-    assert {request.spoken for request in stage.requests} == {"A new opening.", "The tide came early."}
+    assert {request.spoken for request in stand_ins.requests} == {"A new opening.", "The tide came early."}
     after = project.files()
     assert after["en/en_002_ann.wav"] == before["en/en_001_ann.wav"]
     assert after["en/en_004_ann.wav"] == before["en/en_003_ann.wav"]
@@ -97,14 +97,14 @@ def test_only_its_own_stale_files_are_removed(project):
 @pytest.mark.parametrize(
     "name", ["en/en_002_ann.wav", "run.json", "metrics/lines.csv", "store/stock.csv", "en"]
 )
-def test_a_strangers_file_is_never_overwritten(project, stage, name):
+def test_a_strangers_file_is_never_overwritten(project, stand_ins, name):
     (project.out / name).parent.mkdir(parents=True)
     (project.out / name).write_text("precious")
 
     project.run().assert_refused("another --out")
 
     assert (project.out / name).read_text() == "precious"
-    assert not stage.loads
+    assert not stand_ins.loads
 
 
 def test_a_strangers_file_is_refused_by_a_dry_run_and_beside_an_earlier_run(project):
@@ -151,14 +151,14 @@ def test_deleted_and_damaged_files_are_made_again(project):
     assert project.files() == before
 
 
-def test_ctrl_c_loses_only_the_batch_in_flight(project, stage):
+def test_ctrl_c_loses_only_the_batch_in_flight(project, stand_ins):
     def interrupt_the_fifth_batch(request):
-        is_due = len(stage.batches) == 5 and request is stage.batches[4][0]
+        is_due = len(stand_ins.batches) == 5 and request is stand_ins.batches[4][0]
         return (press_ctrl_c if is_due else as_asked)(request)
 
-    stage.perform = interrupt_the_fifth_batch
+    stand_ins.perform = interrupt_the_fifth_batch
     outcome = project.run()
-    finished = sum(map(len, stage.batches[:4]))
+    finished = sum(map(len, stand_ins.batches[:4]))
 
     assert outcome.status == 130
     assert "repeat the command" in outcome.err

@@ -27,23 +27,25 @@ def pin_the_worst(project, retake):
     return worst
 
 
-def test_more_takes_are_made_of_that_line_alone_and_later_runs_keep_them(project, stage, retake):
+def test_more_takes_are_made_of_that_line_alone_and_later_runs_keep_them(project, stand_ins, retake):
     project.run()
-    stage.forget()
+    stand_ins.forget()
 
     assert retake("--line", 2).json["takes_made"] == 8
     assert retake("--line", 2, "--takes", 3).json["takes_made"] == 3
 
-    assert {request.spoken for request in stage.requests} == {LINES[1]}
+    assert {request.spoken for request in stand_ins.requests} == {LINES[1]}
     assert [row["takes"] for row in project.table("lines")] == ["8", "19", "8"]
     after = project.files()
     assert project.run().json["takes_made"] == 0 and project.files() == after
 
 
-def test_flagged_lines_are_mended_and_their_files_rebuilt(project, stage, retake):
-    stage.perform = lambda request: as_asked(request, "Wee walk tome" if request.spoken == LINES[1] else None)
+def test_flagged_lines_are_mended_and_their_files_rebuilt(project, stand_ins, retake):
+    stand_ins.perform = lambda request: as_asked(
+        request, "Wee walk tome" if request.spoken == LINES[1] else None
+    )
     assert project.run().json["flagged"] == 1
-    stage.perform = as_asked
+    stand_ins.perform = as_asked
 
     outcome = retake("--flagged").json
 
@@ -53,11 +55,11 @@ def test_flagged_lines_are_mended_and_their_files_rebuilt(project, stage, retake
     assert retake("--flagged").json["takes_made"] == 0
 
 
-def test_an_interrupted_retake_is_repeated_without_doubling(project, stage, retake):
+def test_an_interrupted_retake_is_repeated_without_doubling(project, stand_ins, retake):
     project.run()
-    stage.perform = press_ctrl_c
+    stand_ins.perform = press_ctrl_c
     assert retake("--line", 1, "--takes", 1).status == 130
-    stage.perform = as_asked
+    stand_ins.perform = as_asked
     retake("--line", 1, "--takes", 1)
     assert len(takes_of(project, 1)) == 9
 
@@ -89,8 +91,10 @@ def test_a_pin_follows_its_line_and_can_be_undone(project, retake):
     assert (project.out / "en/en_001_ann.wav").read_bytes() == chosen
 
 
-def test_a_pruned_take_can_be_picked_and_a_pinned_line_is_not_flagged(project, stage, retake):
-    stage.perform = lambda request: as_asked(request, "Wee walk tome" if request.spoken == LINES[1] else None)
+def test_a_pruned_take_can_be_picked_and_a_pinned_line_is_not_flagged(project, stand_ins, retake):
+    stand_ins.perform = lambda request: as_asked(
+        request, "Wee walk tome" if request.spoken == LINES[1] else None
+    )
     project.run()
     loser = next(row for row in takes_of(project, 2) if row["kept"] == "0")
     project.cli("prune", "out")

@@ -26,34 +26,34 @@ from tests.workers.test_local import eventually, is_gone
 MODELS = {"preset": "cpu", "engine": "rolling", "speaker": "ear", "asr": "reader"}
 
 
-def test_jobs_of_any_kind_share_one_loading_and_give_their_usual_files(project, stage, auditions):
+def test_jobs_of_any_kind_share_one_loading_and_give_their_usual_files(project, stand_ins, auditions):
     besttake.render("job.toml", engine="rolling", out="alone", seed=1)
-    stage.forget()
+    stand_ins.forget()
     with besttake.Session() as session:
         session.render("job.toml", engine="rolling")
         assert session.say("Hello there.", "voices/ann.wav", **MODELS).audio.seconds > 0.5
         session.render("job.toml", engine="rolling", out="again", seed=1)
-    assert sorted(stage.loads) == ["ear", "reader", "rolling"]
+    assert sorted(stand_ins.loads) == ["ear", "reader", "rolling"]
     assert project.files(out="again") == project.files(out="alone") != project.files()
 
 
-def test_another_engine_takes_the_place_of_the_last_and_the_judges_stay(project, stage):
+def test_another_engine_takes_the_place_of_the_last_and_the_judges_stay(project, stand_ins):
     with besttake.Session() as session:
         session.render("job.toml", engine="rolling")
         session.render("job.toml", out="other")
-    assert sorted(stage.loads) == ["ear", "reader", "rolling", "stand-in"]
+    assert sorted(stand_ins.loads) == ["ear", "reader", "rolling", "stand-in"]
 
 
-def test_it_goes_on_after_bad_input_an_interruption_and_a_change_of_devices(project, stage):
+def test_it_goes_on_after_bad_input_an_interruption_and_a_change_of_devices(project, stand_ins):
     with besttake.Session() as session:
         session.render("job.toml", engine="rolling", takes=1)
         with pytest.raises(besttake.InputError):
             session.render("job.toml", takes=0)
         session.render("job.toml", engine="rolling", takes=2)
-        assert stage.loads.count("rolling") == 1
+        assert stand_ins.loads.count("rolling") == 1
 
         presses = iter([press_ctrl_c])
-        stage.perform = lambda request: next(presses, as_asked)(request)
+        stand_ins.perform = lambda request: next(presses, as_asked)(request)
         with pytest.raises(KeyboardInterrupt):
             session.render("job.toml", out="stopped")
         assert session.render("job.toml", out="stopped").files == 3
@@ -72,10 +72,10 @@ def test_a_second_job_at_the_same_time_is_refused_and_the_first_goes_on(project)
 
 
 def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_session(
-    project, stage, monkeypatch
+    project, stand_ins, monkeypatch
 ):
     monkeypatch.setattr(local, "WorkerProcess", WorkerProcess)
-    stage.perform = partial(noted, Path.cwd())
+    stand_ins.perform = partial(noted, Path.cwd())
     with besttake.Session() as session:
         for seed in (1, 2):
             session.render("job.toml", takes=1, seed=seed)
@@ -119,11 +119,11 @@ def test_only_one_model_is_built_at_a_time():
         load_side_by_side([crowded.wait] * 2)
 
 
-def test_a_run_that_needs_only_a_recogniser_loads_only_that(project, stage):
+def test_a_run_that_needs_only_a_recogniser_loads_only_that(project, stand_ins):
     project.run()
-    stage.forget()
+    stand_ins.forget()
     project.run(*project.add_recogniser("second"))
-    assert stage.loads == ["second"]
+    assert stand_ins.loads == ["second"]
 
 
 def test_a_model_folder_is_hashed_again_only_when_it_has_changed(tmp_path, monkeypatch):
@@ -152,11 +152,11 @@ def test_a_model_folder_is_hashed_again_only_when_it_has_changed(tmp_path, monke
     assert revision() == second
 
 
-def test_work_that_no_one_waits_for_does_not_reach_the_next_job(project, stage, monkeypatch):
+def test_work_that_no_one_waits_for_does_not_reach_the_next_job(project, stand_ins, monkeypatch):
     async def and_one_more(scheduler, pool):
         await run(scheduler, pool)
         queue = scheduler._queues.engines["stand-in"]
-        queue.put("unwanted", stage.requests[0])
+        queue.put("unwanted", stand_ins.requests[0])
         while queue.waiting:
             await asyncio.sleep(0)
 

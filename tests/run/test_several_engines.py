@@ -153,14 +153,14 @@ def loaded_at_once(monkeypatch):
 
 
 def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
-    project, stage, monkeypatch, loaded_at_once
+    project, stand_ins, monkeypatch, loaded_at_once
 ):
     project.write_lines(*MANY_LINES)
     engines = (*project.add_engine("other"), "--engine", "stand-in")
     assert "take turns" not in project.run(*engines, "--out", "roomy").err
-    assert Counter(stage.loads) == dict.fromkeys(["ear", "reader", "other", "stand-in"], 1)
+    assert Counter(stand_ins.loads) == dict.fromkeys(["ear", "reader", "other", "stand-in"], 1)
 
-    stage.forget()
+    stand_ins.forget()
     loaded_at_once.clear()
     monkeypatch.setattr(
         Worker, "free_bytes", lambda worker: residency.WORKING_BYTES + 3 * residency.OVERHEAD_BYTES
@@ -169,8 +169,8 @@ def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
 
     assert "take turns" in outcome.err
     assert not any({"other", "stand-in"} <= names for names in loaded_at_once)
-    assert stage.loads.count("ear") == stage.loads.count("reader") == 1
-    assert len(stage.loads) < 16 < len(stage.batches) / 4
+    assert stand_ins.loads.count("ear") == stand_ins.loads.count("reader") == 1
+    assert len(stand_ins.loads) < 16 < len(stand_ins.batches) / 4
     assert project.files() == project.files(out="roomy")
 
 

@@ -20,13 +20,13 @@ from tests.support.stand_ins import tone_saying
     ],
 )
 def test_the_take_that_sounds_right_wins_unflagged_with_no_extra_takes(
-    project, stage, language, text, right, wrong
+    project, stand_ins, language, text, right, wrong
 ):
     seconds = 2 if text == LINES[2] else 0.7
     project.write_lines(text)
     Path("job.toml").write_text(Path("job.toml").read_text().replace('"en"', f'"{language}"'))
     # The wrong takes are the more like the voice.
-    stage.perform = lambda request: (
+    stand_ins.perform = lambda request: (
         tone_saying(wrong, seconds, 200) if request.seed % 2 else tone_saying(right, seconds, 225)
     )
 

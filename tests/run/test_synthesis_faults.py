@@ -15,9 +15,9 @@ LINE = "They searched every room of the old house until midnight, and found nobo
 FORTY_WORDS = f"{LINE} {LINE} So we all went out into the yard at last and then she locked the gates."
 
 
-def in_turn(stage, *takes):
+def in_turn(stand_ins, *takes):
     turns = count()
-    stage.perform = lambda request: takes[next(turns) % len(takes)]
+    stand_ins.perform = lambda request: takes[next(turns) % len(takes)]
 
 
 def followed_by(take, samples):
@@ -28,9 +28,9 @@ def kept(project):
     return project.table("lines")[0]
 
 
-def test_a_take_cut_a_moment_early_loses_although_its_words_are_all_heard(project, stage):
+def test_a_take_cut_a_moment_early_loses_although_its_words_are_all_heard(project, stand_ins):
     project.write_lines(FORTY_WORDS)
-    stage.perform = lambda request: tone_saying(
+    stand_ins.perform = lambda request: tone_saying(
         request.spoken,
         spoken_seconds(request.spoken),
         *((200, 0.3, 0) if request.seed % 2 else (260, 0.3, 0.3)),
@@ -40,57 +40,61 @@ def test_a_take_cut_a_moment_early_loses_although_its_words_are_all_heard(projec
     assert kept(project)["flags"] == ""
 
 
-def test_one_word_is_audible_or_its_line_is_flagged(project, stage):
+def test_one_word_is_audible_or_its_line_is_flagged(project, stand_ins):
     project.write_lines("No.")
-    in_turn(stage, tone_saying("Hm", 0.3, 200), tone_saying("No.", 0.3, 270))
+    in_turn(stand_ins, tone_saying("Hm", 0.3, 200), tone_saying("No.", 0.3, 270))
     project.run()
     assert (kept(project)["heard"], kept(project)["flags"]) == ("No.", "")
-    in_turn(stage, tone_saying("Hm", 0.3, 200))
+    in_turn(stand_ins, tone_saying("Hm", 0.3, 200))
     assert project.run("--seed", 1).json["flagged"] == 1
 
 
-def test_a_take_that_never_ends_is_dropped_and_the_run_goes_on(project, stage):
-    stage.perform = lambda request: None if request.seed % 2 else as_asked(request)
+def test_a_take_that_never_ends_is_dropped_and_the_run_goes_on(project, stand_ins):
+    stand_ins.perform = lambda request: None if request.seed % 2 else as_asked(request)
     assert project.run().json["flagged"] == 0
     assert {row["flags"] for row in project.table("takes")} == {"", "too_long"}
 
 
-def test_a_quiet_murmur_after_the_words_is_trimmed(project, stage):
+def test_a_quiet_murmur_after_the_words_is_trimmed(project, stand_ins):
     project.write_lines(LINE)
-    in_turn(stage, followed_by(tone_saying(LINE, 5, 200, tail_s=0.1), 0.02 * np.sin(np.arange(2 * RATE) / 9)))
+    in_turn(
+        stand_ins, followed_by(tone_saying(LINE, 5, 200, tail_s=0.1), 0.02 * np.sin(np.arange(2 * RATE) / 9))
+    )
     project.run()
     assert float(kept(project)["seconds"]) < 5.8
 
 
-def test_a_take_that_runs_on_aloud_loses(project, stage):
+def test_a_take_that_runs_on_aloud_loses(project, stand_ins):
     project.write_lines(LINE)
     running_on = followed_by(
         tone_saying(LINE, 5, 200), 0.2 * np.sin(2 * np.pi * 200 * np.arange(2 * RATE) / RATE)
     )
-    in_turn(stage, running_on, tone_saying(LINE, 5, 215), tone_saying(LINE, 5.1, 215))
+    in_turn(stand_ins, running_on, tone_saying(LINE, 5, 215), tone_saying(LINE, 5.1, 215))
     project.run("--takes", 3)
     assert float(kept(project)["seconds"]) < 5.5
 
 
 @pytest.mark.parametrize("likest", [3, 9])
-def test_a_take_near_the_speakers_pace_beats_a_rushed_or_dragged_one(project, stage, likest):
+def test_a_take_near_the_speakers_pace_beats_a_rushed_or_dragged_one(project, stand_ins, likest):
     project.write_lines(LINE)
-    in_turn(stage, *(tone_saying(LINE, seconds, 200 if seconds == likest else 215) for seconds in (3, 5, 9)))
+    in_turn(
+        stand_ins, *(tone_saying(LINE, seconds, 200 if seconds == likest else 215) for seconds in (3, 5, 9))
+    )
     project.run("--takes", 3)
     assert float(kept(project)["seconds"]) == pytest.approx(5.3, abs=0.1)
 
 
-def test_a_slow_speakers_pace_is_learnt_in_the_audition(project, stage):
+def test_a_slow_speakers_pace_is_learnt_in_the_audition(project, stand_ins):
     project.write_lines(LINE, "Go home.")
     seeds = count()
-    stage.perform = lambda request: as_asked(
+    stand_ins.perform = lambda request: as_asked(
         request, stretch=(1, 1.9)[request.spoken != LINE or next(seeds) % 2]
     )
     project.run("--takes", 2)
     assert float(kept(project)["seconds"]) > 1.8 * spoken_seconds(LINE)
 
 
-def test_a_take_that_turns_into_another_speaker_loses_and_such_a_line_is_listed(project, stage):
+def test_a_take_that_turns_into_another_speaker_loses_and_such_a_line_is_listed(project, stand_ins):
     lines = [f"Boat number {word} came in before the rain." for word in "abcdefghijklmnopqrst"]
     project.write_lines(*lines)
 
@@ -100,7 +104,7 @@ def test_a_take_that_turns_into_another_speaker_loses_and_such_a_line_is_listed(
         rest = 0.2 * np.sin(2 * np.pi * (420 if turns else pitch) * np.arange(round(1.4 * RATE)) / RATE)
         return followed_by(tone_saying(request.spoken, 1.4, pitch, tail_s=0), rest)
 
-    stage.perform = perform
+    stand_ins.perform = perform
     outcome = project.run()
 
     assert {row["line"]: row["flags"] for row in project.table("lines") if row["flags"]} == {
@@ -115,7 +119,7 @@ def test_short_lines_are_not_outliers_for_being_short():
     assert outliers(lines | {"odd": (8, 0.7)}) == {"odd"}
 
 
-def test_takes_far_apart_in_level_are_joined_evenly_with_the_set_pause_and_no_step(project, stage):
+def test_takes_far_apart_in_level_are_joined_evenly_with_the_set_pause_and_no_step(project, stand_ins):
     project.write_lines(f"{LINE} {LINE.replace('old', 'new')} {LINE.replace('old', 'red')}")
     project.configure("max_chars = 100\n[pauses]\nsentence_s = 0.6")
 
@@ -123,7 +127,7 @@ def test_takes_far_apart_in_level_are_joined_evenly_with_the_set_pause_and_no_st
         take = as_asked(request, lead_s=3, tail_s=3)
         return Audio((take.samples + 0.05) * (4 if "new" in request.spoken else 1), RATE)
 
-    stage.perform = perform
+    stand_ins.perform = perform
     project.run()
 
     samples, _ = soundfile.read(project.out / "en/en_001_ann.wav")
@@ -134,8 +138,8 @@ def test_takes_far_apart_in_level_are_joined_evenly_with_the_set_pause_and_no_st
     assert np.abs(np.diff(samples[loud[gaps[0]] + 40 : loud[gaps[0] + 1] - 40])).max() < 0.005
 
 
-def test_a_number_heard_in_digits_raises_no_alarm(project, stage):
+def test_a_number_heard_in_digits_raises_no_alarm(project, stand_ins):
     project.write_lines("Twenty-one goodbyes.")
-    stage.perform = lambda request: as_asked(request, "21 good byes")
+    stand_ins.perform = lambda request: as_asked(request, "21 good byes")
     project.run()
     assert (kept(project)["cer"], kept(project)["flags"]) == ("0", "")

@@ -25,9 +25,9 @@ def test_one_slip_does_not_sink_a_take(project, slip):
     assert [(row["heard"], row["cer"]) for row in project.table("lines")] == [(line, "0") for line in LINES]
 
 
-def test_one_slip_does_not_save_a_take(project, stage):
+def test_one_slip_does_not_save_a_take(project, stand_ins):
     project.write_lines(LINES[0])
-    stage.perform = lambda request: as_asked(request, words="A cow ate hay.")
+    stand_ins.perform = lambda request: as_asked(request, words="A cow ate hay.")
     project.run(*project.add_recogniser("flatterer", lambda words: LINES[0]), *honest(project))
     (row,) = project.table("lines")
     assert (row["heard"], row["flags"]) == ("A cow ate hay.", "misheard")

@@ -32,7 +32,7 @@ def fingerprint(audio):
 
 
 @pytest.fixture
-def speaking(project, stage, demo_voice, monkeypatch):
+def speaking(project, stand_ins, demo_voice, monkeypatch):
     def perform(request):
         start = request.seed % 3_000
         speech = demo_voice.window(
@@ -40,13 +40,13 @@ def speaking(project, stage, demo_voice, monkeypatch):
         ).audio.at_rate(24_000)
         return replace(speech, samples=np.pad(speech.samples, 4_000))
 
-    monkeypatch.setitem(RECOGNISERS, "reader", lambda language: Fingerprinter(stage, "reader"))
+    monkeypatch.setitem(RECOGNISERS, "reader", lambda language: Fingerprinter(stand_ins, "reader"))
     project.configure("audition = 0\nextra_takes = 0\ntakes = 2")
     return project.add_engine("speech", rate=24_000, perform=perform)
 
 
 def test_the_mark_is_found_only_where_it_was_put_and_the_figures_are_of_the_marked_audio(
-    project, stage, speaking
+    project, stand_ins, speaking
 ):
     project.run(*speaking)
     plain = project.table("lines")
@@ -63,9 +63,9 @@ def test_the_mark_is_found_only_where_it_was_put_and_the_figures_are_of_the_mark
         assert before["seconds"] == row["seconds"]
     marked = project.files()
     project.cli("prune", "out")
-    stage.forget()
+    stand_ins.forget()
     project.run(*speaking, "--watermark")
-    assert (project.files(), stage.loads) == (marked, [])
+    assert (project.files(), stand_ins.loads) == (marked, [])
     shutil.rmtree("out/store/takes")
     project.run(*speaking, "--watermark")
     assert project.files() == marked

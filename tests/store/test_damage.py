@@ -120,8 +120,8 @@ def test_the_log_that_a_kill_left_is_read_though_the_file_is_empty(tmp_path):
         assert database.execute("SELECT value FROM verdicts").fetchall() == [(b"\1",)]
 
 
-def test_an_unfinished_runs_takes_come_back_from_their_files_with_their_flags(project, stage, cli):
-    stage.perform = lambda request: as_asked(request, tail_s=0.3 * (request.seed % 2))
+def test_an_unfinished_runs_takes_come_back_from_their_files_with_their_flags(project, stand_ins, cli):
+    stand_ins.perform = lambda request: as_asked(request, tail_s=0.3 * (request.seed % 2))
     project.run()
     takes, files = sql("SELECT * FROM takes"), project.files()
     assert {flag for _, flag, _, _ in takes} == {None, "abrupt_end"}

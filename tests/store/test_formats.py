@@ -12,19 +12,19 @@ from tests.conftest import read_table
 
 
 @pytest.fixture
-def old(cli, stage):
+def old(cli, stand_ins):
     shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
     return lambda *arguments: cli(*arguments, "--json")
 
 
-def test_a_store_of_format_1_opens_whole(cli, old, stage):
+def test_a_store_of_format_1_opens_whole(cli, old, stand_ins):
     kept = [(row["line"], row["heard"], row["takes"], row["pinned"]) for row in read_table("out", "lines")]
     assert kept == [("1", "Go home.", "2", "1"), ("2", "Stay here.", "3", "0")]
     assert cli("report", "out").status == 0
 
     outcome = old("run", "job.toml").json
 
-    assert (outcome["takes_made"], outcome["transcripts_made"], stage.loads) == (0, 0, [])
+    assert (outcome["takes_made"], outcome["transcripts_made"], stand_ins.loads) == (0, 0, [])
     assert [
         (row["line"], row["heard"], row["takes"], row["pinned"]) for row in read_table("out", "lines")
     ] == kept

@@ -42,7 +42,7 @@ def test_a_pack_holds_the_runs_wavs_alone_and_verifies(finished, cli):
     assert Path("out/ours_en.zip").read_bytes() == first
 
 
-def test_pack_refuses_what_is_not_a_whole_submission(finished, cli, stage):
+def test_pack_refuses_what_is_not_a_whole_submission(finished, cli, stand_ins):
     cli("pack", "voices", "--team", "ours").assert_refused("not the output folder")
     cli("pack", "out", "--team", "../up").assert_refused("--team")
     Path("out/theirs_en.zip").write_text("precious")
@@ -75,7 +75,7 @@ def test_verify_names_a_language_that_the_run_lacks(finished, cli):
     cli("verify", "out", *flags).assert_refused("no files in fr")
 
 
-def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli, stage):
+def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli, stand_ins):
     finished.configure("[engines.stand-in]\nbatch = 1")
     finished.write_lines(LINES[1], "Something new.")
     first = finished.out / "en/en_001_ann.wav"
@@ -88,7 +88,7 @@ def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli,
             time.sleep(0.01)
         return (press_ctrl_c if request.spoken == "Something new." else as_asked)(request)
 
-    stage.perform = interrupt_once_the_first_file_is_new
+    stand_ins.perform = interrupt_once_the_first_file_is_new
     assert finished.run("--takes", 1).status == 130
     cli("pack", "out", "--team", "ours").assert_refused("has not finished")
 

@@ -81,7 +81,7 @@ def test_a_missing_silent_or_broken_file_loses_all_its_words(project):
     assert "notes.txt (matches no line and voice) is not scored" in outcome.err
 
 
-def test_another_speaker_scores_lower_and_a_second_time_judges_only_what_changed(project, stage):
+def test_another_speaker_scores_lower_and_a_second_time_judges_only_what_changed(project, stand_ins):
     write_voice(Path("voices/bob.wav"), pitch=300)
     hand_in(*LINES)
     hand_in(*LINES, voice="bob", pitch=201)
@@ -90,10 +90,10 @@ def test_another_speaker_scores_lower_and_a_second_time_judges_only_what_changed
     assert ann > 0.9 > 0.6 > bob
     assert f"{bob:.4f}" in outcome.out
 
-    stage.forget()
+    stand_ins.forget()
     hand_in("Other words.")
     score(project, "theirs")
-    assert len(stage.heard) == 1
+    assert len(stand_ins.heard) == 1
 
 
 def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):

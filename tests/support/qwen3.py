@@ -275,10 +275,10 @@ def _add_mimi(tensors, size):
     layers = "encoder.encoder.layers"
     tensors.affine(f"{layers}.0.conv", channels, 1, 7)
     tensors[f"{layers}.0.conv.weight"] *= 10  # Speech is about a tenth of full scale.
-    for stage, stride in enumerate((4, 5, 6, 8)):
-        tensors.affine(f"{layers}.{3 * stage + 1}.block.1.conv", channels // 2, channels, 3)
-        tensors.affine(f"{layers}.{3 * stage + 1}.block.3.conv", channels, channels // 2, 1)
-        tensors.affine(f"{layers}.{3 * stage + 3}.conv", 2 * channels, channels, 2 * stride)
+    for stand_ins, stride in enumerate((4, 5, 6, 8)):
+        tensors.affine(f"{layers}.{3 * stand_ins + 1}.block.1.conv", channels // 2, channels, 3)
+        tensors.affine(f"{layers}.{3 * stand_ins + 1}.block.3.conv", channels, channels // 2, 1)
+        tensors.affine(f"{layers}.{3 * stand_ins + 3}.conv", 2 * channels, channels, 2 * stride)
         channels *= 2
     tensors.affine(f"{layers}.14.conv", width, channels, 3)
     for layer in (f"encoder.encoder_transformer.layers.{i}" for i in range(config["num_hidden_layers"])):

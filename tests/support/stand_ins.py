@@ -82,7 +82,7 @@ def press_ctrl_c(request):
 
 
 @dataclass
-class Stage:
+class StandIns:
     """What the stand-ins are told to do, and what they have been asked."""
 
     perform: object = as_asked
@@ -120,7 +120,7 @@ class EngineOptions(Settings):
 
 @dataclass(eq=False)
 class StandInEngine:
-    stage: Stage
+    stand_ins: StandIns
     language: str
     options: EngineOptions
     name: str = "stand-in"
@@ -150,14 +150,14 @@ class StandInEngine:
         return "".join(dict.fromkeys(re.findall(self.lacks, spoken)))
 
     def load(self, weights, device):
-        self.stage.loads.append(self.name)
+        self.stand_ins.loads.append(self.name)
         for name in self.options.files:
             (weights[0].folder / name).read_bytes()
         return self
 
     def speak(self, requests):
-        self.stage.batches.append(requests)
-        return map(self.perform or self.stage.perform, requests)
+        self.stand_ins.batches.append(requests)
+        return map(self.perform or self.stand_ins.perform, requests)
 
 
 class RollingSpec(StandInEngine):
@@ -168,7 +168,7 @@ class RollingSpec(StandInEngine):
 
     def load(self, weights, device):
         super().load(weights, device)
-        return RollingStandIn(self.stage)
+        return RollingStandIn(self.stand_ins)
 
 
 class RollingStandIn:
@@ -176,16 +176,16 @@ class RollingStandIn:
 
     FRAMES_PER_S, FRAMES_PER_STEP, SLOT_BYTES = 12.5, 4, 1 << 20
 
-    def __init__(self, stage):
-        self.stage, self.slots, self.waiting, self.live = stage, 0, {}, {}
+    def __init__(self, stand_ins):
+        self.stand_ins, self.slots, self.waiting, self.live = stand_ins, 0, {}, {}
 
     def reserve(self, budget, warn):
-        self.stage.budgets.append(budget)
+        self.stand_ins.budgets.append(budget)
         self.slots = max(1, int(min(budget.slots, budget.memory_bytes / self.SLOT_BYTES)))
         return self.slots
 
     def fast_path_error(self):
-        return self.stage.fast_path_error
+        return self.stand_ins.fast_path_error
 
     def add(self, requests):
         self.waiting |= requests
@@ -193,7 +193,7 @@ class RollingStandIn:
     def step(self):
         for key in list(self.waiting)[: self.slots - len(self.live)]:
             self.live[key] = self.begin(self.waiting.pop(key))
-        self.stage.steps.append([request for request, _, _ in self.live.values()])
+        self.stand_ins.steps.append([request for request, _, _ in self.live.values()])
         for _ in range(self.FRAMES_PER_STEP):
             self.frame(sum(frames > 0 for _, _, frames in self.live.values()))
             self.live = {
@@ -202,8 +202,8 @@ class RollingStandIn:
         return {key: self.live.pop(key)[1] for key in list(self.live) if self.live[key][2] <= 0}
 
     def begin(self, request):
-        self.stage.batches.append([request])
-        take = self.stage.perform(request)
+        self.stand_ins.batches.append([request])
+        take = self.stand_ins.perform(request)
         return request, take, round(self.FRAMES_PER_S * getattr(take, "seconds", 0))
 
     def frame(self, live):
@@ -212,7 +212,7 @@ class RollingStandIn:
 
 @dataclass
 class StandInJudge:
-    stage: Stage = field(compare=False)
+    stand_ins: StandIns = field(compare=False)
     name: str
     slip: object = str
     """From the words that were said to those that it reports."""
@@ -227,7 +227,7 @@ class StandInJudge:
         return [Ready(self.name, ())]
 
     def load(self, weights, device):
-        self.stage.loads.append(self.name)
+        self.stand_ins.loads.append(self.name)
         return self
 
     def embed(self, clips):
@@ -235,7 +235,7 @@ class StandInJudge:
         return [np.array([np.cos(angle), np.sin(angle)], np.float32) for angle in angles]
 
     def transcribe(self, clips, language):
-        self.stage.heard += [language] * len(clips)
+        self.stand_ins.heard += [language] * len(clips)
         return [self.slip(words_in(clip)) or "purple elephants" for clip in clips]
 
 
@@ -265,8 +265,8 @@ def play(search, answer):
         return stop.value
 
 
-def register(stage, setitem):
-    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stage), ["en"]))
-    setitem(ENGINES, "rolling", Entry(EngineOptions, partial(RollingSpec, stage, name="rolling"), ["en"]))
-    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stage, "ear", batch=16))
-    setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stage, "reader"))
+def register(stand_ins, setitem):
+    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stand_ins), ["en"]))
+    setitem(ENGINES, "rolling", Entry(EngineOptions, partial(RollingSpec, stand_ins, name="rolling"), ["en"]))
+    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stand_ins, "ear", batch=16))
+    setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stand_ins, "reader"))

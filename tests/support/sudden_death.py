@@ -9,7 +9,7 @@ import sys
 
 from besttake.workers import local
 from besttake_cli.app import invoke
-from tests.support.stand_ins import Stage, WorkerThread, register
+from tests.support.stand_ins import StandIns, WorkerThread, register
 
 WATCHED = tuple(os.path.join("besttake", name) for name in ("store", "writers/archive", "books/binding"))  # noqa: PTH118
 
@@ -54,5 +54,5 @@ def on_a_full_disk(most_bytes, arguments):
 
 
 def _set_up():
-    register(Stage(), operator.setitem)
+    register(StandIns(), operator.setitem)
     local.WorkerProcess = WorkerThread

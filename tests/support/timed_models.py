@@ -15,7 +15,7 @@ import numpy as np
 from besttake.audio.sound import Audio
 from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded
-from tests.support.stand_ins import Ready, RollingSpec, RollingStandIn, Stage, signs_of, words_in
+from tests.support.stand_ins import Ready, RollingSpec, RollingStandIn, StandIns, signs_of, words_in
 
 RATE, SLOTS, ASR_BATCH, ECAPA_BATCH = 24_000, 512, 64, 64
 CARD_BYTES = 70 << 30
@@ -82,12 +82,12 @@ class TimedEngineSpec(RollingSpec):
 
     def load(self, weights, device):
         loaded.free_bytes = lambda device: CARD_BYTES
-        return TimedEngine(self.stage)
+        return TimedEngine(self.stand_ins)
 
 
 class TimedEngine(RollingStandIn):
     def __init__(self, log):
-        super().__init__(Stage(take_of, batches=_Discard(), steps=_Discard()))
+        super().__init__(StandIns(take_of, batches=_Discard(), steps=_Discard()))
         self._card = Card(log)
 
     def step(self):

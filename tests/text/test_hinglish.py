@@ -47,10 +47,10 @@ def test_the_lists_are_well_formed_and_large():
     assert min(len(lists[name]) for name in ("hindi", "loans")) > 600
 
 
-def test_other_languages_and_a_job_that_says_so_keep_their_roman_letters(project, stage):
+def test_other_languages_and_a_job_that_says_so_keep_their_roman_letters(project, stand_ins):
     assert spoken_form("kya haal hai", "en") == "kya haal hai"
     project.write_lines("kya haal hai")
     for setting, spoken in (("", "क्या हाल है"), ("transliterate = false", "kya haal hai")):
         project.configure(setting)
         assert project.run("--language", "hi").json["flagged"] == 0
-        assert stage.requests[-1].spoken == spoken
+        assert stand_ins.requests[-1].spoken == spoken

@@ -108,21 +108,21 @@ def test_a_bad_lexicon_is_refused_with_its_row(project, content, words):
     project.run("--lexicon", "words").assert_refused(words)
 
 
-def test_a_run_checks_the_spoken_form_and_remakes_only_the_lines_that_hold_the_word(project, stage):
+def test_a_run_checks_the_spoken_form_and_remakes_only_the_lines_that_hold_the_word(project, stand_ins):
     project.run()
     before = project.files("en/*")
-    stage.forget()
+    stand_ins.forget()
     Path("words").write_text("bus = double-decker\n")
 
     assert project.run("--lexicon", "words", "--strict").status == 0
 
-    assert {request.spoken for request in stage.requests} == {"The double-decker is late."}
+    assert {request.spoken for request in stand_ins.requests} == {"The double-decker is late."}
     assert [name for name, data in project.files("en/*").items() if data != before[name]] == [
         "en/en_001_ann.wav"
     ]
     first = project.table("lines")[0]
     assert (first["text"], first["cer"]) == ("The bus is late.", "0")
-    stage.perform = lambda request: as_asked(request, "The truck is late.")
+    stand_ins.perform = lambda request: as_asked(request, "The truck is late.")
     assert project.run("--lexicon", "words", "--seed", 1).json["flagged"] == 3
 
 

@@ -51,7 +51,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_any_recording_among_stray_files_is_a_voice(project, stage, name):
+def test_any_recording_among_stray_files_is_a_voice(project, stand_ins, name):
     Path("voices/ann.wav").unlink()
     FORMS[name](Path("voices", name))
     for stray in (".DS_Store", f"._{name}", "Thumbs.db", "notes.txt", "cover.jpg"):
@@ -60,7 +60,9 @@ def test_any_recording_among_stray_files_is_a_voice(project, stage, name):
     assert project.run("--takes", 1).json["files"] == 3
 
     assert {row["voice"] for row in project.table("lines")} == {Path(name).stem}
-    assert pitch_of(stage.requests[0].slice.audio) == pytest.approx(pitch_of(Audio(babble(6), RATE)), rel=0.1)
+    assert pitch_of(stand_ins.requests[0].slice.audio) == pytest.approx(
+        pitch_of(Audio(babble(6), RATE)), rel=0.1
+    )
 
 
 def test_a_codec_with_no_decoder_and_an_impossible_rate_are_named(project):
@@ -126,16 +128,16 @@ def test_real_slices_with_another_speaker_or_music_are_tried_last(real_speech, t
     assert not any(is_suspect for at, is_suspect in starts.items() if at < 20 or 62 <= at <= 88)
 
 
-def test_a_take_in_the_references_language_loses(project, stage):
+def test_a_take_in_the_references_language_loses(project, stand_ins):
     project.write_lines("明天下雨。")
     write_voice(Path("voices/ann.wav"))
-    stage.perform = lambda request: as_asked(request, "あしたはあめ" if request.seed % 2 else None)
+    stand_ins.perform = lambda request: as_asked(request, "あしたはあめ" if request.seed % 2 else None)
     project.configure("voice_language = 'ja'\n[engines.stand-in]\nneeds_transcript = true")
 
     project.run("--language", "zh")
 
-    assert (project.table("lines")[0]["heard"], set(stage.heard)) == ("明天下雨。", {"ja", "zh"})
-    assert stage.heard[-1] == "zh"
+    assert (project.table("lines")[0]["heard"], set(stand_ins.heard)) == ("明天下雨。", {"ja", "zh"})
+    assert stand_ins.heard[-1] == "zh"
 
 
 def test_a_voices_folder_names_what_it_skips(project):

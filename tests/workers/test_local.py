@@ -44,8 +44,8 @@ def is_gone(pid):
 
 
 @pytest.mark.parametrize("devices", [(), TWO])
-def test_a_killed_workers_batch_is_made_again(processes, stage, devices):
-    stage.perform = partial(die_once, Path.cwd(), 15)
+def test_a_killed_workers_batch_is_made_again(processes, stand_ins, devices):
+    stand_ins.perform = partial(die_once, Path.cwd(), 15)
 
     outcome = processes.run(*devices)
 
@@ -63,11 +63,11 @@ def test_a_death_in_the_middle_of_a_message_is_noticed():
     assert (type(death), str(death)) == (WorkerDiedError, "its process exited with status 3")
 
 
-def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stage, monkeypatch):
+def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stand_ins, monkeypatch):
     def fill_up(*given):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    stage.perform = partial(noted, Path.cwd(), pause_s=0.05)
+    stand_ins.perform = partial(noted, Path.cwd(), pause_s=0.05)
     monkeypatch.setattr(TakeStore, "add", fill_up)
     outcome = processes.run()
     assert outcome.status == 1

@@ -32,7 +32,7 @@ def device_fault(request):
     raise RuntimeError("CUDA error: an illegal memory access was encountered")
 
 
-def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stage):
+def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stand_ins):
     project.write_lines(*MANY_LINES, MANY_LINES[0])
     alone = project.run("--out", "alone").json
     threads = Counter()
@@ -42,14 +42,14 @@ def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stage
         time.sleep(random.random() / 100)
         return as_asked(request)
 
-    stage.perform = at_any_pace
-    stage.forget()
+    stand_ins.perform = at_any_pace
+    stand_ins.forget()
     outcome = project.run(*THREE)
 
     assert project.files() == project.files(out="alone")
     assert (len(threads), threads.total()) == (3, alone["takes_made"])
     assert outcome.json["transcripts_made"] == alone["transcripts_made"]
-    assert max(Counter(stage.loads).values()) == 3
+    assert max(Counter(stand_ins.loads).values()) == 3
     assert "on cpu (3 workers)" in outcome.err
     assert json.loads((project.out / "run.json").read_bytes())["devices"] == ["cpu"] * 3
 
@@ -61,23 +61,23 @@ def test_a_slice_is_sent_to_a_worker_once(project, monkeypatch):
     assert len(sent) == len(set(sent)) == 5
 
 
-def test_a_fault_of_the_device_costs_a_worker_and_no_take(project, stage):
+def test_a_fault_of_the_device_costs_a_worker_and_no_take(project, stand_ins):
     project.run("--out", "sound")
-    stage.forget()
-    stage.perform = lambda request: (device_fault if len(stage.batches) == 4 else as_asked)(request)
+    stand_ins.forget()
+    stand_ins.perform = lambda request: (device_fault if len(stand_ins.batches) == 4 else as_asked)(request)
 
     outcome = project.run()
 
     assert outcome.status == 0
     assert "died (RuntimeError: CUDA error" in outcome.err
-    assert stage.loads.count("stand-in") == 2
+    assert stand_ins.loads.count("stand-in") == 2
     assert project.files() == project.files(out="sound")
 
 
 @pytest.mark.parametrize("devices", [(), THREE])
-def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(project, stage, devices):
+def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(project, stand_ins, devices):
     project.run("--out", "sound")
-    stage.perform = lambda request: (device_fault if request.spoken == LINES[1] else as_asked)(request)
+    stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[1] else as_asked)(request)
 
     outcome = project.run(*devices)
 
@@ -125,15 +125,15 @@ def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project,
 
 
 @pytest.mark.parametrize("devices", [(), THREE])
-def test_an_engine_that_kills_every_worker_stops_the_run_in_its_audition(project, stage, devices):
-    stage.perform = device_fault
+def test_an_engine_that_kills_every_worker_stops_the_run_in_its_audition(project, stand_ins, devices):
+    stand_ins.perform = device_fault
     outcome = project.run(*devices)
     assert outcome.status == 1
     assert "fails on every take (it kills the worker" in outcome.err.splitlines()[-1]
-    assert not {request.spoken for request in stage.requests} & set(LINES)
+    assert not {request.spoken for request in stand_ins.requests} & set(LINES)
 
 
-def test_a_judge_short_of_memory_gets_smaller_batches_and_no_new_worker(project, stage, monkeypatch):
+def test_a_judge_short_of_memory_gets_smaller_batches_and_no_new_worker(project, stand_ins, monkeypatch):
     def embed_few(judge, clips):
         if len(clips) > 2:
             raise RuntimeError("CUDA out of memory.")
@@ -155,10 +155,10 @@ def test_a_model_that_does_not_fit_is_not_called_damaged(project, monkeypatch):
     ("slip", "cause"), [(kill_own_process, "its process got signal 9"), (float, "ValueError")]
 )
 def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
-    project, stage, monkeypatch, slip, cause
+    project, stand_ins, monkeypatch, slip, cause
 ):
     project.write_lines(LINES[0])
-    stage.perform = partial(noted, Path.cwd())
+    stand_ins.perform = partial(noted, Path.cwd())
     with monkeypatch.context() as patch:
         patch.setattr(local, "WorkerProcess", WorkerProcess)
         outcome = project.run(*project.add_recogniser("doomed", slip))
@@ -171,7 +171,9 @@ def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
 
 
 @pytest.mark.parametrize("failure", [ModelError("it does not fit."), WorkerDiedError("it is gone")])
-def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(project, stage, monkeypatch, failure):
+def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(
+    project, stand_ins, monkeypatch, failure
+):
     def load_unless_full(worker, *given):
         if worker.device in full and "stand-in" in {each.spec.name for each in given[0].values()}:
             raise failure
@@ -179,7 +181,7 @@ def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(project, s
 
     load, full = Worker.load, {"mps"}
     monkeypatch.setattr(Worker, "load", load_unless_full)
-    stage.perform = lambda request: time.sleep(0.01) or as_asked(request)
+    stand_ins.perform = lambda request: time.sleep(0.01) or as_asked(request)
 
     outcome = project.run("--device", "cpu", "--device", "mps")
     assert (outcome.status, outcome.json["files"]) == (0, 3)

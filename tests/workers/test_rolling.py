@@ -42,22 +42,22 @@ def submitted(monkeypatch):
     return batches
 
 
-def test_neither_slots_nor_workers_change_a_file(job, stage):
+def test_neither_slots_nor_workers_change_a_file(job, stand_ins):
     job.run(*ROLLING, "--device", "cpu", "--device", "cpu")
-    assert max(map(len, stage.steps)) == 32
+    assert max(map(len, stand_ins.steps)) == 32
     job.configure("[engines.rolling]\nbatch = 1")
     job.run(*ROLLING, "--out", "one-slot")
     assert len(job.files("en/*")) == 20
     assert job.files() == job.files(out="one-slot")
 
 
-def test_a_slot_is_given_to_the_next_take_while_its_neighbours_go_on(job, stage):
+def test_a_slot_is_given_to_the_next_take_while_its_neighbours_go_on(job, stand_ins):
     job.run(*ROLLING)
-    steps = [{request.seed for request in step} for step in stage.steps]
+    steps = [{request.seed for request in step} for step in stand_ins.steps]
     assert any(before & after and after - before for before, after in pairwise(steps))
 
 
-def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, stage):
+def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, stand_ins):
     write_voice(Path("voices/bob.wav"), pitch=120)
     Path("de.txt").write_text("".join(f"Das ist die Zeile {word}.\n" for word in "abcdefghijklmnopqrst"))
     Path("two.toml").write_text(
@@ -73,8 +73,10 @@ def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, 
         for voice in ("ann", "bob")
         for line in range(1, 21)
     ]
-    assert Counter(stage.loads) == dict.fromkeys(["rolling", "ear", "reader"], 1)
-    auditions = [[each for each in step if each.spoken in SENTENCES[each.language]] for step in stage.steps]
+    assert Counter(stand_ins.loads) == dict.fromkeys(["rolling", "ear", "reader"], 1)
+    auditions = [
+        [each for each in step if each.spoken in SENTENCES[each.language]] for step in stand_ins.steps
+    ]
     assert any(len({each.language for each in step}) == 2 for step in auditions)
     assert any(len({each.slice.key for each in step}) > 5 for step in auditions)
 
@@ -101,9 +103,9 @@ def test_a_take_is_embedded_where_it_is_made_just_as_it_would_be_from_the_store(
     assert job.files() == job.files(out="stored")
 
 
-def test_takes_are_checked_and_encoded_off_the_devices_thread(job, stage, monkeypatch):
+def test_takes_are_checked_and_encoded_off_the_devices_thread(job, stand_ins, monkeypatch):
     device, others = set(), set()
-    stage.perform = lambda request: device.add(threading.get_ident()) or as_asked(request)
+    stand_ins.perform = lambda request: device.add(threading.get_ident()) or as_asked(request)
     monkeypatch.setattr(
         worker, "finish", lambda *given: others.add(threading.get_ident()) or synthesis.finish(*given)
     )
@@ -122,7 +124,7 @@ def test_the_recognisers_batches_fill_behind_any_engine(job, submitted, engine):
     assert takes[:4] == [16] * 4
 
 
-def test_takes_are_stored_as_they_end_and_not_when_their_neighbours_do(job, stage, monkeypatch):
+def test_takes_are_stored_as_they_end_and_not_when_their_neighbours_do(job, stand_ins, monkeypatch):
     stored_at, add = [], TakeStore.add
     monkeypatch.setattr(
         TakeStore, "add", lambda store, takes: stored_at.append(len(takes)) or add(store, takes)
@@ -132,10 +134,10 @@ def test_takes_are_stored_as_they_end_and_not_when_their_neighbours_do(job, stag
     assert len(stored_at) > 2 * sum(stored_at) / 32
 
 
-def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stage):
+def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stand_ins):
     job.write_lines(*MANY_LINES[:6], LINES[0])
     job.run(*ROLLING, "--takes", 4, "--out", "sound")
-    stage.perform = lambda request: (device_fault if request.spoken == LINES[0] else as_asked)(request)
+    stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[0] else as_asked)(request)
 
     job.run(*ROLLING, "--takes", 4)
 
@@ -143,16 +145,16 @@ def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stage):
     assert job.files("en/*") == job.files("en/en_00[1-6]*", out="sound")
 
 
-def test_a_request_that_the_engine_cannot_begin_costs_no_worker(job, stage):
-    stage.perform = lambda request: (
+def test_a_request_that_the_engine_cannot_begin_costs_no_worker(job, stand_ins):
+    stand_ins.perform = lambda request: (
         ValueError("odd") if request.spoken == MANY_LINES[3] else as_asked(request)
     )
     outcome = job.run(*ROLLING)
-    assert (outcome.json["files"], stage.loads.count("rolling")) == (19, 1)
+    assert (outcome.json["files"], stand_ins.loads.count("rolling")) == (19, 1)
     assert "rolling failed on a take: ValueError: odd" in outcome.err
 
 
-def test_a_speaker_judge_that_fails_on_takes_loses_none_and_is_named(job, stage, monkeypatch):
+def test_a_speaker_judge_that_fails_on_takes_loses_none_and_is_named(job, stand_ins, monkeypatch):
     embed = StandInJudge.embed
     with monkeypatch.context() as patch:
         patch.setattr(
@@ -162,33 +164,33 @@ def test_a_speaker_judge_that_fails_on_takes_loses_none_and_is_named(job, stage,
     assert job.run(*ROLLING).json["takes_reused"] > 0
 
 
-def test_slots_follow_the_free_memory_and_the_size_of_the_job(job, stage, monkeypatch):
+def test_slots_follow_the_free_memory_and_the_size_of_the_job(job, stand_ins, monkeypatch):
     job.configure("[engines.rolling]\nbatch = 512")
     job.run(*ROLLING)
     job.write_lines(LINES[0])
     job.run(*ROLLING, "--out", "small")
-    large, small = stage.budgets
+    large, small = stand_ins.budgets
     assert (large.slots, small.slots) == (256, 16)
     assert large.speech_s > 20 * small.speech_s > 0
 
-    stage.forget()
+    stand_ins.forget()
     monkeypatch.setattr(loaded, "free_bytes", lambda device: WORKING_BYTES + 3 * RollingStandIn.SLOT_BYTES)
     job.run(*ROLLING, "--out", "tight")
-    assert max(map(len, stage.steps)) == 3
+    assert max(map(len, stand_ins.steps)) == 3
 
 
-def test_slots_are_halved_until_memory_suffices_and_no_file_changes(job, stage, monkeypatch):
+def test_slots_are_halved_until_memory_suffices_and_no_file_changes(job, stand_ins, monkeypatch):
     def frame_of_few(engine, live):
         if live > 10:
             raise RuntimeError("CUDA out of memory.")
 
     job.run(*ROLLING, "--out", "roomy")
-    stage.forget()
+    stand_ins.forget()
     monkeypatch.setattr(RollingStandIn, "frame", frame_of_few)
 
     outcome = job.run(*ROLLING)
 
-    assert [budget.slots for budget in stage.budgets] == [32, 16, 8]
+    assert [budget.slots for budget in stand_ins.budgets] == [32, 16, 8]
     assert (outcome.err.count("Memory ran out"), "died" in outcome.err, "turns" in outcome.err) == (
         1,
         False,
@@ -211,18 +213,20 @@ def test_a_models_warning_is_told_once_and_its_time_is_recorded(job, monkeypatch
     assert {"speak", "compare", "hear", "load"} <= seconds.keys() and seconds["speak"] > 0
 
 
-def test_scattered_lines_that_fail_at_once_are_not_taken_for_a_broken_engine(job, stage):
+def test_scattered_lines_that_fail_at_once_are_not_taken_for_a_broken_engine(job, stand_ins):
     lines = [f"This is line {first}{second}." for first in "abcd" for second in "abcdefghij"]
     job.write_lines(*lines)
     job.configure("audition = 0\ntakes = 2\nextra_takes = 0\n[engines.rolling]\nbatch = 128")
-    stage.perform = lambda request: ValueError("odd") if request.spoken in lines[::4] else as_asked(request)
+    stand_ins.perform = lambda request: (
+        ValueError("odd") if request.spoken in lines[::4] else as_asked(request)
+    )
     assert job.run(*ROLLING).json["files"] == 30
 
-    stage.perform = lambda request: ValueError("odd")
+    stand_ins.perform = lambda request: ValueError("odd")
     assert "fails on every take (ValueError: odd)" in job.run(*ROLLING, "--seed", 1).err
 
 
-def test_the_wait_for_an_engines_queued_frames_is_not_laid_to_a_judge(job, stage, monkeypatch):
+def test_the_wait_for_an_engines_queued_frames_is_not_laid_to_a_judge(job, stand_ins, monkeypatch):
     waits = []
     monkeypatch.setattr(worker, "finish_queued_work", waits.append)
     monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(waits)}))
@@ -231,7 +235,7 @@ def test_the_wait_for_an_engines_queued_frames_is_not_laid_to_a_judge(job, stage
     assert (seconds["speak"], seconds["compare"]) == (len(waits), 0) and waits
 
 
-def test_taking_turns_gives_the_caches_their_size_back(job, stage, monkeypatch):
+def test_taking_turns_gives_the_caches_their_size_back(job, stand_ins, monkeypatch):
     def load_if_alone(self, wanted, memory):
         if len(wanted) > 1:
             raise CacheTooLargeError("It does not fit.")
@@ -240,7 +244,7 @@ def test_taking_turns_gives_the_caches_their_size_back(job, stage, monkeypatch):
     load = Worker.load
     monkeypatch.setattr(Worker, "load", load_if_alone)
     assert "take turns" in job.run(*ROLLING).err
-    assert stage.budgets[0].slots == 32
+    assert stand_ins.budgets[0].slots == 32
 
 
 def test_on_a_card_a_judges_few_clips_do_not_wait_for_a_batch_engine_to_run_dry(job, submitted, monkeypatch):

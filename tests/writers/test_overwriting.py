@@ -12,13 +12,13 @@ from tests.support.stand_ins import RATE, as_asked, babble, write_voice
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a"])
-def test_say_replaces_only_an_empty_file_or_its_own_unless_told_to(project, stage, auditions, name):
+def test_say_replaces_only_an_empty_file_or_its_own_unless_told_to(project, stand_ins, auditions, name):
     path = Path(name)
     soundfile.write(path, babble(1), RATE, format=path.suffix[1:] or "WAV")
     for mine in (path.read_bytes(), SYNTHETIC.encode()):
         path.write_bytes(mine)
         project.say("Hello.", "--out", name).assert_refused("not made by besttake", "--replace")
-        assert (path.read_bytes(), stage.loads) == (mine, [])
+        assert (path.read_bytes(), stand_ins.loads) == (mine, [])
     assert project.say("Hello.", "--out", name, "--replace").status == 0
     first = path.read_bytes()
     assert project.say("Go home now.", "--out", name).status == 0 and path.read_bytes() != first
@@ -26,8 +26,8 @@ def test_say_replaces_only_an_empty_file_or_its_own_unless_told_to(project, stag
     assert project.say("Hello.", "--out", name).status == 0 and soundfile.info(path).frames
 
 
-def test_a_file_that_appears_while_say_works_is_kept_and_so_is_the_speech(project, stage, auditions):
-    stage.perform = lambda request: Path("a.wav").write_text("mine") and as_asked(request)
+def test_a_file_that_appears_while_say_works_is_kept_and_so_is_the_speech(project, stand_ins, auditions):
+    stand_ins.perform = lambda request: Path("a.wav").write_text("mine") and as_asked(request)
     outcome = project.say("Hello.", "--out", "a.wav")
     assert outcome.status == 1 and "a-2.wav" in outcome.err
     assert Path("a.wav").read_text() == "mine" and soundfile.SoundFile("a-2.wav").comment == SYNTHETIC

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from besttake.store.review import read_lines, read_run, write_review
+from besttake.store.review import read_line_reviews, read_run_review, write_review
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, write_voice
 
@@ -46,8 +46,8 @@ def seconds_of(player):
     return player.evaluate("a => a.play().then(() => a.duration)")
 
 
-def test_the_worst_line_is_first_with_its_misheard_words_marked(project, stage, visit):
-    stage.perform = lambda request: as_asked(
+def test_the_worst_line_is_first_with_its_misheard_words_marked(project, stand_ins, visit):
+    stand_ins.perform = lambda request: as_asked(
         request, request.spoken.replace("walked home", "talked foam and spoke")
     )
     project.run()
@@ -129,9 +129,9 @@ def test_a_line_with_no_audio_comes_first(project, visit):
 def test_of_10_000_lines_only_a_page_is_built_and_any_can_be_found(project, visit):
     project.run()
     store = project.out / "store"
-    line = next(read_lines(store))
+    line = next(read_line_reviews(store))
     write_review(
-        store, read_run(store), (replace(line, line=n, text=f"Boat b{n}x.") for n in range(1, 10_001))
+        store, read_run_review(store), (replace(line, line=n, text=f"Boat b{n}x.") for n in range(1, 10_001))
     )
 
     assert project.cli("report", "out").out == "out/report.html\n"

@@ -84,7 +84,7 @@ def say(
     with plan_utterance(read_text(STDIN, encoding).content if text == "-" else text, flags, job) as plan:
 
         def on_start() -> None:
-            ((language, engines),) = ((part.language, part.cast.engines) for part in plan.parts)
+            ((language, engines),) = ((part.language, part.specs.engines) for part in plan.parts)
             tell(f"Preset {plan.preset} on {plan.placement}: {', '.join(engines)} speaks {language}.")
             for message in plan.warnings:
                 warn(message)

@@ -11,10 +11,10 @@ _BY_VOICE = ("cer", "wer", "similarity", "similarity_heldout")
 
 
 def announce_scoring(plan: ScorePlan) -> None:
-    judges = ", ".join([plan.cast.speaker.name, *plan.cast.recognisers])
+    judges = ", ".join([plan.specs.speaker.name, *plan.specs.recognisers])
     tell(f"Scoring {counted(len(plan.expected), 'file')} on {plan.placement}, with {judges}.")
     tell(describe_licences(plan.licences))
-    for message in plan.cast.notes:
+    for message in plan.specs.notes:
         warn(message)
 
 

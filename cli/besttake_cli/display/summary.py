@@ -20,11 +20,11 @@ _listed = ", ".join
 def introduce(plan: Plan) -> None:
     tell(
         f"Preset {plan.preset} on {plan.placement}, "
-        f"with {plan.parts[0].cast.speaker.name} judging the speaker."
+        f"with {plan.parts[0].specs.speaker.name} judging the speaker."
     )
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
-        engines, recognisers = _listed(part.cast.engines), _listed(part.cast.recognisers)
+        engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
         tell(f"{part.language}: {lines}, spoken by {engines} and heard by {recognisers}.")
     tell(describe_licences(plan.licences))
     for message in plan.book.remarks if plan.book else ():

@@ -74,7 +74,7 @@ def distill(asked: Distilling, warn: Callable[[str], None]) -> dict[str, Any]:
         facts = {
             "min_score": asked.floor,
             "left_out": left_out,
-            **({"review": _tally(verdicts, offered, warn)} if verdicts else {}),
+            **({"review": _progress(verdicts, offered, warn)} if verdicts else {}),
             "licences": {source: terms for run in runs for source, terms in run.licences.items()},
         }
         pending = [pick.clip for pick, reason in zip(offered, reasons, strict=True) if reason == _UNJUDGED]
@@ -91,7 +91,7 @@ def _objection(pick: Pick, asked: Distilling, verdicts: Mapping[str, bool] | Non
     return f"over {LONGEST_S:g} s" if pick.clip.seconds > LONGEST_S else None
 
 
-def _tally(
+def _progress(
     verdicts: Mapping[str, bool], offered: Sequence[Pick], warn: Callable[[str], None]
 ) -> dict[str, float]:
     counts = Counter(verdicts[name] for pick in offered if (name := pick.clip.audio.name) in verdicts)

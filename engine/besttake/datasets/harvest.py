@@ -10,11 +10,11 @@ from besttake.audio.sound import Audio
 from besttake.datasets.clips import LONGEST_S, Clip
 from besttake.keys import content_key
 from besttake.models.licences import Licence
-from besttake.results.reviews import LineReview, ReadingReview
+from besttake.results.reviews import CandidateReview, LineReview
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
 from besttake.store.record import finished_record
-from besttake.store.review import read_lines
+from besttake.store.review import read_line_reviews
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
@@ -60,7 +60,7 @@ def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
             for each in sources
             if each in record["licences"]
         }
-        store, lines = TakeStore(store_folder, database), read_lines(store_folder)
+        store, lines = TakeStore(store_folder, database), read_line_reviews(store_folder)
         picks = [
             pick for line in lines if line.kept for pick in _picks(folder, line, line.kept, store, language)
         ]
@@ -68,7 +68,7 @@ def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
 
 
 def _picks(
-    folder: Path, line: LineReview, kept: ReadingReview, store: TakeStore, language: str | None
+    folder: Path, line: LineReview, kept: CandidateReview, store: TakeStore, language: str | None
 ) -> Iterator[Pick]:
     """The whole line or, if that is too long to train on, each of its chunks, with the line's scores."""
     pieces = [(line.text, kept.takes, line.pauses_s)]

@@ -6,19 +6,19 @@ from besttake.books.parse.reader import read_book
 from besttake.job import Job
 from besttake.models.licences import Licence
 from besttake.plan.assignments import job_lines
-from besttake.plan.models import Casting
+from besttake.plan.models import ModelChooser
 from besttake.run.models import build_environments, fetch_models
 
 
 def download(job: Job, tell: Callable[[str], None]) -> dict[str, Licence]:
     """Returns the models' licences. It needs neither the job's voices nor its devices."""
-    casting = Casting(job)
-    casts = {language: casting.cast(language) for language in _languages(job)}
-    for language, cast in casts.items():
-        tell(f"{language}, preset {casting.preset}: fetching {', '.join(spec.name for spec in cast.specs)}")
-        fetch_models(cast)
-    build_environments(casts.values(), tell)
-    return casting.licences(casts.values())
+    chooser = ModelChooser(job)
+    all_specs = {language: chooser.choose(language) for language in _languages(job)}
+    for language, specs in all_specs.items():
+        tell(f"{language}, preset {chooser.preset}: fetching {', '.join(spec.name for spec in specs.all)}")
+        fetch_models(specs)
+    build_environments(all_specs.values(), tell)
+    return chooser.licences(all_specs.values())
 
 
 def _languages(job: Job) -> list[str]:

@@ -46,9 +46,9 @@ def measure_speed(plan: Plan, session: Session, on_event: OnEvent) -> Speed:
 
 
 def _measure(run: Run, session: Session) -> Speed:
-    plan, tally, speed = run.plan, run.tally, Speed()
+    plan, progress, speed = run.plan, run.progress, Speed()
     (part,), (voice,) = plan.parts, plan.slices
-    ((label, engine),), spoken = part.cast.engines.items(), next(plan.chunks(part, voice)).spoken
+    ((label, engine),), spoken = part.specs.engines.items(), next(plan.chunks(part, voice)).spoken
     most = sum(map(engine.batch_size, plan.placement.devices))
     queues = Queues(
         run, [part], lambda: Budget(most, longest_s=plan.job.slices.length_s + spoken_seconds(spoken))
@@ -61,9 +61,9 @@ def _measure(run: Run, session: Session) -> Speed:
         def ask() -> Search[None]:
             yield Speak(list(islice(orders, takes)))
 
-        speech_s, seconds = tally.speech_s, tally.stage_seconds[Stage.SYNTHESISE]
+        speech_s, seconds = progress.speech_s, progress.stage_seconds[Stage.SYNTHESISE]
         await cache.follow(ask(), lambda: None)
-        return (tally.speech_s - speech_s) / max(tally.stage_seconds[Stage.SYNTHESISE] - seconds, 1e-9)
+        return (progress.speech_s - speech_s) / max(progress.stage_seconds[Stage.SYNTHESISE] - seconds, 1e-9)
 
     async def work(pool: Pool) -> None:
         speed.speech_s_per_s = await time_takes(1)
@@ -78,5 +78,5 @@ def _measure(run: Run, session: Session) -> Speed:
             sorted((pair for each in found for pair in each.items()), key=lambda pair: pair[1])
         )
 
-    session.serve(plan.placement, queues.all, work, tally, loads_all=True)
+    session.serve(plan.placement, queues.all, work, progress, loads_all=True)
     return speed

@@ -62,7 +62,7 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
         "extra_takes": EXTRA_TAKES,
     }
     plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
-    (engine,) = plan.parts[0].cast.engines.values()
+    (engine,) = plan.parts[0].specs.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.
     takes = min(ROUND, engine.batch_size(plan.placement.devices[0]))
     return replace(plan, may_replace=True, job=plan.job.model_copy(update={"takes": takes}))
@@ -81,7 +81,7 @@ def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         heard = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
     flags = "".join(each.flags for each in summary.flagged if each.language == part.language)
-    if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].cast.speaker.name, -1):
+    if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].specs.speaker.name, -1):
         flags = f"{flags} unlike_the_voice".strip()
     if not all(error <= FAST_PATH_TOLERANCE for error in (speed.fast_path_errors or {}).values()):
         flags = f"{flags} fast_path_differs".strip()

@@ -19,7 +19,7 @@ from besttake.folder.jobs import SavedJob
 from besttake.metrics.outliers import outliers
 from besttake.results.reviews import LineReview
 from besttake.results.rows import FlaggedLine, LineResult, Speech, SpokenLine
-from besttake.takes import Flag, spell
+from besttake.takes import Flag, format_flags
 
 T = TypeVar("T")
 Key = TypeVar("Key")
@@ -76,7 +76,7 @@ _JOB, _COST = TypeAdapter(SavedJob), TypeAdapter(Cost)
 _REVIEW, _RESULT = TypeAdapter(LineReview), TypeAdapter(LineResult)
 
 
-class Finished:
+class FinishedLines:
     def __init__(self, folder: Path, database: sqlite3.Connection, to_write: bool) -> None:
         """A store that lacks the tables, and is only to be read, gets them in memory."""
         self.folder, self._database = folder, database
@@ -279,7 +279,7 @@ def _renumbered(result: LineResult, number: int) -> LineResult:
 
 def _as_unlike(line: SpokenLine) -> SpokenLine:
     review = line.review
-    flags = spell([*map(Flag, review.flags.split()), Flag.UNLIKE_THE_REST])
+    flags = format_flags([*map(Flag, review.flags.split()), Flag.UNLIKE_THE_REST])
     flagged = FlaggedLine(review.language, review.voice, review.line, flags, written=True)
     row = line.result.row and replace(line.result.row, flags=flags)
     return replace(

@@ -67,7 +67,7 @@ class SavedJob:
             settings=job.settings(),
             bases=_bases(Path.cwd(), job.out),
             described=_describe(plan, models),
-            engines={part.language: list(part.cast.engines) for part in plan.parts},
+            engines={part.language: list(part.specs.engines) for part in plan.parts},
             usual_voices=tuple(plan.assignments.usual),
             given=plan.job.settings(given_only=True),
             text_digests=text_digests(job),
@@ -122,7 +122,7 @@ class SavedJob:
             if not _agrees(given[name], other.get(name))
         }
         # To name the engine that a preset chose last time is to change nothing.
-        specs = next(part.cast.engines.values() for part in plan.parts if part.language == language)
+        specs = next(part.specs.engines.values() for part in plan.parts if part.language == language)
         is_same = engine_sources(self.described["models"].get(language, {})) == [
             (spec.name, spec.files[0].source) for spec in specs
         ]
@@ -207,7 +207,7 @@ def _describe(plan: Plan, models: Mapping[str, object]) -> dict[str, Any]:
         "environments": {
             engine.name: pins(engine.requirements)
             for part in plan.parts
-            for engine in part.cast.engines.values()
+            for engine in part.specs.engines.values()
             if engine.requirements
         },
         "voices": {

@@ -6,7 +6,7 @@ from pathlib import Path
 from besttake.books.book import Book
 from besttake.errors import InputError
 from besttake.folder.chapters import ChapterMatch, match_chapters
-from besttake.folder.finished import Finished, LineEntry, grouped
+from besttake.folder.finished import FinishedLines, LineEntry, grouped
 from besttake.folder.jobs import SavedJob, named_texts
 from besttake.plan.plan import Plan
 from besttake.writers.names import wav_name
@@ -29,7 +29,7 @@ class ReplaceError(InputError):
 class Overlap:
     """A job redoes its own languages, or its own chapters. The folder's other lines stay."""
 
-    def __init__(self, plan: Plan, finished: Finished) -> None:
+    def __init__(self, plan: Plan, finished: FinishedLines) -> None:
         self.plan, self.jobs = plan, finished.jobs()
         self.lost: dict[LineEntry, str] = {}
         """Each with the reason."""

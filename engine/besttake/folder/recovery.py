@@ -17,7 +17,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from besttake.errors import InputError
-from besttake.folder.finished import Cost, Finished, Position
+from besttake.folder.finished import Cost, FinishedLines, Position
 from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
 from besttake.metrics.error_rates import ErrorCounts, count_errors
@@ -27,7 +27,7 @@ from besttake.results.rows import FlaggedLine, LineResult, LineRow, Speech, Take
 from besttake.store.database import DATABASE, open_database
 from besttake.store.outputs import STORE
 from besttake.store.record import read_record
-from besttake.store.review import REVIEW, read_lines, read_run
+from besttake.store.review import REVIEW, read_line_reviews, read_run_review
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
 from besttake.writers.tables import TABLES, from_cell
@@ -37,8 +37,8 @@ _Name = tuple[str, str, int]
 _DESCRIBED = "preset devices settings rate models watermark licences versions environments voices".split()
 
 
-def load_finished(folder: Path, database: sqlite3.Connection, to_write: bool) -> Finished:
-    finished, review = Finished(folder, database, to_write), folder / STORE / REVIEW
+def load_finished(folder: Path, database: sqlite3.Connection, to_write: bool) -> FinishedLines:
+    finished, review = FinishedLines(folder, database, to_write), folder / STORE / REVIEW
     if review.is_file():
         with review.open("rb") as file:
             is_behind = len(finished) < sum(1 for _ in file) - 1
@@ -51,7 +51,7 @@ def load_finished(folder: Path, database: sqlite3.Connection, to_write: bool) ->
 
 
 @contextmanager
-def read_finished(folder: Path) -> Iterator[tuple[Finished, sqlite3.Connection] | None]:
+def read_finished(folder: Path) -> Iterator[tuple[FinishedLines, sqlite3.Connection] | None]:
     """It changes nothing. A folder with no store gives `None`."""
     if not (folder / STORE / DATABASE).is_file():
         yield None
@@ -60,9 +60,12 @@ def read_finished(folder: Path) -> Iterator[tuple[Finished, sqlite3.Connection] 
         yield load_finished(folder, database, to_write=False), database
 
 
-def _recover(finished: Finished, store: TakeStore) -> None:
+def _recover(finished: FinishedLines, store: TakeStore) -> None:
     folder = finished.folder
-    run, reviews = read_run(folder / STORE), [_without_unlike(each) for each in read_lines(folder / STORE)]
+    run, reviews = (
+        read_run_review(folder / STORE),
+        [_without_unlike(each) for each in read_line_reviews(folder / STORE)],
+    )
     record = read_record(folder) or {}
     job = _job(run, record, reviews)
     rows = _table(folder, LineRow)

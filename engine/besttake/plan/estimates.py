@@ -15,7 +15,7 @@ from platformdirs import user_state_path
 from besttake.books.audio.encoders import BOOK_BYTES_A_SECOND
 from besttake.keys import content_key
 from besttake.models.devices import free_disk_bytes
-from besttake.plan.plan import Part, Plan
+from besttake.plan.plan import LanguagePart, Plan
 from besttake.store.outputs import STORE
 from besttake.text.duration import spoken_seconds
 
@@ -55,7 +55,7 @@ def estimate(plan: Plan) -> Estimate:
         lengths = {spoken: spoken_seconds(spoken) for spoken in orders}
         made_s = sum(count * lengths[spoken] for spoken, count in orders.items())
         written_s = sum(lengths[chunk.spoken] for voice in plan.slices for chunk in plan.chunks(part, voice))
-        made_rate = fmean(engine.rate for engine in part.cast.engines.values())
+        made_rate = fmean(engine.rate for engine in part.specs.engines.values())
         stored_s = made_s + written_s * plan.job.watermark
         disk_bytes += 2 * FLAC_SHARE * made_rate * stored_s + RECORDS_BYTES * orders.total()
         disk_bytes += 0 if plan.book else 2 * plan.rate * written_s
@@ -74,7 +74,7 @@ def missing_bytes(plan: Plan, needed: int) -> int:
     return max(0, needed - free)
 
 
-def record_pace(plan: Plan, parts: Sequence[Part], before: Work, after: Work) -> None:
+def record_pace(plan: Plan, parts: Sequence[LanguagePart], before: Work, after: Work) -> None:
     """Of languages that were spoken together."""
     done = Work(*map(operator.sub, after, before))
     # Replaying the store takes time too, which must not be laid to a few new takes.
@@ -88,11 +88,11 @@ def record_pace(plan: Plan, parts: Sequence[Part], before: Work, after: Work) ->
             path.write_text(json.dumps({"start_up_s": start_up_s / len(parts), "ratio": ratio}))
 
 
-def _pace_file(plan: Plan, part: Part) -> Path:
+def _pace_file(plan: Plan, part: LanguagePart) -> Path:
     """One for each set-up. The machine's name is part of it, since a home folder may be shared."""
     models = (
-        [spec.name for spec in part.cast.specs],
-        [dict(each.settings([])) for each in part.cast.engines.values()],
+        [spec.name for spec in part.specs.all],
+        [dict(each.settings([])) for each in part.specs.engines.values()],
     )
     setup = content_key(
         socket.gethostname(), plan.placement.devices, bool(plan.placement.cluster), part.language, models

@@ -21,7 +21,7 @@ S = TypeVar("S", bound=Spec[Any])
 
 
 @dataclass(frozen=True)
-class Cast:
+class ModelSpecs:
     """One language's models, by the names that the tables give them."""
 
     engines: Mapping[str, EngineSpec]
@@ -31,11 +31,11 @@ class Cast:
     notes: Sequence[str] = ()
 
     @property
-    def specs(self) -> list[Spec[Any]]:
+    def all(self) -> list[Spec[Any]]:
         return [*self.engines.values(), self.speaker, *self.recognisers.values()]
 
 
-class Casting:
+class ModelChooser:
     def __init__(self, job: Job) -> None:
         self._job, self._hardware = job, Hardware(job.device, job.ray)
 
@@ -43,7 +43,7 @@ class Casting:
     def preset(self) -> str:
         return self._job.preset or ("gpu" if self._hardware.has_gpus else "cpu")
 
-    def cast(self, language: str) -> Cast:
+    def choose(self, language: str) -> ModelSpecs:
         choices = self._job.choices(language)[0] or [self._preset_engine(language)]
         able = []
         refusals = {}
@@ -62,9 +62,9 @@ class Casting:
         notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
         notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
-        return Cast(allowed, judges.speaker, judges.recognisers, notes)
+        return ModelSpecs(allowed, judges.speaker, judges.recognisers, notes)
 
-    def judges(self, language: str) -> Cast:
+    def judges(self, language: str) -> ModelSpecs:
         preset = PRESETS[self.preset]
         speaker = speaker_spec(self._job.speaker or preset.speaker)
         choices = self._job.choices(language)[1] or [preset.asr(language)]
@@ -73,14 +73,16 @@ class Casting:
             if reason := self._objection(spec):
                 raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
-        return Cast({}, speaker, recognisers, [tie] if len(recognisers) == 2 else [])
+        return ModelSpecs({}, speaker, recognisers, [tie] if len(recognisers) == 2 else [])
 
-    def placement(self, casts: Iterable[Cast]) -> Placement:
-        names = {spec.name for cast in casts for spec in cast.specs}
+    def placement(self, all_specs: Iterable[ModelSpecs]) -> Placement:
+        names = {spec.name for specs in all_specs for spec in specs.all}
         return self._hardware.placement(PRESETS[self.preset].on_gpus, models_are_light=names <= LIGHT_MODELS)
 
-    def licences(self, casts: Iterable[Cast]) -> dict[str, Licence]:
-        return {source: terms for cast in casts for spec in cast.specs for source, terms in self._terms(spec)}
+    def licences(self, all_specs: Iterable[ModelSpecs]) -> dict[str, Licence]:
+        return {
+            source: terms for specs in all_specs for spec in specs.all for source, terms in self._terms(spec)
+        }
 
     def _preset_engine(self, language: str) -> str:
         """Where none will do, the likeliest, whose own refusal then says why."""

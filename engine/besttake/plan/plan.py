@@ -17,7 +17,7 @@ from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
 from besttake.plan.assignments import Assignments, assign
-from besttake.plan.models import Cast, Casting
+from besttake.plan.models import ModelChooser, ModelSpecs
 from besttake.results.rows import ChapterRow
 from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS
@@ -37,11 +37,11 @@ from besttake.writers.tables import TABLES
 
 
 @dataclass(frozen=True)
-class Part:
+class LanguagePart:
     """One language's share of a job."""
 
     language: str
-    cast: Cast
+    specs: ModelSpecs
     chunks: dict[Line, list[Chunk]]
     """Those with something to say."""
 
@@ -53,7 +53,7 @@ class Plan:
     placement: Placement
     licences: dict[str, Licence]
     voice_language: str | None
-    parts: list[Part]
+    parts: list[LanguagePart]
     slices: dict[Voice, list[Slice]]
     warnings: list[str]
     assignments: Assignments
@@ -66,20 +66,20 @@ class Plan:
     only: frozenset[tuple[str, str, int]] | None = None
     """For a retake, the language, voice and number of each line that is to be spoken."""
 
-    def lines(self, part: Part, voice: Voice) -> Sequence[Line]:
+    def lines(self, part: LanguagePart, voice: Voice) -> Sequence[Line]:
         """Those that it is to speak."""
         lines = self.assignments.lines_of(part.language, voice.name)
         if self.only is None:
             return lines
         return [line for line in lines if (part.language, voice.name, line.number) in self.only]
 
-    def has_one_line(self, part: Part, voice: Voice) -> bool:
+    def has_one_line(self, part: LanguagePart, voice: Voice) -> bool:
         return len(self.assignments.lines_of(part.language, voice.name)) == 1
 
-    def voices(self, part: Part) -> list[Voice]:
+    def voices(self, part: LanguagePart) -> list[Voice]:
         return [voice for voice in self.slices if self.lines(part, voice)]
 
-    def file(self, part: Part, line: Line, voice: Voice) -> str | None:
+    def file(self, part: LanguagePart, line: Line, voice: Voice) -> str | None:
         """Relative to the output folder. A book's lines have no files of their own."""
         return (
             None
@@ -112,26 +112,26 @@ class Plan:
     @property
     def rate(self) -> int:
         """Of every written file. The highest of the engines' loses nothing."""
-        return self.job.rate or max(spec.rate for part in self.parts for spec in part.cast.engines.values())
+        return self.job.rate or max(spec.rate for part in self.parts for spec in part.specs.engines.values())
 
-    def readings(self, part: Part, voice: Voice) -> int:
+    def readings(self, part: LanguagePart, voice: Voice) -> int:
         """How many times the voice reads each line, if none goes wrong."""
-        return len(self.slices[voice]) * len(part.cast.engines) if self.job.exhaustive else self.job.takes
+        return len(self.slices[voice]) * len(part.specs.engines) if self.job.exhaustive else self.job.takes
 
-    def audition(self, part: Part, voice: Voice) -> list[Round]:
+    def audition(self, part: LanguagePart, voice: Voice) -> list[Round]:
         """A single line is better served by its own takes. No other size of text changes the audition."""
         is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.remembers_audition)
         if self.job.exhaustive or is_wasted:
             return []
         return audition_rounds(part.language, min(self._origins(part, voice), self.job.audition))
 
-    def finals(self, part: Part, voice: Voice) -> list[Round]:
+    def finals(self, part: LanguagePart, voice: Voice) -> list[Round]:
         if self.job.exhaustive or not self.job.steady or self.job.audition <= 1:
             return []
         finalists = min(self._origins(part, voice), FINALISTS)
         return [(sentence, finalists) for sentence in SENTENCES.get(part.language, ())]
 
-    def orders(self, part: Part) -> Counter[str]:
+    def orders(self, part: LanguagePart) -> Counter[str]:
         """How many takes of each text are planned: auditions included, and extra takes for bad lines not."""
         counts: Counter[str] = Counter()
         for voice in self.voices(part):
@@ -142,7 +142,7 @@ class Plan:
                 counts[chunk.spoken] += readings
         return counts
 
-    def chunks(self, part: Part, voice: Voice) -> Iterator[Chunk]:
+    def chunks(self, part: LanguagePart, voice: Voice) -> Iterator[Chunk]:
         return (chunk for line in self.lines(part, voice) for chunk in part.chunks[line])
 
     @property
@@ -158,8 +158,8 @@ class Plan:
             "takes_planned": self.takes,
         }
 
-    def _origins(self, part: Part, voice: Voice) -> int:
-        return min(len(self.slices[voice]), MAX_CANDIDATES) * len(part.cast.engines)
+    def _origins(self, part: LanguagePart, voice: Voice) -> int:
+        return min(len(self.slices[voice]), MAX_CANDIDATES) * len(part.specs.engines)
 
 
 def plan_job(job: Job, book: Book | None = None) -> Plan:
@@ -167,24 +167,24 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
     book = book or (read_book(job) if job.book.file else None)
     if book and book.doubt:
         raise LanguageError(book.doubt)
-    assignments, casting = assign(job, book), Casting(job)
+    assignments, chooser = assign(job, book), ModelChooser(job)
     voice_language = language_code(job.voice_language) if job.voice_language else None
-    casts = {language: casting.cast(language) for language in assignments.lines}
+    all_specs = {language: chooser.choose(language) for language in assignments.lines}
     watermark = watermark_model() if job.watermark else None
     if book:
         check_encoders()
 
     parts = [
-        _plan_part(job, language, casts[language], lines) for language, lines in assignments.lines.items()
+        _plan_part(job, language, all_specs[language], lines) for language, lines in assignments.lines.items()
     ]
-    placement = casting.placement(casts.values())
+    placement = chooser.placement(all_specs.values())
     of_parts = (warning for part in parts for warning in _warnings(part, placement))
     warnings = list(dict.fromkeys([*assignments.warnings, *of_parts]))
     plan = Plan(
         job=job,
-        preset=casting.preset,
+        preset=chooser.preset,
         placement=placement,
-        licences=casting.licences(casts.values()),
+        licences=chooser.licences(all_specs.values()),
         voice_language=voice_language,
         parts=parts,
         slices={voice: cut_slices(voice, job.slices) for voice in load_voices(assignments.voices.values())},
@@ -195,7 +195,7 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
     )
     for part in parts:
         has_audition = all(plan.audition(part, voice) for voice in plan.voices(part))
-        if not (has_audition or job.exhaustive) and (untried := list(part.cast.engines)[job.takes :]):
+        if not (has_audition or job.exhaustive) and (untried := list(part.specs.engines)[job.takes :]):
             warnings.append(f"With no audition and so few --takes, {', '.join(untried)} will not be tried.")
     for voice in (voice for voice, slices in plan.slices.items() if all(each.is_noisy for each in slices)):
         warnings.append(
@@ -206,8 +206,8 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
     return plan
 
 
-def _plan_part(job: Job, language: str, cast: Cast, lines: Sequence[Line]) -> Part:
-    longest_s = min(engine.max_chunk_s for engine in cast.engines.values())
+def _plan_part(job: Job, language: str, specs: ModelSpecs, lines: Sequence[Line]) -> LanguagePart:
+    longest_s = min(engine.max_chunk_s for engine in specs.engines.values())
     split = partial(
         split_line,
         language=language,
@@ -218,12 +218,12 @@ def _plan_part(job: Job, language: str, cast: Cast, lines: Sequence[Line]) -> Pa
     chunks = {
         line: [each for each in split(line.text, lexicon=line.lexicon) if each.spoken] for line in lines
     }
-    return Part(language, cast, chunks)
+    return LanguagePart(language, specs, chunks)
 
 
-def _warnings(part: Part, placement: Placement) -> Iterator[str]:
-    yield from part.cast.notes
-    for engine in part.cast.engines.values():
+def _warnings(part: LanguagePart, placement: Placement) -> Iterator[str]:
+    yield from part.specs.notes
+    for engine in part.specs.engines.values():
         if set(placement.devices) != {"cpu"} and ENGINES[engine.name].cpu_only:
             yield f"{engine.name} runs on the CPU; only the other models use {placement}."
     for line, chunks in part.chunks.items():

@@ -8,7 +8,7 @@ from besttake.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
-class ReadingReview:
+class CandidateReview:
     number: int
     """Counts a line's readings from 1, in the order of the search. `retake --pick` takes it."""
     takes: tuple[Take, ...]
@@ -37,9 +37,9 @@ class LineReview:
     is_pinned: bool
     is_retaken: bool
     readings_made: int
-    kept: ReadingReview | None
+    kept: CandidateReview | None
     """As it was written, which is with the watermark if there is one."""
-    readings: tuple[ReadingReview, ...]
+    readings: tuple[CandidateReview, ...]
     """All that could be kept, the best first."""
 
 

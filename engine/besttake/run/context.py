@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
-from besttake.folder.finished import Cost, Finished
+from besttake.folder.finished import Cost, FinishedLines
 from besttake.folder.recovery import load_finished
 from besttake.plan.plan import Plan
 from besttake.run.events import Noted, OnEvent
 from besttake.run.models import Models, build_environments, fetch_models
+from besttake.run.progress import Progress
 from besttake.run.scripts import check_scripts
-from besttake.run.tally import Tally
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
+from besttake.store.overrides import Overrides
 from besttake.store.takes import TakeStore
-from besttake.store.wishes import Wishes
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Run:
     """By language."""
     database: sqlite3.Connection
     store: TakeStore
-    wishes: Wishes
+    overrides: Overrides
     outputs: Outputs
-    finished: Finished
-    tally: Tally
+    finished: FinishedLines
+    progress: Progress
 
     @classmethod
     def of(
@@ -38,48 +38,50 @@ class Run:
         plan: Plan,
         models: Mapping[str, Models],
         database: sqlite3.Connection,
-        finished: Finished,
-        tally: Tally,
+        finished: FinishedLines,
+        progress: Progress,
     ) -> "Run":
         store, outputs = (
-            TakeStore(plan.job.out / STORE, database, tally.warn),
-            Outputs(plan.job.out, database, tally.warn),
+            TakeStore(plan.job.out / STORE, database, progress.warn),
+            Outputs(plan.job.out, database, progress.warn),
         )
-        return cls(plan, models, database, store, Wishes(database), outputs, finished, tally)
+        return cls(plan, models, database, store, Overrides(database), outputs, finished, progress)
 
     def note_cost(self, even_if_idle: bool = False) -> None:
         """A repeat that has made nothing leaves no trace."""
-        tally = self.tally
-        if tally.takes_made or tally.transcripts_made or even_if_idle:
+        progress = self.progress
+        if progress.takes_made or progress.transcripts_made or even_if_idle:
             seconds = {
                 str(stage): round(each, 2)
-                for stage, each in {**tally.stage_seconds, "total": tally.seconds}.items()
+                for stage, each in {**progress.stage_seconds, "total": progress.seconds}.items()
             }
-            counts = tally.takes_made, tally.takes_reused, tally.transcripts_made
-            self.finished.note_cost(Cost(*counts, round(tally.speech_s, 2), seconds))
+            counts = progress.takes_made, progress.takes_reused, progress.transcripts_made
+            self.finished.note_cost(Cost(*counts, round(progress.speech_s, 2), seconds))
 
 
 def to_download(plan: Plan) -> list[str]:
     """The sources of the plan's models that are not on disk."""
-    wanted = (files for part in plan.parts for spec in part.cast.specs for files in spec.files)
+    wanted = (files for part in plan.parts for spec in part.specs.all for files in spec.files)
     return list(dict.fromkeys(files.source for files in wanted if not files.is_cached()))
 
 
 @contextmanager
 def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
-    with closing(Tally(on_event)) as tally:
+    with closing(Progress(on_event)) as progress:
         plan.placement.check()
         if absent := to_download(plan):
-            tally.tell(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
-        tally.begin("fetching models")
-        with tally.timing("fetch"):
+            progress.tell(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
+        progress.begin("fetching models")
+        with progress.timing("fetch"):
             # All at the start, so that the last language cannot find its model missing in the small hours.
-            models = {part.language: fetch_models(part.cast) for part in plan.parts}
+            models = {part.language: fetch_models(part.specs) for part in plan.parts}
             if not plan.placement.cluster:
-                build_environments((part.cast for part in plan.parts), tally.begin)
-        check_scripts(plan.parts, models, tally)
-        with open_database(plan.job.out / STORE, warn=tally.warn) as database:
-            run = Run.of(plan, models, database, load_finished(plan.job.out, database, to_write=True), tally)
+                build_environments((part.specs for part in plan.parts), progress.begin)
+        check_scripts(plan.parts, models, progress)
+        with open_database(plan.job.out / STORE, warn=progress.warn) as database:
+            run = Run.of(
+                plan, models, database, load_finished(plan.job.out, database, to_write=True), progress
+            )
             try:
                 yield run
             except BaseException:
@@ -89,8 +91,8 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
 
 
 @contextmanager
-def read_only_run(plan: Plan, finished: Finished, database: sqlite3.Connection) -> Iterator[Run]:
+def read_only_run(plan: Plan, finished: FinishedLines, database: sqlite3.Connection) -> Iterator[Run]:
     """For replaying searches before a run is begun."""
-    with closing(Tally(lambda event: None)) as tally:
-        models = {part.language: fetch_models(part.cast) for part in plan.parts}
-        yield Run.of(plan, models, database, finished, tally)
+    with closing(Progress(lambda event: None)) as progress:
+        models = {part.language: fetch_models(part.specs) for part in plan.parts}
+        yield Run.of(plan, models, database, finished, progress)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from besttake.plan.plan import Part
+from besttake.plan.plan import LanguagePart
 from besttake.results.reviews import VoiceReview
 from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
@@ -21,7 +21,7 @@ from besttake.search.line import search_exhaustively, search_line, search_steadi
 from besttake.search.manner import Manner, usual_pace
 from besttake.search.promise import SliceFacts, first_forecast, promises
 from besttake.search.selection import Contest, Reading, Script
-from besttake.store.wishes import Wish, line_key
+from besttake.store.overrides import Override, line_key
 from besttake.takes import Origin, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lines import Line
@@ -42,7 +42,7 @@ class Ranking:
 class VoiceRunner:
     """A search that meets a changed take is simply replayed, since the store now has the new one."""
 
-    def __init__(self, run: Run, part: Part, voice: Voice, queues: Queues) -> None:
+    def __init__(self, run: Run, part: LanguagePart, voice: Voice, queues: Queues) -> None:
         self.part, self.voice, self.lines = part, voice, run.plan.lines(part, voice)
         self._run, self._plan = run, run.plan
         self._takes = TakeCache(run, part, voice, queues)
@@ -50,7 +50,7 @@ class VoiceRunner:
     async def rank_slices(self) -> Ranking:
         facts = await self._takes.slice_facts(every=self._plan.job.exhaustive)
         rounds = [*self._plan.audition(self.part, self.voice), *self._plan.finals(self.part, self.voice)]
-        with self._run.tally.step(sum(count for _, count in rounds)) as on_take:
+        with self._run.progress.step(sum(count for _, count in rounds)) as on_take:
             while True:
                 with suppress(TakeChangedError):
                     return await self._audition(facts, on_take)
@@ -61,19 +61,21 @@ class VoiceRunner:
         job, run = self._plan.job, self._run
         script = write_script(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
-        wish = run.wishes.find(key)
-        if wish.pin:
-            script = self._as_pinned(script, key, wish.pin)
+        override = run.overrides.find(key)
+        if override.pin:
+            script = self._as_pinned(script, key, override.pin)
         planned = self._plan.readings(self.part, self.voice) * len(self.part.chunks[line])
-        with run.tally.step(planned, on_planned_takes) as on_take:
+        with run.progress.step(planned, on_planned_takes) as on_take:
             while True:
                 with suppress(TakeChangedError):
                     contest = Contest(script, job.weight, job.max_cer, ranking.manner)
-                    winner, takes = await self._takes.follow(self._search(contest, ranking, wish), on_take)
-                    if pin := await self._pin(line, script, wish):
+                    winner, takes = await self._takes.follow(
+                        self._search(contest, ranking, override), on_take
+                    )
+                    if pin := await self._pin(line, script, override):
                         await self._takes.follow(contest.admit(pin), on_take)
                     outcome = Outcome(
-                        line, key, contest, pin or winner, bool(pin), wish.readings > 0, self._takes
+                        line, key, contest, pin or winner, bool(pin), override.readings > 0, self._takes
                     )
                     spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
                     kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
@@ -100,11 +102,11 @@ class VoiceRunner:
     async def _audition(self, facts: Sequence[SliceFacts], on_take: Callable[[], None]) -> Ranking:
         job, part, follow = self._plan.job, self.part, self._takes.follow
         # An exhaustive search has no use for a forecast, whose size grows with the square of the slices.
-        prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.cast.engines))
+        prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.specs.engines))
         rounds = self._plan.audition(part, self.voice)
         forecast, takes = await follow(audition(prior, rounds, part.language, job.weight), on_take)
         promise = promises(facts)
-        origins = [Origin(engine, key) for key in promise for engine in part.cast.engines]
+        origins = [Origin(engine, key) for key in promise for engine in part.specs.engines]
         manner = Manner(usual_pace(takes))
         if job.steady and not job.exhaustive:
             sentences = [sentence for sentence, _ in self._plan.finals(part, self.voice)]
@@ -131,26 +133,26 @@ class VoiceRunner:
             audition=tuple(map(tuple, by_sentence.values())),
         )
 
-    def _search(self, contest: Contest, ranking: Ranking, wish: Wish) -> Search[Reading | None]:
+    def _search(self, contest: Contest, ranking: Ranking, override: Override) -> Search[Reading | None]:
         job, engines = self._plan.job, contest.script.engines
         origins = [origin for origin in ranking.origins if origin.engine in engines]
-        takes = max(job.takes, wish.readings)
+        takes = max(job.takes, override.readings)
         if job.exhaustive:
-            return search_exhaustively(contest, origins, job.extra_takes, wish.readings)
+            return search_exhaustively(contest, origins, job.extra_takes, override.readings)
         if job.steady:
             return search_steadily(contest, origins, job.takes + job.extra_takes, takes, job.extra_takes)
         return search_line(contest, ranking.forecast.among(engines), takes, job.extra_takes)
 
-    async def _pin(self, line: Line, script: Script, wish: Wish) -> Reading | None:
-        if not wish.pin:
+    async def _pin(self, line: Line, script: Script, override: Override) -> Reading | None:
+        if not override.pin:
             return None
-        if _spoken(wish.pin) != [chunk.spoken for chunk in script.chunks]:
+        if _spoken(override.pin) != [chunk.spoken for chunk in script.chunks]:
             reason = "says other words than the line now does"
-        elif not all([await self._takes.recall(take) for take in wish.pin]):
+        elif not all([await self._takes.recall(take) for take in override.pin]):
             reason = "is lost, and cannot be made again"
         else:
-            return wish.pin
-        self._run.tally.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
+            return override.pin
+        self._run.progress.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
         return None
 
 

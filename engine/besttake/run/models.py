@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from besttake.engines.isolated.environments import build_environment, is_built
 from besttake.engines.protocol import EngineSpec
 from besttake.models.weights import Model, fetch
-from besttake.plan.models import Cast
+from besttake.plan.models import ModelSpecs
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Models:
         }
 
 
-def fetch_models(cast: Cast) -> Models:
+def fetch_models(specs: ModelSpecs) -> Models:
     # First, since only its files can show that a recogniser does not know the language.
-    recognisers = {label: Model(spec, fetch(spec)) for label, spec in cast.recognisers.items()}
+    recognisers = {label: Model(spec, fetch(spec)) for label, spec in specs.recognisers.items()}
     return Models(
-        {label: _fetch_engine(spec) for label, spec in cast.engines.items()},
-        Model(cast.speaker, fetch(cast.speaker)),
+        {label: _fetch_engine(spec) for label, spec in specs.engines.items()},
+        Model(specs.speaker, fetch(specs.speaker)),
         recognisers,
     )
 
@@ -40,8 +40,8 @@ def _fetch_engine(spec: EngineSpec) -> Model:
     return Model(spec, weights, dict(spec.settings(weights)))
 
 
-def build_environments(casts: Iterable[Cast], on_build: Callable[[str], None]) -> None:
-    for engine in (engine for cast in casts for engine in cast.engines.values()):
+def build_environments(all_specs: Iterable[ModelSpecs], on_build: Callable[[str], None]) -> None:
+    for engine in (engine for specs in all_specs for engine in specs.engines.values()):
         if engine.requirements and not is_built(engine.requirements):
             on_build(f"building the environment of {engine.name}")
             build_environment(engine.requirements)

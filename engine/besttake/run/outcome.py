@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from besttake.audio.edit import joined_seconds
 from besttake.keys import seed_from
 from besttake.metrics.score import score
-from besttake.results.reviews import LineReview, ReadingReview
+from besttake.results.reviews import CandidateReview, LineReview
 from besttake.results.rows import (
     FlaggedLine,
     LineResult,
@@ -20,7 +20,7 @@ from besttake.run.takes import TakeCache
 from besttake.search.asks import Clip
 from besttake.search.line import readings_made
 from besttake.search.selection import Contest, Reading
-from besttake.takes import BROKEN, Flag, Take, spell
+from besttake.takes import BROKEN, Flag, Take, format_flags
 from besttake.text.lines import Line
 
 
@@ -116,18 +116,18 @@ class Outcome:
                 cer=cer,
                 score=None if similarity is None or cer is None else score(similarity, cer, contest.weight),
                 kept=int(self.winner is not None and self.winner[index] == take),
-                flags=spell(contest.flags(index, take)),
+                flags=format_flags(contest.flags(index, take)),
                 reading=number,
             )
             rows.append(row)
             if hearing:
-                heard = dict(zip(cache.part.cast.recognisers, hearing.transcripts, strict=True))
+                heard = dict(zip(cache.part.specs.recognisers, hearing.transcripts, strict=True))
                 transcripts += transcript_rows(
                     row, contest.script.chunks[index].text, heard, self.line.lexicon
                 )
         return rows, transcripts
 
-    def _review(self, file: str | None, flags: str, kept: ReadingReview | None) -> LineReview:
+    def _review(self, file: str | None, flags: str, kept: CandidateReview | None) -> LineReview:
         contest = self.contest
         return LineReview(
             language=self.cache.part.language,
@@ -147,14 +147,14 @@ class Outcome:
             readings=tuple(self._reading_review(contest, r, self._number(r)) for r in contest.standings()),
         )
 
-    def _reading_review(self, contest: Contest, reading: Reading, number: int) -> ReadingReview:
+    def _reading_review(self, contest: Contest, reading: Reading, number: int) -> CandidateReview:
         hearing = contest.hearings.get(reading)
-        return ReadingReview(
+        return CandidateReview(
             number=number,
             takes=reading,
             slice_start_s=self.cache.slice_start_s(reading[0]),
             similarity=contest.similarity(reading),
-            flags=spell(_flags_of(contest, [reading])),
+            flags=format_flags(_flags_of(contest, [reading])),
             heard=hearing.heard if hearing else None,
             cer=hearing.errors.cer if hearing else None,
             score=contest.score(reading) if hearing else None,
@@ -174,7 +174,7 @@ class Outcome:
             flags.add(Flag.CHARACTERS_SKIPPED)
         if kept is None:
             flags.add(Flag.NO_USABLE_TAKE if contest.readings else Flag.NOTHING_TO_SAY)
-        return spell(flags)
+        return format_flags(flags)
 
 
 def _flags_of(contest: Contest, readings: list[Reading]) -> set[Flag]:

@@ -11,7 +11,7 @@ from besttake.errors import BesttakeError
 from besttake.keys import clip_key, digest
 from besttake.models.budget import Budget
 from besttake.models.weights import Model
-from besttake.plan.plan import Part
+from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
 from besttake.run.verdicts import VerdictCache
 from besttake.search.sentences import SENTENCES
@@ -29,11 +29,13 @@ _AUDITION_SENTENCES = frozenset(chain(*SENTENCES.values()))
 class Queues:
     """Of languages that have the same models, and so can share their batches."""
 
-    def __init__(self, run: Run, parts: Sequence[Part], work_left: Callable[[], Budget]) -> None:
+    def __init__(self, run: Run, parts: Sequence[LanguagePart], work_left: Callable[[], Budget]) -> None:
         plan, models, languages = run.plan, run.models[parts[0].language], [part.language for part in parts]
         self.references: dict[str, Callable[[], Audio]] = {}
         """How to read the audio that a request names by its key."""
-        self.verdicts = VerdictCache(models, languages, plan.voice_language, run.store, run.tally, work_left)
+        self.verdicts = VerdictCache(
+            models, languages, plan.voice_language, run.store, run.progress, work_left
+        )
         self.engines = {
             label: SynthesisQueue(model, work_left, run, self) for label, model in models.engines.items()
         }
@@ -49,7 +51,7 @@ class SynthesisQueue(RequestQueue[Request, MadeTake]):
 
     def __init__(self, model: Model, work_left: Callable[[], Budget], run: Run, queues: Queues) -> None:
         super().__init__(model, work_left)
-        self._run, self._tally, self._queues = run, run.tally, queues
+        self._run, self._progress, self._queues = run, run.progress, queues
         self._failures: dict[str, str] = {}
 
     def batch_size(self, device: str) -> int:
@@ -65,13 +67,13 @@ class SynthesisQueue(RequestQueue[Request, MadeTake]):
         embedded = [(made.flac, made.embedding) for made in results.values() if made.flac and made.embedding]
         self._queues.verdicts.embeddings.keep({clip_key([digest(flac)]): each for flac, each in embedded})
         for key, made in results.items():
-            self._tally.count_made(key, self.unfinished[key].item.spoken, made.raw_seconds)
+            self._progress.count_made(key, self.unfinished[key].item.spoken, made.raw_seconds)
         self._run.note_cost()
         _add(self._run.store, results)
         for key, made in results.items():
             spoken = self.unfinished[key].item.spoken
             if made.error:
-                self._tally.warn(f"{self.model.spec.name} failed on a take: {made.error}")
+                self._progress.warn(f"{self.model.spec.name} failed on a take: {made.error}")
                 self._failures[key if spoken in _AUDITION_SENTENCES else spoken] = made.error
             else:
                 self._failures.clear()

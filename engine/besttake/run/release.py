@@ -14,18 +14,18 @@ from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import SavedJob, release_key
 from besttake.folder.overlap import Overlap, ReplaceError, file_names
 from besttake.models.budget import Budget
-from besttake.plan.plan import Part, Plan
+from besttake.plan.plan import LanguagePart, Plan
 from besttake.results.reviews import LineReview
 from besttake.run.context import Run
 from besttake.run.lines import VoiceRunner
+from besttake.run.progress import Progress
 from besttake.run.queues import Queues
 from besttake.run.session import run_to_end
-from besttake.run.tally import Tally
 from besttake.store.outputs import STORE
+from besttake.store.overrides import line_key
 from besttake.store.review import winner
 from besttake.store.schema import DAMAGED
 from besttake.store.takes import TakeStore
-from besttake.store.wishes import line_key
 from besttake.takes import Take
 
 REMAKE_EVERY_TAKE = frozenset(
@@ -51,7 +51,7 @@ class _Records(TakeStore):
 def refuse_other_engines(overlap: Overlap, audio_files: Collection[str]) -> None:
     """This much is known before any model is fetched."""
     for part, job, entries in _unasked(overlap):
-        then, now = job.engines.get(part.language), list(part.cast.engines)
+        then, now = job.engines.get(part.language), list(part.specs.engines)
         if then and then != now and not overlap.plan.may_replace:
             reason = (
                 f"{part.language} was spoken by {', '.join(then)}, which --engine would keep, "
@@ -98,7 +98,9 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
         raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
 
 
-def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEntry]) -> list[LineEntry]:
+def made_otherwise(
+    run: Run, part: LanguagePart, job: SavedJob, entries: Sequence[LineEntry]
+) -> list[LineEntry]:
     plan = run.plan
     has_same_models = _models(job, part) == run.models[part.language].describe()
     if job.release == release_key() and has_same_models and not job.other_settings(plan, part.language):
@@ -110,8 +112,8 @@ def made_otherwise(run: Run, part: Part, job: SavedJob, entries: Sequence[LineEn
         name: len(each)
         for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
     }
-    with closing(Tally(lambda event: None)) as tally:
-        replay = replace(run, store=_Records(plan.job.out / STORE, run.database), tally=tally)
+    with closing(Progress(lambda event: None)) as progress:
+        replay = replace(run, store=_Records(plan.job.out / STORE, run.database), progress=progress)
         queues = Queues(replay, [part], lambda: Budget(0))
         for queue in queues.all:
             queue.on_work = _not_stored
@@ -144,7 +146,7 @@ async def _replay(
         entries = by_key.pop(line_key(runner.part.language, runner.voice.key, line.text), None)
         if not entries or (review := run.finished.review(entries[0])).lexicon != line.lexicon:
             continue
-        if not is_same_search or run.wishes.find(review.key).readings > review.readings_made:
+        if not is_same_search or run.overrides.find(review.key).readings > review.readings_made:
             is_same = True
             with suppress(_NotStoredError):
                 is_same = await runner.would_ask_for(line, winner(review))
@@ -157,7 +159,7 @@ async def _replay(
     return changed
 
 
-def _unasked(overlap: Overlap) -> Iterator[tuple[Part, SavedJob, list[LineEntry]]]:
+def _unasked(overlap: Overlap) -> Iterator[tuple[LanguagePart, SavedJob, list[LineEntry]]]:
     """The lines that the job is to redo, but for those that are pinned or whose remaking was asked for."""
     plan: Plan = overlap.plan
     entries = [entry for entry in overlap.redone if entry.has_audio and not entry.is_pinned]
@@ -169,11 +171,11 @@ def _unasked(overlap: Overlap) -> Iterator[tuple[Part, SavedJob, list[LineEntry]
                 yield part, job, group
 
 
-def _models(job: SavedJob, part: Part) -> dict[str, Any]:
+def _models(job: SavedJob, part: LanguagePart) -> dict[str, Any]:
     return job.described["models"].get(part.language, {})
 
 
-def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: Part) -> bool:
+def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: LanguagePart) -> bool:
     """A folder's files are the user's to change."""
 
     def revisions(models: dict[str, Any]) -> dict[str, str]:

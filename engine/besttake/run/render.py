@@ -70,7 +70,7 @@ def speak(
     def on_line(line: SpokenLine) -> None:
         review, row = line.review, line.result.row
         event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
-        with run.tally.timing("write"):
+        with run.progress.timing("write"):
             run.note_cost()
             run.finished.add(line, job, where.get(review.line), places.get(review.line))
             if review.file and line.speech:
@@ -79,7 +79,7 @@ def speak(
         if row:
             figures = "heard", "cer", "wer", "similarity", "score", "seconds"
             event = replace(event, **{name: getattr(row, name) for name in figures})
-        run.tally.tell(event)
+        run.progress.tell(event)
 
     speak_lines(run, session, on_line, on_voice)
 
@@ -94,14 +94,14 @@ def write_folder(run: Run, job: int) -> Summary:
         book = replace(
             book, chapters=[chapter for chapter in book.every_chapter if chapter.number in numbers]
         )
-    with run.tally.timing("write"):
+    with run.progress.timing("write"):
         _keep_other_wavs(run, entries, jobs)
         summary = _write_tables(run, book, entries, jobs)
     run.outputs.remove_stale()
     jobs[job] = replace(jobs[job], is_finished=True)
     for serial, each in jobs.items():
         run.finished.save_job(each.found_from(run.plan.job.out), serial)
-    summary = replace(summary, seconds=run.tally.seconds)
+    summary = replace(summary, seconds=run.progress.seconds)
     with run.database:
         run.note_cost(even_if_idle=not (run.outputs.folder / RECORD).exists())
     expected = book_files(book) if book else [entry.file or numbered_file(entry) for entry in entries]
@@ -137,7 +137,7 @@ def _keep_other_wavs(run: Run, entries: Sequence[LineEntry], jobs: Mapping[int, 
             if line.speech and all(map(run.store.flac, line.speech.takes)):
                 _write_wav(run, line, name, jobs[entry.job].described["rate"])
             else:
-                run.tally.warn(
+                run.progress.warn(
                     f"Some files in {entry.language} are gone, with their takes. Repeat their run."
                 )
 
@@ -145,14 +145,14 @@ def _keep_other_wavs(run: Run, entries: Sequence[LineEntry], jobs: Mapping[int, 
 def _write_tables(
     run: Run, book: Book | None, entries: Sequence[LineEntry], jobs: Mapping[int, SavedJob]
 ) -> Summary:
-    plan, outputs, tally = run.plan, run.outputs, run.tally
+    plan, outputs, progress = run.plan, run.outputs, run.progress
     assembled, last = Assembled(), jobs[max(jobs)]
     if book:
         assembler = Assembler(
             book, Pauses(**last.settings["pauses"]), last.described.get("rate", plan.rate), run.store, outputs
         )
-        assembled = assembler.assemble(run.finished.lines(entries), tally.begin, tally.warn)
-    tally.begin("writing the tables and the report")
+        assembled = assembler.assemble(run.finished.lines(entries), progress.begin, progress.warn)
+    progress.begin("writing the tables and the report")
     spoken_by = {entry.language: jobs[entry.job] for entry in entries}
     engines = {language: job.engines.get(language, ()) for language, job in spoken_by.items()}
     paths = list(assembled.paths)
@@ -184,8 +184,8 @@ def _write_tables(
         voices=tables.voices,
         engines=tables.engines,
         flagged=tables.flagged,
-        takes_made=tally.takes_made,
-        takes_reused=tally.takes_reused,
-        transcripts_made=tally.transcripts_made,
-        seconds=tally.seconds,
+        takes_made=progress.takes_made,
+        takes_reused=progress.takes_reused,
+        transcripts_made=progress.transcripts_made,
+        seconds=progress.seconds,
     )

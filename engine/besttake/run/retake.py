@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from besttake.errors import InputError
-from besttake.folder.finished import Finished, LineEntry, grouped
+from besttake.folder.finished import FinishedLines, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap
 from besttake.folder.recovery import read_finished
 from besttake.folder.texts import narrowed, says_the_same
-from besttake.job import override
+from besttake.job import with_flags
 from besttake.plan.plan import Plan, plan_job
 from besttake.results.reviews import LineReview
 from besttake.results.rows import Summary
@@ -21,9 +21,9 @@ from besttake.run.release import made_otherwise
 from besttake.run.render import speak, write_folder
 from besttake.run.session import Session
 from besttake.store.outputs import existing_store
+from besttake.store.overrides import Override, Overrides, line_key
 from besttake.store.record import read_record
-from besttake.store.review import read_lines
-from besttake.store.wishes import Wish, Wishes, line_key
+from besttake.store.review import read_line_reviews
 from besttake.takes import Flag, Take
 
 MORE_TAKES = 8
@@ -47,7 +47,7 @@ class Choice:
 
         if not (self.numbers or self.flagged):
             raise InputError("No line is named. Give --line N, as the report shows it, or --flagged.")
-        lines = list(filter(is_meant, read_lines(existing_store(folder))))
+        lines = list(filter(is_meant, read_line_reviews(existing_store(folder))))
         if absent := set(self.numbers) - {line.line for line in lines}:
             narrowed = "".join(f" in {each}" for each in (self.voice, self.language) if each)
             raise InputError(f"{folder}: there is no line {min(absent)}{narrowed}. The report lists them.")
@@ -60,7 +60,7 @@ class Retake:
 
     plan: Plan
     job: int
-    wishes: Mapping[str, Wish]
+    overrides: Mapping[str, Override]
 
 
 def plan_retakes(
@@ -81,31 +81,31 @@ def plan_retakes(
     with read_finished(folder) as opened:
         assert opened, "the lines came from its store"
         finished, database = opened
-        wishes = {line.key: Wishes(database).find(line.key) for line in lines}
+        overrides = {line.key: Overrides(database).find(line.key) for line in lines}
         for line in lines:
             if pick is not None:
-                wishes[line.key] = replace(wishes[line.key], pin=_picked(line, pick))
+                overrides[line.key] = replace(overrides[line.key], pin=_picked(line, pick))
             elif unpin:
-                wishes[line.key] = replace(wishes[line.key], pin=())
+                overrides[line.key] = replace(overrides[line.key], pin=())
             else:
-                wishes[line.key] = replace(wishes[line.key], readings=line.readings_made + takes)
+                overrides[line.key] = replace(overrides[line.key], readings=line.readings_made + takes)
         jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
         serials = [
-            serial for serial, entries in by_job.items() if any(each.key in wishes for each in entries)
+            serial for serial, entries in by_job.items() if any(each.key in overrides for each in entries)
         ]
         keys = {entry.key for serial in serials for entry in by_job[serial]}
         is_ready = [jobs[serial].is_finished for serial in serials or by_job]
-        if wishes.keys() - keys or not (all(is_ready) if serials else any(is_ready)):
+        if overrides.keys() - keys or not (all(is_ready) if serials else any(is_ready)):
             raise InputError(f"{folder}: a later run there has not finished. Repeat that run first.")
         retakes = []
         for serial in sorted(serials) or [max(each for each in by_job if jobs[each].is_finished)]:
-            languages = {each.language for each in by_job[serial] if each.key in wishes or not wishes}
+            languages = {each.language for each in by_job[serial] if each.key in overrides or not overrides}
             entries = [each for each in by_job[serial] if each.language in languages or jobs[serial].is_book]
-            plan = _plan(finished, jobs[serial], entries, wishes, flags)
+            plan = _plan(finished, jobs[serial], entries, overrides, flags)
             with read_only_run(plan, finished, database) as run:
-                named = [each for each in by_job[serial] if each.key in wishes and each.has_audio]
+                named = [each for each in by_job[serial] if each.key in overrides and each.has_audio]
                 _check_methods(run, jobs[serial], named)
-            retakes.append(Retake(plan, serial, wishes))
+            retakes.append(Retake(plan, serial, overrides))
         return retakes
 
 
@@ -117,13 +117,13 @@ def retake(asked: Retake, on_event: OnEvent, session: Session | None = None) -> 
         if plan.book:
             overlap = Overlap(plan, run.finished)
             run.finished.rearrange(overlap.redone, overlap.chapters.kept)  # What a stopped run has left.
-        run.wishes.add(asked.wishes)
+        run.overrides.add(asked.overrides)
         speak(run, session, asked.job)
         return write_folder(run, asked.job)
 
 
 def _plan(
-    finished: Finished,
+    finished: FinishedLines,
     saved: SavedJob,
     entries: Sequence[LineEntry],
     keys: Collection[str],
@@ -137,7 +137,7 @@ def _plan(
     job = narrowed(saved.load(folder), entries)
     if flags:
         # Workers are where the flags say, and nowhere that they were last night.
-        job = override(job.model_copy(update={"device": [], "ray": None}), flags)
+        job = with_flags(job.model_copy(update={"device": [], "ray": None}), flags)
     plan = plan_job(job)
     if not says_the_same(plan.assignments.lines, entries):
         raise _changed(folder, "its text has")
@@ -154,7 +154,7 @@ def _plan(
         if finished.review(entry).lexicon != line.lexicon:
             raise _changed(folder, "its lexicon has")
     for part in plan.parts:
-        if saved.engines.get(part.language, list(part.cast.engines)) != list(part.cast.engines):
+        if saved.engines.get(part.language, list(part.specs.engines)) != list(part.specs.engines):
             raise _changed(folder, "the default engine has")
     only = frozenset((each.language, each.voice, each.number) for each in entries if each.key in keys)
     plan = replace(plan, only=only)

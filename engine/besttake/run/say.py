@@ -72,8 +72,8 @@ def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utte
             )
         takes = [run.store.audio(take).at_rate(plan.rate) for kept, _ in spoken for take in kept]
         pauses_s = [pause for _, within in spoken for pause in (*within, plan.job.pauses.sentence_s)]
-        tally = run.tally
-        return Utterance(join(takes, pauses_s[:-1]), flagged, tally.takes_made, tally.takes_reused)
+        progress = run.progress
+        return Utterance(join(takes, pauses_s[:-1]), flagged, progress.takes_made, progress.takes_reused)
 
 
 def _memory(run: Run) -> Path:
@@ -85,7 +85,7 @@ def _memory(run: Run) -> Path:
 
 def _remember(run: Run, memory: Path) -> None:
     """No line has been begun, so nothing of the user's text is in the store yet."""
-    if run.tally.takes_made or run.tally.transcripts_made or not memory.exists():
+    if run.progress.takes_made or run.progress.transcripts_made or not memory.exists():
         try:
             memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=memory.parent) as scratch:
@@ -93,4 +93,4 @@ def _remember(run: Run, memory: Path) -> None:
                 Path(scratch, memory.name).replace(memory)
         except (OSError, sqlite3.Error) as error:
             cause = "the cache disk is full" if is_out_of_room(error) else first_line(error)
-            run.tally.warn(f"The audition could not be kept in {memory.parent} ({cause}).")
+            run.progress.warn(f"The audition could not be kept in {memory.parent} ({cause}).")

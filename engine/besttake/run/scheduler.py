@@ -7,7 +7,7 @@ from itertools import groupby, islice
 
 from besttake.models.budget import Budget
 from besttake.plan.estimates import record_pace
-from besttake.plan.plan import Part
+from besttake.plan.plan import LanguagePart
 from besttake.results.reviews import VoiceReview
 from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
@@ -44,31 +44,31 @@ def speak_lines(
     Whichever line finishes first, `on_line` gets them in the job's order. `on_voice` is called as a voice's
     audition ends, before any of its lines is begun.
     """
-    plan, tally = run.plan, run.tally
+    plan, progress = run.plan, run.progress
     run.store.forget_errors()
-    tally.tell(Started())
+    progress.tell(Started())
     with borrow(session) as session:
         # Languages with other models come one after another, so that a worker holds only one set.
         for _, group in groupby(plan.parts, lambda part: run.models[part.language]):
-            parts, before = list(group), tally.work()
+            parts, before = list(group), progress.work()
             queues = Queues(run, parts, _work_left(run, parts))
             scheduler = _Scheduler(run, parts, queues, on_line, on_voice)
-            session.serve(plan.placement, queues.all, scheduler.run, tally, loads_all=run.store.is_empty())
-            record_pace(plan, parts, before, tally.work())
+            session.serve(plan.placement, queues.all, scheduler.run, progress, loads_all=run.store.is_empty())
+            record_pace(plan, parts, before, progress.work())
 
 
-def _work_left(run: Run, parts: Sequence[Part]) -> Callable[[], Budget]:
-    plan, tally = run.plan, run.tally
+def _work_left(run: Run, parts: Sequence[LanguagePart]) -> Callable[[], Budget]:
+    plan, progress = run.plan, run.progress
     lengths = [
         (spoken_seconds(spoken), count) for part in parts for spoken, count in plan.orders(part).items()
     ]
     takes = sum(count for _, count in lengths)
     mean_s = sum(seconds * count for seconds, count in lengths) / max(1, takes)
     longest_s = max((seconds for seconds, _ in lengths), default=0) + plan.job.slices.length_s
-    earlier = tally.takes_made + tally.takes_reused
+    earlier = progress.takes_made + progress.takes_reused
 
     def work_left() -> Budget:
-        left = max(0, takes + earlier - tally.takes_made - tally.takes_reused)
+        left = max(0, takes + earlier - progress.takes_made - progress.takes_reused)
         return Budget(left, speech_s=left * mean_s, longest_s=longest_s)
 
     return work_left
@@ -76,7 +76,7 @@ def _work_left(run: Run, parts: Sequence[Part]) -> Callable[[], Budget]:
 
 class _Scheduler:
     def __init__(
-        self, run: Run, parts: Sequence[Part], queues: Queues, on_line: OnLine, on_voice: OnVoice
+        self, run: Run, parts: Sequence[LanguagePart], queues: Queues, on_line: OnLine, on_voice: OnVoice
     ) -> None:
         self._run, self._parts, self._queues = run, parts, queues
         self._on_line, self._on_voice = on_line, on_voice
@@ -154,7 +154,7 @@ class _Scheduler:
         while True:
             activity, task = await self._open.get()
             self._change.set()
-            self._run.tally.begin(activity)
+            self._run.progress.begin(activity)
             if isinstance(result := await task, SpokenLine):
                 self._on_line(result)
             self._open.task_done()

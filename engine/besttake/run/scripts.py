@@ -5,22 +5,22 @@ from dataclasses import replace
 
 from besttake.errors import LanguageError
 from besttake.job import Pauses
-from besttake.plan.plan import Part
+from besttake.plan.plan import LanguagePart
 from besttake.run.models import Models
-from besttake.run.tally import Tally
+from besttake.run.progress import Progress
 from besttake.search.selection import Script
 from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 
 
-def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Tally) -> None:
-    def script(part: Part, line: Line) -> Script:
+def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], progress: Progress) -> None:
+    def script(part: LanguagePart, line: Line) -> Script:
         return write_script(part, models[part.language], line, Pauses())
 
     for part in parts:
         if not any(script(part, line).chunks for line in part.chunks):
             raise LanguageError(
-                f"{next(iter(part.chunks)).place}: {' or '.join(part.cast.engines)} can say nothing of "
+                f"{next(iter(part.chunks)).place}: {' or '.join(part.specs.engines)} can say nothing of "
                 f"this or any other line in {part.language}. Check --language, or choose another --engine."
             )
         for line in part.chunks:
@@ -30,15 +30,15 @@ def check_scripts(parts: Sequence[Part], models: Mapping[str, Models], tally: Ta
                 shown = " ".join(
                     char if char.isprintable() else f"U+{ord(char):04X}" for char in lacking[:20]
                 )
-                tally.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
+                progress.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
 
-def write_script(part: Part, models: Models, line: Line, pauses: Pauses) -> Script:
+def write_script(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> Script:
     """A line goes to the engines that can say the most of it. What they lack counts as errors."""
     spoken = " ".join(chunk.spoken for chunk in part.chunks[line])
     lacks = {
         label: engine.unspeakable(spoken, models.engines[label].weights)
-        for label, engine in part.cast.engines.items()
+        for label, engine in part.specs.engines.items()
     }
     skipped = min(lacks.values(), key=len)
     removal = str.maketrans("", "", skipped)

@@ -12,7 +12,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
 from besttake.metrics.score import mean_cosine
-from besttake.plan.plan import Part
+from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
 from besttake.run.queues import Queues
 from besttake.run.verdicts import FindSubject
@@ -34,7 +34,7 @@ class TakeChangedError(Exception):
 
 
 class TakeCache:
-    def __init__(self, run: Run, part: Part, voice: Voice, queues: Queues) -> None:
+    def __init__(self, run: Run, part: LanguagePart, voice: Voice, queues: Queues) -> None:
         plan = run.plan
         self.part = part
         self.voice = voice
@@ -102,7 +102,7 @@ class TakeCache:
         """Whether this job would make that very take of its order."""
         engine, slice_key = take.order.origin
         return (
-            engine in self.part.cast.engines
+            engine in self.part.specs.engines
             and slice_key in self.slices
             and await self._key(take.order) == take.key
         )
@@ -153,7 +153,7 @@ class TakeCache:
     async def _take(self, order: Order, on_take: Callable[[], None]) -> Take:
         key = await self._key(order)
         if take := self._run.store.find(key, order):
-            self._run.tally.count_found(key)
+            self._run.progress.count_found(key)
         while not take:
             await self._make(key, order)
             take = self._run.store.find(key, order)
@@ -162,7 +162,7 @@ class TakeCache:
 
     async def _key(self, order: Order) -> str:
         engine, slice_key = order.origin
-        if self.part.cast.engines[engine].needs_transcript and slice_key not in self._transcripts:
+        if self.part.specs.engines[engine].needs_transcript and slice_key not in self._transcripts:
             await self._transcribe(slice_key)
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
         model = self._run.models[self.part.language].engines[engine]
@@ -180,7 +180,7 @@ class TakeCache:
 
     def _context(self, origin: Origin) -> tuple[str | None, str | None]:
         """The slice's transcript and the voice's key, each only if the engine uses it."""
-        engine = self.part.cast.engines[origin.engine]
+        engine = self.part.specs.engines[origin.engine]
         transcript = self._transcripts[origin.slice_key] if engine.needs_transcript else None
         return transcript, self.voice.key if engine.needs_voice else None
 
@@ -195,7 +195,7 @@ class TakeCache:
         store = self._run.store
         if (flac := store.flac(take)) is None and store.find(take.key, take.order) == take:
             if not self._plan.remembers_audition:  # What is remembered never has its audio.
-                self._run.tally.warn(
+                self._run.progress.warn(
                     "Some takes' audio was pruned, lost or damaged, and is being made again."
                 )
             await self._make(take.key, take.order)

@@ -20,7 +20,7 @@ from besttake.keys import content_key
 from besttake.models.budget import Budget
 from besttake.models.weights import Model
 from besttake.run.models import Models
-from besttake.run.tally import Tally
+from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window
 from besttake.workers.messages import Batch, Stage, StoredClip
@@ -124,10 +124,10 @@ class TranscriptionQueue(JudgeQueue):
         work_left: Callable[[], Budget],
         language: str | None,
         store: TakeStore,
-        tally: Tally,
+        progress: Progress,
     ) -> None:
         super().__init__(model, work_left, content_key(model.key, language), store)
-        self._language, self._tally = language, tally
+        self._language, self._progress = language, progress
 
     def is_sound(self, verdict: bytes) -> bool:
         return b"\0" not in verdict and verdict.decode(errors="ignore").encode() == verdict
@@ -137,7 +137,7 @@ class TranscriptionQueue(JudgeQueue):
 
     def keep(self, results: Mapping[str, bytes]) -> None:
         super().keep(results)
-        self._tally.transcripts_made += len(results)
+        self._progress.transcripts_made += len(results)
 
 
 class VerdictCache:
@@ -149,11 +149,11 @@ class VerdictCache:
         languages: Sequence[str],
         voice_language: str | None,
         store: TakeStore,
-        tally: Tally,
+        progress: Progress,
         work_left: Callable[[], Budget],
     ) -> None:
         def transcription(model: Model, language: str | None, can_wait: bool) -> TranscriptionQueue:
-            queue = TranscriptionQueue(model, work_left, language, store, tally)
+            queue = TranscriptionQueue(model, work_left, language, store, progress)
             queue.can_wait = can_wait
             return queue
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from besttake.store.database import open_database
 from besttake.store.outputs import existing_store
-from besttake.store.review import kept_takes, readable_lines
+from besttake.store.overrides import Overrides
+from besttake.store.review import kept_takes, readable_line_reviews
 from besttake.store.takes import TakeStore
-from besttake.store.wishes import Wishes
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ def prune(folder: Path, dry_run: bool = False) -> Pruned:
     store, takes, size = existing_store(folder), 0, 0
     with open_database(store, to_write=False) as database:
         # One changed bit would turn a winner's fate into a loser's, so the other records have their say.
-        kept = {take.key for line in readable_lines(store) for take in kept_takes(line)}
-        kept |= {take.key for take in Wishes(database).pinned()}
+        kept = {take.key for line in readable_line_reviews(store) for take in kept_takes(line)}
+        kept |= {take.key for take in Overrides(database).pinned()}
         for path in TakeStore(store, database).losers():
             if path.is_file() and path.stem not in kept:
                 takes, size = takes + 1, size + path.stat().st_size

@@ -20,7 +20,7 @@ from besttake.metrics.signal_checks import ABRUPT_DB
 from besttake.results.reviews import LineReview
 from besttake.store.outputs import RECORD, UNPROVEN
 from besttake.store.record import read_record
-from besttake.store.review import kept_takes, readable_lines, winner
+from besttake.store.review import kept_takes, readable_line_reviews, winner
 from besttake.store.schema import PIN, TAKES
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
@@ -36,7 +36,7 @@ def recover(folder: Path, database: sqlite3.Connection) -> None:
     listed = {name for (name,) in database.execute("SELECT path FROM outputs")}
     wavs: dict[str, set[str]] = defaultdict(set)
     with database:
-        for line in readable_lines(folder):
+        for line in readable_line_reviews(folder):
             _recover_line(line, database)
             if line.file and (out / line.file).is_file():
                 wavs[str(PurePosixPath(line.file).parent)].add(PurePosixPath(line.file).name)

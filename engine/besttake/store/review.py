@@ -40,12 +40,12 @@ def write_review(store: Path, run: RunReview, lines: Iterable[LineReview]) -> No
         move_into_place(staged, path)
 
 
-def read_run(store: Path) -> RunReview:
+def read_run_review(store: Path) -> RunReview:
     with _opened(store) as file:
         return _RUN.validate_python(json.loads(file.readline()))
 
 
-def read_lines(store: Path) -> Iterator[LineReview]:
+def read_line_reviews(store: Path) -> Iterator[LineReview]:
     with _opened(store) as file:
         head, count, written = json.loads(file.readline()), 0, 0
         totals = _RUN.validate_python(head).totals
@@ -58,7 +58,7 @@ def read_lines(store: Path) -> Iterator[LineReview]:
             raise ValueError("some rows are missing")
 
 
-def readable_lines(store: Path) -> Iterator[LineReview]:
+def readable_line_reviews(store: Path) -> Iterator[LineReview]:
     """Whatever is left of a review that may be damaged or absent."""
     with suppress(FileNotFoundError), (store / REVIEW).open("rb") as file:
         for row in file:

@@ -35,15 +35,15 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Entry:
+class SubmittedFile:
     name: str
     size: int
     read: Callable[[], bytes]
 
 
 def match_entries(
-    entries: Collection[Entry], expected: Collection[str]
-) -> Iterator[tuple[Entry, str | None, Finding | None]]:
+    entries: Collection[SubmittedFile], expected: Collection[str]
+) -> Iterator[tuple[SubmittedFile, str | None, Finding | None]]:
     """Each entry, the expected name that it accounts for, and what is wrong with its own name."""
     by_loose_name = {loosely(name): name for name in expected}
     present = {entry.name for entry in entries}
@@ -66,7 +66,7 @@ def loosely(name: str) -> str:
     return re.sub(r"^([a-z]+)[-_ ]0*(\d+)[-_ ]", r"\1_\2_", stem)
 
 
-def read_audio(entry: Entry) -> Audio | Finding:
+def read_audio(entry: SubmittedFile) -> Audio | Finding:
     if entry.size > MAX_FILE_BYTES:
         return Finding("unreadable", entry.name, f"larger than {MAX_FILE_BYTES >> 20} MiB")
     try:
@@ -93,7 +93,7 @@ def read_audio(entry: Entry) -> Audio | Finding:
 
 
 @contextmanager
-def open_submission(path: Path, language: str) -> Iterator[list[Entry]]:
+def open_submission(path: Path, language: str) -> Iterator[list[SubmittedFile]]:
     """`path` is a zip, a folder of WAVs, or a run's output folder."""
     nfc = partial(unicodedata.normalize, "NFC")
     if path.is_dir():
@@ -102,7 +102,7 @@ def open_submission(path: Path, language: str) -> Iterator[list[Entry]]:
             raise InputError(f"{path}: this run wrote no files in {language}. Check --language.")
         files = sorted(file for file in root.rglob("*") if file.is_file())
         yield [
-            Entry(nfc(file.relative_to(root).as_posix()), file.stat().st_size, file.read_bytes)
+            SubmittedFile(nfc(file.relative_to(root).as_posix()), file.stat().st_size, file.read_bytes)
             for file in files
         ]
         return
@@ -116,5 +116,6 @@ def open_submission(path: Path, language: str) -> Iterator[list[Entry]]:
             (each for each in archive.infolist() if not each.is_dir()), key=lambda each: each.filename
         )
         yield [
-            Entry(nfc(member.filename), member.file_size, partial(archive.read, member)) for member in members
+            SubmittedFile(nfc(member.filename), member.file_size, partial(archive.read, member))
+            for member in members
         ]

@@ -11,7 +11,7 @@ from besttake.run.verdicts import VerdictCache, at_hand
 from besttake.search.selection import judge_words
 from besttake.submission.files import Finding
 from besttake.submission.score.plan import ScorePlan
-from besttake.takes import spell
+from besttake.takes import format_flags
 from besttake.voices.crops import Crops
 from besttake.voices.recordings import Window
 
@@ -21,14 +21,14 @@ async def mark(
 ) -> LineResult:
     """A file that is missing, unreadable or silent has said none of its words, so omitting it never pays."""
     (line, voice), language = plan.expected[name], plan.language
-    transcripts, similarity, heldout = [""] * len(plan.cast.recognisers), None, None
+    transcripts, similarity, heldout = [""] * len(plan.specs.recognisers), None, None
     if isinstance(audio, Audio):
         transcripts, similarity, heldout = await _judge(audio, language, crops, verdicts)
     spoken = line.lexicon.respell(line.text)
     hearing = judge_words(line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer)
     verdict = hearing.vote
     cer, wer = verdict.errors.cer, verdict.errors.wer
-    flags = spell(hearing.flags) if isinstance(audio, Audio) else audio.kind
+    flags = format_flags(hearing.flags) if isinstance(audio, Audio) else audio.kind
     total = score(similarity or 0.0, cer, plan.job.weight)
     take = TakeRow(language, voice.name, line.number, 1, None, None, None, similarity, cer, total, 1, flags)
     row = LineRow(
@@ -55,7 +55,7 @@ async def mark(
     )
     heard = list(
         transcript_rows(
-            take, line.text, dict(zip(plan.cast.recognisers, transcripts, strict=True)), line.lexicon
+            take, line.text, dict(zip(plan.specs.recognisers, transcripts, strict=True)), line.lexicon
         )
     )
     flagged = (

@@ -14,7 +14,7 @@ from besttake.metrics.bootstrap import CorpusRow
 from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
 from besttake.plan.assignments import assign
-from besttake.plan.models import Cast, Casting
+from besttake.plan.models import ModelChooser, ModelSpecs
 from besttake.store.outputs import RECORD, STORE, check_folder
 from besttake.submission.files import loosely, match_entries, open_submission
 from besttake.submission.score.recordings import AcousticsRow
@@ -33,7 +33,7 @@ class ScorePlan:
     job: Job
     submission: Path
     language: str
-    cast: Cast
+    specs: ModelSpecs
     placement: Placement
     licences: dict[str, Licence]
     expected: dict[str, tuple[Line, Voice]]
@@ -47,8 +47,8 @@ class ScorePlan:
 
 def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScorePlan:
     """`job` gives the text, voices, judges and output folder. `real` is a folder of real recordings."""
-    language, casting = language_code(job.language or ""), Casting(job)
-    cast, assignments = casting.judges(language), assign(job)
+    language, chooser = language_code(job.language or ""), ModelChooser(job)
+    specs, assignments = chooser.judges(language), assign(job)
     voices = {voice.name: voice for voice in load_voices(assignments.voices.values())}
     # A line that is only marks has no file in a run either.
     expected = {
@@ -62,9 +62,9 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
         if not any(meant for _, meant, _ in match_entries(entries, expected)):
             raise _none_named(submission, expected)
     _check_out(job.out, submission, language)
-    placement, licences = casting.placement([cast]), casting.licences([cast])
+    placement, licences = chooser.placement([specs]), chooser.licences([specs])
     found = _real_recordings(real, expected) if real else {}
-    plan = ScorePlan(job, submission, language, cast, placement, licences, expected, found)
+    plan = ScorePlan(job, submission, language, specs, placement, licences, expected, found)
     check_folder(job.out, plan.outputs)
     return plan
 

@@ -13,13 +13,13 @@ from besttake.models.budget import Budget
 from besttake.results.rows import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
 from besttake.run.models import Models, fetch_models
+from besttake.run.progress import Progress
 from besttake.run.session import Session, borrow
-from besttake.run.tally import Tally
 from besttake.run.verdicts import VerdictCache
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs
 from besttake.store.takes import TakeStore
-from besttake.submission.files import Entry, Finding, match_entries, open_submission, read_audio
+from besttake.submission.files import Finding, SubmittedFile, match_entries, open_submission, read_audio
 from besttake.submission.score.file_scores import mark
 from besttake.submission.score.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
 from besttake.submission.score.recordings import AcousticsRow, Recordings
@@ -56,18 +56,18 @@ class Scores:
 def score_submission(
     plan: ScorePlan, on_event: OnEvent = lambda event: None, session: Session | None = None
 ) -> Scores:
-    with closing(Tally(on_event)) as tally:
+    with closing(Progress(on_event)) as progress:
         plan.placement.check()
-        tally.begin("fetching models")
-        models = fetch_models(plan.cast)
-        with open_database(plan.job.out / STORE, warn=tally.warn) as database:
+        progress.begin("fetching models")
+        models = fetch_models(plan.specs)
+        with open_database(plan.job.out / STORE, warn=progress.warn) as database:
             store, outputs = (
-                TakeStore(plan.job.out / STORE, database, tally.warn),
-                Outputs(plan.job.out, database, tally.warn),
+                TakeStore(plan.job.out / STORE, database, progress.warn),
+                Outputs(plan.job.out, database, progress.warn),
             )
             outputs.claim(plan.outputs, [])
             on_event(Started())
-            scores = _write_tables(plan, models, store, outputs, tally, session)
+            scores = _write_tables(plan, models, store, outputs, progress, session)
             record = {
                 "format": FORMAT,
                 "submission": str(plan.submission.resolve()),
@@ -82,7 +82,12 @@ def score_submission(
 
 
 def _write_tables(
-    plan: ScorePlan, models: Models, store: TakeStore, outputs: Outputs, tally: Tally, session: Session | None
+    plan: ScorePlan,
+    models: Models,
+    store: TakeStore,
+    outputs: Outputs,
+    progress: Progress,
+    session: Session | None,
 ) -> Scores:
     corpus = Corpus(plan.language, plan.job.seed)
     with (
@@ -91,10 +96,10 @@ def _write_tables(
         borrow(session) as session,
     ):
         verdicts = VerdictCache(
-            models, [plan.language], None, store, tally, lambda: Budget(len(plan.expected))
+            models, [plan.language], None, store, progress, lambda: Budget(len(plan.expected))
         )
-        marker = _Marker(plan, entries, verdicts, Recordings(store, tally.warn), tables, corpus, tally)
-        session.serve(plan.placement, verdicts.queues, marker.mark_all, tally, loads_all=store.is_empty())
+        marker = _Marker(plan, entries, verdicts, Recordings(store, progress.warn), tables, corpus, progress)
+        session.serve(plan.placement, verdicts.queues, marker.mark_all, progress, loads_all=store.is_empty())
         rows = list(corpus.rows())
         tables.write(rows)
         for name, staged in tables.finish().items():
@@ -106,19 +111,19 @@ class _Marker:
     def __init__(
         self,
         plan: ScorePlan,
-        entries: Sequence[Entry],
+        entries: Sequence[SubmittedFile],
         verdicts: VerdictCache,
         recordings: Recordings,
         tables: Tables,
         corpus: Corpus,
-        tally: Tally,
+        progress: Progress,
     ) -> None:
-        self._plan, self._verdicts, self._tables, self._corpus, self._tally = (
+        self._plan, self._verdicts, self._tables, self._corpus, self._progress = (
             plan,
             verdicts,
             tables,
             corpus,
-            tally,
+            progress,
         )
         self._crops = {
             each: draw_crops(each, plan.job.seed) for each in {v for _, v in plan.expected.values()}
@@ -130,7 +135,7 @@ class _Marker:
                 self._entries[meant] = entry
             if fault:
                 fate = "taken for it" if meant else "not scored"
-                tally.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {fate}.")
+                progress.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {fate}.")
 
     async def mark_all(self, pool: Pool) -> None:
         """Only a few batches' worth of files are in memory at once."""
@@ -149,8 +154,8 @@ class _Marker:
         entry, real = self._entries.get(name), self._plan.real.get(name)
         audio = read_audio(entry) if entry else Finding("missing", name, "")
         if entry and isinstance(audio, Finding):
-            self._tally.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
-        with self._tally.step(1):
+            self._progress.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
+        with self._progress.step(1):
             result = await mark(
                 self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._verdicts
             )
@@ -161,7 +166,7 @@ class _Marker:
     def _add(self, result: LineResult, acoustics: Mapping[str, float | None] | None) -> None:
         row, errors = result.row, result.errors
         assert row and errors
-        self._tally.begin(f"{row.language} {row.voice}: line {row.line}")
+        self._progress.begin(f"{row.language} {row.voice}: line {row.line}")
         self._tables.add(result)
         if acoustics:
             self._tables.write([AcousticsRow(row.language, row.voice, row.line, **acoustics)])

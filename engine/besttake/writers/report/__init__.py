@@ -10,7 +10,7 @@ from string import Template
 
 from besttake.store.database import open_database
 from besttake.store.outputs import STORE, Outputs, existing_store
-from besttake.store.review import read_lines, read_run
+from besttake.store.review import read_line_reviews, read_run_review
 from besttake.writers.report.content import SliceTotals, line_content
 
 REPORT = "report.html"
@@ -25,11 +25,11 @@ def stage_report(outputs: Outputs) -> Path:
     parts = {"style": style, "script": script, "style_hash": _hash(style), "script_hash": _hash(script)}
     head, middle, tail = (Template(part).substitute(parts) for part in page.split("$data"))
     store, staged = outputs.folder / STORE, outputs.scratch / REPORT
-    run = read_run(store)
+    run = read_run_review(store)
     slices = SliceTotals(run.voices)
     with staged.open("w", encoding="utf-8", newline="\n") as file:
         file.write(f"{head}[")
-        for index, line in enumerate(read_lines(store)):
+        for index, line in enumerate(read_line_reviews(store)):
             slices.add(line)
             file.write(",\n" * bool(index) + _inert(line_content(line)))
         file.write(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from besttake.metrics.differences import differences
-from besttake.results.reviews import LineReview, ReadingReview, VoiceReview
+from besttake.results.reviews import CandidateReview, LineReview, VoiceReview
 from besttake.store.outputs import STORE
 from besttake.store.takes import take_path
 
@@ -35,7 +35,7 @@ def line_content(line: LineReview) -> dict[str, object]:
     }
 
 
-def _take(line: LineReview, reading: ReadingReview, file: str | None) -> dict[str, object]:
+def _take(line: LineReview, reading: CandidateReview, file: str | None) -> dict[str, object]:
     content: dict[str, object] = {
         "number": reading.number,
         "audio": [file] if file else [f"{STORE}/{take_path(take.key)}" for take in reading.takes],

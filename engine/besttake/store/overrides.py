@@ -10,7 +10,7 @@ from besttake.takes import Take
 
 
 @dataclass(frozen=True)
-class Wish:
+class Override:
     readings: int = 0
     """The fewest times that the line is to be read."""
     pin: tuple[Take, ...] = ()
@@ -22,13 +22,13 @@ def line_key(language: str, voice_key: str, text: str) -> str:
     return content_key(language, voice_key, text)
 
 
-class Wishes:
+class Overrides:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def find(self, key: str) -> Wish:
+    def find(self, key: str) -> Override:
         row = self._database.execute("SELECT readings, pin FROM wishes WHERE line = ?", [key]).fetchone()
-        return Wish(row[0], PIN.validate_json(row[1])) if row else Wish()
+        return Override(row[0], PIN.validate_json(row[1])) if row else Override()
 
     def pinned(self) -> list[Take]:
         return [
@@ -37,8 +37,11 @@ class Wishes:
             for take in PIN.validate_json(pin)
         ]
 
-    def add(self, wishes: Mapping[str, Wish]) -> None:
+    def add(self, overrides: Mapping[str, Override]) -> None:
         """Unlike a take, a person's choice could not be made again after a power cut."""
-        rows = [(key, wish.readings, PIN.dump_json(wish.pin).decode()) for key, wish in wishes.items()]
+        rows = [
+            (key, override.readings, PIN.dump_json(override.pin).decode())
+            for key, override in overrides.items()
+        ]
         with durably(self._database):
             self._database.executemany("REPLACE INTO wishes VALUES (?, ?, ?)", rows)

@@ -11,7 +11,7 @@ from besttake.run.events import OnEvent, Progressed, Warned
 from besttake.text.duration import spoken_seconds
 
 
-class Tally:
+class Progress:
     def __init__(self, on_event: OnEvent) -> None:
         self.takes_made = 0
         self.spoken_s = 0.0
