@@ -12,12 +12,12 @@ import torchaudio
 from safetensors.torch import save_file
 
 from besttake.audio.sound import Audio
-from besttake.engines.batches import Batcher
 from besttake.engines.f5.checkpoints import PUBLISHED
 from besttake.engines.f5.spec import Options, configure
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
 from besttake.models import weights
+from besttake.models.batches import Batcher
 from besttake.models.weights import fetch
 from tests.support.tiny_models import ASCII, F5_SIZES, f5_tensors, write_default_models, write_f5, write_vocos
 

@@ -16,7 +16,7 @@ from besttake.errors import ModelError
 from besttake.folder import jobs
 from besttake.models.processes import environment
 from besttake.models.weights import load
-from besttake.run import models
+from besttake.plan import downloads as models
 from tests.engines.unruly import Unruly
 from tests.support.stand_ins import RATE, babble, words_in
 

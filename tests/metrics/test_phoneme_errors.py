@@ -4,7 +4,7 @@ import pytest
 
 from besttake.metrics.phoneme_errors import sound_errors
 from besttake.search.selection import judge_words
-from besttake.takes import spell
+from besttake.takes import format_flags
 from besttake.text import phonemes
 from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
 
@@ -15,7 +15,9 @@ WAY = "went all the way down to the harbour with"
 
 
 def flags(language, text, *transcripts, lexicon=NO_LEXICON, max_cer=0.2):
-    return spell(judge_words(text, lexicon.respell(text), transcripts, language, lexicon, max_cer).flags)
+    return format_flags(
+        judge_words(text, lexicon.respell(text), transcripts, language, lexicon, max_cer).flags
+    )
 
 
 @pytest.mark.parametrize(

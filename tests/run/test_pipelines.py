@@ -27,14 +27,14 @@ ROOT = Path(__file__).parents[2]
 WITH_A_NOISY_ENGINE = """
 import operator, time
 from besttake_cli.__main__ import main
-from tests.stand_ins import Stage, as_asked, register
+from tests.support.stand_ins import StandIns, as_asked, register
 
 def perform(request):
     print("chatter")
     time.sleep(0.02)
     return as_asked(request)
 
-register(Stage(perform), operator.setitem)
+register(StandIns(perform), operator.setitem)
 main()
 """
 SAY = "say", "--job", "job.toml", "--voice", "voices/ann.wav"

@@ -90,8 +90,8 @@ def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_s
 def test_a_program_that_leaves_its_session_open_still_ends_and_so_does_its_worker(project):
     program = (
         "import besttake, functools, operator\n"
-        "from tests.stand_ins import Stage, register; from tests.workers.mishaps import noted\n"
-        "register(Stage(functools.partial(noted, '.')), operator.setitem)\n"
+        "from tests.support.stand_ins import StandIns, register; from tests.workers.mishaps import noted\n"
+        "register(StandIns(functools.partial(noted, '.')), operator.setitem)\n"
         "session = besttake.Session(); print(session.render('job.toml', takes=1).files)\n"
     )
     Path("program.py").write_text(f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{program}")

@@ -15,9 +15,9 @@ ROOT = Path(__file__).parents[2]
 _COMMAND = """
 import functools, operator
 from besttake_cli.__main__ import main
-from tests.stand_ins import Stage, register
+from tests.support.stand_ins import StandIns, register
 from tests.workers import mishaps
-register(Stage(functools.partial(mishaps.{})), operator.setitem)
+register(StandIns(functools.partial(mishaps.{})), operator.setitem)
 main()
 """
 

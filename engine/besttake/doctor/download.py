@@ -6,8 +6,8 @@ from besttake.books.parse.reader import read_book
 from besttake.job import Job
 from besttake.models.licences import Licence
 from besttake.plan.assignments import job_lines
+from besttake.plan.downloads import build_environments, fetch_models
 from besttake.plan.models import ModelChooser
-from besttake.run.models import build_environments, fetch_models
 
 
 def download(job: Job, tell: Callable[[str], None]) -> dict[str, Licence]:

@@ -94,7 +94,7 @@ class Cloner(CloningModel[Options], ABC):
     """For an environment of its own: its package, and then what that needs in order to speak and learn."""
 
     def __init__(self, folder: Path, device: str, language: str, options: Options) -> None:
-        from besttake.engines.batches import Batcher
+        from besttake.models.batches import Batcher
 
         self.device, self.language, self.options = device, self.languages.get(language, language), options
         self._batcher = Batcher(self.gpu_batch, self.name, device)

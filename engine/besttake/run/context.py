@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from besttake.folder.finished import Cost, FinishedLines
 from besttake.folder.recovery import load_finished
+from besttake.plan.downloads import Models, build_environments, fetch_models
 from besttake.plan.plan import Plan
 from besttake.run.events import Noted, OnEvent
-from besttake.run.models import Models, build_environments, fetch_models
 from besttake.run.progress import Progress
 from besttake.run.scripts import check_scripts
 from besttake.store.database import open_database

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from besttake.errors import LanguageError
 from besttake.job import Pauses
+from besttake.plan.downloads import Models
 from besttake.plan.plan import LanguagePart
-from besttake.run.models import Models
 from besttake.run.progress import Progress
 from besttake.search.selection import Script
 from besttake.text.chunks import signs_left_out

@@ -19,7 +19,7 @@ from besttake.judges.protocol import Embedding, JudgeSpec
 from besttake.keys import content_key
 from besttake.models.budget import Budget
 from besttake.models.weights import Model
-from besttake.run.models import Models
+from besttake.plan.downloads import Models
 from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window

@@ -7,7 +7,6 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from besttake.audio.sound import Audio
-from besttake.engines.batches import Batcher
 from besttake.engines.f5.mels import FRAMES_PER_S, RATE, SliceMel, slice_mel
 from besttake.engines.f5.networks import load_network, load_vocoder
 from besttake.engines.f5.sampler import MAX_FRAMES, Prompt, Sampler, solver_times
@@ -17,6 +16,7 @@ from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.transformer import Transformer
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
+from besttake.models.batches import Batcher
 from besttake.models.weights import Weights
 from besttake.text.spoken import spoken_form
 

@@ -10,9 +10,9 @@ from dataclasses import asdict, dataclass
 from besttake.audio.sound import Audio
 from besttake.metrics.bootstrap import Corpus, CorpusRow
 from besttake.models.budget import Budget
+from besttake.plan.downloads import Models, fetch_models
 from besttake.results.rows import FlaggedLine, LineResult
 from besttake.run.events import OnEvent, Started
-from besttake.run.models import Models, fetch_models
 from besttake.run.progress import Progress
 from besttake.run.session import Session, borrow
 from besttake.run.verdicts import VerdictCache
