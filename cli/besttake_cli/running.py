@@ -15,7 +15,7 @@ from besttake.run.render import render
 from besttake.run.retake import Retake, retake
 from besttake.run.sample import render_sample
 from besttake.run.session import Session
-from besttake.writers.report import REPORT
+from besttake.store.layout import REPORT
 from besttake_cli.display.progress import watch_run
 from besttake_cli.display.summary import announce, describe, describe_cost, list_flagged, print_summary
 from besttake_cli.display.terminal import print_json

@@ -43,9 +43,9 @@ def ignore(warning: str) -> None:
 
 
 def listed(items: Sequence[object], most: int = 10) -> str:
-    """Short enough for a one-line message."""
+    """The first few and a count of the rest, on one line. Spaces stay, since they may be in a file's name."""
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return " ".join(", ".join(map(str, items[:most])).split()) + more
+    return " ".join(", ".join(map(str, items[:most])).splitlines()) + more
 
 
 def describe(error: BaseException) -> str:

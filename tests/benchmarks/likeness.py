@@ -24,12 +24,12 @@ from besttake.job import load_job
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.models.weights import fetch, fetch_weights, load
+from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.lines import read_text
 from besttake.text.spoken import spoken_form
 from besttake.voices.recordings import find_voices, load_voice
-from besttake.writers.names import wav_name
 from besttake_cli.display.terminal import prepare_process
 
 CLONED_S, UNHEARD_S = 45, 20

@@ -12,12 +12,12 @@ from hinglish import read_rows
 from besttake.audio.decode import Recording
 from besttake.audio.encode import to_bytes
 from besttake.job import load_job
+from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.submission.score.plan import plan_scoring
 from besttake.submission.score.scorer import score_submission
 from besttake.voices.recordings import load_voice
-from besttake.writers.names import wav_name
 from besttake_cli.display.terminal import prepare_process
 
 REFERENCE_S, LINES = 120, 8

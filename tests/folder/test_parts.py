@@ -12,7 +12,7 @@ import mutagen
 import pytest
 
 from besttake.store.database import open_database
-from besttake.store.review import read_line_reviews
+from besttake.store.review_file import read_line_reviews
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 

@@ -12,7 +12,7 @@ import pytest
 
 from besttake.errors import BesttakeError
 from besttake.store.database import DamagedStoreError, open_database
-from besttake.store.pages import PAGE_BYTES
+from besttake.store.repair.sqlite_format import PAGE_BYTES
 from tests.conftest import LINES
 from tests.support.stand_ins import StandInJudge, as_asked
 

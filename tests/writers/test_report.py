@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from besttake.store.review import read_line_reviews, read_run_review, write_review
+from besttake.store.review_file import read_line_reviews, read_run_review, write_review
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, write_voice
 

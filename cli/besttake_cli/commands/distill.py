@@ -35,7 +35,7 @@ def distill(
     from besttake.datasets.sheet import PLAYERS, SHEET
     from besttake_cli.display.sets import print_set
 
-    asked = sets.Distilling(
+    asked = sets.DistillOptions(
         runs, out, min_score, dev_share, language, layout or (), sheet, verdicts or (), encoding
     )
     print_set(sets.distill(asked, warn), out, json)

@@ -15,9 +15,7 @@ def pack(
     ] = False,
 ) -> None:
     """Write DIR/NAME_LANGUAGE.zip for each language, ready to hand in."""
-    from besttake.folder.texts import refuse_changed_texts
     from besttake.submission import pack as archive
 
-    refuse_changed_texts(folder, warn)
-    for path in archive.pack(folder, team, allow_missing):
+    for path in archive.pack(folder, team, allow_missing, warn):
         typer.echo(path)

@@ -55,7 +55,7 @@ def say(
     from besttake.errors import InputError
     from besttake.run.say import plan_utterance, utter
     from besttake.text.lines import STDIN, read_text
-    from besttake.writers.sound import check_destination, write_sound
+    from besttake.writers.audio_file import check_destination, write_audio_file
     from besttake_cli.display.progress import watch
     from besttake_cli.display.summary import list_flagged
     from besttake_cli.running import exit_if_faulty
@@ -96,5 +96,5 @@ def say(
         f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "
         f"{said.takes_reused} reused."
     )
-    write_sound(said.audio, path, replace)
+    write_audio_file(said.audio, path, replace)
     exit_if_faulty(said.flagged, plan)

@@ -27,15 +27,14 @@ def verify(
     from besttake.errors import InputError
     from besttake.job import load_job
     from besttake.plan.assignments import assign
-    from besttake.submission.verify import verify_submission
-    from besttake.submission.watermark import verify_marks
+    from besttake.submission.verify import verify_submission, verify_watermarks
     from besttake.text.languages.codes import language_code
 
     if text and language:
         job = load_job(None, given(text=text, voices=voices, language=language, encoding=encoding))
         count, findings = verify_submission(submission, assign(job), language_code(language), watermark)
     elif watermark and not (text or voices):
-        count, findings = verify_marks(submission)
+        count, findings = verify_watermarks(submission)
     else:
         raise InputError("Give --text, --voices and --language to check a submission, or --watermark alone.")
     for finding in findings:

@@ -10,7 +10,7 @@ from besttake.models.licences import Licence
 from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
 from besttake.results.rows import FlaggedLine, Summary
-from besttake.writers.report import REPORT
+from besttake.store.layout import REPORT
 from besttake_cli.display.terminal import counted, print_table, size, tell, warn
 
 MAX_LISTED = 20

@@ -21,9 +21,11 @@ from besttake.keys import content_key
 from besttake.models.licences import licence_of
 from besttake.run.events import Noted, OnEvent, Progressed, Started, Warned
 from besttake.settings import Settings
-from besttake.store.database import Purpose, open_database
-from besttake.store.files import move_into_place, stage
-from besttake.store.outputs import STORE, Outputs, check_folder
+from besttake.store.atomic import move_into_place, write_scratch_file
+from besttake.store.database import open_database
+from besttake.store.layout import STORE
+from besttake.store.outputs import Outputs, check_folder
+from besttake.store.schema import Purpose
 
 _PLACES = {"out", "device", "data", "dev", "source_data", "model"}
 _FREE_TO_CHANGE = _PLACES | {"batch_s", "accumulate", "recompute"}
@@ -135,7 +137,7 @@ def _check_same_training(job: AdaptJob, course: Course, scratch: Path) -> None:
             )
     else:
         shutil.rmtree(path.parent, ignore_errors=True)
-        move_into_place(stage(json.dumps(facts).encode(), scratch), path)
+        move_into_place(write_scratch_file(json.dumps(facts).encode(), scratch), path)
 
 
 def _card(plan: Adaptation, course: Course, found: dict[str, Losses]) -> Adapted:

@@ -18,8 +18,7 @@ from besttake.engines.registry import ENGINES
 from besttake.errors import InputError, LanguageError
 from besttake.models.weights import Weights, fetch
 from besttake.settings import Settings
-from besttake.store.database import SCRATCH
-from besttake.store.outputs import STORE
+from besttake.store.layout import SCRATCH, STORE
 
 WORK = "training"
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from besttake.adapt.job import AdaptJob, F5Job
 from besttake.adapt.training.lesson import Example
-from besttake.datasets.clips import LONGEST_S, Clip, Faults, read_set
-from besttake.datasets.folder import set_licences
-from besttake.datasets.splits import settle_splits
+from besttake.datasets.clips import LONGEST_S, RowErrors, TrainingClip, read_set
+from besttake.datasets.splits import complete_splits
+from besttake.datasets.writer import set_licences
 from besttake.errors import InputError
 from besttake.keys import content_key, file_digest
 from besttake.text.duration import spoken_seconds
@@ -47,13 +47,13 @@ def read_data(job: AdaptJob) -> Data:
     is_mixed = isinstance(job, F5Job) and job.arm == "mix"
     if isinstance(job, F5Job) and is_mixed != bool(job.source_data):
         raise InputError('The arm "mix" and source_data go together. Give both, or neither.')
-    faults = Faults()
+    faults = RowErrors()
     train, dev = _read(job.data, job.language, faults)
     dev = [clip for each in _read(job.dev, job.language, faults) for clip in each] if job.dev else dev
     source = _read(job.source_data, job.source_language, faults)[0] if isinstance(job, F5Job) else []
     examples = {clip.place: _example(clip, faults) for clip in [*train, *dev, *source]}
     faults.check()
-    train, dev, dropped = settle_splits(train, dev)
+    train, dev, dropped = complete_splits(train, dev)
     if lacking := {clip.spoken_as for clip in train} ^ {clip.spoken_as for clip in dev}:
         raise InputError(f"{min(lacking)} needs a text to train on and another to be tested on. Add clips.")
     held_out: dict[str, dict[str, None]] = {}
@@ -69,12 +69,14 @@ def read_data(job: AdaptJob) -> Data:
     )
 
 
-def _read(paths: Sequence[Path], language: str | None, faults: Faults) -> tuple[list[Clip], list[Clip]]:
+def _read(
+    paths: Sequence[Path], language: str | None, faults: RowErrors
+) -> tuple[list[TrainingClip], list[TrainingClip]]:
     sets = [read_set(path, {"language": language} if language else {}, faults) for path in paths]
     return [clip for train, _ in sets for clip in train], [clip for _, dev in sets for clip in dev]
 
 
-def _example(clip: Clip, faults: Faults) -> Example:
+def _example(clip: TrainingClip, faults: RowErrors) -> Example:
     """Its words are those that synthesis would give the engine, unless the row has its own."""
     spoken = " ".join(
         (str(clip.cells.get("normalized_text", "")).strip() or spoken_form(clip.text, clip.spoken_as)).split()
@@ -96,7 +98,7 @@ def _example(clip: Clip, faults: Faults) -> Example:
     )
 
 
-def _as_long(source: Sequence[Clip], train: Sequence[Clip], seed: int) -> list[Clip]:
+def _as_long(source: Sequence[TrainingClip], train: Sequence[TrainingClip], seed: int) -> list[TrainingClip]:
     """A random share of the source or, if there is too little of it, all of it and some again."""
     chosen, left_s = [], sum(clip.seconds for clip in train)
     for clip in cycle(random.Random(seed).sample(source, len(source))):

@@ -21,7 +21,7 @@ MOST_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Clip:
+class TrainingClip:
     audio: Path
     text: str
     seconds: float
@@ -41,7 +41,7 @@ class Clip:
         return str(self.cells.get("style") or "read").strip().lower()
 
 
-class Faults:
+class RowErrors:
     """Bad rows are gathered, so that they can all be mended at once."""
 
     def __init__(self) -> None:
@@ -57,29 +57,31 @@ class Faults:
             raise InputError("\n".join(self._found))
 
 
-def read_clips(path: Path, defaults: Mapping[str, str], faults: Faults) -> list[Clip]:
+def read_clips(path: Path, defaults: Mapping[str, str], errors: RowErrors) -> list[TrainingClip]:
     """`defaults` are for cells that a row lacks. Lengths are read from the audio, whatever the rows say."""
     file, clips = read_text(path, way_out="", most_bytes=limits.MANIFEST_BYTES), []
     for number, row in enumerate(file.rows, 1):
         try:
             clips += [_clip(row, f"{file.name}:{number}", path, defaults)] if row else []
         except InputError as error:
-            faults.add(str(error))
+            errors.add(str(error))
     if not any(file.rows):
         raise InputError(f"{file.name}: it has no rows. Write a JSON object for each clip.")
     return clips
 
 
-def read_set(path: Path, defaults: Mapping[str, str], faults: Faults) -> tuple[list[Clip], list[Clip]]:
+def read_set(
+    path: Path, defaults: Mapping[str, str], errors: RowErrors
+) -> tuple[list[TrainingClip], list[TrainingClip]]:
     """The training and dev clips of a set's folder. A single manifest has no dev clips."""
     if not path.is_dir():
-        return read_clips(path, defaults, faults), []
+        return read_clips(path, defaults, errors), []
     train, dev = (path / f"{split}.jsonl" for split in SPLITS)
     has_dev = dev.is_file() and dev.stat().st_size
-    return read_clips(train, defaults, faults), read_clips(dev, defaults, faults) if has_dev else []
+    return read_clips(train, defaults, errors), read_clips(dev, defaults, errors) if has_dev else []
 
 
-def manifest(clips: Iterable[Clip], paths: Mapping[Path, str], speakers: Sequence[str]) -> bytes:
+def manifest(clips: Iterable[TrainingClip], paths: Mapping[Path, str], speakers: Sequence[str]) -> bytes:
     """`paths` has each audio file's path from the manifest's folder."""
     numbers = {name: number for number, name in enumerate(speakers)}
     rows = (
@@ -99,7 +101,7 @@ def manifest(clips: Iterable[Clip], paths: Mapping[Path, str], speakers: Sequenc
     )
 
 
-def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> Clip:
+def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> TrainingClip:
     if not isinstance(given := parse_json(row, place), dict):
         raise InputError(f"{place}: not a JSON object. Write one with audio_filepath and text.")
     filled = {name: value for name, value in given.items() if value not in (None, "")}
@@ -128,7 +130,7 @@ def _clip(row: str, place: str, path: Path, defaults: Mapping[str, str]) -> Clip
     # A bare number means one speaker only within its own corpus.
     speaker = cells.pop("speaker_name", None) or f"{path.resolve().parent.name}/{cells.get('speaker', 0)}"
     kept = {name: value for name, value in cells.items() if name not in ("speaker", "duration")}
-    return Clip(
+    return TrainingClip(
         audio,
         " ".join(unicodedata.normalize("NFC", text).split()),
         seconds,

@@ -10,10 +10,10 @@ from typing import Any
 
 from besttake.audio.encode import to_bytes
 from besttake.datasets import layouts, sheet
-from besttake.datasets.clips import LONGEST_S, Clip
-from besttake.datasets.folder import open_set, write_set
-from besttake.datasets.harvest import Pick, harvest
+from besttake.datasets.clips import LONGEST_S, TrainingClip
+from besttake.datasets.runs import Pick, harvest
 from besttake.datasets.splits import DEV_SHARE, split
+from besttake.datasets.writer import open_set, write_set
 from besttake.errors import InputError
 from besttake.text.languages.codes import language_code
 
@@ -22,7 +22,7 @@ _UNJUDGED = "with no verdict"
 
 
 @dataclass(frozen=True)
-class Distilling:
+class DistillOptions:
     runs: Sequence[Path]
     out: Path
     min_score: float | None = None
@@ -43,7 +43,7 @@ class Distilling:
         return MIN_SCORE if self.min_score is None and not self.is_reviewed else self.min_score
 
 
-def distill(asked: Distilling, warn: Callable[[str], None]) -> dict[str, Any]:
+def distill(asked: DistillOptions, warn: Callable[[str], None]) -> dict[str, Any]:
     """Returns what the set's card says."""
     if unknown := set(asked.layouts) - set(layouts.LAYOUTS):
         raise InputError(f"No layout named {min(unknown)!r}. Choose from: {', '.join(layouts.LAYOUTS)}.")
@@ -81,7 +81,7 @@ def distill(asked: Distilling, warn: Callable[[str], None]) -> dict[str, Any]:
         return _write(asked, picks, pending, max(run.rate for run in runs), facts, warn)
 
 
-def _objection(pick: Pick, asked: Distilling, verdicts: Mapping[str, bool] | None) -> str | None:
+def _objection(pick: Pick, asked: DistillOptions, verdicts: Mapping[str, bool] | None) -> str | None:
     if verdicts is not None and not verdicts.get(pick.clip.audio.name):
         return "rejected" if pick.clip.audio.name in verdicts else _UNJUDGED
     if asked.floor is not None and pick.score < asked.floor:
@@ -105,9 +105,9 @@ def _progress(
 
 
 def _write(
-    asked: Distilling,
+    asked: DistillOptions,
     picks: Sequence[Pick],
-    pending: Sequence[Clip],
+    pending: Sequence[TrainingClip],
     rate: int,
     facts: Mapping[str, Any],
     warn: Callable[[str], None],

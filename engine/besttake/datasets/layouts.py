@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from besttake.datasets.clips import Clip
-from besttake.datasets.folder import Splits
+from besttake.datasets.clips import TrainingClip
+from besttake.datasets.writer import Splits
 
 LAYOUTS = ("ljspeech", "kaldi")
 LJSPEECH_RATE = 22_050
 
 
-def ljspeech_audio(clip: Clip) -> str:
+def ljspeech_audio(clip: TrainingClip) -> str:
     return f"ljspeech/wavs/{clip.audio.name}"
 
 

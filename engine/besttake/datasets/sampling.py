@@ -9,9 +9,9 @@ from typing import Any
 
 import regex
 
-from besttake.datasets.clips import LONGEST_S, Clip, Faults, read_set
-from besttake.datasets.folder import open_set, set_licences, write_set
-from besttake.datasets.splits import settle_splits
+from besttake.datasets.clips import LONGEST_S, RowErrors, TrainingClip, read_set
+from besttake.datasets.splits import complete_splits
+from besttake.datasets.writer import open_set, set_licences, write_set
 from besttake.errors import InputError
 from besttake.text.languages.codes import language_code
 
@@ -47,13 +47,13 @@ def sample(
     languages = languages or dict.fromkeys(found, 1 / len(found))
     left_out: Counter[str] = Counter()
 
-    def is_usable(clip: Clip) -> bool:
+    def is_usable(clip: TrainingClip) -> bool:
         if not (fits := SHORTEST_S <= clip.seconds <= LONGEST_S):
             left_out[f"under {SHORTEST_S:g} s or over {LONGEST_S:g} s"] += 1
         return fits and clip.language in languages
 
     # The dev split is settled first, so that it is the same at every budget.
-    train, dev, left_out["with a dev text"] = settle_splits(
+    train, dev, left_out["with a dev text"] = complete_splits(
         [*filter(is_usable, train)], [*filter(is_usable, dev)]
     )
     chosen, shortfalls = fill(train, hours, languages, styles)
@@ -72,10 +72,10 @@ def sample(
 
 
 def fill(
-    clips: Sequence[Clip], hours: float, languages: Shares, styles: Shares
-) -> tuple[list[Clip], list[str]]:
+    clips: Sequence[TrainingClip], hours: float, languages: Shares, styles: Shares
+) -> tuple[list[TrainingClip], list[str]]:
     """A share that the data cannot fill is left short, since making it up would shift the others."""
-    chosen: list[Clip] = []
+    chosen: list[TrainingClip] = []
     shortfalls = []
     for language, language_share in languages.items():
         for style, style_share in (styles or {"": 1}).items():
@@ -94,17 +94,17 @@ def fill(
     return chosen, shortfalls
 
 
-def _read(sources: Sequence[str]) -> tuple[list[Clip], list[Clip], list[Path]]:
+def _read(sources: Sequence[str]) -> tuple[list[TrainingClip], list[TrainingClip], list[Path]]:
     """A recording that several manifests list counts once."""
-    faults, manifests = Faults(), []
-    train: dict[Path, Clip] = {}
-    dev: dict[Path, Clip] = {}
+    errors, manifests = RowErrors(), []
+    train: dict[Path, TrainingClip] = {}
+    dev: dict[Path, TrainingClip] = {}
     for source in sources:
         labelled = None if os.path.lexists(source) else _LABELLED.fullmatch(source)
         labels = {name: value for name, value in (labelled.groupdict() if labelled else {}).items() if value}
         path = Path(labels.pop("path", source))
         manifests += [path / "train.jsonl" if path.is_dir() else path]
-        for clips, found in zip((train, dev), read_set(path, labels, faults), strict=True):
+        for clips, found in zip((train, dev), read_set(path, labels, errors), strict=True):
             clips |= {clip.audio.resolve(): clip for clip in found}
-    faults.check()
+    errors.check()
     return list(train.values()), list(dev.values()), manifests

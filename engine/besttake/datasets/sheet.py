@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from besttake.datasets.clips import Clip, Faults
+from besttake.datasets.clips import RowErrors, TrainingClip
 from besttake.text.lines import trim
 from besttake.text.manifests import read_table
 from besttake.writers.tables import as_cell
@@ -18,7 +18,7 @@ _VERDICTS = {
 }
 
 
-def sheet(clips: Sequence[Clip]) -> bytes:
+def sheet(clips: Sequence[TrainingClip]) -> bytes:
     """With the byte order mark that Excel needs. It shows no score, which would only sway the reviewer."""
     file = io.StringIO()
     rows = (
@@ -28,7 +28,7 @@ def sheet(clips: Sequence[Clip]) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
-def players(clips: Sequence[Clip]) -> bytes:
+def players(clips: Sequence[TrainingClip]) -> bytes:
     items = "".join(
         f'<li><p dir="auto" lang="{clip.language}">{escape(clip.text)}</p>'
         f'<audio controls preload="none" src="{clip.audio.as_posix()}"></audio></li>\n'
@@ -45,15 +45,15 @@ def players(clips: Sequence[Clip]) -> bytes:
 def read_verdicts(paths: Sequence[Path], encoding: str | None) -> dict[str, bool]:
     """By the clip's file name, however the rows have been sorted. One rejection outweighs any acceptance."""
     verdicts: dict[str, bool] = {}
-    faults = Faults()
+    errors = RowErrors()
     for place, row in (record for path in paths for record in read_table(path, encoding)):
         name, written = Path(str(row.get("audio", "")).strip()).name, trim(str(row.get("verdict", "")))
         verdict = _VERDICTS.get(written.casefold().rstrip(".!\ufe0f"))
         if written and verdict is None:
-            faults.add(f"{place}: {written!r} is not a verdict. Write accept or reject.")
+            errors.add(f"{place}: {written!r} is not a verdict. Write accept or reject.")
         elif written and not name:
-            faults.add(f"{place}: its audio cell is gone, so the verdict is of no clip. Restore it.")
+            errors.add(f"{place}: its audio cell is gone, so the verdict is of no clip. Restore it.")
         elif verdict is not None:
             verdicts[name] = verdict and verdicts.get(name, True)
-    faults.check()
+    errors.check()
     return verdicts

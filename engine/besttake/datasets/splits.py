@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from besttake.datasets.clips import Clip
+from besttake.datasets.clips import TrainingClip
 from besttake.keys import content_key
 from besttake.text.folding import fold_words
 from besttake.text.spoken import spoken_form
@@ -15,7 +15,7 @@ MOST_DEV_TEXTS = 500
 """Of each language. More would only slow every evaluation."""
 
 
-def text_key(clip: Clip) -> str:
+def text_key(clip: TrainingClip) -> str:
     """The same for texts that differ only in case, spacing, punctuation or how a number is written."""
     return _key(clip.text, clip.spoken_as)
 
@@ -25,7 +25,9 @@ def _key(text: str, language: str) -> str:
     return content_key("".join(fold_words(spoken_form(text, language, transliterate=False), language)))
 
 
-def split(clips: Sequence[Clip], dev_share: float = DEV_SHARE) -> tuple[list[Clip], list[Clip]]:
+def split(
+    clips: Sequence[TrainingClip], dev_share: float = DEV_SHARE
+) -> tuple[list[TrainingClip], list[TrainingClip]]:
     """By the texts' hashes, so neither the clips' order nor their voices have a say."""
     keys = list(map(text_key, clips))
     by_language = defaultdict(set)
@@ -42,7 +44,9 @@ def split(clips: Sequence[Clip], dev_share: float = DEV_SHARE) -> tuple[list[Cli
     ]
 
 
-def settle_splits(train: Sequence[Clip], dev: Sequence[Clip]) -> tuple[list[Clip], list[Clip], int]:
+def complete_splits(
+    train: Sequence[TrainingClip], dev: Sequence[TrainingClip]
+) -> tuple[list[TrainingClip], list[TrainingClip], int]:
     """Give dev clips to each language that has none, and count the training clips dropped for a dev text."""
     covered = {clip.language for clip in dev}
     rest, more = split([clip for clip in train if clip.language not in covered])

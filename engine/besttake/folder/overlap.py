@@ -4,14 +4,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from besttake.books.book import Book
-from besttake.errors import InputError
+from besttake.errors import InputError, listed
 from besttake.folder.chapters import ChapterMatch, match_chapters
 from besttake.folder.finished import FinishedLines, LineEntry, grouped
 from besttake.folder.jobs import SavedJob, named_texts
+from besttake.plan.assignments import wav_name
 from besttake.plan.plan import Plan
-from besttake.writers.names import wav_name
-
-MOST_LISTED = 10
 
 
 class ReplaceError(InputError):
@@ -19,10 +17,9 @@ class ReplaceError(InputError):
 
     @classmethod
     def of(cls, folder: Path, verb: str, reasons: Iterable[str], names: Sequence[str]) -> "ReplaceError":
-        more = f" and {len(names) - MOST_LISTED:,} more" if len(names) > MOST_LISTED else ""
         return cls(
             f"{folder}: {'; '.join(dict.fromkeys(reasons))}. This job would {verb} "
-            f"{', '.join(names[:MOST_LISTED])}{more}. Add --replace to allow that, or choose another --out."
+            f"{listed(names)}. Add --replace to allow that, or choose another --out."
         )
 
 
@@ -93,7 +90,7 @@ class Overlap:
                 for each in entries
                 if each.file not in (None, numbered_file(each)) and each.file not in files
             ]
-        reason = f"it holds other voices, {', '.join(sorted(gone)[:MOST_LISTED])}"
+        reason = f"it holds other voices, {listed(sorted(gone))}"
         return dict.fromkeys(renamed, another) | {entry: reason for entry in entries if entry.voice in gone}
 
     def _has_lines(self, language: str, entries: Sequence[LineEntry], paths: Sequence[Path]) -> bool:

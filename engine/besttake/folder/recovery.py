@@ -24,10 +24,10 @@ from besttake.metrics.error_rates import ErrorCounts, count_errors
 from besttake.plan.models import labels
 from besttake.results.reviews import LineReview, RunReview
 from besttake.results.rows import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
-from besttake.store.database import DATABASE, open_database
-from besttake.store.outputs import STORE
-from besttake.store.record import read_record
-from besttake.store.review import REVIEW, read_line_reviews, read_run_review
+from besttake.store.database import open_database
+from besttake.store.layout import DATABASE, REVIEW, STORE
+from besttake.store.review_file import read_line_reviews, read_run_review
+from besttake.store.run_json import read_run_json
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
 from besttake.writers.tables import TABLES, from_cell
@@ -66,7 +66,7 @@ def _recover(finished: FinishedLines, store: TakeStore) -> None:
         read_run_review(folder / STORE),
         [_without_unlike(each) for each in read_line_reviews(folder / STORE)],
     )
-    record = read_record(folder) or {}
+    record = read_run_json(folder) or {}
     job = _job(run, record, reviews)
     rows = _table(folder, LineRow)
     takes, transcripts = _table(folder, TakeRow), _table(folder, TranscriptRow)

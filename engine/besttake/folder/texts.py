@@ -1,6 +1,7 @@
 """Whether the texts that a folder's jobs read still say what its files do."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sqlite3
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +11,6 @@ from besttake.folder.jobs import text_digests, text_files
 from besttake.folder.recovery import load_finished
 from besttake.job import Job
 from besttake.plan.assignments import job_lines
-from besttake.store.database import open_database
-from besttake.store.outputs import existing_store
-from besttake.store.record import read_record
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
 
@@ -35,13 +33,10 @@ def says_the_same(lines: Mapping[str, Sequence[Line]], entries: Sequence[LineEnt
     return held == {(each, line.number, line.text) for each in languages for line in lines.get(each, ())}
 
 
-def refuse_changed_texts(folder: Path, warn: Callable[[str], None]) -> None:
+def refuse_changed_texts(folder: Path, database: sqlite3.Connection) -> None:
     """A text that is gone is not held against the folder, which may have been sent on alone."""
-    if not read_record(folder):
-        return  # Packing says why it cannot go on.
-    with open_database(existing_store(folder), warn=warn) as database:
-        finished = load_finished(folder, database, to_write=True)
-        jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
+    finished = load_finished(folder, database, to_write=True)
+    jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
     for serial, entries in by_job.items():
         saved = jobs[serial]
         whole = None

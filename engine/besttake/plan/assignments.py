@@ -17,7 +17,6 @@ from besttake.text.lexicon_file import read_lexicon
 from besttake.text.lines import Line
 from besttake.text.manifests import make_lines, read_lines
 from besttake.voices.recordings import find_voices, voice_name
-from besttake.writers.names import wav_name
 
 
 @dataclass(frozen=True)
@@ -168,3 +167,7 @@ def _check_names(assignments: Assignments) -> None:
                 raise InputError(
                     f"{line.place}: its file, {name}, is also that of {other.place}. Change an id."
                 )
+
+
+def wav_name(language: str, line: int, voice: str) -> str:
+    return f"{language}_{line:03}_{voice}.wav"

@@ -16,7 +16,7 @@ from besttake.books.audio.encoders import BOOK_BYTES_A_SECOND
 from besttake.keys import content_key
 from besttake.models.devices import free_disk_bytes
 from besttake.plan.plan import LanguagePart, Plan
-from besttake.store.outputs import STORE
+from besttake.store.layout import STORE
 from besttake.text.duration import spoken_seconds
 
 FLAC_SHARE = 0.6

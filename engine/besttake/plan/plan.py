@@ -23,8 +23,9 @@ from besttake.search.audition import Round, audition_rounds
 from besttake.search.finals import FINALISTS
 from besttake.search.promise import MAX_CANDIDATES
 from besttake.search.sentences import SENTENCES
-from besttake.store.outputs import RECORD, check_folder
-from besttake.store.record import read_record
+from besttake.store.layout import REPORT, RUN_JSON
+from besttake.store.outputs import check_folder
+from besttake.store.run_json import read_run_json
 from besttake.text.chunks import Chunk, split_line
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
@@ -32,7 +33,6 @@ from besttake.text.warnings import line_warnings
 from besttake.voices.recordings import Voice, load_voices
 from besttake.voices.slices import Slice, cut_slices
 from besttake.workers.placement import Placement
-from besttake.writers.report import REPORT
 from besttake.writers.tables import TABLES
 
 
@@ -103,7 +103,7 @@ class Plan:
 
     @property
     def outputs(self) -> list[str]:
-        return [RECORD, REPORT, *self.tables.values(), *self.files]
+        return [RUN_JSON, REPORT, *self.tables.values(), *self.files]
 
     @property
     def inputs(self) -> list[Path]:
@@ -201,7 +201,7 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
         warnings.append(
             f"{voice.path}: every slice has music or noise under its speech, which takes may copy."
         )
-    read_record(job.out)
+    read_run_json(job.out)
     check_folder(job.out, plan.outputs)
     return plan
 

@@ -13,7 +13,8 @@ from besttake.run.events import Noted, OnEvent
 from besttake.run.progress import Progress
 from besttake.run.scripts import check_scripts
 from besttake.store.database import open_database
-from besttake.store.outputs import STORE, Outputs
+from besttake.store.layout import STORE
+from besttake.store.outputs import Outputs
 from besttake.store.overrides import Overrides
 from besttake.store.takes import TakeStore
 

@@ -75,11 +75,11 @@ class VoiceRunner:
                     if pin := await self._pin(line, script, override):
                         await self._takes.follow(contest.admit(pin), on_take)
                     outcome = Outcome(
-                        line, key, contest, pin or winner, bool(pin), override.readings > 0, self._takes
+                        line, key, contest, pin or winner, bool(pin), override.candidates > 0, self._takes
                     )
                     spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
                     kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
-                    run.store.settle([*takes, *kept], kept)
+                    run.store.record_kept([*takes, *kept], kept)
                     return spoken
 
     async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
@@ -115,7 +115,7 @@ class VoiceRunner:
             )
             takes = list(dict.fromkeys(takes + more))
         review = await self._review(promise, [take for take in takes if not take.is_broken])
-        self._run.store.settle(takes)
+        self._run.store.record_kept(takes)
         return Ranking(origins, forecast, manner, review)
 
     async def _review(self, promise: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
@@ -136,9 +136,9 @@ class VoiceRunner:
     def _search(self, contest: Contest, ranking: Ranking, override: Override) -> Search[Reading | None]:
         job, engines = self._plan.job, contest.script.engines
         origins = [origin for origin in ranking.origins if origin.engine in engines]
-        takes = max(job.takes, override.readings)
+        takes = max(job.takes, override.candidates)
         if job.exhaustive:
-            return search_exhaustively(contest, origins, job.extra_takes, override.readings)
+            return search_exhaustively(contest, origins, job.extra_takes, override.candidates)
         if job.steady:
             return search_steadily(contest, origins, job.takes + job.extra_takes, takes, job.extra_takes)
         return search_line(contest, ranking.forecast.among(engines), takes, job.extra_takes)

@@ -11,8 +11,9 @@ from typing import Any
 from besttake.folder.finished import Cost, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
 from besttake.results.rows import Summary
-from besttake.store.outputs import RECORD, Outputs
-from besttake.store.record import FORMAT
+from besttake.store.layout import RUN_JSON
+from besttake.store.outputs import Outputs
+from besttake.store.run_json import FORMAT
 
 _MERGED = "models", "licences", "environments", "voices"
 _ABSOLUTE = re.compile(r"(?P<model>[\w.-]{2,}:)?(?P<path>(/|[A-Za-z]:[\\/]|\\\\).*)", re.DOTALL)
@@ -50,7 +51,7 @@ def write_record(
         "runs": list(map(asdict, costs)),
     }
     text = json.dumps(_without_places(record) | listed, indent=2, ensure_ascii=False)
-    outputs.write(RECORD, f"{text}\n".encode(errors="backslashreplace"))
+    outputs.write(RUN_JSON, f"{text}\n".encode(errors="backslashreplace"))
 
 
 def _without_places(value: Any) -> Any:

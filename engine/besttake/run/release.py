@@ -21,10 +21,9 @@ from besttake.run.lines import VoiceRunner
 from besttake.run.progress import Progress
 from besttake.run.queues import Queues
 from besttake.run.session import run_to_end
-from besttake.store.outputs import STORE
+from besttake.store.layout import DAMAGED, STORE
 from besttake.store.overrides import line_key
-from besttake.store.review import winner
-from besttake.store.schema import DAMAGED
+from besttake.store.review_file import winning_takes
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
@@ -146,10 +145,10 @@ async def _replay(
         entries = by_key.pop(line_key(runner.part.language, runner.voice.key, line.text), None)
         if not entries or (review := run.finished.review(entries[0])).lexicon != line.lexicon:
             continue
-        if not is_same_search or run.overrides.find(review.key).readings > review.readings_made:
+        if not is_same_search or run.overrides.find(review.key).candidates > review.readings_made:
             is_same = True
             with suppress(_NotStoredError):
-                is_same = await runner.would_ask_for(line, winner(review))
+                is_same = await runner.would_ask_for(line, winning_takes(review))
         else:
             is_same = False
             with suppress(_NotStoredError):

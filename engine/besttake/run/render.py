@@ -23,10 +23,10 @@ from besttake.run.record import write_record
 from besttake.run.release import refuse_other_methods
 from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
-from besttake.store.outputs import RECORD, STORE
-from besttake.store.review import write_review
+from besttake.store.layout import REPORT, RUN_JSON, STORE
+from besttake.store.review_file import write_review
 from besttake.text.languages.codes import language_code
-from besttake.writers.report import REPORT, stage_report
+from besttake.writers.report.page import write_report
 from besttake.writers.tables import Tables
 
 
@@ -103,7 +103,7 @@ def write_folder(run: Run, job: int) -> Summary:
         run.finished.save_job(each.found_from(run.plan.job.out), serial)
     summary = replace(summary, seconds=run.progress.seconds)
     with run.database:
-        run.note_cost(even_if_idle=not (run.outputs.folder / RECORD).exists())
+        run.note_cost(even_if_idle=not (run.outputs.folder / RUN_JSON).exists())
     expected = book_files(book) if book else [entry.file or numbered_file(entry) for entry in entries]
     missing = sorted(set(expected) - set(summary.paths))
     write_record(jobs, entries, missing, run.finished.costs(), summary, run.outputs)
@@ -176,7 +176,7 @@ def _write_tables(
         tuple(map(asdict, tables.voices)),
     )
     write_review(plan.job.out / STORE, review, (line.review for line in run.finished.lines(entries)))
-    outputs.place(REPORT, stage_report(outputs))
+    outputs.place(REPORT, write_report(outputs))
     return Summary(
         out=plan.job.out,
         paths=paths,

@@ -20,10 +20,10 @@ from besttake.run.events import OnEvent
 from besttake.run.release import made_otherwise
 from besttake.run.render import speak, write_folder
 from besttake.run.session import Session
-from besttake.store.outputs import existing_store
+from besttake.store.layout import existing_store
 from besttake.store.overrides import Override, Overrides, line_key
-from besttake.store.record import read_record
-from besttake.store.review import read_line_reviews
+from besttake.store.review_file import read_line_reviews
+from besttake.store.run_json import read_run_json
 from besttake.takes import Flag, Take
 
 MORE_TAKES = 8
@@ -77,7 +77,7 @@ def plan_retakes(
             f"--pick is for one line, and this names {len(lines)}. "
             "Give one --line, with its --voice or --language."
         )
-    read_record(folder)
+    read_run_json(folder)
     with read_finished(folder) as opened:
         assert opened, "the lines came from its store"
         finished, database = opened
@@ -88,7 +88,7 @@ def plan_retakes(
             elif unpin:
                 overrides[line.key] = replace(overrides[line.key], pin=())
             else:
-                overrides[line.key] = replace(overrides[line.key], readings=line.readings_made + takes)
+                overrides[line.key] = replace(overrides[line.key], candidates=line.readings_made + takes)
         jobs, by_job = finished.jobs(), grouped(finished.entries(), lambda entry: entry.job)
         serials = [
             serial for serial, entries in by_job.items() if any(each.key in overrides for each in entries)

@@ -22,7 +22,7 @@ from besttake.run.context import Run, open_run
 from besttake.run.events import OnEvent
 from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
-from besttake.store.database import FORMAT
+from besttake.store.schema import FORMAT
 from besttake.text.duration import spoken_seconds
 
 DEFAULTS = {"takes": 4, "audition": 6, "language": "en"}
@@ -62,7 +62,7 @@ def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utte
         memory = _memory(run)
         # A cache that is absent or damaged costs only an audition.
         with suppress(OSError, UnicodeDecodeError, sqlite3.Error):
-            run.store.recall(memory)
+            run.store.import_records(memory)
         lines: list[SpokenLine] = []
         speak_lines(run, session, lines.append, lambda review: _remember(run, memory))
         flagged = [line.result.flagged for line in lines if line.result.flagged]
@@ -89,7 +89,7 @@ def _remember(run: Run, memory: Path) -> None:
         try:
             memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=memory.parent) as scratch:
-                run.store.copy_records(Path(scratch, memory.name))
+                run.store.export_records(Path(scratch, memory.name))
                 Path(scratch, memory.name).replace(memory)
         except (OSError, sqlite3.Error) as error:
             cause = "the cache disk is full" if is_out_of_room(error) else first_line(error)

@@ -92,7 +92,7 @@ class EmbeddingQueue(JudgeQueue):
     ) -> None:
         super().__init__(model, work_left, judge_key, store)
         # Only a loaded judge knows its embeddings' size. Until it gives one, the majority decides.
-        sample = store.some_verdicts(judge_key, _SAMPLE)
+        sample = store.sample_verdicts(judge_key, _SAMPLE)
         sizes = Counter(len(each) for each in sample if _is_unit_vector(each))
         self._size = next((size for size, count in sizes.items() if 2 * count > len(sample)), None)
 

@@ -12,21 +12,10 @@ from filelock import FileLock, Timeout
 
 from besttake.disks import is_out_of_room, other_full_disk
 from besttake.errors import BesttakeError, InputError, first_line
-from besttake.store.damage import damage_to_file, damage_to_tables, is_malformed
-from besttake.store.review import REVIEW
-from besttake.store.salvage import read_marks, salvage
-from besttake.store.schema import DATABASE, FORMAT, SCHEMA, SCRATCH, TAKES, Purpose, durably
-
-__all__ = [
-    "DATABASE",
-    "FORMAT",
-    "SCRATCH",
-    "DamagedStoreError",
-    "Purpose",
-    "StoreInUseError",
-    "durably",
-    "open_database",
-]
+from besttake.store.layout import DATABASE, REVIEW, SCRATCH, TAKES
+from besttake.store.repair.detect import damage_to_file, damage_to_tables, is_malformed
+from besttake.store.repair.rebuild import read_marks, salvage
+from besttake.store.schema import FORMAT, SCHEMA, Purpose
 
 _LOCK = "besttake.lock"
 _HOLDER = "besttake.holder"

@@ -7,17 +7,14 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from besttake.audio.tags import is_synthetic
-from besttake.errors import InputError
+from besttake.errors import InputError, listed
 from besttake.keys import digest, file_digest
-from besttake.store.files import move_into_place, set_aside, stage
-from besttake.store.schema import DAMAGED, DATABASE, SCRATCH, durably
+from besttake.store.atomic import move_into_place, set_aside, write_scratch_file
+from besttake.store.layout import DAMAGED, DATABASE, REPLACED, RUN_JSON, SCRATCH, STORE
+from besttake.store.schema import durably
 
-STORE = "store"
-RECORD = "run.json"
-"""Removed before any other file changes and written last, so it is present only beside what it describes."""
-REPLACED = "replaced"
 MAX_NAME_BYTES = 255
-UNPROVEN = "0" * 64
+UNKNOWN_DIGEST = "0" * 64
 """In the ledger, in place of a hash that was lost. Such a file counts as edited, and so is never removed."""
 _SOUNDS = (".wav", ".mp3", ".m4b")
 
@@ -33,12 +30,6 @@ def check_folder(folder: Path, names: Collection[str]) -> None:
     blockers += [path for path in paths if os.path.lexists(path) and not (has_store and path.is_file())]
     if blockers:
         raise _in_the_way(blockers[0])
-
-
-def existing_store(folder: Path) -> Path:
-    if not (folder / STORE / DATABASE).is_file():
-        raise InputError(f"{folder}: not the output folder of a run. Give the folder that --out named.")
-    return folder / STORE
 
 
 class Outputs:
@@ -69,7 +60,7 @@ class Outputs:
             if os.path.lexists(self.folder / name) and name not in self._earlier:
                 if not self._may_have_lost_its_row(self.folder / name):
                     raise _in_the_way(self.folder / name)
-                self._record(name, UNPROVEN)
+                self._record(name, UNKNOWN_DIGEST)
                 self._earlier.add(name)
         root = self.folder.resolve()
         ours = {root / name for name in self._earlier}
@@ -86,51 +77,50 @@ class Outputs:
             self._earlier.discard(name)
             self._confirm(name, digest(data))
         else:
-            self.place(name, stage(data, self.scratch))
+            self.place(name, write_scratch_file(data, self.scratch))
 
     def keep(self, name: str) -> None:
         """An earlier run's file is this one's too."""
         self._earlier.discard(name)
-        if self._digests(name) == {UNPROVEN} and (self.folder / name).is_file():
+        if self._digests(name) == {UNKNOWN_DIGEST} and (self.folder / name).is_file():
             self._confirm(name, file_digest(self.folder / name))
 
-    def place(self, name: str, staged: Path) -> None:
+    def place(self, name: str, scratch_file: Path) -> None:
         """As `write`, for a file that is ready in the scratch folder."""
         self._earlier.discard(name)
-        path, sha256 = self.folder / name, file_digest(staged)
+        path, sha256 = self.folder / name, file_digest(scratch_file)
         if path.is_file() and file_digest(path) == sha256:
-            staged.unlink()
+            scratch_file.unlink()
             self._confirm(name, sha256)
             return
-        (self.folder / RECORD).unlink(missing_ok=True)
+        (self.folder / RUN_JSON).unlink(missing_ok=True)
         if sha256 not in self._digests(name):
             self._remove_archives_of(name)
-        self.adopt(name, staged)
+        self.place_extra(name, scratch_file)
 
-    def adopt(self, name: str, staged: Path) -> None:
+    def place_extra(self, name: str, scratch_file: Path) -> None:
         """Move a finished file from the scratch folder into place."""
-        path, sha256 = self.folder / name, file_digest(staged)
+        path, sha256 = self.folder / name, file_digest(scratch_file)
         self._set_aside_if_changed(name)
         # The ledger goes first, and keeps the old content's row until the new content is in place.
         self._record(name, sha256)
-        move_into_place(staged, path)
+        move_into_place(scratch_file, path)
         self._forget_others(name, sha256)
 
     def remove_stale(self) -> None:
         """Remove what earlier runs wrote and this one has not."""
-        if RECORD in self._earlier:  # A repeat that did no work would leave it as it is.
-            self._set_aside_if_changed(RECORD)
-        stale = sorted(name for name in self._earlier - {RECORD} if not name.endswith(".zip"))
+        if RUN_JSON in self._earlier:  # A repeat that did no work would leave it as it is.
+            self._set_aside_if_changed(RUN_JSON)
+        stale = sorted(name for name in self._earlier - {RUN_JSON} if not name.endswith(".zip"))
         removed = []
         for name in stale:
-            (self.folder / RECORD).unlink(missing_ok=True)
+            (self.folder / RUN_JSON).unlink(missing_ok=True)
             self._remove_archives_of(name)
             if self._remove(name):
                 removed.append(self.folder / name)
         if removed:
-            more = f" and {len(removed) - 1:,} more" if len(removed) > 1 else ""
             self._warn(
-                f"Removed {removed[0]}{more}, which this job does not have. The store keeps the takes."
+                f"Removed {listed(removed, 1)}, which this job does not have. The store keeps the takes."
             )
 
     def is_intact(self, name: str) -> bool:
@@ -151,9 +141,9 @@ class Outputs:
     def _set_aside_if_changed(self, name: str) -> None:
         path = self.folder / name
         if path.is_file() and not self.is_intact(name):
-            is_unproven = self._digests(name) == {UNPROVEN}
+            is_unproven = self._digests(name) == {UNKNOWN_DIGEST}
             how = "may have been changed" if is_unproven else "was changed"
-            how = "was damaged or changed" if name == RECORD else how
+            how = "was damaged or changed" if name == RUN_JSON else how
             aside = set_aside(path, self.folder / STORE / REPLACED)
             self._warn(f"{path} {how} since it was written, so it is now at {aside}.")
 

@@ -11,7 +11,7 @@ from besttake.takes import Take
 
 @dataclass(frozen=True)
 class Override:
-    readings: int = 0
+    candidates: int = 0
     """The fewest times that the line is to be read."""
     pin: tuple[Take, ...] = ()
     """The reading to keep, whatever it scores."""
@@ -40,7 +40,7 @@ class Overrides:
     def add(self, overrides: Mapping[str, Override]) -> None:
         """Unlike a take, a person's choice could not be made again after a power cut."""
         rows = [
-            (key, override.readings, PIN.dump_json(override.pin).decode())
+            (key, override.candidates, PIN.dump_json(override.pin).decode())
             for key, override in overrides.items()
         ]
         with durably(self._database):

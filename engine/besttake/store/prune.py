@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from besttake.store.database import open_database
-from besttake.store.outputs import existing_store
+from besttake.store.layout import existing_store
 from besttake.store.overrides import Overrides
-from besttake.store.review import kept_takes, readable_line_reviews
+from besttake.store.review_file import kept_takes, readable_line_reviews
 from besttake.store.takes import TakeStore
 
 

@@ -10,11 +10,6 @@ from pydantic import TypeAdapter
 from besttake.takes import BROKEN, Flag, Take
 
 FORMAT = 1
-DATABASE = "store.sqlite"
-SCRATCH = "scratch"
-TAKES = "takes"
-DAMAGED = "damaged"
-"""The folder in which a damaged database is kept."""
 PIN = TypeAdapter(tuple[Take, ...])
 
 SCHEMA = f"""
@@ -54,7 +49,7 @@ _HAS_AUDIO = (
     f"AND {_is_hex('audio_sha256', 64)} AND seconds > 0 AND seconds < 86400"
 )
 # In every release's store. Only its judge knows what a sound verdict is, so each is checked as it is read.
-SOUND_ROWS = {
+VALID_ROWS = {
     "takes": f"{_is_hex('key', 32)} AND ({_IS_BROKEN} OR {_HAS_AUDIO})",
     "wishes": f"{_is_hex('line', 32)} AND typeof(readings) = 'integer' AND readings BETWEEN 0 AND 1000000 "
     "AND is_pin(CAST(pin AS BLOB))",
@@ -85,7 +80,7 @@ def durably(database: sqlite3.Connection) -> Iterator[None]:
 def _damaged_rows(database: sqlite3.Connection) -> list[tuple[str, str]]:
     database.create_function("is_pin", 1, _is_pin)
     database.create_function("is_name", 1, _is_name)
-    return [(name, f"FROM {name} WHERE NOT coalesce({test}, 0)") for name, test in SOUND_ROWS.items()]
+    return [(name, f"FROM {name} WHERE NOT coalesce({test}, 0)") for name, test in VALID_ROWS.items()]
 
 
 def _is_pin(data: bytes | None) -> bool:

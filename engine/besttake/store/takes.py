@@ -12,8 +12,9 @@ from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
 from besttake.keys import digest
-from besttake.store.files import stage
-from besttake.store.schema import DATABASE, SCRATCH, TAKES, drop_damaged_rows
+from besttake.store.atomic import write_scratch_file
+from besttake.store.layout import DATABASE, SCRATCH, take_path
+from besttake.store.schema import drop_damaged_rows
 from besttake.takes import Flag, Order, Take
 
 Parsed = TypeVar("Parsed")
@@ -51,7 +52,7 @@ class TakeStore:
             if flac:
                 path = self._path(key)
                 path.parent.mkdir(parents=True, exist_ok=True)
-                stage(flac, self._folder / SCRATCH).replace(path)
+                write_scratch_file(flac, self._folder / SCRATCH).replace(path)
         with self._database:
             rows = [(key, flag, flac and digest(flac), length) for key, (flag, flac, length) in takes.items()]
             self._database.executemany("REPLACE INTO takes VALUES (?, ?, ?, ?)", rows)
@@ -90,7 +91,7 @@ class TakeStore:
             self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are worked out again.")
         return None
 
-    def some_verdicts(self, judge: str, most: int) -> list[bytes]:
+    def sample_verdicts(self, judge: str, most: int) -> list[bytes]:
         """Less those that are known to be damaged."""
         return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, most])))
 
@@ -105,13 +106,13 @@ class TakeStore:
             checksums = [(judge, subject, zlib.crc32(value)) for subject, value in values.items()]
             self._database.executemany("REPLACE INTO checksums VALUES (?, ?, ?)", checksums)
 
-    def copy_records(self, path: Path) -> None:
+    def export_records(self, path: Path) -> None:
         """Write the takes' rows and the verdicts, but no audio, to a new file."""
         with closing(sqlite3.connect(path)) as copy:
             self._database.backup(copy)
             copy.execute("PRAGMA journal_mode = DELETE")
 
-    def recall(self, path: Path) -> None:
+    def import_records(self, path: Path) -> None:
         """Take in what `copy_records` wrote."""
         with (
             closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as copy,
@@ -129,7 +130,7 @@ class TakeStore:
                 )
             drop_damaged_rows(self._database)
 
-    def settle(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
+    def record_kept(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
         """Note that a search is done with these takes. One that any search has ever kept stays kept."""
         query = (
             "INSERT INTO fates VALUES (?, ?) ON CONFLICT DO UPDATE SET kept = 1 WHERE excluded.kept > kept"
@@ -160,8 +161,3 @@ class TakeStore:
 
 def _has_checksums(database: sqlite3.Connection) -> bool:
     return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchone())
-
-
-def take_path(key: str) -> str:
-    """Relative to the store."""
-    return f"{TAKES}/{key[:2]}/{key}.flac"

@@ -19,8 +19,7 @@ from besttake.audio.levels import FRAMES_PER_S, frame_levels
 from besttake.audio.sound import Audio
 from besttake.errors import InputError, first_line
 from besttake.metrics.signal_checks import has_speech
-from besttake.store.database import DATABASE
-from besttake.store.outputs import STORE
+from besttake.store.layout import DATABASE, STORE
 
 MAX_FILE_BYTES = 2**29  # Three hours of one line. Past that, a zip's entry is not unpacked.
 
@@ -41,16 +40,16 @@ class SubmittedFile:
     read: Callable[[], bytes]
 
 
-def match_entries(
+def match_files(
     entries: Collection[SubmittedFile], expected: Collection[str]
 ) -> Iterator[tuple[SubmittedFile, str | None, Finding | None]]:
     """Each entry, the expected name that it accounts for, and what is wrong with its own name."""
-    by_loose_name = {loosely(name): name for name in expected}
+    by_loose_name = {normalise_name(name): name for name in expected}
     present = {entry.name for entry in entries}
     accounted: set[str] = set()
     for entry in entries:
         name = entry.name
-        meant = name if name in expected else by_loose_name.get(loosely(name))
+        meant = name if name in expected else by_loose_name.get(normalise_name(name))
         if not meant:
             yield entry, None, Finding("extra", name, "matches no line and voice")
         elif meant in accounted or (meant != name and meant in present):
@@ -60,7 +59,7 @@ def match_entries(
             yield entry, meant, None if meant == name else Finding("misnamed", name, f"should be {meant}")
 
 
-def loosely(name: str) -> str:
+def normalise_name(name: str) -> str:
     """A name less what is easily got wrong: folder, case, separators, the line's padding and the suffix."""
     stem = re.sub(r"(\.(wav|mp3|flac|ogg|m4a))+$", "", PurePosixPath(name).name.casefold())
     return re.sub(r"^([a-z]+)[-_ ]0*(\d+)[-_ ]", r"\1_\2_", stem)

@@ -5,21 +5,27 @@ import re
 import shutil
 import zipfile
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from besttake.errors import BesttakeError, InputError
+from besttake.errors import BesttakeError, InputError, OnWarning
+from besttake.folder.texts import refuse_changed_texts
 from besttake.store.database import open_database
-from besttake.store.outputs import Outputs, existing_store
-from besttake.store.record import finished_record
+from besttake.store.layout import existing_store
+from besttake.store.outputs import Outputs
+from besttake.store.run_json import require_run_json
 
 
-def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
+def pack(folder: Path, team: str, allow_missing: bool = False, warn: OnWarning | None = None) -> list[Path]:
     """Only the run's own WAVs go in, with no folders. The same files always give the same bytes."""
     if not re.fullmatch(r"\w[\w.+ -]{0,99}", team):
         raise InputError(f"{team!r} cannot be part of a file name. Give a --team such as our-lab.")
-    with open_database(existing_store(folder)) as database:
+    with open_database(existing_store(folder), warn=warn) as database:
+        run = require_run_json(folder)
+        refuse_changed_texts(folder, database)
         outputs, by_archive = Outputs(folder, database), defaultdict(list)
-        for name in _finished_files(folder, allow_missing):
+        for name in _finished_files(folder, run, allow_missing):
             if not outputs.is_intact(name):
                 raise BesttakeError(
                     f"{folder / name}: missing or changed since the run. Repeat the run to restore it."
@@ -31,16 +37,15 @@ def pack(folder: Path, team: str, allow_missing: bool = False) -> list[Path]:
                     f"{folder / archive}: in the way, and not as pack wrote it. Move it, or change --team."
                 )
         for archive, files in by_archive.items():
-            outputs.adopt(archive, _write_zip(files, outputs.scratch / archive))
+            outputs.place_extra(archive, _write_zip(files, outputs.scratch / archive))
     return [folder / archive for archive in by_archive]
 
 
-def _finished_files(folder: Path, allow_missing: bool) -> list[str]:
-    record = finished_record(folder)
-    files, missing = record["files"], record["missing"]
+def _finished_files(folder: Path, run: Mapping[str, Any], allow_missing: bool) -> list[str]:
+    files, missing = run["files"], run["missing"]
     if not all(name.endswith(".wav") for name in files):
         raise InputError(f"{folder}: it holds a book, which is ready as it is. Only a run's WAVs are packed.")
-    if (unfinished := record.get("unfinished")) and not allow_missing:
+    if (unfinished := run.get("unfinished")) and not allow_missing:
         raise InputError(
             f"{folder}: its run in {', '.join(unfinished)} has not finished. Repeat that run first."
         )

@@ -19,10 +19,10 @@ import soundfile
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.levels import frame_size
 from besttake.disks import writing_to
-from besttake.errors import InputError
+from besttake.errors import InputError, listed
 from besttake.keys import content_key, digest
-from besttake.store.files import output_disk, set_aside, staged_beside
-from besttake.store.outputs import REPLACED
+from besttake.store.atomic import output_disk, scratch_file_beside, set_aside
+from besttake.store.layout import REPLACED
 from besttake.voices.recordings import Voice
 from besttake.voices.slices import Slice
 
@@ -69,18 +69,18 @@ def write_slices(
             for path in unproven:
                 set_aside(path, folder / REPLACED)
             warn(
-                f"Moved {_some(unproven)}, which seem to be of an earlier recording, to {folder / REPLACED}."
+                f"Moved {listed(unproven, 1)}, which seem to be of an earlier recording, to {folder / REPLACED}."
             )
         for path, slice_ in wanted.items():
-            with staged_beside(_sealed(slice_, path), path) as staged:
-                staged.replace(path)
+            with scratch_file_beside(_sealed(slice_, path), path) as scratch_file:
+                scratch_file.replace(path)
     others = {path: kind for path, kind in kinds.items() if not _is_among(path, wanted)}
     if stale := [path for path, kind in others.items() if kind in (_Kind.SEALED, _Kind.SAME_SAMPLES)]:
         for path in stale:
             path.unlink()
-        warn(f"Removed {_some(stale)}, of the voice's earlier slices.")
+        warn(f"Removed {listed(stale, 1)}, of the voice's earlier slices.")
     if left := [path for path, kind in others.items() if kind is _Kind.FOREIGN]:
-        warn(f"Left {_some(left)} among the new slices: edited, or not cut from this recording.")
+        warn(f"Left {listed(left, 1)} among the new slices: edited, or not cut from this recording.")
     return list(wanted)
 
 
@@ -148,10 +148,6 @@ def _source(voice: Voice, path: Path) -> bytes:
 def _is_among(path: Path, wanted: Collection[Path]) -> bool:
     """Some file systems list a name in another normal form than the one it was written in."""
     return path.with_name(unicodedata.normalize("NFC", path.name)) in wanted
-
-
-def _some(paths: Sequence[Path]) -> str:
-    return f"{paths[0]}" + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
 
 
 def _name(slice_: Slice) -> str:

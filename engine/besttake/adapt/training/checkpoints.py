@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
-from besttake.store.files import move_into_place
+from besttake.store.atomic import move_into_place
 
 STATE = "state.pt"
 

@@ -24,8 +24,9 @@ from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
 from besttake.models.devices import cores
 from besttake.results.rows import ChapterRow, SpokenLine
-from besttake.store.files import move_into_place
-from besttake.store.outputs import STORE, Outputs
+from besttake.store.atomic import move_into_place
+from besttake.store.layout import STORE
+from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
@@ -99,7 +100,7 @@ class Assembler:
         tracks = list(lay_out(self._book, lines, self._pauses))
         for track in tracks[:1]:
             self._encode_mp3(track, staged := self._outputs.scratch / "sample.mp3")
-            self._outputs.adopt(sample_file(self._book), staged)
+            self._outputs.place_extra(sample_file(self._book), staged)
         return bool(tracks)
 
     def _encode_tracks(self, tracks: Sequence[Track], begin: Callable[[str], None]) -> list[Levels]:

@@ -15,9 +15,10 @@ from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
 from besttake.plan.assignments import assign
 from besttake.plan.models import ModelChooser, ModelSpecs
-from besttake.store.outputs import RECORD, STORE, check_folder
-from besttake.submission.files import loosely, match_entries, open_submission
-from besttake.submission.score.recordings import AcousticsRow
+from besttake.store.layout import RUN_JSON, STORE
+from besttake.store.outputs import check_folder
+from besttake.submission.files import match_files, normalise_name, open_submission
+from besttake.submission.score.real_recordings import AcousticsRow
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, load_voices, recordings
@@ -59,7 +60,7 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     if not expected:
         raise InputError(f"{job.text}: there is nothing to say in any line. Check --text.")
     with open_submission(submission, language) as entries:
-        if not any(meant for _, meant, _ in match_entries(entries, expected)):
+        if not any(meant for _, meant, _ in match_files(entries, expected)):
             raise _none_named(submission, expected)
     _check_out(job.out, submission, language)
     placement, licences = chooser.placement([specs]), chooser.licences([specs])
@@ -85,8 +86,14 @@ def _scored_in(folder: Path) -> str | None:
 
 
 def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:
-    by_loose_name = {loosely(unicodedata.normalize("NFC", path.stem)): path for path in recordings(folder)}
-    found = {name: by_loose_name[loosely(name)] for name in expected if loosely(name) in by_loose_name}
+    by_loose_name = {
+        normalise_name(unicodedata.normalize("NFC", path.stem)): path for path in recordings(folder)
+    }
+    found = {
+        name: by_loose_name[normalise_name(name)]
+        for name in expected
+        if normalise_name(name) in by_loose_name
+    }
     if not found:
         raise _none_named(folder, expected)
     return found
@@ -94,7 +101,7 @@ def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]
 
 def _check_out(out: Path, submission: Path, language: str) -> None:
     """A run's tables have the same names, and hold what no scorer could work out again."""
-    is_run = (out / RECORD).exists() or (out / language).exists() or (out / STORE / "takes").exists()
+    is_run = (out / RUN_JSON).exists() or (out / language).exists() or (out / STORE / "takes").exists()
     if is_run or out.resolve().is_relative_to(submission.resolve()):
         raise InputError(
             f"{out}: it holds a run or the submission, which is left as it is. Choose another --out."

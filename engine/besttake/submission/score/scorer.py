@@ -17,12 +17,13 @@ from besttake.run.progress import Progress
 from besttake.run.session import Session, borrow
 from besttake.run.verdicts import VerdictCache
 from besttake.store.database import open_database
-from besttake.store.outputs import STORE, Outputs
+from besttake.store.layout import STORE
+from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
-from besttake.submission.files import Finding, SubmittedFile, match_entries, open_submission, read_audio
+from besttake.submission.files import Finding, SubmittedFile, match_files, open_submission, read_audio
 from besttake.submission.score.file_scores import mark
 from besttake.submission.score.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
-from besttake.submission.score.recordings import AcousticsRow, Recordings
+from besttake.submission.score.real_recordings import AcousticsRow, Recordings
 from besttake.voices.crops import draw_crops
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
@@ -130,7 +131,7 @@ class _Marker:
         }
         self._recordings = recordings
         self._entries = {}
-        for entry, meant, fault in match_entries(entries, plan.expected):
+        for entry, meant, fault in match_files(entries, plan.expected):
             if meant:
                 self._entries[meant] = entry
             if fault:

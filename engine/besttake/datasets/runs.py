@@ -7,14 +7,14 @@ from pathlib import Path
 
 from besttake.audio.edit import joined_seconds
 from besttake.audio.sound import Audio
-from besttake.datasets.clips import LONGEST_S, Clip
+from besttake.datasets.clips import LONGEST_S, TrainingClip
 from besttake.keys import content_key
 from besttake.models.licences import Licence
 from besttake.results.reviews import CandidateReview, LineReview
 from besttake.store.database import open_database
-from besttake.store.outputs import existing_store
-from besttake.store.record import finished_record
-from besttake.store.review import read_line_reviews
+from besttake.store.layout import existing_store
+from besttake.store.review_file import read_line_reviews
+from besttake.store.run_json import require_run_json
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
@@ -23,7 +23,7 @@ from besttake.takes import Take
 class Pick:
     """A clip that has yet to be written. Its `audio` is its name in the set."""
 
-    clip: Clip
+    clip: TrainingClip
     score: float
     flags: str
     store: TakeStore
@@ -51,7 +51,7 @@ def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
     """`language` labels the clips, where the run spoke them as a related one. The run is locked meanwhile."""
     store_folder = existing_store(folder)
     with open_database(store_folder, to_write=False) as database:
-        record = finished_record(folder)
+        record = require_run_json(folder)
         engines = (engine for each in record["models"].values() for engine in each["engines"])
         sources = [weights["source"] for engine in engines for weights in engine["weights"]]
         # A folder's place on this machine means nothing to whoever gets the set.
@@ -86,7 +86,7 @@ def _picks(
         }
         place = f"{folder}: line {line.line} in {line.voice}"
         seconds = _seconds(takes, pauses_s)
-        clip = Clip(
+        clip = TrainingClip(
             Path(f"wavs/{name}.wav"), text, seconds, line.voice, language or line.language, place, cells
         )
         yield Pick(clip, kept.score or 0, line.flags, store, takes, pauses_s)

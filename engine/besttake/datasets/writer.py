@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from besttake.datasets.clips import SPLITS, Clip, manifest
-from besttake.store.database import Purpose, open_database
-from besttake.store.outputs import STORE, Outputs, check_folder
+from besttake.datasets.clips import SPLITS, TrainingClip, manifest
+from besttake.store.database import open_database
+from besttake.store.layout import STORE
+from besttake.store.outputs import Outputs, check_folder
+from besttake.store.schema import Purpose
 from besttake.text.lines import parse_json, read_text
 
 FACTS, CARD = "set.json", "README.md"
 FILES = (*(f"{split}.jsonl" for split in SPLITS), FACTS, CARD)
 _LENGTHS = {"shortest": 0, "median": 50, "longest": 100}
-Splits = Mapping[str, Sequence[Clip]]
+Splits = Mapping[str, Sequence[TrainingClip]]
 
 
 @contextmanager
@@ -64,7 +66,7 @@ def set_licences(sources: Iterable[Path]) -> dict[str, str]:
     return {name: terms for facts in found for name, terms in facts.get("licences", {}).items()}
 
 
-def _groups(split: str, clips: Sequence[Clip]) -> Iterator[dict[str, Any]]:
+def _groups(split: str, clips: Sequence[TrainingClip]) -> Iterator[dict[str, Any]]:
     groups = defaultdict(list)
     for clip in clips:
         groups[clip.language, clip.style].append(clip)

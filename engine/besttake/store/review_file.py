@@ -13,19 +13,18 @@ from pydantic import TypeAdapter
 from besttake.errors import InputError
 from besttake.keys import file_digest
 from besttake.results.reviews import LineReview, RunReview
-from besttake.store.files import move_into_place
-from besttake.store.schema import SCRATCH
+from besttake.store.atomic import move_into_place
+from besttake.store.layout import REVIEW, SCRATCH
 from besttake.takes import Take
 
-REVIEW = "review.jsonl"
 _LINE_COUNT = "line_count"
 """In the first row, since a file that is cut between two rows would still parse."""
 _RUN, _LINE = TypeAdapter(RunReview), TypeAdapter(LineReview)
 
 
 def write_review(store: Path, run: RunReview, lines: Iterable[LineReview]) -> None:
-    staged, path = store / SCRATCH / REVIEW, store / REVIEW
-    with staged.open("wb") as file, tempfile.TemporaryFile(dir=staged.parent) as rows:
+    scratch_file, path = store / SCRATCH / REVIEW, store / REVIEW
+    with scratch_file.open("wb") as file, tempfile.TemporaryFile(dir=scratch_file.parent) as rows:
         count = 0
         for line in lines:
             rows.write(_LINE.dump_json(line) + b"\n")
@@ -34,10 +33,10 @@ def write_review(store: Path, run: RunReview, lines: Iterable[LineReview]) -> No
         file.write(json.dumps(_RUN.dump_python(run) | {_LINE_COUNT: count}).encode() + b"\n")
         rows.seek(0)
         shutil.copyfileobj(rows, file)
-    if path.is_file() and file_digest(path) == file_digest(staged):
-        staged.unlink()
+    if path.is_file() and file_digest(path) == file_digest(scratch_file):
+        scratch_file.unlink()
     else:
-        move_into_place(staged, path)
+        move_into_place(scratch_file, path)
 
 
 def read_run_review(store: Path) -> RunReview:
@@ -66,7 +65,7 @@ def readable_line_reviews(store: Path) -> Iterator[LineReview]:
                 yield _LINE.validate_json(row)
 
 
-def winner(line: LineReview) -> tuple[Take, ...]:
+def winning_takes(line: LineReview) -> tuple[Take, ...]:
     """The kept reading, as it was before any watermark."""
     if not line.kept:
         return ()
@@ -75,7 +74,7 @@ def winner(line: LineReview) -> tuple[Take, ...]:
 
 def kept_takes(line: LineReview) -> tuple[Take, ...]:
     """With the watermark and without."""
-    return (*winner(line), *line.kept.takes) if line.kept else ()
+    return (*winning_takes(line), *line.kept.takes) if line.kept else ()
 
 
 @contextmanager

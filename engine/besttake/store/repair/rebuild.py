@@ -10,12 +10,12 @@ from pathlib import Path
 
 from besttake.disks import is_out_of_room
 from besttake.keys import file_digest
-from besttake.store.files import move_into_place
-from besttake.store.pages import MAGIC, SCHEMA_PAGE, Pages, Row
-from besttake.store.recovery import recover
-from besttake.store.schema import DAMAGED, DATABASE, SCHEMA, SCRATCH, SOUND_ROWS, Purpose, drop_damaged_rows
+from besttake.store.atomic import move_into_place
+from besttake.store.layout import DAMAGED, DATABASE, JOURNAL, SCRATCH, WAL
+from besttake.store.repair.lost_rows import recover
+from besttake.store.repair.sqlite_format import MAGIC, SCHEMA_PAGE, Pages, Row
+from besttake.store.schema import SCHEMA, VALID_ROWS, Purpose, drop_damaged_rows
 
-LOG, JOURNAL = f"{DATABASE}-wal", f"{DATABASE}-journal"
 _MARKS_AT = 60
 
 
@@ -32,10 +32,10 @@ def read_marks(folder: Path) -> tuple[int, int] | None:
 
 def salvage(folder: Path, purpose: Purpose) -> str:
     """Says what was saved. Until its last steps it only adds files, so after a kill it is simply redone."""
-    staged = folder / SCRATCH / DATABASE
-    shutil.rmtree(staged.parent, ignore_errors=True)
-    staged.parent.mkdir()
-    with _pages(folder) as pages, closing(sqlite3.connect(staged)) as database:
+    scratch_file = folder / SCRATCH / DATABASE
+    shutil.rmtree(scratch_file.parent, ignore_errors=True)
+    scratch_file.parent.mkdir()
+    with _pages(folder) as pages, closing(sqlite3.connect(scratch_file)) as database:
         database.executescript(f"PRAGMA application_id = {purpose}; {SCHEMA}")
         with database:
             for table, root in _create_tables(pages, database).items():
@@ -49,10 +49,10 @@ def salvage(folder: Path, purpose: Purpose) -> str:
     aside = folder / DAMAGED / file_digest(folder / DATABASE)[:8]
     aside.mkdir(parents=True, exist_ok=True)
     shutil.copyfile(folder / DATABASE, aside / DATABASE)
-    for name in (LOG, JOURNAL):  # SQLite would apply them to the new file.
+    for name in (WAL, JOURNAL):  # SQLite would apply them to the new file.
         with suppress(FileNotFoundError):
             (folder / name).replace(aside / name)
-    move_into_place(staged, folder / DATABASE)
+    move_into_place(scratch_file, folder / DATABASE)
     aside.parent.touch()  # The ledger may lack the files that are older than this.
     return (
         f"It was rebuilt (takes saved: {takes:,}, verdicts: {verdicts:,}, pins: {pins:,}), "
@@ -64,7 +64,7 @@ def salvage(folder: Path, purpose: Purpose) -> str:
 def _pages(folder: Path) -> Iterator[Pages]:
     with (
         (folder / DATABASE).open("rb") as file,
-        (folder / LOG).open("rb") if (folder / LOG).exists() else io.BytesIO() as log,
+        (folder / WAL).open("rb") if (folder / WAL).exists() else io.BytesIO() as log,
     ):
         yield Pages(file, log)
 
@@ -73,7 +73,7 @@ def _create_tables(pages: Pages, database: sqlite3.Connection) -> dict[str, int]
     """Create the tables that other modules added. Returns each table's root page in the damaged file."""
     query = "SELECT name, rootpage FROM sqlite_schema WHERE type = 'table'"
     # Every store began with these, in this order, so their pages are known even if the schema is lost.
-    roots = {name: root for name, root in database.execute(query) if name in SOUND_ROWS}
+    roots = {name: root for name, root in database.execute(query) if name in VALID_ROWS}
     for row in pages.rows(SCHEMA_PAGE):
         match row.values:
             case ["table" | "index", str(name), _, int(root), str(sql)]:

@@ -18,10 +18,11 @@ from besttake.errors import BesttakeError
 from besttake.keys import digest, file_digest
 from besttake.metrics.signal_checks import ABRUPT_DB
 from besttake.results.reviews import LineReview
-from besttake.store.outputs import RECORD, UNPROVEN
-from besttake.store.record import read_record
-from besttake.store.review import kept_takes, readable_line_reviews, winner
-from besttake.store.schema import PIN, TAKES
+from besttake.store.layout import RUN_JSON, TAKES
+from besttake.store.outputs import UNKNOWN_DIGEST
+from besttake.store.review_file import kept_takes, readable_line_reviews, winning_takes
+from besttake.store.run_json import read_run_json
+from besttake.store.schema import PIN
 from besttake.store.takes import TakeStore
 from besttake.takes import Flag
 
@@ -50,7 +51,7 @@ def recover(folder: Path, database: sqlite3.Connection) -> None:
             for path in out.glob(f"*_{language}.zip")
             if _is_packed(path, names)
         ]
-        made += [out / RECORD] if read_record(out) else []
+        made += [out / RUN_JSON] if read_run_json(out) else []
         database.executemany(
             _ADD_OUTPUT, [(path.name, file_digest(path)) for path in made if path.name not in listed]
         )
@@ -63,7 +64,7 @@ def _recover_line(line: LineReview, database: sqlite3.Connection) -> None:
     )
     database.executemany("REPLACE INTO fates VALUES (?, 1)", [[take.key] for take in kept_takes(line)])
     if line.is_pinned or line.is_retaken:
-        pin = PIN.dump_json(winner(line) if line.is_pinned else ()).decode()
+        pin = PIN.dump_json(winning_takes(line) if line.is_pinned else ()).decode()
         readings = line.readings_made if line.is_retaken else 0
         database.execute("INSERT OR IGNORE INTO wishes VALUES (?, ?, ?)", [line.key, readings, pin])
 
@@ -89,7 +90,7 @@ def _proven_digest(path: Path, line: LineReview, store: TakeStore) -> str:
         if line.kept:
             audio = store.joined(line.kept.takes, line.pauses_s).at_rate(soundfile.info(path).samplerate)
             return digest(to_bytes(audio, "WAV"))
-    return UNPROVEN
+    return UNKNOWN_DIGEST
 
 
 def _is_packed(path: Path, names: set[str]) -> bool:

@@ -3,10 +3,10 @@
 import sqlite3
 from pathlib import Path
 
-from besttake.store.pages import MAGIC, PAGE_BYTES
-from besttake.store.review import REVIEW
-from besttake.store.salvage import JOURNAL, LOG, read_marks
-from besttake.store.schema import DATABASE, FORMAT, SCRATCH, TAKES, tables_with_damaged_rows
+from besttake.store.layout import DATABASE, JOURNAL, REVIEW, SCRATCH, TAKES, WAL
+from besttake.store.repair.rebuild import read_marks
+from besttake.store.repair.sqlite_format import MAGIC, PAGE_BYTES
+from besttake.store.schema import FORMAT, tables_with_damaged_rows
 
 _MALFORMED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _OVERWRITTEN = "part of it is missing or overwritten"
@@ -20,7 +20,7 @@ def damage_to_file(folder: Path) -> str | None:
     if not (size := path.stat().st_size):
         return "it is empty" if _was_used(folder) else None
     # A full disk may leave part of a page, which is then whole in the log.
-    if size < PAGE_BYTES or (size % PAGE_BYTES and not (folder / LOG).exists()):
+    if size < PAGE_BYTES or (size % PAGE_BYTES and not (folder / WAL).exists()):
         return "it is cut short"
     with path.open("rb") as file:
         header = file.read(20)

@@ -10,7 +10,7 @@ from besttake.audio.sound import Audio
 from besttake.audio.tags import is_synthetic
 from besttake.disks import writing_to
 from besttake.errors import BesttakeError, InputError
-from besttake.store.files import move_into_place, output_disk, staged_beside
+from besttake.store.atomic import move_into_place, output_disk, scratch_file_beside
 from besttake.text.lines import STDIN
 
 _CONTAINERS = {"": "WAV", ".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3", ".ogg": "OGG"}
@@ -41,7 +41,7 @@ def check_destination(written: str, voice: Path, replace: bool = False) -> Path:
     return path
 
 
-def write_sound(audio: Audio, path: Path, replace: bool = False) -> None:
+def write_audio_file(audio: Audio, path: Path, replace: bool = False) -> None:
     """A file that is there already is replaced whole, or not at all."""
     container = _CONTAINERS[path.suffix.lower()]
     data = to_bytes(
@@ -57,12 +57,12 @@ def write_sound(audio: Audio, path: Path, replace: bool = False) -> None:
 
 
 def _write_file(data: bytes, path: Path, replace: bool) -> None:
-    with writing_to(output_disk(path)), staged_beside(data, path) as staged:
+    with writing_to(output_disk(path)), scratch_file_beside(data, path) as scratch_file:
         if replace or not _is_foreign(path):
-            move_into_place(staged, path)
+            move_into_place(scratch_file, path)
             return
         names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
-        move_into_place(staged, spare := next(name for name in names if not os.path.lexists(name)))
+        move_into_place(scratch_file, spare := next(name for name in names if not os.path.lexists(name)))
     raise BesttakeError(
         f"{path}: a file that besttake did not make came in the way, and is left as it is. "
         f"The speech is in {spare}."

@@ -10,18 +10,18 @@ from besttake.disks import Disk
 from besttake.keys import file_digest
 
 
-def stage(data: bytes, scratch: Path) -> Path:
+def write_scratch_file(data: bytes, scratch: Path) -> Path:
     """`scratch` is a folder on the file's own file system, where a kill may leave a part of it."""
     (scratch / "partial").write_bytes(data)
     return scratch / "partial"
 
 
 @contextmanager
-def staged_beside(data: bytes, path: Path) -> Iterator[Path]:
+def scratch_file_beside(data: bytes, path: Path) -> Iterator[Path]:
     """For a file that is not in an output folder, and so has no scratch folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".besttake-") as scratch:
-        yield stage(data, Path(scratch))
+        yield write_scratch_file(data, Path(scratch))
 
 
 def output_disk(path: Path) -> Disk:
@@ -35,8 +35,8 @@ def set_aside(path: Path, folder: Path) -> Path:
     return path.replace(aside)
 
 
-def move_into_place(staged: Path, path: Path) -> None:
-    with staged.open("rb+") as file:
+def move_into_place(scratch_file: Path, path: Path) -> None:
+    with scratch_file.open("rb+") as file:
         os.fsync(file.fileno())
     path.parent.mkdir(parents=True, exist_ok=True)
-    staged.replace(path)
+    scratch_file.replace(path)

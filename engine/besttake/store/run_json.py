@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictInt, StrictStr, ValidationError
 
 from besttake import limits
 from besttake.errors import InputError
-from besttake.store.outputs import RECORD
+from besttake.store.layout import RUN_JSON
 
 FORMAT = 1
 
@@ -16,7 +16,7 @@ FORMAT = 1
 class _DamagedRecordError(InputError):
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
-            f"{folder / RECORD}: damaged ({cause}). Repeat the run, which writes it again from the store."
+            f"{folder / RUN_JSON}: damaged ({cause}). Repeat the run, which writes it again from the store."
         )
 
 
@@ -49,7 +49,7 @@ class _Record(BaseModel):
     unfinished: list[StrictStr] = []
 
 
-def read_record(folder: Path) -> dict[str, Any] | None:
+def read_run_json(folder: Path) -> dict[str, Any] | None:
     """`None` unless a run has finished there and its record is sound."""
     try:
         return _read(folder)
@@ -57,7 +57,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         return None
 
 
-def finished_record(folder: Path) -> dict[str, Any]:
+def require_run_json(folder: Path) -> dict[str, Any]:
     try:
         return _read(folder)
     except FileNotFoundError:
@@ -66,14 +66,14 @@ def finished_record(folder: Path) -> dict[str, Any]:
 
 def _read(folder: Path) -> dict[str, Any]:
     try:
-        record = json.loads((folder / RECORD).read_bytes())
+        record = json.loads((folder / RUN_JSON).read_bytes())
     except (ValueError, RecursionError):
         raise _DamagedRecordError(folder, "it is cut short, or is not JSON") from None
     if not isinstance(record, dict):
         raise _DamagedRecordError(folder, "it is not a JSON object")
     if isinstance(version := record.get("format"), int) and version > FORMAT:
         raise InputError(
-            f"{folder / RECORD}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
+            f"{folder / RUN_JSON}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
             "Upgrade besttake, or choose another folder."
         )
     try:

@@ -1,0 +1,1 @@
+"""Detect a damaged database, and rebuild it from whatever can still be read."""
