@@ -10,7 +10,6 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, BinaryIO
 
-import av
 import numpy as np
 from platformdirs import user_cache_path
 
@@ -88,6 +87,8 @@ def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
 
 def decode_blocks(name: str, file: BinaryIO, longest_s: float = np.inf) -> Iterator[tuple[Samples, int]]:
     """About a second at a time, as [channels, samples] with the rate."""
+    import av
+
     # Given a file and not a name, FFmpeg goes by content, and cannot take a name for a URL.
     with _explained(name), av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
         if not container.streams.audio:
@@ -113,6 +114,8 @@ def _too_long(name: str) -> InputError:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    import av
+
     try:
         yield
     except (av.FFmpegError, OSError, ValueError) as error:

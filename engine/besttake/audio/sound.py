@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
@@ -21,4 +20,8 @@ class Audio:
         return len(self.samples) / self.rate
 
     def at_rate(self, rate: int) -> "Audio":
-        return self if rate == self.rate else Audio(soxr.resample(self.samples, self.rate, rate), rate)
+        if rate == self.rate:
+            return self
+        import soxr
+
+        return Audio(soxr.resample(self.samples, self.rate, rate), rate)

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-import av
-
 from besttake.audio.encode import SYNTHETIC
 
 
 def is_synthetic(path: Path) -> bool:
     """Whether it is a sound file with besttake's comment."""
+    import av
+
     try:
         with (
             path.open("rb") as file,

@@ -41,12 +41,12 @@ class Doubt:
 
 def likelihoods(text: str) -> dict[str, float]:
     """The likeliest first. Dialects and creoles, which have no two-letter code, are not considered."""
-    import py3langid
+    from besttake.text.langid_model import load_identifier
 
     # Pieces from all over, so that a preface or a quotation does not decide.
     stride = max(500, len(text) * 500 // SAMPLE_CHARS)
     sample = " ".join(text[start : start + 500] for start in range(0, len(text), stride))
-    return {code: value for code, value in py3langid.rank(sample) if len(code) == 2}
+    return {code: value for code, value in load_identifier().rank(sample) if len(code) == 2}
 
 
 def is_implausible(language: str, ranked: dict[str, float]) -> bool:

@@ -4,13 +4,12 @@ import codecs
 import json
 import sys
 import unicodedata
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import chardet
 import regex
 
 from besttake import limits
@@ -36,6 +35,7 @@ _TERMINAL_CODE = regex.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]*[0-~])?|\a|.?\x08"
 )
 _WITHOUT_TERMINAL_CODES = bytes.maketrans(b"\x1b\a\x08", b"   ")
+_TEXT_BYTES = b"\t\n\r" + bytes(range(0x20, 0x100))
 _PADDING = r"[\s\u200b\u200e\u200f\u2060\ufeff\x1a\x00]*"
 _LEADING, _TRAILING = regex.compile(_PADDING), regex.compile(_PADDING, regex.REVERSE)
 
@@ -118,12 +118,7 @@ def decode_text(name: str, data: bytes, encoding: str | None = None, way_out: st
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise InputError(f"{name}: this is {what}.")
-    used = (None if data.startswith(_BYTE_ORDER_MARKS) else encoding) or chardet.detect(
-        data.translate(_WITHOUT_TERMINAL_CODES),
-        max_bytes=max(1, len(data)),
-        include_encodings=_ENCODINGS,
-        no_match_encoding="utf-8",
-    ).get("encoding")
+    used = (None if data.startswith(_BYTE_ORDER_MARKS) else encoding) or _detect_encoding(data)
     if used is None:
         raise InputError(f"{name}: this is not plain text. Save it as UTF-8 text.")
     try:
@@ -137,6 +132,20 @@ def decode_text(name: str, data: bytes, encoding: str | None = None, way_out: st
         row = len(_LINE_BREAK.split(error.object[: error.start].decode(used, "replace")))
         raise InputError(f"{name}:{row}: not valid {used}. Save it as UTF-8{way_out}.") from None
     return TextFile(name, without_terminal_codes(content.removeprefix("\ufeff")))
+
+
+def _detect_encoding(data: bytes) -> str | None:
+    """None for binary data. Only a file that is not plainly UTF-8 pays for importing chardet."""
+    data = data.translate(_WITHOUT_TERMINAL_CODES)
+    if not data.translate(None, _TEXT_BYTES):
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return "utf-8"
+    import chardet
+
+    return chardet.detect(
+        data, max_bytes=max(1, len(data)), include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    ).get("encoding")
 
 
 def without_terminal_codes(text: str) -> str:

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby, islice, pairwise
 
-import pysubs2
 import regex
 
 from besttake.errors import InputError
@@ -88,6 +87,8 @@ def _webvtt_rows(file: TextFile) -> Iterator[tuple[int, str]]:
 
 
 def _events(file: TextFile) -> Iterator[tuple[int, str]]:
+    import pysubs2
+
     rows = [number for number, row in enumerate(file.rows, 1) if row.startswith(("Dialogue:", "Comment:"))]
     try:
         events = list(zip(rows, pysubs2.SSAFile.from_string("\n".join(file.rows), "ass"), strict=True))

@@ -10,7 +10,6 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
 import regex
-from babel import dates, localedata, numbers
 
 from besttake import limits
 from besttake.errors import InputError, first_line
@@ -37,6 +36,8 @@ class Cell:
         return self.shown(None)
 
     def shown(self, language: str | None) -> str:
+        from babel import localedata
+
         locale = language if language and localedata.exists(language) else None
         if isinstance(self.value, int | float):
             if number := _number(self.value, self.number_format, locale):
@@ -125,6 +126,8 @@ def _cell(sheet: str, cell: Any, is_formula: bool) -> str | Cell:
 
 def _number(value: float, number_format: str, locale: str | None) -> str | None:
     """Without grouping, which no language needs in order to say it. Fractions and the like give None."""
+    from babel import numbers
+
     exact, mark = Decimal(f"{value:.15g}"), numbers.get_decimal_symbol(locale or "en")
     if number_format.lower() in ("general", "@"):
         return f"{exact:f}".replace(".", mark)
@@ -140,6 +143,8 @@ def _number(value: float, number_format: str, locale: str | None) -> str | None:
 
 def _moment(value: date | time, number_format: str, locale: str | None) -> str:
     """The month by its name, so that it cannot be taken for the day."""
+    from babel import dates
+
     pieces = []
     if isinstance(value, date):
         fields = "y" * ("y" in number_format) + "MMMM" + "d" * ("d" in number_format)

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from besttake.audio.decode import Recording
@@ -108,6 +107,8 @@ def load_voice(path: Path) -> Voice:
 
 
 def load_voices(paths: Iterable[Path]) -> list[Voice]:
+    from joblib import Parallel, delayed
+
     # Decoding releases the interpreter's lock, so threads are enough.
     return Parallel(n_jobs=-1, prefer="threads")(delayed(load_voice)(path) for path in paths)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import av
 from av.stream import Disposition
-from PIL import Image
 
 from besttake.audio.sound import Samples
 from besttake.errors import BesttakeError
@@ -107,6 +106,8 @@ def _encode(stream: Any, blocks: Iterable[Samples]) -> Iterator[Any]:
 
 
 def _attach(file: Any, cover: bytes) -> None:
+    from PIL import Image
+
     width, height = Image.open(io.BytesIO(cover)).size
     stream = file.add_mux_stream("mjpeg", width=width, height=height)
     stream.disposition = Disposition.attached_pic

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d, uniform_filter1d
 
 from besttake.audio.levels import at_level
 from besttake.audio.sound import Audio, Samples
@@ -66,6 +65,8 @@ class Mastering:
         yield np.zeros(length - done, np.float32)
 
     def _master(self, audio: Audio) -> Samples:
+        from scipy.ndimage import minimum_filter1d, uniform_filter1d
+
         samples = at_level(audio, self.speech_db).samples
         ceiling, sizes = 10 ** (self.ceiling_db / 20), np.abs(samples)
         if sizes.max() <= ceiling:

@@ -9,13 +9,10 @@ import regex
 
 from besttake import limits
 from besttake.books.book import Book, Chapter
-from besttake.books.cover import make_cover
 from besttake.books.parse.chapters import make_chapters
 from besttake.books.parse.draft import Block, Draft, Kind, Omission
-from besttake.books.parse.epub import read_epub
 from besttake.books.parse.headings import named_level
 from besttake.books.parse.language import choose_language
-from besttake.books.parse.markdown import read_markdown
 from besttake.books.parse.plain import read_plain
 from besttake.books.parse.trimming import trim
 from besttake.errors import InputError
@@ -28,6 +25,8 @@ _UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?
 
 
 def read_book(job: Job) -> Book:
+    from besttake.books.cover import make_cover
+
     path, asked = Path(job.book.file or ""), job.book
     draft = _read_draft(path, job.encoding)
     _check_length(path, sum(len(block.text) for block in draft.blocks))
@@ -70,6 +69,7 @@ def read_book(job: Job) -> Book:
 
 
 def _read_draft(path: Path, encoding: str | None) -> Draft:
+    """The readers of EPUB and Markdown are imported when needed, since their libraries load slowly."""
     suffix = path.suffix.lower()
     if not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: no such file. Give an EPUB, Markdown or plain-text file.")
@@ -80,12 +80,18 @@ def _read_draft(path: Path, encoding: str | None) -> Draft:
     if _UNREAD.fullmatch(suffix):
         raise InputError(f"{path}: {suffix} books are not read. Convert it to EPUB, Markdown or plain text.")
     if path.is_dir() or suffix in (".epub", ".kepub", ".zip"):
+        from besttake.books.parse.epub import read_epub
+
         return read_epub(path)
     file = read_text(path, encoding)
     _check_length(path, len(file.content))
     if is_subtitles(file, suffix):
         return Draft([Block(Kind.PARAGRAPH, text, is_cue=True) for _, text in read_cues(file)])
-    return read_markdown(path, file.content) if suffix in (".md", ".markdown") else read_plain(file.rows)
+    if suffix in (".md", ".markdown"):
+        from besttake.books.parse.markdown import read_markdown
+
+        return read_markdown(path, file.content)
+    return read_plain(file.rows)
 
 
 def _check_length(path: Path, chars: int) -> None:
