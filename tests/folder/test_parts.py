@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tempfile
 import sqlite3
 import zipfile
 from contextlib import closing
@@ -342,3 +343,12 @@ def test_one_file_written_anew_for_each_language_can_be_packed(project, cli):
     project.write_lines(*GERMAN)
     project.run("--takes", 1, "--language", "de")
     assert sorted(cli("pack", "out", "--team", "us").out.split()) == ["out/us_de.zip", "out/us_en.zip"]
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs Linux's folder in memory")
+def test_a_text_in_shared_memory_is_a_file_and_not_a_pipe(project):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        text = Path(folder, "lines.txt")
+        for lines in (LINES[:1], LINES[1:]):
+            text.write_text("\n".join(lines))
+            assert project.run("--text", text, "--takes", 1).json["files"] == len(lines)

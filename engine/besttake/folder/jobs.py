@@ -170,7 +170,8 @@ def _bases(base: Path, folder: Path) -> tuple[str, ...]:
 
 
 def _is_stream(path: Path) -> bool:
-    return path == STDIN or path.is_relative_to("/dev") or path.is_relative_to("/proc")
+    """These names stand for another file in each process. One under /dev/shm is an ordinary file."""
+    return path == STDIN or any(map(path.is_relative_to, ("/dev/stdin", "/dev/fd", "/proc")))
 
 
 def _of_language(settings: Mapping[str, Any], language: str) -> dict[str, Any]:
