@@ -5,20 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import TypeVar
 
-import torch
-
 from besttake.errors import NoRoomError, is_out_of_memory
+from besttake.models.devices import release_memory
 
 T = TypeVar("T")
 
 
 class Batcher:
-    def __init__(self, budget: int, engine: str, device: str) -> None:
+    """Engines and judges both go through one, so that running out of memory is handled in one place."""
+
+    def __init__(self, budget: int, model_name: str, device: str) -> None:
         self._budget = budget
-        self._engine, self._device = engine, device
+        self._model_name, self._device = model_name, device
 
     def run(self, sizes: Sequence[int], make: Callable[[slice], Sequence[T]]) -> Iterator[T]:
-        """Call `make` on one stretch of the takes after another, and hand its results on as they come."""
+        """Call `make` on one batch of the items after another, and yield its results as they come."""
         start = 0
         while start < len(sizes):
             count = max(1, bisect(list(accumulate(sizes[start:])), self._budget))
@@ -30,8 +31,8 @@ class Batcher:
                     raise
                 if count == 1:
                     raise NoRoomError(
-                        f"{self._engine} ran out of memory on {self._device} with a single take. "
-                        "Free some memory, use shorter slices, or choose another device."
+                        f"{self._model_name} ran out of memory on {self._device} with a single take. "
+                        "Free some memory, use shorter slices, or change --device. Finished takes are kept."
                     ) from error
                 self._budget = sum(sizes[batch]) // 2
             else:
@@ -39,4 +40,4 @@ class Batcher:
                 start += count
                 continue
             # Not in the handler, where the traceback still holds the failed batch's tensors.
-            torch.cuda.empty_cache()
+            release_memory(self._device)

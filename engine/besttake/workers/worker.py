@@ -26,6 +26,7 @@ from besttake.errors import (
     is_out_of_memory,
 )
 from besttake.judges.protocol import JudgeSpec
+from besttake.models.batches import Batcher
 from besttake.models.budget import Cached
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.workers.loaded import LoadedModels
@@ -210,24 +211,10 @@ class Worker:
             audio = clip.decode() if isinstance(clip, StoredClip) else clip
             return audio.at_rate(spec.rate or audio.rate)
 
-        def in_halves_if_need_be(clips: list[Audio]) -> list[T]:
-            try:
-                return judge(clips)
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-                if len(clips) == 1:
-                    raise NoRoomError(
-                        f"{spec.name} ran out of memory on {self.device} with a single clip. "
-                        "Finished takes are kept: free some memory, or change --device."
-                    ) from error
-            # Not in the handler, where the traceback still holds the failed batch's tensors.
-            middle = len(clips) // 2
-            return in_halves_if_need_be(clips[:middle]) + in_halves_if_need_be(clips[middle:])
-
-        return self._on_device(
-            stage, partial(in_halves_if_need_be, list(self._audio_threads.map(prepare, clips)))
-        )
+        prepared = list(self._audio_threads.map(prepare, clips))
+        batcher = Batcher(len(clips), spec.name, self.device)
+        verdicts = batcher.run([1] * len(clips), lambda batch: judge(prepared[batch]))
+        return self._on_device(stage, partial(list, verdicts))
 
     def _on_device(self, stage: Stage, work: Callable[[], T]) -> T:
         def in_its_turn() -> T:
