@@ -9,7 +9,8 @@ import typer
 
 from besttake.plan.estimates import estimate
 from besttake.plan.plan import Plan
-from besttake.results.rows import FlaggedLine, Summary
+from besttake.results.lines import FlaggedLine
+from besttake.results.summary import Summary
 from besttake.run.planning import check_methods
 from besttake.run.render import render
 from besttake.run.retake import Retake, retake

@@ -6,7 +6,7 @@ from typing import Any
 
 from besttake.job import load_job
 from besttake.plan.plan import Plan
-from besttake.results.rows import Summary
+from besttake.results.summary import Summary
 from besttake.run import render as rendering
 from besttake.run import session as sessions
 from besttake.run.events import OnEvent, Warned

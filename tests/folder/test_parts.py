@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-import tempfile
 import sqlite3
+import tempfile
 import zipfile
 from contextlib import closing
 from pathlib import Path

@@ -9,7 +9,8 @@ from tqdm import tqdm
 from besttake.models.licences import Licence
 from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
-from besttake.results.rows import FlaggedLine, Summary
+from besttake.results.lines import FlaggedLine
+from besttake.results.summary import Summary
 from besttake.store.layout import REPORT
 from besttake_cli.display.terminal import counted, print_table, size, tell, warn
 

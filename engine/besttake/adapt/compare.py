@@ -9,7 +9,7 @@ from besttake.engines.adapted import Adapted, read_card
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
 from besttake.job import Job, load_job
-from besttake.results.rows import Summary
+from besttake.results.summary import Summary
 from besttake.settings import Settings
 
 MEASURES = {

@@ -10,7 +10,8 @@ from besttake.doctor.speed import Speed, measure_speed
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.plan.plan import Plan, plan_job
-from besttake.results.rows import LineRow, Summary
+from besttake.results.rows import LineRow
+from besttake.results.summary import Summary
 from besttake.run.events import OnEvent
 from besttake.run.render import render
 from besttake.run.session import Session

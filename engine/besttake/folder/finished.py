@@ -17,8 +17,8 @@ from pydantic import TypeAdapter
 from besttake.errors import BesttakeError
 from besttake.folder.jobs import SavedJob
 from besttake.metrics.outliers import outliers
+from besttake.results.lines import FinishedLine, FlaggedLine, LineRows
 from besttake.results.reviews import LineReview
-from besttake.results.rows import FlaggedLine, LineResult, Speech, SpokenLine
 from besttake.takes import Flag, format_flags
 
 T = TypeVar("T")
@@ -73,7 +73,7 @@ class LineEntry(NamedTuple):
 
 
 _JOB, _COST = TypeAdapter(SavedJob), TypeAdapter(Cost)
-_REVIEW, _RESULT = TypeAdapter(LineReview), TypeAdapter(LineResult)
+_REVIEW, _ROWS = TypeAdapter(LineReview), TypeAdapter(LineRows)
 
 
 class FinishedLines:
@@ -102,7 +102,7 @@ class FinishedLines:
     def jobs(self) -> dict[int, SavedJob]:
         """The oldest first."""
         rows = self._database.execute("SELECT serial, record FROM jobs ORDER BY serial").fetchall()
-        return {serial: job for serial, record in rows if (job := _read(_JOB, record))}
+        return {serial: job for serial, record in rows if (job := _parse(_JOB, record))}
 
     def save_job(self, job: SavedJob, serial: int | None = None) -> int:
         serial = serial or self._next_serial("jobs")
@@ -112,7 +112,7 @@ class FinishedLines:
 
     def costs(self) -> list[Cost]:
         rows = self._database.execute("SELECT record FROM costs ORDER BY serial").fetchall()
-        return [cost for (record,) in rows if (cost := _read(_COST, record))]
+        return [cost for (record,) in rows if (cost := _parse(_COST, record))]
 
     def note_cost(self, cost: Cost) -> None:
         """This run's so far. It is saved with the store's next transaction, so no kill parts the two."""
@@ -131,44 +131,46 @@ class FinishedLines:
         rows = self._database.execute(f"SELECT {columns} FROM lines WHERE {self._has_job()}")
         return list(map(LineEntry._make, rows))
 
-    def add(self, line: SpokenLine, job: int, position: Position | None, place: str | None = None) -> None:
+    def add(self, line: FinishedLine, job: int, position: Position | None, place: str | None = None) -> None:
         """It replaces the line at `place` or, outside a book, any that has its file or its number.
 
         A book's earlier lines stay until the job has spoken all of its own, as its files do.
         """
         with self._database:
             self._database.execute("DELETE FROM lines WHERE file = ? OR place = ?", [line.file, place])
-            self._insert(line.review, line.result, line.speech, job, position, line.file, place)
+            self._insert(line.review, line, line.embedding.tobytes(), job, position, line.file, place)
 
     def add_absent(
-        self, lines: Iterable[tuple[LineReview, LineResult | None, Speech | None, Position | None]], job: int
+        self, lines: Iterable[tuple[LineReview, LineRows | None, bytes | None, Position | None]], job: int
     ) -> None:
         present = {(entry.language, entry.voice, entry.number) for entry in self.entries()}
         with self._database:
-            for review, result, speech, position in lines:
+            for review, rows, embedding, position in lines:
                 if (review.language, review.voice, review.line) not in present:
-                    self._insert(review, result, speech, job, position, review.file)
+                    self._insert(review, rows, embedding, job, position, review.file)
 
     def review(self, entry: LineEntry) -> LineReview:
         (review,) = self._database.execute(
             "SELECT review FROM lines WHERE place = ?", [entry.place]
         ).fetchone()
-        return self._read_part(entry, _REVIEW, review)
+        return self._parse_column(entry, _REVIEW, review)
 
     def pinned(self, key: str) -> LineReview | None:
         row = self._database.execute("SELECT review FROM lines WHERE is_pinned AND key = ?", [key]).fetchone()
-        return row and _read(_REVIEW, row[0])
+        return row and _parse(_REVIEW, row[0])
 
-    def line(self, entry: LineEntry) -> SpokenLine:
+    def line(self, entry: LineEntry) -> FinishedLine:
         query = "SELECT review, result, embedding FROM lines WHERE place = ?"
-        review, result, embedding = self._database.execute(query, [entry.place]).fetchone()
-        review = _renumbered_review(self._read_part(entry, _REVIEW, review), entry.number)
-        speech = Speech(review.kept.takes, np.frombuffer(embedding or b"", "<f4")) if review.kept else None
-        return SpokenLine(
-            _renumbered(self._read_part(entry, _RESULT, result), entry.number), review, speech, entry.file
+        review, rows, embedding = self._database.execute(query, [entry.place]).fetchone()
+        line = FinishedLine(
+            **vars(self._parse_column(entry, _ROWS, rows)),
+            review=self._parse_column(entry, _REVIEW, review),
+            file=entry.file,
+            embedding=np.frombuffer(embedding or b"", "<f4"),
         )
+        return _renumbered(line, entry.number)
 
-    def lines(self, entries: Sequence[LineEntry]) -> Iterator[SpokenLine]:
+    def lines(self, entries: Sequence[LineEntry]) -> Iterator[FinishedLine]:
         """Each with the one flag that depends on the others."""
         figures: dict[tuple[str, str], dict[str, tuple[float, float]]] = defaultdict(dict)
         for entry in entries:
@@ -176,7 +178,7 @@ class FinishedLines:
                 figures[entry.language, entry.voice][entry.place] = entry.seconds, entry.similarity
         unlike = set().union(*map(outliers, figures.values()))
         for entry in entries:
-            yield _as_unlike(self.line(entry)) if entry.place in unlike else self.line(entry)
+            yield _flagged_as_outlier(self.line(entry)) if entry.place in unlike else self.line(entry)
 
     def rearrange(
         self, removed: Iterable[LineEntry], moved: Iterable[tuple[LineEntry, Position]] = ()
@@ -204,14 +206,14 @@ class FinishedLines:
     def _insert(
         self,
         review: LineReview,
-        result: LineResult | None,
-        speech: Speech | None,
+        rows: LineRows | None,
+        embedding: bytes | None,
         job: int,
         position: Position | None,
         file: str | None,
         place: str | None = None,
     ) -> None:
-        row = result and result.row
+        row = rows and rows.row
         values = (
             place
             or (f"{job}:{review.line}" if position else f"{review.language}/{review.voice}/{review.line}"),
@@ -220,8 +222,8 @@ class FinishedLines:
             *(review.key, review.text, file, bool(review.kept), review.is_pinned),
             *((row.seconds, row.similarity) if row else (None, None)),
             _REVIEW.dump_json(review),
-            result and _RESULT.dump_json(result),
-            speech.embedding.tobytes() if speech and position else None,
+            rows and _ROWS.dump_json(rows),
+            embedding if review.kept and position else None,
         )
         self._database.execute(f"REPLACE INTO lines VALUES ({', '.join('?' * len(values))})", values)
 
@@ -231,8 +233,8 @@ class FinishedLines:
     def _next_serial(self, table: str) -> int:
         return self._database.execute(f"SELECT coalesce(max(serial), 0) + 1 FROM {table}").fetchone()[0]
 
-    def _read_part(self, entry: LineEntry, kind: TypeAdapter[T], record: bytes) -> T:
-        if value := _read(kind, record):
+    def _parse_column(self, entry: LineEntry, kind: TypeAdapter[T], record: bytes) -> T:
+        if value := _parse(kind, record):
             return value
         if self._to_write:
             self.rearrange([entry])
@@ -249,7 +251,7 @@ def grouped(items: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
     return dict(groups)
 
 
-def _read(kind: TypeAdapter[T], record: str | bytes) -> T | None:
+def _parse(kind: TypeAdapter[T], record: str | bytes) -> T | None:
     try:
         return kind.validate_python(json.loads(record))
     except (ValueError, TypeError):
@@ -261,27 +263,26 @@ def _dumps(kind: TypeAdapter[T], value: T) -> str:
     return json.dumps(kind.dump_python(value))
 
 
-def _renumbered_review(review: LineReview, number: int) -> LineReview:
-    return review if review.line == number else replace(review, line=number)
-
-
-def _renumbered(result: LineResult, number: int) -> LineResult:
-    if all(each.line == number for each in (result.row, result.flagged) if each):
-        return result
+def _renumbered(line: FinishedLine, number: int) -> FinishedLine:
+    """A book's line moves when an earlier chapter is edited."""
+    if line.review.line == number:
+        return line
     return replace(
-        result,
-        takes=[replace(each, line=number) for each in result.takes],
-        transcripts=[replace(each, line=number) for each in result.transcripts],
-        flagged=result.flagged and replace(result.flagged, line=number),
-        row=result.row and replace(result.row, line=number),
+        line,
+        takes=[replace(each, line=number) for each in line.takes],
+        transcripts=[replace(each, line=number) for each in line.transcripts],
+        flagged=line.flagged and replace(line.flagged, line=number),
+        row=line.row and replace(line.row, line=number),
+        review=replace(line.review, line=number),
     )
 
 
-def _as_unlike(line: SpokenLine) -> SpokenLine:
+def _flagged_as_outlier(line: FinishedLine) -> FinishedLine:
     review = line.review
     flags = format_flags([*map(Flag, review.flags.split()), Flag.UNLIKE_THE_REST])
-    flagged = FlaggedLine(review.language, review.voice, review.line, flags, written=True)
-    row = line.result.row and replace(line.result.row, flags=flags)
     return replace(
-        line, result=replace(line.result, flagged=flagged, row=row), review=replace(review, flags=flags)
+        line,
+        flagged=FlaggedLine(review.language, review.voice, review.line, flags, written=True),
+        row=line.row and replace(line.row, flags=flags),
+        review=replace(review, flags=flags),
     )

@@ -13,7 +13,6 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from pydantic import TypeAdapter
 
 from besttake.errors import InputError
@@ -22,8 +21,9 @@ from besttake.folder.jobs import SavedJob, engine_sources
 from besttake.keys import clip_key, content_key
 from besttake.metrics.error_rates import ErrorCounts, count_errors
 from besttake.plan.models import labels
+from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.reviews import LineReview, RunReview
-from besttake.results.rows import FlaggedLine, LineResult, LineRow, Speech, TakeRow, TranscriptRow
+from besttake.results.rows import LineRow, TakeRow, TranscriptRow
 from besttake.store.database import open_database
 from besttake.store.layout import DATABASE, REVIEW, STORE
 from besttake.store.review_file import read_line_reviews, read_run_review
@@ -64,7 +64,7 @@ def _recover(finished: FinishedLines, store: TakeStore) -> None:
     folder = finished.folder
     run, reviews = (
         read_run_review(folder / STORE),
-        [_without_unlike(each) for each in read_line_reviews(folder / STORE)],
+        [_without_outlier_flag(each) for each in read_line_reviews(folder / STORE)],
     )
     record = read_run_json(folder) or {}
     job = _job(run, record, reviews)
@@ -78,16 +78,16 @@ def _recover(finished: FinishedLines, store: TakeStore) -> None:
             job.described["models"].get(review.language),
         )
         row = next(iter(rows[name]), None)
-        speech = _speech(review, models, store) if models and job.is_book else None
+        embedding = _embedding(review, models, store) if models and job.is_book else None
         is_whole = models and (
-            not review.kept or (row and row.text == review.text and (speech or not job.is_book))
+            not review.kept or (row and row.text == review.text and (embedding or not job.is_book))
         )
         result = (
-            _result(review, row, takes[name], transcripts[name], len(models["recognisers"]))
+            _line_rows(review, row, takes[name], transcripts[name], len(models["recognisers"]))
             if is_whole
             else None
         )
-        return review, result, speech, position
+        return review, result, embedding, position
 
     finished.add_absent(map(recovered, reviews, positions), finished.save_job(job))
     if "counts" in record and not finished.costs():
@@ -155,25 +155,24 @@ def _positions(
     return [Position(review.line, each, sizes[each]) for review, each in zip(reviews, chapters, strict=True)]
 
 
-def _speech(review: LineReview, models: Mapping[str, Any], store: TakeStore) -> Speech | None:
+def _embedding(review: LineReview, models: Mapping[str, Any], store: TakeStore) -> bytes | None:
     if not review.kept:
         return None
     judge = content_key([each["revision"] for each in models["speaker"]["weights"]], None)
     subject = clip_key([take.audio_sha256 for take in review.kept.takes], review.pauses_s)
     embedding = store.verdict(judge, subject)
-    is_sound = isinstance(embedding, bytes) and len(embedding) % 4 == 0
-    return Speech(review.kept.takes, np.frombuffer(embedding or b"", "<f4")) if is_sound else None
+    return embedding if embedding and len(embedding) % 4 == 0 else None
 
 
-def _result(
+def _line_rows(
     review: LineReview,
     row: LineRow | None,
     takes: Sequence[TakeRow],
     transcripts: Sequence[TranscriptRow],
     recognisers: int,
-) -> LineResult:
+) -> LineRows:
     flagged = FlaggedLine(review.language, review.voice, review.line, review.flags, bool(review.kept))
-    result = LineResult(review.language, review.voice, takes, transcripts, flagged if review.flags else None)
+    result = LineRows(review.language, review.voice, takes, transcripts, flagged if review.flags else None)
     if not (row and review.kept):
         return result
     # An even vote counts the text twice, once for each of its two middle transcripts.
@@ -184,7 +183,7 @@ def _result(
     return replace(result, row=replace(row, flags=review.flags), errors=errors, first_errors=first)
 
 
-def _without_unlike(review: LineReview) -> LineReview:
+def _without_outlier_flag(review: LineReview) -> LineReview:
     """That flag is worked out afresh whenever the folder is written."""
     return replace(
         review, flags=" ".join(flag for flag in review.flags.split() if flag != Flag.UNLIKE_THE_REST)

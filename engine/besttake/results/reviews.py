@@ -1,4 +1,7 @@
-"""What a finished run leaves for the morning: enough to show its takes, and to run it again."""
+"""The records of `review.jsonl`: enough to show a finished run's takes in the report, and to retake a line.
+
+Their field names are stored. In them, a "reading" is a candidate: one take for each chunk of a line.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +13,7 @@ from besttake.text.lexicon import Lexicon
 @dataclass(frozen=True)
 class CandidateReview:
     number: int
-    """Counts a line's readings from 1, in the order of the search. `retake --pick` takes it."""
+    """Counts a line's candidates from 1, in the order of the search. `retake --pick` takes it."""
     takes: tuple[Take, ...]
     slice_start_s: float | None
     similarity: float
@@ -26,11 +29,11 @@ class LineReview:
     voice: str
     line: int
     key: str
-    """Of its wishes."""
+    """Of its override, if `retake` gives it one."""
     text: str
     lexicon: Lexicon
     chunks: tuple[str, ...]
-    """As written, one for each take of a reading."""
+    """As written, one for each take of a candidate."""
     pauses_s: tuple[float, ...]
     file: str | None
     flags: str
@@ -49,7 +52,7 @@ class VoiceReview:
     voice: str
     seconds: float
     promises: tuple[tuple[float, float], ...]
-    """Each candidate slice's start, and its likeness to the whole voice less any handicap."""
+    """For each slice considered, its start and its prior: similarity to the voice, less penalties."""
     audition: tuple[tuple[tuple[float, float], ...], ...]
     """For each sentence, its takes' slices' starts and similarities."""
 

@@ -1,15 +1,9 @@
-"""What a run reports. The fields of the row records are the columns of the CSVs, in order."""
+"""The rows of the metric CSVs. A record's fields are its table's columns, in order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from besttake.metrics.error_rates import ErrorCounts, count_errors
-from besttake.results.reviews import LineReview
-from besttake.takes import Take
+from besttake.metrics.error_rates import count_errors
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 
 
@@ -46,11 +40,11 @@ class TranscriptRow:
 
 
 def transcript_rows(
-    take: TakeRow, text: str, heard: Mapping[str, str], lexicon: Lexicon = NO_LEXICON
+    take: TakeRow, text: str, transcripts: Mapping[str, str], lexicon: Lexicon = NO_LEXICON
 ) -> Iterator[TranscriptRow]:
-    """`heard` is by recogniser."""
+    """`transcripts` are by recogniser."""
     place = take.language, take.voice, take.line, take.chunk, take.engine, take.seed, take.kept
-    for asr, transcript in heard.items():
+    for asr, transcript in transcripts.items():
         errors = count_errors(text, transcript, take.language, lexicon)
         yield TranscriptRow(*place, asr, transcript, errors.cer, errors.wer)
 
@@ -121,78 +115,3 @@ class ChapterRow:
     acx_levels: int
     neighbour_similarity: float | None
     neighbour_pace_change: float | None
-
-
-@dataclass(frozen=True, eq=False)
-class Speech:
-    """What is kept of a line. It points at the audio, which is in the store."""
-
-    takes: Sequence[Take]
-    embedding: NDArray[np.float32]
-
-
-@dataclass(frozen=True)
-class FlaggedLine:
-    language: str
-    voice: str
-    line: int
-    flags: str
-    written: bool
-
-
-@dataclass(frozen=True)
-class LineResult:
-    """All that is reported of one line in one voice. Without a usable take it has no `row`."""
-
-    language: str
-    voice: str
-    takes: Sequence[TakeRow]
-    transcripts: Sequence[TranscriptRow]
-    flagged: FlaggedLine | None
-    row: LineRow | None = None
-    errors: ErrorCounts | None = None
-    first_errors: ErrorCounts | None = None
-
-
-@dataclass(frozen=True)
-class SpokenLine:
-    """A line at the end of its search."""
-
-    result: LineResult
-    review: LineReview
-    speech: Speech | None
-    file: str | None
-    """That it has, or would have if it had a usable take. A book's lines have none."""
-
-
-@dataclass(frozen=True)
-class Summary:
-    out: Path
-    paths: Sequence[str]
-    """The audio files and a book's subtitles, relative to `out`."""
-    chapters: Sequence[ChapterRow]
-    voices: Sequence[VoiceRow]
-    engines: Sequence[EngineRow]
-    flagged: Sequence[FlaggedLine]
-    takes_made: int
-    takes_reused: int
-    transcripts_made: int
-    seconds: float
-
-    @property
-    def files(self) -> int:
-        return len(self.paths)
-
-    @property
-    def missing(self) -> int:
-        return sum(not line.written for line in self.flagged)
-
-    def counts(self) -> dict[str, int]:
-        return {
-            "files": self.files,
-            "flagged": len(self.flagged),
-            "missing": self.missing,
-            "takes_made": self.takes_made,
-            "takes_reused": self.takes_reused,
-            "transcripts_made": self.transcripts_made,
-        }

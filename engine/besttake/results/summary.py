@@ -1,11 +1,13 @@
-"""Sum the lines' results by voice and by engine, as they come."""
+"""A run's summary, and the totals by voice and by engine that go into it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from besttake.metrics.error_rates import ErrorCounts
-from besttake.results.rows import EngineRow, LineResult, VoiceRow
+from besttake.results.lines import FlaggedLine, LineRows
+from besttake.results.rows import ChapterRow, EngineRow, VoiceRow
 
 _AVERAGED = (
     "similarity",
@@ -17,6 +19,41 @@ _AVERAGED = (
 )
 
 
+@dataclass(frozen=True)
+class Summary:
+    """What `besttake.render` returns."""
+
+    out: Path
+    paths: Sequence[str]
+    """The audio files and a book's subtitles, relative to `out`."""
+    chapters: Sequence[ChapterRow]
+    voices: Sequence[VoiceRow]
+    engines: Sequence[EngineRow]
+    flagged: Sequence[FlaggedLine]
+    takes_made: int
+    takes_reused: int
+    transcripts_made: int
+    seconds: float
+
+    @property
+    def files(self) -> int:
+        return len(self.paths)
+
+    @property
+    def missing(self) -> int:
+        return sum(not line.written for line in self.flagged)
+
+    def counts(self) -> dict[str, int]:
+        return {
+            "files": self.files,
+            "flagged": len(self.flagged),
+            "missing": self.missing,
+            "takes_made": self.takes_made,
+            "takes_reused": self.takes_reused,
+            "transcripts_made": self.transcripts_made,
+        }
+
+
 @dataclass
 class VoiceTotals:
     """Error rates are over all the voice's text, as in the papers. The other figures are means over lines."""
@@ -25,13 +62,13 @@ class VoiceTotals:
     counts: Counter[str] = field(default_factory=Counter)
     errors: dict[str, ErrorCounts] = field(default_factory=dict)
 
-    def add(self, result: LineResult) -> None:
-        self.counts.update(takes=len(result.takes), flagged=bool(result.flagged))
-        for column in (*_AVERAGED, "seconds") if result.row else ():
-            if (value := getattr(result.row, column)) is not None:
+    def add(self, line: LineRows) -> None:
+        self.counts.update(takes=len(line.takes), flagged=bool(line.flagged))
+        for column in (*_AVERAGED, "seconds") if line.row else ():
+            if (value := getattr(line.row, column)) is not None:
                 self.sums[column] += value
                 self.counts[column] += 1
-        for name, errors in (("kept", result.errors), ("first", result.first_errors)):
+        for name, errors in (("kept", line.errors), ("first", line.first_errors)):
             if errors:
                 self.errors[name] = self.errors[name] + errors if name in self.errors else errors
 
@@ -59,10 +96,10 @@ class EngineTotals:
         self._takes = Counter({(language, name): 0 for language, names in engines.items() for name in names})
         self._wins: dict[str, Counter[str | None]] = defaultdict(Counter)
 
-    def add(self, result: LineResult) -> None:
-        self._takes.update((take.language, take.engine) for take in result.takes if take.engine)
-        if result.row:
-            self._wins[result.language][result.row.engine] += 1
+    def add(self, line: LineRows) -> None:
+        self._takes.update((take.language, take.engine) for take in line.takes if take.engine)
+        if line.row:
+            self._wins[line.language][line.row.engine] += 1
 
     def rows(self) -> list[EngineRow]:
         rows = []

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from besttake.plan.plan import LanguagePart
+from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
-from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
 from besttake.run.outcome import Outcome
 from besttake.run.queues import Queues
@@ -57,7 +57,7 @@ class VoiceRunner:
 
     async def speak(
         self, line: Line, ranking: Ranking, on_planned_takes: Callable[[], None] = lambda: None
-    ) -> SpokenLine:
+    ) -> FinishedLine:
         job, run = self._plan.job, self._run
         script = write_script(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
@@ -78,7 +78,7 @@ class VoiceRunner:
                         line, key, contest, pin or winner, bool(pin), override.candidates > 0, self._takes
                     )
                     spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
-                    kept = [*(outcome.winner or ()), *(spoken.speech.takes if spoken.speech else ())]
+                    kept = [*(outcome.winner or ()), *spoken.kept]
                     run.store.record_kept([*takes, *kept], kept)
                     return spoken
 

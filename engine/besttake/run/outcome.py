@@ -5,17 +5,9 @@ from dataclasses import dataclass
 from besttake.audio.edit import joined_seconds
 from besttake.keys import seed_from
 from besttake.metrics.score import score
+from besttake.results.lines import FinishedLine, FlaggedLine
 from besttake.results.reviews import CandidateReview, LineReview
-from besttake.results.rows import (
-    FlaggedLine,
-    LineResult,
-    LineRow,
-    Speech,
-    SpokenLine,
-    TakeRow,
-    TranscriptRow,
-    transcript_rows,
-)
+from besttake.results.rows import LineRow, TakeRow, TranscriptRow, transcript_rows
 from besttake.run.takes import TakeCache
 from besttake.search.asks import Clip
 from besttake.search.line import readings_made
@@ -34,14 +26,14 @@ class Outcome:
     is_retaken: bool
     cache: TakeCache
 
-    async def settle(self, file: str | None, watermark: bool) -> SpokenLine:
+    async def settle(self, file: str | None, watermark: bool) -> FinishedLine:
         language, voice, script = self.cache.part.language, self.cache.voice.name, self.contest.script
         takes, transcripts = self._take_rows()
         if self.winner is None:
             flags = self._flags(self.contest, None)
             flagged = FlaggedLine(language, voice, self.line.number, flags, written=False)
-            result = LineResult(language, voice, takes, transcripts, flagged)
-            return SpokenLine(result, self._review(None, flags, None), None, file)
+            review = self._review(None, flags, None)
+            return FinishedLine(language, voice, takes, transcripts, flagged, review=review, file=file)
 
         # The line's figures describe the audio that is written, so a marked reading is judged afresh.
         final, kept = self.contest, self.winner
@@ -52,7 +44,7 @@ class Outcome:
         await self.cache.stored(script.clip(kept))
         row = await self._row(final, kept, file, len(takes))
         first = self._first()
-        result = LineResult(
+        return FinishedLine(
             language,
             voice,
             takes,
@@ -61,9 +53,12 @@ class Outcome:
             row,
             final.hearings[kept].errors,
             self.contest.hearings[first].errors if first else None,
+            review=self._review(
+                file, row.flags, self._reading_review(final, kept, self._number(self.winner))
+            ),
+            file=file,
+            embedding=await self.cache.embedding(script.clip(kept)),
         )
-        review = self._review(file, row.flags, self._reading_review(final, kept, self._number(self.winner)))
-        return SpokenLine(result, review, Speech(kept, await self.cache.embedding(script.clip(kept))), file)
 
     async def _row(self, final: Contest, kept: Reading, file: str | None, takes: int) -> LineRow:
         contest, cache, clip = self.contest, self.cache, self.contest.script.clip

@@ -10,7 +10,7 @@ from typing import Any
 
 from besttake.folder.finished import Cost, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
-from besttake.results.rows import Summary
+from besttake.results.summary import Summary
 from besttake.store.layout import RUN_JSON
 from besttake.store.outputs import Outputs
 from besttake.store.run_json import FORMAT

@@ -15,8 +15,9 @@ from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
 from besttake.job import Pauses
 from besttake.plan.plan import Plan
+from besttake.results.lines import FinishedLine
 from besttake.results.reviews import RunReview, VoiceReview
-from besttake.results.rows import SpokenLine, Summary
+from besttake.results.summary import Summary
 from besttake.run.context import Run, open_run
 from besttake.run.events import LineFinished, OnEvent
 from besttake.run.record import write_record
@@ -67,13 +68,13 @@ def speak(
     entries = run.finished.entries() if book else []
     places = {entry.number: entry.place for entry in entries if entry.job == job}
 
-    def on_line(line: SpokenLine) -> None:
-        review, row = line.review, line.result.row
+    def on_line(line: FinishedLine) -> None:
+        review, row = line.review, line.row
         event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
         with run.progress.timing("write"):
             run.note_cost()
             run.finished.add(line, job, where.get(review.line), places.get(review.line))
-            if review.file and line.speech:
+            if review.file and line.kept:
                 _write_wav(run, line, review.file, run.plan.rate)
                 event = replace(event, path=run.outputs.folder / review.file)
         if row:
@@ -121,9 +122,8 @@ def _in_order(entries: Sequence[LineEntry], last: SavedJob) -> list[LineEntry]:
     return sorted(entries, key=lambda each: (order.index(each.language), each.voice.casefold(), each.number))
 
 
-def _write_wav(run: Run, line: SpokenLine, name: str, rate: int) -> None:
-    assert line.speech, "the line has a take"
-    audio = run.store.joined(line.speech.takes, line.review.pauses_s)
+def _write_wav(run: Run, line: FinishedLine, name: str, rate: int) -> None:
+    audio = run.store.joined(line.kept, line.review.pauses_s)
     run.outputs.write(name, to_bytes(audio.at_rate(rate), "WAV"))
 
 
@@ -134,7 +134,7 @@ def _keep_other_wavs(run: Run, entries: Sequence[LineEntry], jobs: Mapping[int, 
         run.outputs.keep(name)
         if not (run.outputs.folder / name).exists():
             line = run.finished.line(entry)
-            if line.speech and all(map(run.store.flac, line.speech.takes)):
+            if line.kept and all(map(run.store.flac, line.kept)):
                 _write_wav(run, line, name, jobs[entry.job].described["rate"])
             else:
                 run.progress.warn(
@@ -158,11 +158,11 @@ def _write_tables(
     paths = list(assembled.paths)
     with closing(Tables(outputs.scratch, engines, plan.tables)) as tables:
         for line in run.finished.lines(entries):
-            result, file = line.result, line.review.file
-            if result.row and not file:
-                result = replace(result, row=replace(result.row, file=assembled.files[result.row.line]))
-            tables.add(result)
-            paths += filter(None, [file])
+            if line.review.file:
+                paths.append(line.review.file)
+            elif line.row:
+                line = replace(line, row=replace(line.row, file=assembled.files[line.row.line]))
+            tables.add(line)
         tables.write(assembled.chapters)
         for name, staged in tables.finish().items():
             outputs.place(name, staged)

@@ -14,7 +14,7 @@ from besttake.folder.texts import narrowed, says_the_same
 from besttake.job import with_flags
 from besttake.plan.plan import Plan, plan_job
 from besttake.results.reviews import LineReview
-from besttake.results.rows import Summary
+from besttake.results.summary import Summary
 from besttake.run.context import Run, open_run, read_only_run
 from besttake.run.events import OnEvent
 from besttake.run.release import made_otherwise

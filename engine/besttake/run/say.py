@@ -17,7 +17,7 @@ from besttake.errors import BesttakeError, InputError, first_line
 from besttake.job import load_job
 from besttake.keys import content_key
 from besttake.plan.plan import Plan, plan_job
-from besttake.results.rows import FlaggedLine, SpokenLine
+from besttake.results.lines import FinishedLine, FlaggedLine
 from besttake.run.context import Run, open_run
 from besttake.run.events import OnEvent
 from besttake.run.scheduler import speak_lines
@@ -63,10 +63,10 @@ def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utte
         # A cache that is absent or damaged costs only an audition.
         with suppress(OSError, UnicodeDecodeError, sqlite3.Error):
             run.store.import_records(memory)
-        lines: list[SpokenLine] = []
+        lines: list[FinishedLine] = []
         speak_lines(run, session, lines.append, lambda review: _remember(run, memory))
-        flagged = [line.result.flagged for line in lines if line.result.flagged]
-        if not (spoken := [(line.speech.takes, line.review.pauses_s) for line in lines if line.speech]):
+        flagged = [line.flagged for line in lines if line.flagged]
+        if not (spoken := [(line.kept, line.review.pauses_s) for line in lines if line.kept]):
             raise BesttakeError(
                 f"No usable take was made ({flagged[0].flags}). Try more --takes, or another voice."
             )

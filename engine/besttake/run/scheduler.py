@@ -8,8 +8,8 @@ from itertools import groupby, islice
 from besttake.models.budget import Budget
 from besttake.plan.estimates import record_pace
 from besttake.plan.plan import LanguagePart
+from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
-from besttake.results.rows import SpokenLine
 from besttake.run.context import Run
 from besttake.run.events import Started
 from besttake.run.lines import Ranking, VoiceRunner
@@ -29,7 +29,7 @@ SLOTS_FOR_EACH_AUDITION = 8
 LINES_IN_A_TURN = 256
 """Where models take turns, each one's loading has to be spread over many takes."""
 
-OnLine = Callable[[SpokenLine], None]
+OnLine = Callable[[FinishedLine], None]
 OnVoice = Callable[[VoiceReview], None]
 
 
@@ -84,7 +84,7 @@ class _Scheduler:
         self._slots = sum(queue.batch_size(device) for queue in queues.engines.values() for device in devices)
         self._asr_slots = sum(map(queues.verdicts.slice_transcripts.batch_size, devices))
         self._fewest_lines = 2 * len(devices) * len(queues.engines)
-        self._open: asyncio.Queue[tuple[str, asyncio.Task[Ranking] | asyncio.Task[SpokenLine]]] = (
+        self._open: asyncio.Queue[tuple[str, asyncio.Task[Ranking] | asyncio.Task[FinishedLine]]] = (
             asyncio.Queue()
         )
         self._takes_at_once: dict[object, int] = {}
@@ -137,7 +137,7 @@ class _Scheduler:
 
     def _begin_line(
         self, tasks: asyncio.TaskGroup, runner: VoiceRunner, line: Line, ranking: Ranking
-    ) -> asyncio.Task[SpokenLine]:
+    ) -> asyncio.Task[FinishedLine]:
         job, token = self._run.plan.job, object()
         readings, chunks = self._run.plan.readings(runner.part, runner.voice), len(runner.part.chunks[line])
         self._takes_at_once[token] = chunks * (readings if job.exhaustive else min(ROUND, readings))
@@ -155,7 +155,7 @@ class _Scheduler:
             activity, task = await self._open.get()
             self._change.set()
             self._run.progress.begin(activity)
-            if isinstance(result := await task, SpokenLine):
+            if isinstance(result := await task, FinishedLine):
                 self._on_line(result)
             self._open.task_done()
             await asyncio.sleep(

@@ -5,16 +5,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 
-from besttake.results.rows import (
-    EngineRow,
-    FlaggedLine,
-    LineResult,
-    LineRow,
-    TakeRow,
-    TranscriptRow,
-    VoiceRow,
-)
-from besttake.results.totals import EngineTotals, VoiceTotals
+from besttake.results.lines import FlaggedLine, LineRows
+from besttake.results.rows import EngineRow, LineRow, TakeRow, TranscriptRow, VoiceRow
+from besttake.results.summary import EngineTotals, VoiceTotals
 
 TABLES: Mapping[type, str] = {
     LineRow: "metrics/lines.csv",
@@ -50,12 +43,12 @@ class Tables:
     def engines(self) -> list[EngineRow]:
         return self._engines.rows()
 
-    def add(self, result: LineResult) -> None:
-        self._voices.setdefault((result.language, result.voice), VoiceTotals()).add(result)
-        self._engines.add(result)
-        self.write([*filter(None, [result.row]), *result.takes, *result.transcripts])
-        if result.flagged:
-            self.flagged.append(result.flagged)
+    def add(self, line: LineRows) -> None:
+        self._voices.setdefault((line.language, line.voice), VoiceTotals()).add(line)
+        self._engines.add(line)
+        self.write([*filter(None, [line.row]), *line.takes, *line.transcripts])
+        if line.flagged:
+            self.flagged.append(line.flagged)
 
     def write(self, rows: Iterable[object]) -> None:
         for row in rows:

@@ -23,7 +23,8 @@ from besttake.books.names import book_file, chapter_file, sample_file, whole_fil
 from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
 from besttake.models.devices import cores
-from besttake.results.rows import ChapterRow, SpokenLine
+from besttake.results.lines import FinishedLine
+from besttake.results.rows import ChapterRow
 from besttake.store.atomic import move_into_place
 from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
@@ -61,7 +62,7 @@ class Assembler:
         self._stopping = threading.Event()
 
     def assemble(
-        self, lines: Iterable[SpokenLine], begin: Callable[[str], None], warn: Callable[[str], None]
+        self, lines: Iterable[FinishedLine], begin: Callable[[str], None], warn: Callable[[str], None]
     ) -> Assembled:
         if not (tracks := list(lay_out(self._book, lines, self._pauses))):
             return Assembled()
@@ -95,7 +96,7 @@ class Assembler:
         }
         return Assembled(whole_files(self._book) + names, rows, files)
 
-    def write_sample(self, lines: Iterable[SpokenLine]) -> bool:
+    def write_sample(self, lines: Iterable[FinishedLine]) -> bool:
         """Whether there was anything to write."""
         tracks = list(lay_out(self._book, lines, self._pauses))
         for track in tracks[:1]:

@@ -10,7 +10,7 @@ import numpy as np
 from besttake.audio.edit import gap_s
 from besttake.books.book import HEAD_S, TAIL_S, Book, Chapter
 from besttake.job import Pauses
-from besttake.results.rows import SpokenLine
+from besttake.results.lines import FinishedLine
 from besttake.search.manner import pace_of
 from besttake.takes import Take
 
@@ -53,28 +53,26 @@ class Track:
         return (fmean(self.similarities), fmean(self.pace_changes)) if self.similarities else (None, None)
 
 
-def lay_out(book: Book, lines: Iterable[SpokenLine], pauses: Pauses) -> Iterator[Track]:
+def lay_out(book: Book, lines: Iterable[FinishedLine], pauses: Pauses) -> Iterator[Track]:
     """`lines` are all the book's, in order. One with no usable take leaves only its pause."""
     in_order = iter(lines)
     for chapter in book.chapters:
         track, start_s = Track(chapter), HEAD_S
-        last: SpokenLine | None = None
+        last: FinishedLine | None = None
         for break_, line in zip(chapter.breaks, in_order, strict=False):
-            if not (speech := line.speech):
+            if not line.kept:
                 start_s += break_.seconds(pauses) * bool(track.takes)
                 continue
-            if track.takes and line.result.row and start_s + line.result.row.seconds + TAIL_S > LONGEST_S:
+            if track.takes and line.row and start_s + line.row.seconds + TAIL_S > LONGEST_S:
                 yield track
                 track, start_s = Track(chapter, track.part + 1), HEAD_S
             pauses_s = [*line.review.pauses_s, break_.seconds(pauses)]
-            for take, text, pause_s in zip(speech.takes, line.review.chunks, pauses_s, strict=True):
+            for take, text, pause_s in zip(line.kept, line.review.chunks, pauses_s, strict=True):
                 track.takes.append(Placed(take, text, line.review.line, start_s))
                 start_s = track.takes[-1].end_s + gap_s(pause_s)
-            if last and last.speech and last.review.voice == line.review.voice:
-                track.similarities.append(float(np.dot(last.speech.embedding, speech.embedding)))
-                track.pace_changes.append(
-                    abs(log((pace_of(speech.takes) or 1) / (pace_of(last.speech.takes) or 1)))
-                )
+            if last and last.review.voice == line.review.voice:
+                track.similarities.append(float(np.dot(last.embedding, line.embedding)))
+                track.pace_changes.append(abs(log((pace_of(line.kept) or 1) / (pace_of(last.kept) or 1))))
             last = line
         if track.takes:
             yield track

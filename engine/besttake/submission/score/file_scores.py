@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from besttake.audio.sound import Audio
 from besttake.keys import samples_key
 from besttake.metrics.score import mean_cosine, score
-from besttake.results.rows import FlaggedLine, LineResult, LineRow, TakeRow, transcript_rows
+from besttake.results.lines import FlaggedLine, LineRows
+from besttake.results.rows import LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache, at_hand
 from besttake.search.selection import judge_words
 from besttake.submission.files import Finding
@@ -18,7 +19,7 @@ from besttake.voices.recordings import Window
 
 async def mark(
     plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops, verdicts: VerdictCache
-) -> LineResult:
+) -> LineRows:
     """A file that is missing, unreadable or silent has said none of its words, so omitting it never pays."""
     (line, voice), language = plan.expected[name], plan.language
     transcripts, similarity, heldout = [""] * len(plan.specs.recognisers), None, None
@@ -61,7 +62,7 @@ async def mark(
     flagged = (
         FlaggedLine(language, voice.name, line.number, flags, isinstance(audio, Audio)) if flags else None
     )
-    return LineResult(language, voice.name, [take], heard, flagged, row, verdict.errors)
+    return LineRows(language, voice.name, [take], heard, flagged, row, verdict.errors)
 
 
 async def _judge(

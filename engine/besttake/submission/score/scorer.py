@@ -11,7 +11,7 @@ from besttake.audio.sound import Audio
 from besttake.metrics.bootstrap import Corpus, CorpusRow
 from besttake.models.budget import Budget
 from besttake.plan.downloads import Models, fetch_models
-from besttake.results.rows import FlaggedLine, LineResult
+from besttake.results.lines import FlaggedLine, LineRows
 from besttake.run.events import OnEvent, Started
 from besttake.run.progress import Progress
 from besttake.run.session import Session, borrow
@@ -30,7 +30,7 @@ from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables
 
 FORMAT = 1
-_Marked = tuple[LineResult, Mapping[str, float | None] | None]
+_Marked = tuple[LineRows, Mapping[str, float | None] | None]
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class _Marker:
                 return result, await self._recordings.compare(audio, real)
             return result, None
 
-    def _add(self, result: LineResult, acoustics: Mapping[str, float | None] | None) -> None:
+    def _add(self, result: LineRows, acoustics: Mapping[str, float | None] | None) -> None:
         row, errors = result.row, result.errors
         assert row and errors
         self._progress.begin(f"{row.language} {row.voice}: line {row.line}")
