@@ -17,7 +17,7 @@ from tqdm import tqdm
 from besttake.audio.sound import Audio
 from besttake.engines.kokoro.model import MAX_PHONEMES, RATE, KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, Options, configure
+from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, KokoroSpec, Options
 from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
 from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
@@ -68,8 +68,11 @@ def main(
     stock = np.stack([np.fromfile(file, "<f4").reshape(MAX_PHONEMES, -1) for file in files])
     drift = stock.mean(axis=0) - stock.mean(axis=0)[BASE_ROW]
     styles = draw_styles(stock[:, BASE_ROW])
-    folder = fetch(configure("en", Options()))[0].folder
-    model, encoder = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE), load(Ge2eSpec())
+    folder = fetch(KokoroSpec.configure("kokoro", "en", Options()))[0].folder
+    model, encoder = (
+        KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE),
+        load(Ge2eSpec.configure("ge2e")),
+    )
 
     cache.mkdir(parents=True, exist_ok=True)
     measures = []

@@ -1,7 +1,8 @@
 """Write the pinned requirements of every engine that has its own environment, and of the tests' oracle.
 
-    uv run python scripts/pin_environments.py
+    uv run python scripts/pin_environments.py [ENGINE...]
 
+New pins give a new environment, so name the engines whose dependencies have changed.
 An engine's own package goes in without the dependencies that it lists, most of which are for demos and
 training. torch is besttake's own version, so uv links the same files and it runs on the same cards.
 """
@@ -16,9 +17,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from uv import find_uv_bin
 
-from besttake.engines import registry  # noqa: F401
-from besttake.engines.cloner import Cloner
-from besttake.engines.isolated.environments import BASICS, requirements_of
+from besttake.engines.isolated.environments import BASICS
+from besttake.engines.registry import ENGINES
+from besttake.engines.wrapper import WrapperSpec
 from tests.support import qwen3_oracle
 
 TORCH = [f"{name}=={version(name).partition('+')[0]}" for name in ("torch", "torchaudio")]
@@ -36,7 +37,9 @@ def write_pins(packages, path):
     path.write_text(f"# Written by scripts/pin_environments.py.\n{own}\n{pins}")
 
 
-for kind in Cloner.__subclasses__():
-    if kind.packages:
-        write_pins(kind.packages, requirements_of(kind.name))
-write_pins(qwen3_oracle.PACKAGES, qwen3_oracle.REQUIREMENTS)
+wanted = sys.argv[1:] or list(ENGINES)
+for name in wanted:
+    if issubclass(spec := ENGINES[name], WrapperSpec) and spec.requirements and spec.dependencies:
+        write_pins(spec.dependencies, spec.requirements)
+if "qwen3-tts" in wanted:
+    write_pins(qwen3_oracle.PACKAGES, qwen3_oracle.REQUIREMENTS)

@@ -2,24 +2,20 @@ import csv
 import json
 import signal
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pytest
 
-from besttake.engines.registry import ENGINES, Entry
-from besttake.judges.registry import RECOGNISERS
 from besttake.run import say
 from besttake.voices.recordings import load_voice
 from besttake.workers import local
 from besttake_cli.app import invoke
 from tests.support.stand_ins import (
-    EngineOptions,
-    StandInEngine,
-    StandInJudge,
+    PLUGINS,
     StandIns,
     WorkerThread,
     register,
+    write_plugin,
     write_voice,
 )
 
@@ -80,16 +76,29 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def stand_ins(monkeypatch):
     stand_ins = StandIns()
-    register(stand_ins, monkeypatch.setitem)
+    monkeypatch.syspath_prepend(PLUGINS)
+    register(stand_ins)
     monkeypatch.setattr(local, "WorkerProcess", WorkerThread)
     return stand_ins
+
+
+@pytest.fixture
+def install_plugin(tmp_path_factory, monkeypatch):
+    """Installs a package's entry points for one test, and returns the folder for its modules."""
+
+    def install(package, **entries):
+        folder = write_plugin(tmp_path_factory.mktemp("site"), package, **entries)
+        monkeypatch.syspath_prepend(folder)
+        return folder
+
+    return install
 
 
 class Project:
     """A job for the stand-ins: three lines, and one voice of five slices."""
 
-    def __init__(self, cli, stand_ins, setitem):
-        self.cli, self._stand_ins, self._setitem = cli, stand_ins, setitem
+    def __init__(self, cli, stand_ins, install_plugin):
+        self.cli, self._stand_ins, self._install_plugin = cli, stand_ins, install_plugin
         self.out = Path("out")
         self.write_lines(*LINES)
         self.configure()
@@ -105,12 +114,13 @@ class Project:
         )
 
     def add_engine(self, name, **traits):
-        entry = Entry(EngineOptions, partial(StandInEngine, self._stand_ins, name=name, **traits), ["en"])
-        self._setitem(ENGINES, name, entry)
+        self._stand_ins.traits[name] = traits
+        self._install_plugin(f"engine-{name}", engines={name: "tests.support.stand_ins:StandInEngine"})
         return "--engine", name
 
     def add_recogniser(self, name, slip=str, batch=1):
-        self._setitem(RECOGNISERS, name, lambda language: StandInJudge(self._stand_ins, name, slip, batch))
+        self._stand_ins.traits[name] = {"slip": slip, "batch": batch}
+        self._install_plugin(f"judge-{name}", judges={name: "tests.support.stand_ins:Reader"})
         return "--asr", name
 
     def run(self, *flags):
@@ -140,8 +150,8 @@ def auditions(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def project(cli, stand_ins, monkeypatch):
-    return Project(cli, stand_ins, monkeypatch.setitem)
+def project(cli, stand_ins, install_plugin):
+    return Project(cli, stand_ins, install_plugin)
 
 
 @pytest.fixture(scope="session")

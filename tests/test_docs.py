@@ -31,8 +31,8 @@ def keys(settings, prefix=""):
         ("output", [*Flag]),
         ("engines", [*ENGINES]),
         *(
-            (name if name in ("f5", "kokoro") else "engines", [*keys(e.options)])
-            for name, e in ENGINES.items()
+            (name if name in ("f5", "kokoro") else "engines", [*keys(ENGINES[name].options_type)])
+            for name in ENGINES
         ),
     ],
 )

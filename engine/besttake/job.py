@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, Val
 
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
+from besttake.judges.registry import JUDGES
 from besttake.settings import JobPath, Settings, Source, locate_source, parse_settings
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages.codes import language_code
@@ -22,7 +22,7 @@ from besttake.voices.slices import Slicing
 
 def _locate_choice(choice: str, info: ValidationInfo) -> str:
     name, colon, source = choice.partition(":")
-    if name in {*ENGINES, *SPEAKER_JUDGES, *RECOGNISERS}:
+    if name in ENGINES or name in JUDGES:
         return name + colon + locate_source(source, info)
     return locate_source(choice, info)
 
@@ -187,10 +187,10 @@ def parse_job(values: Mapping[str, Any], place: str, base: Path = Path()) -> Job
     job = parse_settings(Job, {name: values[name] for name in values if name != "engines"}, place, base)
     if len(sources := _sources(job)) > 1:
         raise InputError(f"{place}: it has both {' and '.join(sources[:2])}. Keep one of the two.")
-    if unknown := tables.keys() - ENGINES.keys():
+    if unknown := [name for name in tables if name not in ENGINES]:
         raise InputError(f"{place}: no engine named {min(unknown)!r}. Choose from: {', '.join(ENGINES)}.")
     engines = {
-        name: parse_settings(ENGINES[name].options, table, f"{place}: [engines.{name}]", base)
+        name: parse_settings(ENGINES[name].options_type, table, f"{place}: [engines.{name}]", base)
         for name, table in tables.items()
     }
     return job.model_copy(update={"engines": engines})

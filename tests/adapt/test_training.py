@@ -96,8 +96,8 @@ def trained(request, trainings):
 
 
 def speak(engine, source, language, text, voice):
-    quick = {"steps": 4} if "steps" in ENGINES[engine].options.model_fields else {}
-    spec = engine_spec(f"{engine}:{source}", language, {engine: ENGINES[engine].options(**quick)})
+    quick = {"steps": 4} if "steps" in ENGINES[engine].options_type.model_fields else {}
+    spec = engine_spec(f"{engine}:{source}", language, {engine: ENGINES[engine].options_type(**quick)})
     loaded = load(spec)
     takes = loaded.speak(
         [Request(text, seed, Reference("slice", voice.window(0, 200).audio, "Hello.")) for seed in range(3)]

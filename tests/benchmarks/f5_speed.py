@@ -23,7 +23,7 @@ import typer
 
 from besttake.audio.sound import Audio
 from besttake.engines.f5.mels import BANDS, HOP, RATE
-from besttake.engines.f5.spec import Options, configure
+from besttake.engines.f5.spec import F5Spec, Options
 from besttake.engines.protocol import Reference, Request
 from besttake.models.library_logs import quieten_libraries
 from besttake.models.weights import load
@@ -66,7 +66,7 @@ def workload(takes, seed):
 
 class Besttake:
     def __init__(self, folder, device, **options):
-        spec = configure("en", Options(model=str(folder), **options))
+        spec = F5Spec.configure("f5", "en", Options(model=str(folder), **options))
         self.engine, self.batch = load(spec, device), spec.batch_size(device)
 
     def speak(self, requests):

@@ -17,7 +17,6 @@ import tempfile
 import time
 from collections import defaultdict
 from contextlib import redirect_stdout
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated
@@ -27,20 +26,16 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import typer
 
-from besttake.engines.registry import ENGINES, Entry
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
 from besttake_cli.app import invoke
-from tests.support.stand_ins import EngineOptions, write_voice
+from tests.support.stand_ins import StandIns, register, write_voice
 from tests.support.talks import write_talk
-from tests.support.timed_models import ASR_BATCH, ECAPA_BATCH, RATE, SLOTS, TimedEngineSpec, TimedJudge
+from tests.support.timed_models import ASR_BATCH, RATE, SLOTS
 
 
 def run_job(folder, voices, lines, languages):
     """Returns the command's own JSON, and when it ended."""
     log = folder / "card.log"
-    ENGINES["timed"] = Entry(EngineOptions, partial(TimedEngineSpec, log, name="timed", rate=RATE), languages)
-    SPEAKER_JUDGES["timed-ecapa"] = lambda: TimedJudge(log, "timed-ecapa", ECAPA_BATCH, 16_000)
-    RECOGNISERS["timed-whisper"] = lambda language: TimedJudge(log, "timed-whisper", ASR_BATCH)
+    register(StandIns(traits={name: {"log": log} for name in ("timed", "timed-ecapa", "timed-whisper")}))
     for number in range(voices):
         write_voice(folder / f"voices/{number}.wav", seconds=300, pitch=100 + 10 * number, rate=RATE)
     job = (

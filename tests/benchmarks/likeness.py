@@ -108,7 +108,7 @@ def clone(voice, lines, language, folder):
 
 
 def stock_reading(lines, language, voices):
-    folder = fetch(kokoro.configure(language, kokoro.Options()))[0].folder
+    folder = fetch(kokoro.KokoroSpec.configure("kokoro", language, kokoro.Options()))[0].folder
     model = KokoroModel(folder / kokoro.WEIGHTS_FILE, folder / kokoro.TOKENIZER_FILE)
     styles = np.fromfile(voices / f"{STOCK_VOICES[language]}.bin", "<f4").reshape(MAX_PHONEMES, -1)
     phonemes = (to_phonemes(spoken_form(line, language), language) for line in lines)

@@ -4,7 +4,6 @@ Each book is a process of its own, with the real store and encoders at 24 kHz. T
 """
 
 import json
-import operator
 import resource
 import subprocess
 import sys
@@ -39,7 +38,7 @@ def peak_mb():
 
 
 def measure(folder):
-    register(StandIns(slowly, batches=Forgetful()), operator.setitem)
+    register(StandIns(slowly, batches=Forgetful()))
     peaks = {}
 
     def watch(event):

@@ -70,7 +70,7 @@ def main(
     second_speaker_model: Annotated[Path | None, typer.Option(help="CAM++, traced to TorchScript.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder in which to keep the takes.")] = None,
 ):
-    judges = {"ge2e": load(Ge2eSpec())}
+    judges = {"ge2e": load(Ge2eSpec.configure("ge2e"))}
     if second_speaker_model:
         judges["second"] = FbankSpeakerModel(second_speaker_model)
     results = {}

@@ -31,7 +31,7 @@ import torch  # noqa: E402
 import typer  # noqa: E402
 
 from besttake.engines.protocol import Request  # noqa: E402
-from besttake.engines.qwen3_tts.spec import Options, configure  # noqa: E402
+from besttake.engines.qwen3_tts.spec import Options, Qwen3Spec  # noqa: E402
 from besttake.models import cuda  # noqa: E402
 from besttake.models.budget import Budget  # noqa: E402
 from tests.support.qwen3 import write_qwen3  # noqa: E402
@@ -90,7 +90,7 @@ def main(
     shared = requests[:MAKERS_TAKES]
     with tempfile.TemporaryDirectory() as temporary:
         folder = write_qwen3(Path(temporary), size)
-        slots = slots or configure("en", Options(model=temporary)).batch_size(device)
+        slots = slots or Qwen3Spec.configure("qwen3-tts", "en", Options(model=temporary)).batch_size(device)
         figures = time_ours(folder, device, requests, slots, compiles)
         print(f"besttake: {figures['audio_s_per_s']:.1f} s of speech a second", flush=True)
         cuda.release_memory(device)

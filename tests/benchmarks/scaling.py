@@ -4,7 +4,6 @@ Each job is a process of its own, with a real worker process and a real store. T
 """
 
 import json
-import operator
 import os
 import resource
 import shutil
@@ -40,7 +39,7 @@ def instantly(request):
 
 def measure(folder, batch):
     """Run the folder's job in this process, and print what that cost it."""
-    register(StandIns(instantly, batches=Forgetful()), operator.setitem)
+    register(StandIns(instantly, batches=Forgetful()))
     job = {"text": folder / "lines.txt", "voices": [folder / "voice.wav"], "out": folder / "out"}
     (folder / "job.toml").write_text(
         "language = 'en'\npreset = 'cpu'\nengine = 'stand-in'\nspeaker = 'ear'\nasr = 'reader'\n"

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from besttake.doctor import trial
 from besttake.errors import ModelError
 from besttake.search.sentences import SENTENCES
 from besttake.workers import worker
 from tests.run.test_real_models import besttake
-from tests.support.stand_ins import Ready, RollingSpec, as_asked, tone_saying
+from tests.support.stand_ins import Ear, Ready, RollingSpec, as_asked, tone_saying
 from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
@@ -63,7 +62,7 @@ def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(proje
 
 
 def test_an_engine_that_ignores_the_voice_fails(project, stand_ins, monkeypatch):
-    monkeypatch.setitem(trial.UNLIKE, "ear", 0.6)
+    monkeypatch.setattr(Ear, "stranger_similarity", 0.6)
     assert project.cli(*TRIAL, "--voice", "voices/ann.wav").status == 0
     stand_ins.perform = lambda request: tone_saying(request.spoken, 3, pitch=330)
     assert "FAILED (unlike_the_voice)" in project.cli(*TRIAL, "--voice", "voices/ann.wav").out

@@ -39,7 +39,7 @@ def slices(demo_voice):
 
 
 def loaded(name, folder, language="en", **options):
-    return load(engine_spec(f"{name}:{folder}", language, {name: ENGINES[name].options(**options)}))
+    return load(engine_spec(f"{name}:{folder}", language, {name: ENGINES[name].options_type(**options)}))
 
 
 def alike(one, other):

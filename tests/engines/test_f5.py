@@ -13,7 +13,7 @@ from safetensors.torch import save_file
 
 from besttake.audio.sound import Audio
 from besttake.engines.f5.checkpoints import PUBLISHED
-from besttake.engines.f5.spec import Options, configure
+from besttake.engines.f5.spec import F5Spec, Options
 from besttake.engines.protocol import Reference, Request
 from besttake.errors import ModelError
 from besttake.models import weights
@@ -42,7 +42,7 @@ def model(tmp_path_factory):
 
 
 def load(folder, **options):
-    return weights.load(configure("en", Options(**{"model": str(folder), "steps": 4} | options)))
+    return weights.load(F5Spec.configure("f5", "en", Options(**{"model": str(folder), "steps": 4} | options)))
 
 
 def speak(engine, requests=REQUESTS):
@@ -256,7 +256,9 @@ def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, 
     capfd.readouterr()
     levels = set()
     for row in PUBLISHED:
-        spec = configure(row.languages[0], Options(model=row.source, weights=row.weights, steps=1))
+        spec = F5Spec.configure(
+            "f5", row.languages[0], Options(model=row.source, weights=row.weights, steps=1)
+        )
         with warnings.catch_warnings(action="error"):
             assert [each.source for each in fetch(spec)] == [row.source, "charactr/vocos-mel-24khz"]
             (take,) = weights.load(spec).speak(REQUESTS[:1])
@@ -294,7 +296,7 @@ def test_a_checkpoint_in_indicf5s_layout_speaks_hindi_and_is_given_no_roman_lett
     tensors = {f"ema_model._orig_mod.{name}": tensor for name, tensor in f5_tensors(len(symbols)).items()}
     save_file(tensors | {"vocoder._orig_mod.head.out.bias": torch.ones(1)}, tmp_path / "model.safetensors")
     options = Options(model=str(tmp_path), vocab="checkpoints/vocab.txt", vocoder=str(model), steps=2)
-    engine = weights.load(configure("hi", options))
+    engine = weights.load(F5Spec.configure("f5", "hi", options))
     roman, devanagari = (
         speak(engine, [Request("कल मिलो।", 1, noise_slice(1.0, transcript=words))])
         for words in ("kya haal hai", "क्या हाल है")

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER_FILES
-from besttake.engines.f5.spec import Options, configure
+from besttake.engines.f5.spec import F5Spec, Options
 from besttake.engines.f5.timing import slice_pace, take_seconds
 from besttake.engines.f5.tokens import Vocabulary
 from besttake.errors import InputError
@@ -37,17 +37,17 @@ def folder_with(folder, *names):
     ],
 )
 def test_a_language_or_a_hub_name_finds_its_checkpoint(language, options, weights, vocab, version):
-    found = configure(language, Options(**options)).checkpoint
+    found = F5Spec.configure("f5", language, Options(**options)).checkpoint
     assert (found.weights, found.vocab, found.version) == (weights or options["weights"], vocab, version)
 
 
 def test_a_bare_folder_brings_its_own_vocoder_unless_one_is_named(tmp_path):
     folder = folder_with(tmp_path, "mine.pt", "vocab.txt", "config.yaml")
-    assert configure("sw", Options(model=folder)).vocoder == "charactr/vocos-mel-24khz"
+    assert F5Spec.configure("f5", "sw", Options(model=folder)).vocoder == "charactr/vocos-mel-24khz"
     folder_with(tmp_path, "pytorch_model.bin")
-    spec = configure("sw", Options(model=folder))
+    spec = F5Spec.configure("f5", "sw", Options(model=folder))
     assert (spec.checkpoint.weights, spec.vocoder) == ("mine.pt", folder)
-    assert configure("sw", Options(model=folder, vocoder="me/vocos")).vocoder == "me/vocos"
+    assert F5Spec.configure("f5", "sw", Options(model=folder, vocoder="me/vocos")).vocoder == "me/vocos"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_bare_folder_brings_its_own_vocoder_unless_one_is_named(tmp_path):
 )
 def test_a_bad_folder_is_refused(tmp_path, names, message):
     with pytest.raises(InputError, match=message):
-        configure("en", Options(model=folder_with(tmp_path, *names)))
+        F5Spec.configure("f5", "en", Options(model=folder_with(tmp_path, *names)))
 
 
 @pytest.mark.parametrize(
@@ -79,14 +79,16 @@ def test_a_bad_folder_is_refused(tmp_path, names, message):
 )
 def test_bad_options_are_refused(values, message):
     with pytest.raises(InputError, match=message):
-        configure("sw", parse_settings(Options, values, "job.toml"))
+        F5Spec.configure("f5", "sw", parse_settings(Options, values, "job.toml"))
 
 
 def test_settings_hold_what_changes_a_take_and_nothing_else(tmp_path):
     def settings(folder="here", **options):
         model = folder_with(tmp_path / folder, "a.pt", "b.pt", "vocab.txt", "other.txt")
         return json.dumps(
-            configure("en", Options(**{"model": model, "weights": "a.pt"} | options)).settings([])
+            F5Spec.configure("f5", "en", Options(**{"model": model, "weights": "a.pt"} | options)).settings(
+                []
+            )
         )
 
     changes = {"weights": "b.pt", "vocab": "other.txt", "version": "v0", "pinyin": False, "ema": False}
@@ -96,16 +98,17 @@ def test_settings_hold_what_changes_a_take_and_nothing_else(tmp_path):
 
 
 def test_a_spec_can_be_sent_to_a_worker():
-    spec = configure("de", Options())
+    spec = F5Spec.configure("f5", "de", Options())
     assert {spec: "found"}[pickle.loads(pickle.dumps(spec))] == "found"
 
 
 def test_checking_a_text_loads_no_torch(tmp_path):
     script = f"""
 import sys
-from besttake.engines.f5.spec import Options, configure
-spec = configure("en", Options(model={folder_with(tmp_path, "a.pt", "vocab.txt", *VOCODER_FILES)!r}))
-from besttake.weights import fetch
+from besttake.engines.f5.spec import Options, F5Spec
+options = Options(model={folder_with(tmp_path, "a.pt", "vocab.txt", *VOCODER_FILES)!r})
+spec = F5Spec.configure("f5", "en", options)
+from besttake.models.weights import fetch
 assert spec.unspeakable("Café ~ 你", fetch(spec)) == "é你"
 assert "torch" not in sys.modules
 """

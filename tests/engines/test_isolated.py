@@ -1,4 +1,4 @@
-"""What all cloners share, and their child processes."""
+"""What all wrappers share, and their child processes."""
 
 import gc
 import sys
@@ -8,35 +8,34 @@ import psutil
 import pytest
 
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import ClonerOptions, plain
+from besttake.engines.inputs import without_brackets
 from besttake.engines.isolated import environments, parent
 from besttake.engines.protocol import Reference, Request
-from besttake.engines.registry import ENGINES, Entry, engine_spec
+from besttake.engines.registry import engine_spec
 from besttake.errors import ModelError
-from besttake.folder import jobs
 from besttake.models.processes import environment
 from besttake.models.weights import load
 from besttake.plan import downloads as models
-from tests.engines.unruly import Unruly
 from tests.support.stand_ins import RATE, babble, words_in
+from tests.support.unruly import Unruly
 
 SLICE = Reference("a slice", Audio(babble(3), RATE), "Some (old) words.")
 FLAGS = ("--engine", "unruly", "--takes", 1)
 
 
 @pytest.fixture
-def unruly(tmp_path, monkeypatch):
+def unruly(stand_ins, tmp_path, monkeypatch):
     """Its Python is ours, and prints as it starts."""
     python = tmp_path / "python"
     root = Path(__file__).parents[2]
     python.write_text(f'#!/bin/sh\nprintf hello\nshift\nPYTHONPATH="{root}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     (tmp_path / "model").mkdir()
+    (tmp_path / "model/weights").touch()
+    (tmp_path / "unruly.txt").touch()
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(environments, "build_environment", lambda requirements: python)
     monkeypatch.setattr(models, "is_built", lambda requirements: True)
-    monkeypatch.setattr(jobs, "pins", lambda requirements: [])
-    monkeypatch.setitem(ENGINES, "unruly", Entry.of(Unruly))
     return tmp_path / "model"
 
 
@@ -48,10 +47,10 @@ def test_one_child_serves_every_batch_whatever_it_prints_and_ends_with_its_engin
     engine = load(engine_spec("unruly", "en", {}))
     child = psutil.Process(int((unruly / "pid").read_text()))
 
-    assert speak(engine, "echo [laughter]", "endless") == ["echo, laughter|Some, old, words.|1|English", None]
+    assert speak(engine, "echo [laughter]", "endless") == ["echo, laughter|Some, old, words.|1|en", None]
     with pytest.raises(parent.EngineError, match="no such token"):
         speak(engine, "fail")
-    assert speak(engine, "echo") == ["echo|Some, old, words.|1|English"]
+    assert speak(engine, "echo") == ["echo|Some, old, words.|1|en"]
     assert capfd.readouterr() == ("", "")
 
     assert child.is_running()
@@ -103,13 +102,19 @@ def test_a_child_sees_only_its_own_card(monkeypatch, device, visible, seen):
 
 
 def test_a_batch_is_halved_when_memory_runs_out(unruly):
-    assert speak(Unruly(unruly, "cpu", "en", ClonerOptions()), "a", "greedy", "c") == ["a", "greedy", "c"]
+    assert speak(Unruly(engine_spec("unruly", "en", {}), unruly, "cpu"), "a", "greedy", "c") == [
+        "a",
+        "greedy",
+        "c",
+    ]
 
 
 def test_a_transcript_in_a_script_that_the_engine_cannot_read_is_not_given_to_it(unruly):
     hindi = Reference("another", SLICE.audio, "नमस्ते there")
-    assert speak(Unruly(unruly, "cpu", "en", ClonerOptions()), "echo", slice_=hindi) == ["echo||1|English"]
-    assert Unruly.unspeakable("Zoë, 12 नम \ufffd") == "नम\ufffd"
+    assert speak(Unruly(engine_spec("unruly", "en", {}), unruly, "cpu"), "echo", slice_=hindi) == [
+        "echo||1|en"
+    ]
+    assert engine_spec("unruly", "en", {}).unspeakable("Zoë, 12 नम \ufffd", ()) == "नम\ufffd"
 
 
 @pytest.mark.parametrize(
@@ -124,8 +129,8 @@ def test_a_transcript_in_a_script_that_the_engine_cannot_read_is_not_given_to_it
         ("（轻声）你好。", "轻声, 你好。"),
     ],
 )
-def test_brackets_are_never_orders_to_the_model(written, given):
-    assert plain(written) == given
+def test_brackets_are_never_control_tags_for_the_model(written, given):
+    assert without_brackets(written) == given
 
 
 def test_an_environment_that_cannot_be_built_is_named_and_never_taken_for_ready(tmp_path, monkeypatch):
@@ -146,5 +151,5 @@ def test_the_pins_are_exact_and_hold_what_the_engine_asks_for(name):
     spec = engine_spec(name, "en", {})
     pins = [row.partition(" ;")[0] for row in spec.requirements.read_text().splitlines()[1:]]
     assert all("==" in pin for pin in pins)
-    for need in (*spec.kind.packages, *environments.BASICS):
+    for need in (*spec.dependencies, *environments.BASICS):
         assert any(pin == need or pin.startswith(f"{need.partition('<')[0]}==") for pin in pins), need

@@ -12,7 +12,7 @@ from besttake.audio.sound import Audio
 from besttake.audio.spectra import RATE, mel_power
 from besttake.engines.kokoro.colour import Palette, colour
 from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.engines.kokoro.spec import LANGUAGES, Options, configure
+from besttake.engines.kokoro.spec import LANGUAGES, KokoroSpec, Options
 from besttake.engines.kokoro.style_map import measure
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
@@ -26,7 +26,7 @@ SPOKEN = "We walked home along the river in the rain."
 
 @pytest.fixture(scope="module")
 def kokoro():
-    return load(configure("en", Options()))
+    return load(KokoroSpec.configure("kokoro", "en", Options()))
 
 
 def request(voice, seed=0):
@@ -120,14 +120,15 @@ def test_a_latin_name_in_chinese_is_said_as_in_english():
     [("en", "Zoë flew to Tōkyō!", ""), ("fr", "« Ça » va 你 好 你", "你好"), ("zh", "你好，Allan สวัส", "สวั")],
 )
 def test_other_scripts_are_reported(language, spoken, unspeakable):
-    assert configure(language, Options()).unspeakable(spoken, weights=()) == unspeakable
+    assert KokoroSpec.configure("kokoro", language, Options()).unspeakable(spoken, weights=()) == unspeakable
 
 
 def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
     line = "Donc ici, nous montrons un exemple où le raisonnement en plusieurs étapes est utile."
     asked = replace(request(load_voice(real_speech / "voices" / "arctic-bdl.flac")), spoken=line)
     takes = [
-        next(load(configure("fr", options)).speak([asked])) for options in (Options(accent=0), Options())
+        next(load(KokoroSpec.configure("kokoro", "fr", options)).speak([asked]))
+        for options in (Options(accent=0), Options())
     ]
     heard = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
     without, by_default = (count_errors(line, each, "fr").cer for each in heard)

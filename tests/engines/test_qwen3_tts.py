@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import cap_s
+from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import Reference, Request, RollingEngine
 from besttake.engines.qwen3_tts import engine as engine_module
 from besttake.engines.qwen3_tts import scheduler

@@ -24,7 +24,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def judge(model):
-    return load(EcapaSpec(str(model)))
+    return load(EcapaSpec.configure("ecapa", str(model)))
 
 
 def test_each_clip_of_a_batch_gets_speechbrains_embedding_at_unit_length(model, judge):
@@ -54,8 +54,8 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
     monkeypatch.chdir(tmp_path)
     before = set(tmp_path.rglob("*"))
-    assert fetch(EcapaSpec())[0].revision == snapshot.name
-    assert np.array_equal(load(EcapaSpec()).embed([bursts(1)]), judge.embed([bursts(1)]))
+    assert fetch(EcapaSpec.configure("ecapa"))[0].revision == snapshot.name
+    assert np.array_equal(load(EcapaSpec.configure("ecapa")).embed([bursts(1)]), judge.embed([bursts(1)]))
     assert set(tmp_path.rglob("*")) == before
     assert capfd.readouterr() == ("", "")
 
@@ -63,9 +63,9 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
 def test_loading_leaves_the_rest_of_the_process_alone(model):
     script = f"""
 import sys, torch
-from besttake.judges.ecapa.spec import EcapaSpec
-from besttake.weights import load
-load(EcapaSpec({str(model)!r}))
+from besttake.judges.speaker.ecapa.spec import EcapaSpec
+from besttake.models.weights import load
+load(EcapaSpec.configure("ecapa", {str(model)!r}))
 assert not torch.backends.cuda.matmul.allow_tf32
 for module in list(sys.modules.values()):
     getattr(module, "__file__", None)
@@ -78,24 +78,26 @@ for module in list(sys.modules.values()):
 def test_a_damaged_or_missing_file_is_refused(tmp_path, name):
     (write_ecapa(tmp_path) / name).write_text("cut short")
     with pytest.raises(ModelError, match="not a SpeechBrain speaker model"):
-        load(EcapaSpec(str(tmp_path)))
+        load(EcapaSpec.configure("ecapa", str(tmp_path)))
     (tmp_path / name).unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
-        fetch(EcapaSpec(str(tmp_path)))
+        fetch(EcapaSpec.configure("ecapa", str(tmp_path)))
 
 
 def test_no_line_of_the_yaml_runs_code(judge, tmp_path):
     config, call = write_ecapa(tmp_path) / "hyperparams.yaml", f"!apply:os.mkdir [{tmp_path}/canary]"
     config.write_text(f"first: {call}\n{config.read_text()}")
-    assert np.array_equal(load(EcapaSpec(str(tmp_path))).embed([bursts(1)]), judge.embed([bursts(1)]))
+    assert np.array_equal(
+        load(EcapaSpec.configure("ecapa", str(tmp_path))).embed([bursts(1)]), judge.embed([bursts(1)])
+    )
     config.write_text(config.read_text().replace("n_mels: 80", f"n_mels: {call}"))
     with pytest.raises(ModelError, match=r"asks for !apply:os\.mkdir, which is not allowed"):
-        load(EcapaSpec(str(tmp_path)))
+        load(EcapaSpec.configure("ecapa", str(tmp_path)))
     assert not (tmp_path / "canary").exists()
 
 
 def test_the_checkpoint_runs_no_code(tmp_path):
     torch.save(Pickled(tmp_path / "canary"), write_ecapa(tmp_path) / "embedding_model.ckpt")
     with pytest.raises(ModelError, match="of plain tensors"):
-        load(EcapaSpec(str(tmp_path)))
+        load(EcapaSpec.configure("ecapa", str(tmp_path)))
     assert not (tmp_path / "canary").exists()

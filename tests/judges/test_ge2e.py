@@ -11,7 +11,7 @@ from besttake.voices.recordings import find_voices, load_voice
 
 @pytest.fixture(scope="module")
 def judge():
-    return load(Ge2eSpec())
+    return load(Ge2eSpec.configure("ge2e"))
 
 
 def test_rate_level_and_surrounding_silence_do_not_change_who_speaks(judge, demo_voice):

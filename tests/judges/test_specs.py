@@ -7,8 +7,8 @@ import sys
 def test_every_judge_declares_its_rate_and_batch_size_without_torch():
     script = """
 import sys
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
-for spec in [make() for make in SPEAKER_JUDGES.values()] + [make("en") for make in RECOGNISERS.values()]:
+from besttake.judges.registry import JUDGES
+for spec in [JUDGES[name].configure(name) for name in JUDGES]:
     assert spec.rate in (None, 16_000) and 1 <= spec.batch_size("cpu") <= spec.batch_size("cuda:0")
 assert "torch" not in sys.modules
 """

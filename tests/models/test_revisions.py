@@ -1,14 +1,15 @@
 """Which revision of a hub model is used."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from besttake.models.revisions import pinned_revision
+from besttake.judges.asr.whisper.spec import WhisperSpec
 from besttake.models.weights import Files
 from tests.support.tiny_models import install_in_hub_cache
 
-MODEL = Files("openai/whisper-base", ["config.json"], ["*.txt"])
+MODEL = replace(WhisperSpec.files_at("openai/whisper-base"), required=["config.json"])
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def cache_another_revision(cache):
 
 
 def test_a_default_model_is_downloaded_at_its_pin_and_stays_there(downloads, tmp_path):
-    pin = pinned_revision(MODEL.source)
+    pin = "e37978b90ca9030d5170a5c07aadb050351a65bb"
     assert MODEL.fetch().revision == pin
     cache_another_revision(tmp_path)
     assert (MODEL.fetch().revision, downloads) == (pin, [pin, pin])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from besttake.audio.encode import from_bytes
+from besttake.judges.registry import speaker_spec
 from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
@@ -122,7 +123,7 @@ def test_a_pruned_take_that_comes_to_win_is_made_again_and_judged_as_it_now_is(p
 
     assert "made again" in project.run("--takes", 1).err
 
-    judge, crops = StandInJudge(stand_ins, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
+    judge, crops = speaker_spec("ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
     targets = judge.embed([window.audio for window in crops.selection])
     for line in project.table("lines"):
         (embedding,) = judge.embed([from_bytes((project.out / line["file"]).read_bytes())])

@@ -8,9 +8,9 @@ import pytest
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import InputError
 from besttake.job import load_job
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
-from besttake.models.licences import UNKNOWN, licence_of
-from besttake.plan.models import ModelChooser
+from besttake.judges.registry import JUDGES
+from besttake.models.licences import UNKNOWN
+from besttake.plan.models import ModelChooser, stated_licences
 from tests.conftest import DEMO
 
 
@@ -64,9 +64,9 @@ def test_an_unknown_licence_is_barred_until_the_job_clears_it(setting):
 
 
 def test_every_published_model_has_its_licence_but_two_whose_cards_are_unread():
-    specs = [engine_spec(name, code, {}) for name, entry in ENGINES.items() for code in entry.languages]
-    specs += [*map(speaker_spec, SPEAKER_JUDGES), *(recogniser_spec(name, "en") for name in RECOGNISERS)]
-    unknown = {files.source for spec in specs for files in spec.files if licence_of(files.source) is UNKNOWN}
+    specs = [engine_spec(name, code, {}) for name in ENGINES for code in ENGINES[name].languages]
+    specs += [JUDGES[name].configure(name) for name in JUDGES]
+    unknown = {source for spec in specs for source, each in stated_licences(spec).items() if each is UNKNOWN}
     assert unknown == {"Luka512/CosyVoice2-0.5B-EU", "ai4bharat/IndicF5"}
 
 

@@ -8,11 +8,12 @@ import soundfile
 from besttake.audio.encode import from_bytes
 from besttake.audio.levels import frame_levels
 from besttake.job import load_job
+from besttake.judges.registry import speaker_spec
 from besttake.metrics.score import mean_cosine
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from tests.conftest import LINES
-from tests.support.stand_ins import StandInJudge, as_asked, pitch_of, words_in, write_voice
+from tests.support.stand_ins import as_asked, pitch_of, words_in, write_voice
 
 LINE_COLUMNS = (
     "language voice line file text heard cer wer similarity similarity_heldout score first_score engine "
@@ -69,7 +70,7 @@ def test_figures_describe_the_joined_file(project, stand_ins):
 
     (line,) = project.table("lines")
     audio = from_bytes((project.out / line["file"]).read_bytes())
-    judge, crops = StandInJudge(stand_ins, "ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
+    judge, crops = speaker_spec("ear"), draw_crops(load_voice(Path("voices/ann.wav")), seed=0)
     for column, windows in (("similarity", crops.selection), ("similarity_heldout", crops.heldout)):
         expected = mean_cosine(*judge.embed([audio]), judge.embed([window.audio for window in windows]))
         assert float(line[column]) == pytest.approx(expected, abs=1e-5)

@@ -25,7 +25,7 @@ from tests.support.stand_ins import as_asked, words_in
 
 ROOT = Path(__file__).parents[2]
 WITH_A_NOISY_ENGINE = """
-import operator, time
+import time
 from besttake_cli.__main__ import main
 from tests.support.stand_ins import StandIns, as_asked, register
 
@@ -34,7 +34,7 @@ def perform(request):
     time.sleep(0.02)
     return as_asked(request)
 
-register(StandIns(perform), operator.setitem)
+register(StandIns(perform))
 main()
 """
 SAY = "say", "--job", "job.toml", "--voice", "voices/ann.wav"

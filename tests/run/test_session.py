@@ -89,9 +89,9 @@ def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_s
 
 def test_a_program_that_leaves_its_session_open_still_ends_and_so_does_its_worker(project):
     program = (
-        "import besttake, functools, operator\n"
+        "import besttake, functools\n"
         "from tests.support.stand_ins import StandIns, register; from tests.workers.mishaps import noted\n"
-        "register(StandIns(functools.partial(noted, '.')), operator.setitem)\n"
+        "register(StandIns(functools.partial(noted, '.')))\n"
         "session = besttake.Session(); print(session.render('job.toml', takes=1).files)\n"
     )
     Path("program.py").write_text(f"import sys; sys.path.insert(0, {str(ROOT)!r})\n{program}")

@@ -9,7 +9,6 @@ import pytest
 import soundfile
 
 from besttake.audio.sound import Audio
-from besttake.judges.registry import RECOGNISERS
 from besttake.models import watermark
 from besttake.models.weights import load
 from besttake.text.duration import spoken_seconds
@@ -20,14 +19,8 @@ pytest.importorskip("perth", reason="needs the watermark extra")
 CHECK = "--text", "lines.txt", "--voices", "voices", "--language", "en", "--watermark"
 
 
-class Fingerprinter(StandInJudge):
-    """Its transcript tells one clip from another, however slightly they differ."""
-
-    def transcribe(self, clips, language):
-        return [fingerprint(clip) for clip in clips]
-
-
 def fingerprint(audio):
+    """As a transcript, it tells one clip from another, however slightly they differ."""
     return f"level {np.abs(audio.samples).sum(dtype=float):.3f}"
 
 
@@ -40,7 +33,7 @@ def speaking(project, stand_ins, demo_voice, monkeypatch):
         ).audio.at_rate(24_000)
         return replace(speech, samples=np.pad(speech.samples, 4_000))
 
-    monkeypatch.setitem(RECOGNISERS, "reader", lambda language: Fingerprinter(stand_ins, "reader"))
+    monkeypatch.setattr(StandInJudge, "transcribe", lambda judge, clips, language: [*map(fingerprint, clips)])
     project.configure("audition = 0\nextra_takes = 0\ntakes = 2")
     return project.add_engine("speech", rate=24_000, perform=perform)
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.engines.qwen3_tts.spec import Qwen3Spec
 from besttake.judges.speaker.ecapa.spec import EcapaSpec
 from tests.support.judges import write_full_ecapa, write_whisper
 from tests.support.qwen3 import write_qwen3
@@ -13,8 +13,8 @@ from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 def write_gpu_preset(hub, size, **engine):
     """`size` is tiny or full. `engine` goes to `write_qwen3`."""
     writers = {
-        Qwen3Tts.source: lambda folder: write_qwen3(folder, size, **engine),
-        EcapaSpec.source: write_full_ecapa if size == "full" else write_ecapa,
+        Qwen3Spec.pretrained[0].source: lambda folder: write_qwen3(folder, size, **engine),
+        EcapaSpec.pretrained[0].source: write_full_ecapa if size == "full" else write_ecapa,
         "openai/whisper-large-v3": lambda folder: write_whisper(folder, size),
     }
     hub.mkdir(parents=True, exist_ok=True)

@@ -29,16 +29,16 @@ RATE = 24_000
 
 def order(folder, requests, *, device="cpu", dtype="float32", batch=16, warm_up=False, **options):
     """One model to load, and the requests for it, in plain types. `options` go to `generate_voice_clone`."""
-    from besttake.engines.cloner import cap_s, plain
-    from besttake.engines.qwen3_tts.spec import Qwen3Tts
+    from besttake.engines.inputs import cap_s, without_brackets
+    from besttake.engines.qwen3_tts.spec import LANGUAGE_NAMES, Qwen3Spec
 
     slices, takes = {}, []
     for request in requests:
         if (key := (request.slice.key, request.slice.transcript)) not in slices:
-            audio, transcript = Qwen3Tts.prepare_slice(request.slice)
+            audio, transcript = Qwen3Spec.prepare_slice(request.slice)
             slices[key] = audio.at_rate(RATE).samples.tobytes(), transcript
-        language = Qwen3Tts.languages[request.language]
-        takes.append((plain(request.spoken), language, key, request.seed, cap_s(request.spoken)))
+        language = LANGUAGE_NAMES[request.language]
+        takes.append((without_brackets(request.spoken), language, key, request.seed, cap_s(request.spoken)))
     return str(folder), device, dtype, slices, takes, batch, warm_up, options
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.codec_queue import CodecQueue
-from besttake.engines.qwen3_tts.spec import Options, configure
+from besttake.engines.qwen3_tts.spec import Options, Qwen3Spec
 from besttake.models.budget import Budget
 from besttake.models.weights import Weights
 
@@ -17,7 +17,7 @@ def no_warning(message):
 
 
 def load_engine(folder, device="cpu", budget=None, warn=no_warning, **options):
-    spec = configure("en", Options(model=str(folder), **options))
+    spec = Qwen3Spec.configure("qwen3-tts", "en", Options(model=str(folder), **options))
     engine = spec.load([Weights(str(folder), folder, "unhashed")], device)
     engine.reserve(budget or Budget(slots=4), warn)
     return engine

@@ -1,4 +1,4 @@
-"""An engine and two judges that need no weights.
+"""Two engines and two judges that need no weights. They are plugins, declared in `PLUGINS`.
 
 A voice is a warbling tone. A take is a tone near its slice's pitch, with its words written into the signs
 of a few samples, where they survive trimming, levelling and 16 bits. The judges read both back.
@@ -8,24 +8,23 @@ import os
 import random
 import re
 import signal
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from besttake.audio.sound import Audio
-from besttake.engines.registry import ENGINES, Entry
 from besttake.errors import WorkerDiedError
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES
-from besttake.models.weights import Files, Weights
-from besttake.settings import Settings
+from besttake.models.weights import Files
+from besttake.plugin import Audio, EngineOptions, EngineSpec, RecogniserSpec, SpeakerJudgeSpec, Weights
 from besttake.text.duration import spoken_seconds
 from besttake.workers.worker import CALLS_AT_ONCE, Worker
 
+PLUGINS = Path(__file__).with_name("plugins")
+"""Once it is on `sys.path`, the stand-ins are installed."""
 RATE = 8_000
 MARK = b"\x5a\xc3\x99\x6e"
 
@@ -93,6 +92,8 @@ class StandIns:
     """The requests in the rolling engine's slots at each."""
     budgets: list = field(default_factory=list)
     fast_path_error: float = 0.0
+    traits: dict = field(default_factory=dict)
+    """By name, the attributes in which a stand-in differs from its class."""
 
     @property
     def requests(self):
@@ -110,7 +111,38 @@ class Ready(Files):
         return True
 
 
-class EngineOptions(Settings):
+_current = StandIns()
+
+
+def register(stand_ins):
+    """Install the stand-ins in this process. `stand_ins` directs the specs that are made from now on."""
+    global _current
+    _current = stand_ins
+    if str(PLUGINS) not in sys.path:
+        sys.path.append(str(PLUGINS))
+
+
+def write_plugin(folder, package, engines=None, judges=None):
+    """The metadata that an installer leaves. `engines` and `judges` map names to `module:class`."""
+    metadata = Path(folder, f"{package.replace('-', '_')}-1.0.dist-info")
+    metadata.mkdir(parents=True, exist_ok=True)
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n")
+    rows = []
+    for group, entries in (("engines", engines), ("judges", judges)):
+        rows += [f"[besttake.{group}]", *(f"{name} = {value}" for name, value in (entries or {}).items())]
+    (metadata / "entry_points.txt").write_text("\n".join(rows))
+    return folder
+
+
+class Directed:
+    """A spec that carries the test's `StandIns` with it, into a worker's process too."""
+
+    def __init__(self, name, *others):
+        super().__init__(name, *others)
+        vars(self).update(_current.traits.get(name, {}), stand_ins=_current)
+
+
+class StandInOptions(EngineOptions):
     model: str = "first"
     batch: int = 4
     needs_transcript: bool = False
@@ -118,19 +150,17 @@ class EngineOptions(Settings):
     """To be read from `model` in the working folder, which other machines do not share."""
 
 
-@dataclass(eq=False)
-class StandInEngine:
-    stand_ins: StandIns
-    language: str
-    options: EngineOptions
-    name: str = "stand-in"
-    rate: int = RATE
-    perform: object = None
-    """In place of the stage's."""
-    lacks: str = "[\u0e00-\u0e7f]"
-    requirements = None
-    needs_voice = False
-    max_chunk_s = 30.0
+class StandInEngine(Directed, EngineSpec):
+    options_type, rate, max_chunk_s = StandInOptions, RATE, 30.0
+    perform = None
+    """In place of the one that all the stand-ins share."""
+    lacks = "[\u0e00-\u0e7f]"
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @classmethod
+    def configure(cls, name, language, options):
+        """Its model need not exist."""
+        return cls(name, language, options)
 
     @property
     def needs_transcript(self):
@@ -210,14 +240,11 @@ class RollingStandIn:
         time.sleep(0.0002)
 
 
-@dataclass
-class StandInJudge:
-    stand_ins: StandIns = field(compare=False)
-    name: str
-    slip: object = str
+class StandInJudge(Directed):
+    slip = str
     """From the words that were said to those that it reports."""
-    batch: int = 1
-    rate = None
+    batch = 1
+    is_keyed_by_name = False
 
     def batch_size(self, device):
         return self.batch
@@ -237,6 +264,14 @@ class StandInJudge:
     def transcribe(self, clips, language):
         self.stand_ins.heard += [language] * len(clips)
         return [self.slip(words_in(clip)) or "purple elephants" for clip in clips]
+
+
+class Ear(StandInJudge, SpeakerJudgeSpec):
+    batch = 16
+
+
+class Reader(StandInJudge, RecogniserSpec):
+    pass
 
 
 class WorkerThread(ThreadPoolExecutor):
@@ -263,10 +298,3 @@ def play(search, answer):
             answers = answer(search.send(answers))
     except StopIteration as stop:
         return stop.value
-
-
-def register(stand_ins, setitem):
-    setitem(ENGINES, "stand-in", Entry(EngineOptions, partial(StandInEngine, stand_ins), ["en"]))
-    setitem(ENGINES, "rolling", Entry(EngineOptions, partial(RollingSpec, stand_ins, name="rolling"), ["en"]))
-    setitem(SPEAKER_JUDGES, "ear", lambda: StandInJudge(stand_ins, "ear", batch=16))
-    setitem(RECOGNISERS, "reader", lambda language: StandInJudge(stand_ins, "reader"))

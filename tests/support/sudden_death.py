@@ -1,7 +1,6 @@
 """Run commands with the stand-ins, and die without warning part-way through their writing."""
 
 import io
-import operator
 import os
 import resource
 import signal
@@ -54,5 +53,5 @@ def on_a_full_disk(most_bytes, arguments):
 
 
 def _set_up():
-    register(StandIns(), operator.setitem)
+    register(StandIns())
     local.WorkerProcess = WorkerThread

@@ -1,21 +1,22 @@
 """Stand-ins that take as long as Qwen3-TTS 1.7B, ECAPA and Whisper large-v3 did on an H100, as prototypes.
 
-Each notes its work in a file: the kind, how many takes or clips, when it began, and how long it was to last.
+Each notes its work in the file that its trait `log` names:
+the kind, how many takes or clips, when it began, and how long it was to last.
 """
 
 import random
 import time
 import zlib
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from besttake.audio.sound import Audio
+from besttake.plugin import RecogniserSpec, SpeakerJudgeSpec
 from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded
-from tests.support.stand_ins import Ready, RollingSpec, RollingStandIn, StandIns, signs_of, words_in
+from tests.support.stand_ins import Directed, Ready, RollingSpec, RollingStandIn, StandIns, signs_of, words_in
 
 RATE, SLOTS, ASR_BATCH, ECAPA_BATCH = 24_000, 512, 64, 64
 CARD_BYTES = 70 << 30
@@ -24,7 +25,7 @@ EMBED_S = 0.0012
 ENCODE_S, DECODE_S = 0.010, 0.007 * ASR_BATCH
 """Features and the encoder cost by the clip. The decoder costs the same however few the clips are."""
 SLIPS, GARBLED = 0.3, 0.03
-"""The shares of takes that are heard with one word wrong, and with half of them missing."""
+"""The shares of takes that are transcribed with one word wrong, and with half of them missing."""
 
 
 class Card:
@@ -78,11 +79,11 @@ class _Discard(list):
 
 
 class TimedEngineSpec(RollingSpec):
-    """Its `stage` is the path of the log."""
+    rate = RATE
 
     def load(self, weights, device):
         loaded.free_bytes = lambda device: CARD_BYTES
-        return TimedEngine(self.stand_ins)
+        return TimedEngine(self.log)
 
 
 class TimedEngine(RollingStandIn):
@@ -104,13 +105,7 @@ class TimedEngine(RollingStandIn):
         self._spend("frame", live, FRAME_S)
 
 
-@dataclass(frozen=True)
-class TimedJudge:
-    log: Path
-    name: str
-    batch: int
-    rate: int | None = None
-
+class TimedJudge(Directed):
     @property
     def files(self):
         return [Ready(self.name, ())]
@@ -132,3 +127,11 @@ class TimedJudge:
         with Card(self.log) as spend:
             spend("transcribe", len(clips), DECODE_S + ENCODE_S * len(clips))
             return [words_in(Audio(clip.samples[: RATE // 2], RATE)) or "A slice." for clip in clips]
+
+
+class TimedEcapa(TimedJudge, SpeakerJudgeSpec):
+    batch, rate = ECAPA_BATCH, 16_000
+
+
+class TimedWhisper(TimedJudge, RecogniserSpec):
+    batch = ASR_BATCH

@@ -17,11 +17,12 @@ CHAT = ("<|endoftext|>", "<|im_start|>", "<|im_end|>")
 
 
 def write_checkpoint(name, folder):
-    from besttake.engines.isolated.environments import build_environment, requirements_of
+    from besttake.engines.isolated.environments import build_environment
+    from besttake.engines.registry import ENGINES
 
     folder.mkdir(parents=True, exist_ok=True)
-    if requirements_of(name).exists():
-        python = build_environment(requirements_of(name))
+    if name in ENGINES and ENGINES[name].requirements:
+        python = build_environment(ENGINES[name].requirements)
         done = subprocess.run([python, "-I", __file__, name, folder], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr[-3000:]
     else:

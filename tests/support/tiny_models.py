@@ -167,7 +167,7 @@ def write_default_models(cache_dir: Path) -> Path:
         for seed, row in enumerate(PUBLISHED):
             write_f5(Path(scratch, row.source), row.weights, row.vocab, symbols, seed, depth=1)
         write_vocos(Path(scratch, VOCODER))
-        write_ecapa(Path(scratch, EcapaSpec().source))
+        write_ecapa(Path(scratch, EcapaSpec.configure("ecapa").source))
         for folder in Path(scratch).glob("*/*"):
             install_in_hub_cache(cache_dir, folder.relative_to(scratch).as_posix(), folder)
     return cache_dir

@@ -115,7 +115,7 @@ def test_real_slices_with_another_speaker_or_music_are_tried_last(real_speech, t
     own[100 * 16_000 : 130 * 16_000] += music(30, 16_000) / 2
     soundfile.write(tmp_path / "mixed.wav", own, 16_000)
     slices = cut_slices(load_voice(tmp_path / "mixed.wav"), Slicing())
-    embeddings = load(Ge2eSpec()).embed([each.audio for each in slices])
+    embeddings = load(Ge2eSpec.configure("ge2e")).embed([each.audio for each in slices])
     facts = [
         SliceFacts(s.key, e, handicap(s.speech_s, 0, s.is_noisy))
         for s, e in zip(slices, embeddings, strict=True)

@@ -13,11 +13,11 @@ from tests.support.stand_ins import as_asked
 
 ROOT = Path(__file__).parents[2]
 _COMMAND = """
-import functools, operator
+import functools
 from besttake_cli.__main__ import main
 from tests.support.stand_ins import StandIns, register
 from tests.workers import mishaps
-register(StandIns(functools.partial(mishaps.{})), operator.setitem)
+register(StandIns(functools.partial(mishaps.{})))
 main()
 """
 

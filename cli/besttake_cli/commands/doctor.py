@@ -83,6 +83,8 @@ def _survey(json: bool) -> None:
         for model in survey.models
     )
     print_table(["model", "languages", "licence", "cached", "missing for English"], rows)
+    for warning in survey.warnings:
+        typer.echo(f"warning: {warning}")
     typer.echo(
         f"\nWhat is missing is fetched on first use. {survey.cache} has {size(survey.free_bytes)} free."
     )

@@ -18,7 +18,6 @@ from besttake.adapt.training.lesson import Lesson
 from besttake.engines.adapted import CARD, Adapted
 from besttake.errors import InputError
 from besttake.keys import content_key
-from besttake.models.licences import licence_of
 from besttake.run.events import Noted, OnEvent, Progressed, Started, Warned
 from besttake.settings import Settings
 from besttake.store.atomic import move_into_place, write_scratch_file
@@ -156,7 +155,7 @@ def _card(plan: Adaptation, course: Course, found: dict[str, Losses]) -> Adapted
         options=course.options,
         bases=course.bases,
         data_licences=data.licences,
-        licences={weights.source: str(licence_of(weights.source)) for weights in course.weights},
+        licences=course.licences,
         held_out=data.held_out,
         training={
             "settings": plan.job.model_dump(exclude=_PLACES),

@@ -56,5 +56,5 @@ def figures(summary: Summary) -> dict[str, float | None]:
 
 
 def _options(card: Adapted, job: Job, model: Mapping[str, Any]) -> dict[str, Settings]:
-    options = job.engines.get(card.engine) or ENGINES[card.engine].options()
+    options = job.engines.get(card.engine) or ENGINES[card.engine].options_type()
     return {card.engine: options.model_copy(update=model)}

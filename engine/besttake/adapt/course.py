@@ -3,20 +3,22 @@
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from besttake.adapt.data import Data
 from besttake.adapt.job import AdaptJob, CosyVoiceJob, F5Job, OmniVoiceJob
 from besttake.adapt.training.lesson import Example, Lesson
-from besttake.engines.cosyvoice import TOKENS_PER_S
+from besttake.engines.cosyvoice.spec import TOKENS_PER_S
 from besttake.engines.f5.spec import F5Spec
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.isolated.environments import build_environment
-from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES
+from besttake.engines.spec import EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.models.weights import Weights, fetch
+from besttake.plan.models import stated_licences
 from besttake.settings import Settings
 from besttake.store.layout import SCRATCH, STORE
 
@@ -34,12 +36,13 @@ class Course:
     options: dict[str, Any] = field(default_factory=dict)
     """For the model's card, as are the next."""
     bases: dict[str, dict[str, Any]] = field(default_factory=dict)
+    licences: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 
 def base_spec(job: AdaptJob, options: Settings, languages: Sequence[str]) -> EngineSpec:
     """The languages' own checkpoint if they share one, and otherwise the English one."""
-    configure = ENGINES[job.engine].configure
+    configure = partial(ENGINES[job.engine].configure, job.engine)
     try:
         specs = [configure(language, options) for language in languages]
         if all(spec.files == specs[0].files for spec in specs):
@@ -59,6 +62,11 @@ def plan_course(job: AdaptJob, options: Settings, data: Data) -> Course:
             _plan_omnivoice(course, job, options, data)
         case CosyVoiceJob():
             _plan_cosyvoice(course, job, options, data)
+    specs = [base_spec(job, options, [each]) for each in data.languages] + [
+        base_spec(job, options, data.languages)
+    ]
+    stated = {source: licence for spec in specs for source, licence in stated_licences(spec).items()}
+    course.licences = {each.source: str(stated[each.source]) for each in course.weights}
     return course
 
 

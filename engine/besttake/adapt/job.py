@@ -93,6 +93,6 @@ def load_adapt_job(engine: str, path: Path | None, flags: Mapping[str, Any]) -> 
         update["out"] = Path("outputs", path.stem if path else f"adapted-{engine}")
     job = job.model_copy(update=update)
     options = parse_settings(
-        ENGINES[engine].options, tables.get(engine, {}), f"{place}: [engines.{engine}]", base
+        ENGINES[engine].options_type, tables.get(engine, {}), f"{place}: [engines.{engine}]", base
     )
     return job, options.model_copy(update={"model": job.model} if job.model else {})

@@ -1,6 +1,6 @@
 """What this machine has, and what each model still needs. It uses no network and loads no model."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -9,10 +9,12 @@ from platformdirs import user_cache_path
 
 from besttake.engines.isolated.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
-from besttake.judges.registry import RECOGNISERS, SPEAKER_JUDGES, recogniser_spec, speaker_spec
+from besttake.errors import BesttakeError, describe
+from besttake.judges.protocol import SpeakerJudgeSpec
+from besttake.judges.registry import JUDGES, recogniser_spec, speaker_spec
 from besttake.models.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
-from besttake.models.licences import licence_of
-from besttake.models.weights import Files, Spec
+from besttake.models.weights import Spec
+from besttake.plan.models import stated_licences
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Stock:
+class ModelStatus:
     """One engine or judge, with its published weights."""
 
     role: str
@@ -38,16 +40,19 @@ class Stock:
 @dataclass(frozen=True)
 class Survey:
     devices: list[Device]
-    models: list[Stock]
+    models: list[ModelStatus]
     has_ray: bool
     cache: str
     free_bytes: int
+    warnings: list[str]
+    """About the plugins that cannot be used."""
 
 
 def survey_machine() -> Survey:
     cache = user_cache_path("besttake")
+    models, warnings = _survey_models()
     return Survey(
-        list(_devices()), list(_models()), bool(find_spec("ray")), str(cache), free_disk_bytes(cache)
+        list(_devices()), models, bool(find_spec("ray")), str(cache), free_disk_bytes(cache), warnings
     )
 
 
@@ -60,23 +65,48 @@ def _devices() -> Iterator[Device]:
         yield Device(name, card.name, card.total_memory)
 
 
-def _models() -> Iterator[Stock]:
-    for name, entry in ENGINES.items():
-        spec = engine_spec(name, "en", {})
-        others = {each.source: each for code in entry.languages for each in engine_spec(name, code, {}).files}
-        stock = _stock("engine", name, spec, sorted(entry.languages), others.values())
-        if spec.requirements:
-            (stock.cached if is_built(spec.requirements) else stock.missing).append("its environment")
-        yield stock
-    yield from (_stock("speaker", name, speaker_spec(name), []) for name in SPEAKER_JUDGES)
-    yield from (_stock("asr", name, recogniser_spec(name, "en"), []) for name in RECOGNISERS)
+def _survey_models() -> tuple[list[ModelStatus], list[str]]:
+    models, warnings = [], []
+    for registry, status in ((ENGINES, _engine_status), (JUDGES, _judge_status)):
+        for name in registry:
+            warnings += registry.warnings(name)
+            try:
+                models.append(status(name))
+            except BesttakeError as error:
+                warnings.append(str(error))
+            except Exception as error:  # A plugin's fault must not hide the other models.
+                warnings.append(
+                    f"{name}, of the package {registry.distribution(name)}, fails ({describe(error)})."
+                )
+    return models, warnings
 
 
-def _stock(
-    role: str, name: str, spec: Spec[Any], languages: list[str], others: Collection[Files] = ()
-) -> Stock:
-    cached = dict.fromkeys(files.source for files in (*spec.files, *others) if files.is_cached())
+def _engine_status(name: str) -> ModelStatus:
+    languages = sorted(ENGINES[name].languages)
+    spec = engine_spec(name, _usual_language(languages), {})
+    status = _status("engine", name, spec, languages, [engine_spec(name, code, {}) for code in languages])
+    if spec.requirements:
+        (status.cached if is_built(spec.requirements) else status.missing).append("its environment")
+    return status
+
+
+def _judge_status(name: str) -> ModelStatus:
+    if issubclass(JUDGES[name], SpeakerJudgeSpec):
+        return _status("speaker", name, speaker_spec(name), [], [])
+    return _status("asr", name, recogniser_spec(name, _usual_language(JUDGES[name].languages)), [], [])
+
+
+def _usual_language(languages: Collection[str]) -> str:
+    return "en" if "en" in languages or not languages else min(languages)
+
+
+def _status(
+    role: str, name: str, spec: Spec[Any], languages: list[str], by_language: Sequence[Spec[Any]]
+) -> ModelStatus:
+    all_files = {files.source: files for each in by_language for files in each.files}.values()
+    cached = dict.fromkeys(files.source for files in (*spec.files, *all_files) if files.is_cached())
     missing = [files.source for files in spec.files if not files.is_cached()]
-    licence = licence_of(spec.files[0].source)
-    varies = any(licence_of(files.source) != licence for files in others if files not in spec.files)
-    return Stock(role, name, languages, f"{licence}{'; varies by language' * varies}", list(cached), missing)
+    by_source = {each.source: each for each in (*by_language, spec)}
+    licences = {source: stated_licences(each)[source] for source, each in by_source.items()}
+    varies = "; varies by language" * (len(set(licences.values())) > 1)
+    return ModelStatus(role, name, languages, f"{licences[spec.source]}{varies}", list(cached), missing)

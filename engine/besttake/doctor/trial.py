@@ -24,9 +24,7 @@ from besttake.writers.tables import TABLES
 VOICE = Path(__file__).with_name("synthetic-piper.ogg")
 """scripts/make_demo_voice.py makes it."""
 EXTRA_TAKES = 2
-"""A sound engine has the odd bad take."""
-UNLIKE = {"ecapa": 0.2, "ge2e": 0.6}
-"""For each speaker judge, a similarity that strangers reach and a working engine passes with ease."""
+"""Even a working engine makes the odd bad take."""
 FAST_PATH_TOLERANCE = 0.05
 """Two right ways of computing a step differ by about a hundredth in bf16."""
 
@@ -82,7 +80,7 @@ def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         heard = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
     flags = "".join(each.flags for each in summary.flagged if each.language == part.language)
-    if voice.similarity is not None and voice.similarity < UNLIKE.get(plan.parts[0].specs.speaker.name, -1):
+    if voice.similarity is not None and voice.similarity < part.specs.speaker.stranger_similarity:
         flags = f"{flags} unlike_the_voice".strip()
     if not all(error <= FAST_PATH_TOLERANCE for error in (speed.fast_path_errors or {}).values()):
         flags = f"{flags} fast_path_differs".strip()

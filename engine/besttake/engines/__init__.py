@@ -1,1 +1,1 @@
-"""Speech synthesisers, behind the one protocol in `protocol`."""
+"""Speech synthesisers: a module or package for each, reached by name through `registry`."""

@@ -1,18 +1,11 @@
-"""What every engine looks like to the rest of besttake.
-
-An engine comes in two halves. Its spec is a small frozen record that can be checked, hashed into keys and
-sent to a worker; importing it loads no torch. The engine itself holds the weights, and exists only where
-and when a take has to be made.
-"""
+"""What a loaded engine is given, and what it returns. `spec` has what is known of it before it is loaded."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from besttake.audio.sound import Audio
 from besttake.models.budget import Cached
-from besttake.models.weights import Spec, Weights
 
 
 @dataclass(frozen=True)
@@ -36,7 +29,7 @@ class Request:
     voice: Reference | None = None
     """Up to a few minutes drawn from the whole voice, where the spec asks for it."""
     language: str = "en"
-    """For an engine whose languages share one loaded model. The others have theirs in the spec."""
+    """The spec has it too, unless the engine's languages share one loaded model."""
 
 
 class BatchEngine(Protocol):
@@ -63,37 +56,3 @@ class RollingEngine(Cached, Protocol):
 
 
 Engine = BatchEngine | RollingEngine
-
-
-class EngineSpec(Spec[Engine], Protocol):
-    """An engine set up for one language."""
-
-    @property
-    def rate(self) -> int:
-        """Of its takes, in samples a second."""
-
-    @property
-    def requirements(self) -> Path | None:
-        """The pinned packages of its own environment, if it cannot run in besttake's."""
-
-    @property
-    def needs_transcript(self) -> bool: ...
-
-    @property
-    def needs_voice(self) -> bool: ...
-
-    @property
-    def max_chunk_s(self) -> float:
-        """The longest chunk that it speaks well, as `spoken_seconds` reckons."""
-
-    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
-        """JSON values for everything, weights aside, that changes a take. Holds no paths.
-
-        A default that comes from the checkpoint is filled in, if `weights` are given.
-        """
-
-    def batch_size(self, device: str) -> int:
-        """The most requests that it works on at once: its batch, or its slots."""
-
-    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
-        """The characters of `spoken` that the engine cannot say, each once."""

@@ -14,12 +14,12 @@ from besttake.engines.isolated.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
 from besttake.keys import content_key, file_digest
+from besttake.plan.models import package_versions
 from besttake.plan.plan import Plan
 from besttake.results.reviews import VoiceReview
 from besttake.text.languages.codes import language_code
 from besttake.text.lines import STDIN
 
-_PACKAGES = "besttake torch torchaudio transformers f5-tts omnivoice speechbrain onnxruntime numpy".split()
 _TEXT_PACKAGES = "babel", "unicode-rbnf"
 _DECIDE_NOTHING = frozenset(
     "out device ray strict cleared rate text lines book voices language languages encoding lexicon".split()
@@ -124,7 +124,7 @@ class SavedJob:
         # To name the engine that a preset chose last time is to change nothing.
         specs = next(part.specs.engines.values() for part in plan.parts if part.language == language)
         is_same = engine_sources(self.described["models"].get(language, {})) == [
-            (spec.name, spec.files[0].source) for spec in specs
+            (spec.name, spec.source) for spec in specs
         ]
         return changed - {"engine", "preset", "commercial"} if is_same else changed
 
@@ -139,7 +139,10 @@ class SavedJob:
 
 def engine_sources(models: Mapping[str, Any]) -> list[tuple[str, str]]:
     """The name and source of each engine among one language's described models."""
-    return [(each["name"], each["weights"][0]["source"]) for each in models.get("engines", ())]
+    return [
+        (each["name"], each["weights"][0]["source"] if each["weights"] else each["name"])
+        for each in models.get("engines", ())
+    ]
 
 
 def named_texts(job: Job) -> dict[str | None, Path]:
@@ -204,7 +207,8 @@ def _describe(plan: Plan, models: Mapping[str, object]) -> dict[str, Any]:
         "models": dict(models),
         **({"watermark": plan.watermark.describe()} if plan.watermark else {}),
         "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+        "versions": {"python": platform.python_version()}
+        | package_versions(part.specs for part in plan.parts),
         "environments": {
             engine.name: pins(engine.requirements)
             for part in plan.parts

@@ -1,13 +1,15 @@
-"""What the two kinds of judge look like. As with engines, a light spec stands in until one is needed."""
+"""The two kinds of judge, and the bases of their entries."""
 
-from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from besttake.audio.sound import Audio
-from besttake.models.weights import Spec
+from besttake.errors import InputError
+from besttake.models.weights import Files, Spec, Weights, check_source
 
 Embedding = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""
@@ -26,10 +28,46 @@ class Recogniser(Protocol):
 Judge = TypeVar("Judge", covariant=True)
 
 
-class JudgeSpec(Spec[Judge], Protocol[Judge]):
+@dataclass(frozen=True)
+class JudgeSpec(Spec[Judge]):
+    model: str = ""
+    """A hub name or a folder. It is empty for a judge that has no weights."""
+    language: str = field(default="", compare=False)
+    """A recogniser's. It is only checked, so that all languages share one loaded model."""
+
+    rate: ClassVar[int | None] = None
+    """A worker resamples clips to this rate, off the device's thread. With `None`, they come as they are."""
+    is_keyed_by_name: ClassVar[bool] = True
+    """Otherwise by its weights alone, so that however those are named, its stored verdicts are found."""
+
+    @classmethod
+    def configure(cls, name: str, model: str = "", language: str = "") -> Self:
+        """The checked spec, or an `InputError` that says why there can be none."""
+        source = cls.choose_source(name, model)
+        if model:
+            check_source(model)
+        if language and cls.languages and language not in cls.languages:
+            raise InputError(f"{name} does not know the language {language!r}. Name a Whisper with --asr.")
+        return cls(name, source, language)
+
     @property
-    def rate(self) -> int | None:
-        """A worker brings clips to this rate off the device's thread. With `None`, the judge resamples."""
+    def files(self) -> Sequence[Files]:
+        return [self.files_at(self.model)] if self.model else []
+
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
+        return {"name": self.name} if self.is_keyed_by_name else {}
 
     def batch_size(self, device: str) -> int:
         """The most clips that it works on at once."""
+        return 1
+
+
+class SpeakerJudgeSpec(JudgeSpec[SpeakerJudge]):
+    """The entry of a judge that `--speaker` names."""
+
+    stranger_similarity: ClassVar[float] = -1.0
+    """What another speaker can reach. `doctor` fails an engine that scores below it."""
+
+
+class RecogniserSpec(JudgeSpec[Recogniser]):
+    """The entry of a judge that `--asr` names."""

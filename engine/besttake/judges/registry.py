@@ -1,52 +1,47 @@
-"""From a judge's name, as a user writes it, to its spec."""
+"""From a judge's name, as a user writes it, to its spec. docs/plugins.md shows how to add one."""
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from besttake.errors import InputError
-from besttake.judges.asr import qwen3_asr
-from besttake.judges.asr.whisper.spec import SIZES, WhisperSpec
-from besttake.judges.protocol import JudgeSpec, Recogniser, SpeakerJudge
-from besttake.judges.speaker.ecapa.spec import EcapaSpec
-from besttake.judges.speaker.ge2e.spec import Ge2eSpec
-from besttake.models.weights import check_source, could_be_source
+from besttake.judges.protocol import JudgeSpec, RecogniserSpec, SpeakerJudgeSpec
+from besttake.models.registry import Registry
+from besttake.models.weights import could_be_source
 
-SPEAKER_JUDGES: dict[str, Callable[..., JudgeSpec[SpeakerJudge]]] = {"ecapa": EcapaSpec, "ge2e": Ge2eSpec}
-RECOGNISERS: dict[str, Callable[..., JudgeSpec[Recogniser]]] = {
-    **{f"whisper-{size}": partial(WhisperSpec, source=f"openai/whisper-{size}") for size in SIZES},
-    "qwen3-asr": qwen3_asr.configure,
-}
-"""Each takes a language, and a source if not its own."""
+S = TypeVar("S", bound=JudgeSpec[Any])
+
+JUDGES: Registry[JudgeSpec[Any]] = Registry(
+    "judge",
+    "besttake.judges",
+    (SpeakerJudgeSpec, RecogniserSpec),
+    {
+        "ecapa": "besttake.judges.speaker.ecapa.spec:EcapaSpec",
+        "ge2e": "besttake.judges.speaker.ge2e.spec:Ge2eSpec",
+        **{
+            f"whisper-{size}": "besttake.judges.asr.whisper.spec:WhisperSpec"
+            for size in ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
+        },
+        "qwen3-asr": "besttake.judges.asr.qwen3_asr:Qwen3AsrSpec",
+    },
+)
 
 
-def speaker_spec(choice: str) -> JudgeSpec[SpeakerJudge]:
+def speaker_spec(choice: str) -> SpeakerJudgeSpec:
     """`NAME`, `NAME:SOURCE`, or the hub name or folder of a SpeechBrain model."""
-    name, _, source = choice.partition(":")
-    if name in SPEAKER_JUDGES:
-        if not source:
-            return SPEAKER_JUDGES[name]()
-        check_source(source)
-        return SPEAKER_JUDGES[name](source)
-    if could_be_source(choice):
-        return EcapaSpec(choice)
-    raise InputError(
-        f"No speaker judge {choice!r}. Choose from: {', '.join(SPEAKER_JUDGES)}, a hub name or a folder."
-    )
+    return _configure(SpeakerJudgeSpec, "speaker judge", choice, "", for_bare_source="ecapa")
 
 
-def recogniser_spec(choice: str, language: str) -> JudgeSpec[Recogniser]:
-    """`NAME`, `NAME:SOURCE`, or the hub name or folder of any Whisper."""
+def recogniser_spec(choice: str, language: str) -> RecogniserSpec:
+    """`NAME`, `NAME:SOURCE`, or the hub name or folder of any Whisper or Qwen3-ASR."""
+    family = "qwen3-asr" if "qwen3-asr" in Path(choice).name.lower() else "whisper-small"
+    return _configure(RecogniserSpec, "recogniser named", choice, language, for_bare_source=family)
+
+
+def _configure(base: type[S], noun: str, choice: str, language: str, for_bare_source: str) -> S:
     name, _, source = choice.partition(":")
-    if name in RECOGNISERS:
-        if not source:
-            return RECOGNISERS[name](language)
-        check_source(source)
-        return RECOGNISERS[name](language, source=source)
-    if could_be_source(choice) and "qwen3-asr" in Path(choice).name.lower():
-        return qwen3_asr.configure(language, choice)
-    if could_be_source(choice):
-        return WhisperSpec(language, choice)
-    raise InputError(
-        f"No recogniser named {choice!r}. Choose from: {', '.join(RECOGNISERS)}, a hub name or a folder."
-    )
+    if name not in JUDGES and could_be_source(choice):
+        name, source = for_bare_source, choice
+    if name in JUDGES and issubclass(spec_type := JUDGES[name], base):
+        return spec_type.configure(name, source, language)
+    names = ", ".join(name for name, each in JUDGES.usable().items() if issubclass(each, base))
+    raise InputError(f"No {noun} {choice!r}. Choose from: {names}, a hub name or a folder.")

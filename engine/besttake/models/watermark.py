@@ -12,21 +12,15 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
-from besttake.models.weights import Files, Model, Weights
+from besttake.models.weights import Model, Spec, Weights
 
 RATE = 32_000
 _PADDING = RATE // 10  # Perth drops a last partial frame, and fails on less than a window.
 _INSTALL = "Install besttake[watermark], as in: uv sync --extra watermark"
 
 
-@dataclass(frozen=True)
-class WatermarkSpec:
-    name = "perth"
-
-    @property
-    def files(self) -> Sequence[Files]:
-        """Its weights come in its wheel."""
-        return ()
+class WatermarkSpec(Spec["Watermarker"]):
+    """Its weights come in its wheel."""
 
     def load(self, weights: Sequence[Weights], device: str) -> "Watermarker":
         # The package's own export is silently None when an import fails.
@@ -39,7 +33,7 @@ class WatermarkSpec:
 def watermark_model() -> Model:
     if not (find_spec("perth") and find_spec("pkg_resources")):
         raise InputError(f"--watermark needs Perth and a setuptools older than 81. {_INSTALL}")
-    return Model(WatermarkSpec(), (), {"version": version("resemble-perth")})
+    return Model(WatermarkSpec("perth"), (), {"version": version("resemble-perth")})
 
 
 @dataclass(frozen=True)
@@ -52,12 +46,12 @@ class Watermarker:
 
         plain = np.pad(audio.at_rate(RATE).samples, (0, _PADDING))
         with torch.inference_mode():
-            marked = self.perth.apply_watermark(plain, RATE)
-        change = Audio(marked - plain[: len(marked)], RATE).at_rate(audio.rate)
+            watermarked = self.perth.apply_watermark(plain, RATE)
+        change = Audio(watermarked - plain[: len(watermarked)], RATE).at_rate(audio.rate)
         return Audio(audio.samples + change.samples[: len(audio.samples)], audio.rate)
 
     def strength(self, audio: Audio) -> float:
-        """From 0 to 1. Perth takes more than a half for a mark."""
+        """From 0 to 1. Perth takes more than a half to mean a watermark."""
         import torch
 
         samples = np.pad(audio.at_rate(RATE).samples, (0, _PADDING))

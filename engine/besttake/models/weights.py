@@ -1,20 +1,20 @@
-"""Find a model's files in a local folder or on the Hugging Face hub, without loading them."""
+"""A model before it is loaded: its spec, and its files in a local folder or on the Hugging Face hub."""
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from platformdirs import user_cache_path
 
 from besttake.disks import is_out_of_room, model_disk
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
-from besttake.models.revisions import pinned_revision
+from besttake.models.licences import UNKNOWN, Licence
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 OWN_REF = "besttake"
@@ -43,31 +43,107 @@ class Files:
     required: Sequence[str]
     extras: Sequence[str] = ()
     """Patterns for the files whose names vary from one checkpoint to another."""
+    revision: str | None = None
+    """The hub commit to download. With none, it is the latest."""
 
     def fetch(self) -> Weights:
-        return fetch_weights(self.source, self.required, self.extras)
+        """The network is used only if a required file is missing, so a model never changes under a job."""
+        check_source(self.source, self.required)
+        if Path(self.source).is_dir():
+            folder = Path(self.source).resolve()
+            names = _names(folder, self)
+            digest = content_key(*(model_digest(folder / name) for name in names))
+            return Weights(self.source, folder, digest, names)
+        folder = _cached_snapshot(self) or _download_snapshot(self)
+        return Weights(self.source, folder, folder.name, _names(folder, self))
 
     def is_cached(self) -> bool:
         if Path(self.source).is_dir():
             return all(Path(self.source, name).is_file() for name in self.required)
-        return _cached_snapshot(self.source, self.required) is not None
+        return _cached_snapshot(self) is not None
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """Published weights that an engine or a judge knows of."""
+
+    source: str
+    licence: Licence = UNKNOWN
+    revision: str | None = None
+    """The hub commit to download. With none, it is the latest."""
 
 
 Loaded = TypeVar("Loaded", covariant=True)
 
 
-class Spec(Protocol[Loaded]):
-    """A model before it is loaded: a small frozen record that can be checked and sent to a worker."""
+@dataclass(frozen=True)
+class Spec(Generic[Loaded]):
+    """A model before it is loaded: a small record that can be checked, and pickled for a worker.
 
-    @property
-    def name(self) -> str: ...
+    The class holds what is known of the model, and an instance what a job has chosen. Its module imports no
+    torch, so that planning a job stays fast.
+    """
+
+    name: str
+
+    pretrained: ClassVar[Sequence[Pretrained]] = ()
+    """The first is the default."""
+    required_files: ClassVar[Sequence[str]] = ()
+    """Of its weights, relative to their folder. With none, it has no weights to fetch."""
+    extra_files: ClassVar[Sequence[str]] = ()
+    """Patterns for the files whose names vary from one checkpoint to another."""
+    licence: ClassVar[Licence] = UNKNOWN
+    """Of a model that has no weights to fetch."""
+    languages: ClassVar[Collection[str]] = ()
+    """Their codes. With none, it accepts any."""
+    is_light: ClassVar[bool] = False
+    """Whether it is small enough for each CPU core to have its own copy."""
+    packages: ClassVar[Sequence[str]] = ()
+    """The installed distributions that it runs on, whose versions `run.json` records."""
 
     @property
     def files(self) -> Sequence[Files]:
         """Where its weights are to come from."""
+        return ()
+
+    @property
+    def source(self) -> str:
+        """Of its main weights. A model that has none goes by its name."""
+        return self.files[0].source if self.files else self.name
+
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
+        """JSON values for all that changes its output, weights aside. They go into keys, and hold no paths.
+
+        A default that comes from the checkpoint is filled in, if `weights` are given.
+        """
+        return {}
 
     def load(self, weights: Sequence[Weights], device: str) -> Loaded:
-        """`weights` are its files once fetched, or another machine's copy. A worker never fetches any."""
+        """`weights` are its files once fetched, or another machine's copy. A worker never fetches any.
+
+        By default the spec is itself the model, which suits one that has nothing to load.
+        """
+        return cast(Loaded, self)
+
+    @classmethod
+    def find_pretrained(cls, source: str) -> Pretrained | None:
+        """The hub ignores case."""
+        return next((each for each in cls.pretrained if each.source.lower() == source.lower()), None)
+
+    @classmethod
+    def files_at(cls, source: str) -> Files:
+        known = cls.find_pretrained(source)
+        return Files(source, cls.required_files, cls.extra_files, known.revision if known else None)
+
+    @classmethod
+    def choose_source(cls, name: str, named: str | None) -> str:
+        """The source that the job names, or else the default. It is empty for a model with no weights."""
+        source = named or (cls.pretrained[0].source if cls.pretrained else "")
+        if source and not cls.required_files:
+            raise InputError(f"{name} lists no files to read from {source}. Name it with no source.")
+        if cls.required_files and not source:
+            raise InputError(f"{name} has no default weights. Name a folder or a hub model as {name}:SOURCE.")
+        return source
 
 
 @dataclass(frozen=True)
@@ -77,7 +153,7 @@ class Model:
     spec: Spec[Any]
     weights: Sequence[Weights]
     settings: object = None
-    """JSON values for all else that changes what it makes."""
+    """As `Spec.settings` gave them."""
 
     @cached_property
     def key(self) -> str:
@@ -117,61 +193,50 @@ def check_source(source: str, files: Sequence[str] = ()) -> None:
         raise InputError(f"{source}: the model folder lacks {', '.join(missing)}. Add it, or name another.")
 
 
-def fetch_weights(source: str, files: Sequence[str], extras: Sequence[str] = ()) -> Weights:
-    """Make sure that `files` are on disk, along with whatever matches the patterns in `extras`.
-
-    The network is used only when one of `files` is not cached, so a model never changes under a job.
-    """
-    check_source(source, files)
-    if Path(source).is_dir():
-        folder, names = Path(source).resolve(), _names(Path(source), files, extras)
-        return Weights(source, folder, content_key(*(model_digest(folder / name) for name in names)), names)
-    folder = _cached_snapshot(source, files) or _download_snapshot(source, files, extras)
-    return Weights(source, folder, folder.name, _names(folder, files, extras))
-
-
 def model_digest(path: Path) -> str:
     """A large file's hash is remembered until its size, inode or either of its times changes."""
     status = path.stat()
     if status.st_size < SLOW_TO_HASH_BYTES or abs(time.time() - status.st_ctime) < CLOCK_TICK_S:
         return file_digest(path)
     stamp = content_key(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
-    note = user_cache_path("besttake") / "digests" / content_key(str(path.resolve()))
+    record = user_cache_path("besttake") / "digests" / content_key(str(path.resolve()))
     with suppress(OSError, ValueError):
-        if found := re.fullmatch(rf"{stamp} ([0-9a-f]{{64}})", note.read_text(encoding="ascii")):
+        if found := re.fullmatch(rf"{stamp} ([0-9a-f]{{64}})", record.read_text(encoding="ascii")):
             return found[1]
     digest = file_digest(path)
     with suppress(OSError):  # A cache that cannot be written costs only the time.
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(f"{stamp} {digest}", encoding="ascii")
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_text(f"{stamp} {digest}", encoding="ascii")
     return digest
 
 
-def _names(folder: Path, files: Sequence[str], extras: Sequence[str]) -> tuple[str, ...]:
-    matches = (path.relative_to(folder).as_posix() for extra in extras for path in folder.glob(extra))
-    return tuple(sorted({*files, *matches}))
+def _names(folder: Path, files: Files) -> tuple[str, ...]:
+    matches = (path.relative_to(folder).as_posix() for extra in files.extras for path in folder.glob(extra))
+    return tuple(sorted({*files.required, *matches}))
 
 
-def _cached_snapshot(name: str, files: Sequence[str]) -> Path | None:
+def _cached_snapshot(files: Files) -> Path | None:
     """A revision that is in use comes before the pinned one, since stored takes are keyed by it."""
     from huggingface_hub import try_to_load_from_cache
 
-    for revision in filter(None, (OWN_REF, "main", pinned_revision(name))):
-        paths = [try_to_load_from_cache(name, file, revision=revision) for file in files]
+    for revision in filter(None, (OWN_REF, "main", files.revision)):
+        paths = [try_to_load_from_cache(files.source, file, revision=revision) for file in files.required]
         if all(isinstance(path, str) for path in paths):
-            return Path(str(paths[0])).parents[files[0].count("/")]
+            return Path(str(paths[0])).parents[files.required[0].count("/")]
     return None
 
 
-def _download_snapshot(name: str, files: Sequence[str], extras: Sequence[str]) -> Path:
+def _download_snapshot(files: Files) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download
 
-    pin = pinned_revision(name)
+    name, pin = files.source, files.revision
     try:
         # The required files come last, so that having them all proves that a download was not cut short.
-        if extras:
-            snapshot_download(name, revision=pin, allow_patterns=list(extras), ignore_patterns=list(files))
-        paths = [hf_hub_download(name, file, revision=pin) for file in files]
+        if files.extras:
+            snapshot_download(
+                name, revision=pin, allow_patterns=[*files.extras], ignore_patterns=[*files.required]
+            )
+        paths = [hf_hub_download(name, file, revision=pin) for file in files.required]
     except Exception as error:  # The client raises from three unrelated families: OS, HTTP and its own.
         if is_out_of_room(error):
             raise model_disk().full() from error
@@ -179,7 +244,7 @@ def _download_snapshot(name: str, files: Sequence[str], extras: Sequence[str]) -
             f"{name} is not cached and could not be downloaded from huggingface.co "
             f"({type(error).__name__}). Check the name and the network, or name a local folder."
         ) from error
-    snapshot = Path(paths[0]).parents[files[0].count("/")]
+    snapshot = Path(paths[0]).parents[files.required[0].count("/")]
     if pin:
         # Without a ref, the snapshot would give way to any "main" that another program downloads later.
         with suppress(OSError):

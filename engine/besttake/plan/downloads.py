@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from besttake.engines.isolated.environments import build_environment, is_built
-from besttake.engines.protocol import EngineSpec
+from besttake.engines.spec import EngineSpec
+from besttake.judges.protocol import JudgeSpec
 from besttake.models.weights import Model, fetch
 from besttake.plan.models import ModelSpecs
 
@@ -27,12 +29,17 @@ class Models:
 
 def fetch_models(specs: ModelSpecs) -> Models:
     # First, since only its files can show that a recogniser does not know the language.
-    recognisers = {label: Model(spec, fetch(spec)) for label, spec in specs.recognisers.items()}
+    recognisers = {label: _fetch_judge(spec) for label, spec in specs.recognisers.items()}
     return Models(
         {label: _fetch_engine(spec) for label, spec in specs.engines.items()},
-        Model(specs.speaker, fetch(specs.speaker)),
+        _fetch_judge(specs.speaker),
         recognisers,
     )
+
+
+def _fetch_judge(judge: JudgeSpec[Any]) -> Model:
+    weights = fetch(judge)
+    return Model(judge, weights, dict(judge.settings(weights)) or None)
 
 
 def _fetch_engine(spec: EngineSpec) -> Model:

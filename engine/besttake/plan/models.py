@@ -1,20 +1,22 @@
 """Choose a job's models, from what it names, its preset and the licences that it allows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from besttake.engines.protocol import EngineSpec
 from besttake.engines.registry import ENGINES, engine_spec
+from besttake.engines.spec import EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.job import Job
-from besttake.judges.protocol import Recogniser, SpeakerJudge
-from besttake.judges.registry import recogniser_spec, speaker_spec
-from besttake.models.licences import CLEARED, UNKNOWN, Licence, licence_of
+from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.registry import JUDGES, recogniser_spec, speaker_spec
+from besttake.models.licences import CLEARED, UNKNOWN, Licence
 from besttake.models.weights import Spec
-from besttake.plan.presets import LIGHT_MODELS, PRESETS
+from besttake.plan.presets import PRESETS
 from besttake.workers.placement import Hardware, Placement
 
 S = TypeVar("S", bound=Spec[Any])
@@ -25,8 +27,8 @@ class ModelSpecs:
     """One language's models, by the names that the tables give them."""
 
     engines: Mapping[str, EngineSpec]
-    speaker: Spec[SpeakerJudge]
-    recognisers: Mapping[str, Spec[Recogniser]]
+    speaker: SpeakerJudgeSpec
+    recognisers: Mapping[str, RecogniserSpec]
     """The first also transcribes the slices."""
     notes: Sequence[str] = ()
 
@@ -45,22 +47,23 @@ class ModelChooser:
 
     def choose(self, language: str) -> ModelSpecs:
         choices = self._job.choices(language)[0] or [self._preset_engine(language)]
-        able = []
+        speaking = []
         refusals = {}
         for choice in choices:
             try:
-                able.append(engine_spec(choice, language, self._job.engines))
+                speaking.append(engine_spec(choice, language, self._job.engines))
             except LanguageError as error:
                 refusals[choice] = error
-        if not able:
+        if not speaking:
             raise refusals[choices[0]]
-        engines = _labelled(able)
-        barred = {label: reason for label, spec in engines.items() if (reason := self._objection(spec))}
+        engines = _labelled(speaking)
+        barred = {label: reason for label, spec in engines.items() if (reason := self._licence_refusal(spec))}
         if len(barred) == len(engines):
             raise InputError(f"{next(iter(barred.values()))} {_WAY_OUT.format('--engine')}")
         judges = self.judges(language)
         notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
         notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
+        notes += [warning for spec in engines.values() for warning in ENGINES.warnings(spec.name)]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
         return ModelSpecs(allowed, judges.speaker, judges.recognisers, notes)
 
@@ -70,37 +73,44 @@ class ModelChooser:
         choices = self._job.choices(language)[1] or [preset.asr(language)]
         recognisers = _labelled([recogniser_spec(each, language) for each in choices])
         for flag, spec in (("--speaker", speaker), *(("--asr", each) for each in recognisers.values())):
-            if reason := self._objection(spec):
+            if reason := self._licence_refusal(spec):
                 raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
-        return ModelSpecs({}, speaker, recognisers, [tie] if len(recognisers) == 2 else [])
+        notes = [tie] if len(recognisers) == 2 else []
+        notes += [
+            warning for spec in (speaker, *recognisers.values()) for warning in JUDGES.warnings(spec.name)
+        ]
+        return ModelSpecs({}, speaker, recognisers, notes)
 
     def placement(self, all_specs: Iterable[ModelSpecs]) -> Placement:
-        names = {spec.name for specs in all_specs for spec in specs.all}
-        return self._hardware.placement(PRESETS[self.preset].on_gpus, models_are_light=names <= LIGHT_MODELS)
+        are_light = all(spec.is_light for specs in all_specs for spec in specs.all)
+        return self._hardware.placement(PRESETS[self.preset].on_gpus, models_are_light=are_light)
 
     def licences(self, all_specs: Iterable[ModelSpecs]) -> dict[str, Licence]:
         return {
-            source: terms for specs in all_specs for spec in specs.all for source, terms in self._terms(spec)
+            source: licence
+            for specs in all_specs
+            for spec in specs.all
+            for source, licence in self._licences(spec)
         }
 
     def _preset_engine(self, language: str) -> str:
-        """Where none will do, the likeliest, whose own refusal then says why."""
+        """The preset's first suitable engine, or else the nearest, whose own error then says why."""
         names = PRESETS[self.preset].engines(language)
-        able = [name for name in names if language in ENGINES[name].languages]
+        speaking = [name for name in names if language in ENGINES[name].languages]
         allowed = (
-            name for name in able if not self._objection(engine_spec(name, language, self._job.engines))
+            name
+            for name in speaking
+            if not self._licence_refusal(engine_spec(name, language, self._job.engines))
         )
-        return next(allowed, able[0] if able else names[-1])
+        return next(allowed, speaking[0] if speaking else names[-1])
 
-    def _terms(self, spec: Spec[Any]) -> Iterator[tuple[str, Licence]]:
-        for files in spec.files:
-            # A folder may have a hub model's name, and hold anything.
-            stated = UNKNOWN if Path(files.source).is_dir() else licence_of(files.source)
-            yield files.source, CLEARED if files.source in self._job.cleared else stated
+    def _licences(self, spec: Spec[Any]) -> Iterator[tuple[str, Licence]]:
+        for source, stated in stated_licences(spec).items():
+            yield source, CLEARED if source in self._job.cleared else stated
 
-    def _objection(self, spec: Spec[Any]) -> str | None:
-        for source, licence in self._terms(spec) if self._job.commercial else ():
+    def _licence_refusal(self, spec: Spec[Any]) -> str | None:
+        for source, licence in self._licences(spec) if self._job.commercial else ():
             if licence.use != "commercial":
                 return f"--commercial bars {spec.name}: the licence of {source} is {licence}."
         return None
@@ -109,10 +119,48 @@ class ModelChooser:
 _WAY_OUT = "Choose another {}, or list it under cleared in a job file if you do hold the rights."
 
 
+def stated_licences(spec: Spec[Any]) -> dict[str, Licence]:
+    """By the source of each of its weights or, if it has none, by its name."""
+    return {files.source: _licence_of(files.source, spec) for files in spec.files} or {
+        spec.name: spec.licence
+    }
+
+
+def _licence_of(source: str, spec: Spec[Any]) -> Licence:
+    # A folder may have a hub model's name, and hold anything.
+    if Path(source).is_dir():
+        return UNKNOWN
+    if own := spec.find_pretrained(source):
+        return own.licence
+    # A plugin may run weights that a built-in knows of.
+    known = (each.find_pretrained(source) for each in _built_in_specs())
+    return next((each.licence for each in known if each), UNKNOWN)
+
+
+def package_versions(all_specs: Iterable[ModelSpecs]) -> dict[str, str]:
+    """Of the installed packages that the built-in models and these run on, a plugin's own among them."""
+    names = ["besttake", "torch", "torchaudio", "numpy"]
+    names += [name for each in _built_in_specs() for name in each.packages]
+    for specs in all_specs:
+        names += [name for spec in specs.all for name in spec.packages]
+        names += [ENGINES.distribution(spec.name) for spec in specs.engines.values()]
+        judges = (specs.speaker, *specs.recognisers.values())
+        names += [JUDGES.distribution(spec.name) for spec in judges if spec.name in JUDGES]
+    versions = {}
+    for name in dict.fromkeys(names):
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+def _built_in_specs() -> list[type[Spec[Any]]]:
+    return [*ENGINES.built_in(), *JUDGES.built_in()]
+
+
 def _labelled(specs: Sequence[S]) -> dict[str, S]:
     """Each model once."""
     unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
-    return dict(zip(labels([(spec.name, spec.files[0].source) for spec in unique]), unique, strict=True))
+    return dict(zip(labels([(spec.name, spec.source) for spec in unique]), unique, strict=True))
 
 
 def labels(models: Sequence[tuple[str, str]]) -> list[str]:

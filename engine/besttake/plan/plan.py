@@ -10,7 +10,6 @@ from besttake.books.audio.encoders import check_encoders
 from besttake.books.book import Book
 from besttake.books.names import book_files
 from besttake.books.parse.reader import read_book
-from besttake.engines.registry import ENGINES
 from besttake.errors import LanguageError
 from besttake.job import Job
 from besttake.models.licences import Licence
@@ -224,7 +223,7 @@ def _plan_part(job: Job, language: str, specs: ModelSpecs, lines: Sequence[Line]
 def _warnings(part: LanguagePart, placement: Placement) -> Iterator[str]:
     yield from part.specs.notes
     for engine in part.specs.engines.values():
-        if set(placement.devices) != {"cpu"} and ENGINES[engine.name].cpu_only:
+        if set(placement.devices) != {"cpu"} and engine.cpu_only:
             yield f"{engine.name} runs on the CPU; only the other models use {placement}."
     for line, chunks in part.chunks.items():
         yield from line_warnings(line, chunks, part.language)

@@ -21,9 +21,6 @@ class Preset:
         return [*self.engines_by_language.get(language, ()), *self.usual_engines]
 
 
-LIGHT_MODELS = frozenset({"kokoro", "ge2e", "whisper-tiny", "whisper-base", "whisper-small"})
-"""Small enough for each core to have its own copy."""
-
 PRESETS = {
     "cpu": Preset(False, "ge2e", "whisper-base", "whisper-small", ["kokoro"]),
     "gpu": Preset(

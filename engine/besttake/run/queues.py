@@ -6,7 +6,8 @@ from itertools import chain
 from typing import cast
 
 from besttake.audio.sound import Audio
-from besttake.engines.protocol import EngineSpec, Request
+from besttake.engines.protocol import Request
+from besttake.engines.spec import EngineSpec
 from besttake.errors import BesttakeError
 from besttake.keys import clip_key, digest
 from besttake.models.budget import Budget

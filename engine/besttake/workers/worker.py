@@ -16,7 +16,8 @@ from cachetools import LRUCache
 
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.engines.protocol import EngineSpec, Request, RollingEngine
+from besttake.engines.protocol import Request, RollingEngine
+from besttake.engines.spec import EngineSpec
 from besttake.errors import (
     BesttakeError,
     CacheTooLargeError,

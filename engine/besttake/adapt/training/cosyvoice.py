@@ -11,8 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from besttake.adapt.training.lesson import Example, Lesson
 from besttake.adapt.training.trainee import Tensors, Trainee
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import plain
-from besttake.engines.cosyvoice import NETWORKS, PROMPT_RATE, CosyVoice, load_parts, make_frontend
+from besttake.engines.cosyvoice.spec import NETWORKS, PROMPT_RATE, CosyVoiceSpec, load_parts, make_frontend
+from besttake.engines.inputs import without_brackets
 
 FRAMES_A_TOKEN = 2
 
@@ -33,12 +33,12 @@ class CosyVoiceTrainee(Trainee):
             self._tools["frontend"] = make_frontend(self.lesson.base, self._tools, "cpu")
         frontend = self._tools["frontend"]
         narrow, wide = (
-            torch.tensor(audio.at_rate(rate).samples)[None] for rate in (PROMPT_RATE, CosyVoice.rate)
+            torch.tensor(audio.at_rate(rate).samples)[None] for rate in (PROMPT_RATE, CosyVoiceSpec.rate)
         )
         tokens, mel = frontend._extract_speech_token(narrow)[0][0], frontend._extract_speech_feat(wide)[0][0]
         count = min(len(tokens), len(mel) // FRAMES_A_TOKEN)
         return {
-            "text_token": frontend._extract_text_token(plain(example.spoken))[0][0],
+            "text_token": frontend._extract_text_token(without_brackets(example.spoken))[0][0],
             "speech_token": tokens[:count],
             "speech_feat": mel[: FRAMES_A_TOKEN * count],
             "embedding": frontend._extract_spk_embedding(narrow)[0],

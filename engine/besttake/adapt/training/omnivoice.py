@@ -19,8 +19,9 @@ from transformers import AutoTokenizer, HiggsAudioV2TokenizerModel
 from besttake.adapt.training.lesson import Example, Lesson
 from besttake.adapt.training.trainee import Tensors, Trainee
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import plain
-from besttake.engines.omnivoice import OmniVoice as Engine
+from besttake.engines.inputs import without_brackets
+from besttake.engines.omnivoice.languages import LANGUAGES
+from besttake.engines.omnivoice.spec import OmniVoiceSpec
 from besttake.models.custom_code import forbid_custom_code
 
 PEAK = 0.9
@@ -62,7 +63,7 @@ class OmniVoiceTrainee(Trainee):
         if not self._encoders:
             codec = HiggsAudioV2TokenizerModel.from_pretrained(self.lesson.base / "audio_tokenizer")
             self._encoders["codec"] = codec.to(self.device).eval()
-        codec, samples = self._encoders["codec"], torch.tensor(audio.at_rate(Engine.rate).samples)
+        codec, samples = self._encoders["codec"], torch.tensor(audio.at_rate(OmniVoiceSpec.rate).samples)
         samples *= PEAK / samples.abs().max()
         whole = torch.nn.functional.pad(samples, (0, -len(samples) % codec.config.hop_length))
         return {"tokens": codec.encode(whole[None, None].to(self.device)).audio_codes[0].short()}
@@ -73,7 +74,7 @@ class OmniVoiceTrainee(Trainee):
     def forward(self, examples: Sequence[Example], features: Sequence[Tensors]) -> Tensor:
         # Synthesis drops a language that is not in its table, so training does too.
         labels = (
-            {"text": plain(each.spoken), "language_id": Engine.languages.get(each.language)}
+            {"text": without_brackets(each.spoken), "language_id": LANGUAGES.get(each.language)}
             for each in examples
         )
         samples = [

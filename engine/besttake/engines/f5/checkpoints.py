@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from besttake.models.licences import APACHE_2, MIT, Licence
+from besttake.models.weights import Pretrained
+
 Version = Literal["v0", "v1"]
 
 
@@ -74,3 +77,21 @@ VOCODER = "charactr/vocos-mel-24khz"
 VOCODER_CONFIG = "config.yaml"
 VOCODER_WEIGHTS = "pytorch_model.bin"
 VOCODER_FILES = (VOCODER_CONFIG, VOCODER_WEIGHTS)
+
+_NON_COMMERCIAL = Licence("CC-BY-NC-4.0", "non-commercial")
+_ON_A_NON_COMMERCIAL_BASE = Licence("CC0-1.0 on a CC-BY-NC-4.0 base", "non-commercial")
+PRETRAINED = (
+    Pretrained("SWivid/F5-TTS", _NON_COMMERCIAL),
+    Pretrained("silma-ai/silma-tts", APACHE_2),
+    Pretrained("hvoss-techfak/F5-TTS-German", _NON_COMMERCIAL),
+    Pretrained("jpgallegoar/F5-Spanish", _ON_A_NON_COMMERCIAL_BASE),
+    Pretrained("AsmoKoskinen/F5-TTS_Finnish_Model", _NON_COMMERCIAL),
+    Pretrained("RASPIAUDIO/F5-French-MixedSpeakers-reduced", _NON_COMMERCIAL),
+    Pretrained("SPRINGLab/F5-Hindi-24KHz", Licence("CC-BY-4.0", "commercial")),
+    Pretrained("alien79/F5-TTS-italian", _NON_COMMERCIAL),
+    Pretrained("Jmica/F5TTS", _NON_COMMERCIAL),
+    Pretrained("RaivisDejus/F5-TTS-Latvian", _ON_A_NON_COMMERCIAL_BASE),
+    Pretrained("hotstone228/F5-TTS-Russian", _NON_COMMERCIAL),
+    Pretrained("ai4bharat/IndicF5"),
+    Pretrained(VOCODER, MIT),
+)

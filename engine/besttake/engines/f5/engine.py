@@ -30,20 +30,20 @@ def network_dtype(precision: Precision, device: str) -> torch.dtype:
 
 class F5Engine:
     def __init__(self, spec: F5Spec, model: Weights, vocoder: Weights, device: str) -> None:
-        checkpoint, times = spec.checkpoint, solver_times(spec.steps)
+        checkpoint, times = spec.checkpoint, solver_times(spec.options.steps)
         self._vocabulary = read_vocabulary(model, checkpoint.vocab, checkpoint.pinyin)
         network = Transformer(
             load_network(model.folder, checkpoint, self._vocabulary.size),
             times[:-1],
             rotary_heads=1 if checkpoint.version == "v0" else None,
-            dtype=network_dtype(spec.precision, device),
+            dtype=network_dtype(spec.options.precision, device),
         )
-        self.sampler = Sampler(network.eval().to(device), times, spec.guidance)
-        if spec.compile:
+        self.sampler = Sampler(network.eval().to(device), times, spec.options.guidance)
+        if spec.options.compile:
             network.compile_layers()
         self._vocoder = load_vocoder(vocoder.folder).eval().to(device)
-        self._batcher = Batcher(spec.batch_frames, spec.name, device)
-        self._speed, self._is_hindi = spec.speed, spec.is_hindi
+        self._batcher = Batcher(spec.options.batch_frames, spec.name, device)
+        self._speed, self._is_hindi = spec.options.speed, spec.is_hindi
         self._slices: LRUCache[str, SliceMel] = LRUCache(CACHED_SLICES)
 
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:

@@ -1,20 +1,29 @@
-"""The f5 engine's settings, and the choice of a checkpoint for a language. Loads no torch."""
+"""F5's entry: its settings, and the choice of a checkpoint for a language."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
 from besttake.engines.adapted import read_card
-from besttake.engines.f5.checkpoints import LANGUAGES, PUBLISHED, VOCODER, VOCODER_FILES, Checkpoint, Version
+from besttake.engines.f5.checkpoints import (
+    LANGUAGES,
+    PRETRAINED,
+    PUBLISHED,
+    VOCODER,
+    VOCODER_FILES,
+    Checkpoint,
+    Version,
+)
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.protocol import Engine
+from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.models.weights import Files, Weights, check_source
-from besttake.settings import Settings, Source
+from besttake.settings import Source
 from besttake.text.languages.codes import language_code
 
 Precision = Literal["fp16", "bf16", "fp32"]
@@ -30,10 +39,9 @@ def _inside_model(name: str) -> str:
 FileName = Annotated[str, AfterValidator(_inside_model)]
 
 
-class Options(Settings):
+class Options(EngineOptions):
     """The `[engines.f5]` table. What is left unset comes from the checkpoint's row or its folder."""
 
-    model: Source | None = None
     weights: FileName | None = None
     vocab: FileName | None = None
     version: Version | None = None
@@ -51,28 +59,42 @@ class Options(Settings):
 
 
 @dataclass(frozen=True)
-class F5Spec:
+class F5Spec(EngineSpec):
+    language: str = field(compare=False)
+    """Languages that have one checkpoint share one loaded model."""
+    options: Options
+    """Less those that `checkpoint` and `vocoder` have settled."""
     checkpoint: Checkpoint
     vocoder: str
-    steps: int
-    guidance: float
-    speed: float
-    precision: Precision
-    batch_frames: int
-    compile: bool
-    is_hindi: bool = False
+    is_hindi: bool
     """Such checkpoints have never been trained on Roman letters, which a slice's transcript may hold."""
 
-    name: ClassVar[str] = "f5"
-    rate: ClassVar[int] = 24_000
-    requirements: ClassVar[None] = None
-    needs_transcript: ClassVar[bool] = True
-    needs_voice: ClassVar[bool] = False
+    options_type = Options
+    pretrained = PRETRAINED
+    languages = LANGUAGES
+    packages = ("f5-tts",)
+    gpu_batch = 32
+
+    @classmethod
+    def configure(cls, name: str, language: str, options: Options) -> Self:
+        checkpoint = _choose_checkpoint(language_code(language), options)
+        overrides = options.model_dump(include={"vocab", "version", "pinyin", "ema"}, exclude_none=True)
+        checkpoint = replace(checkpoint, **overrides)
+        check_source(checkpoint.source, (checkpoint.weights, checkpoint.vocab))
+        has_vocoder = all(Path(checkpoint.source, name).is_file() for name in VOCODER_FILES)
+        vocoder = options.vocoder or (checkpoint.source if has_vocoder else VOCODER)
+        check_source(vocoder, VOCODER_FILES)
+        rest = options.model_copy(update=dict.fromkeys(("model", "weights", "vocoder", *overrides)))
+        return cls(name, language, rest, checkpoint, vocoder, is_hindi=language == "hi")
+
+    @property
+    def needs_transcript(self) -> bool:
+        return True
 
     @property
     def max_chunk_s(self) -> float:
         # F5 was trained on at most 30 s, which must hold the slice and a slow reader's take.
-        return 12.0 * min(self.speed, 1.0)
+        return 12.0 * min(self.options.speed, 1.0)
 
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return {
@@ -82,15 +104,11 @@ class F5Spec:
             "version": self.checkpoint.version,
             "pinyin": self.checkpoint.pinyin,
             "ema": self.checkpoint.ema,
-            "steps": self.steps,
-            "guidance": self.guidance,
-            "speed": self.speed,
-            "precision": self.precision,
+            "steps": self.options.steps,
+            "guidance": self.options.guidance,
+            "speed": self.options.speed,
+            "precision": self.options.precision,
         }
-
-    def batch_size(self, device: str) -> int:
-        # A CPU gains nothing from a batch, and is so slow that a kill should lose little.
-        return 32 if device.startswith("cuda") else 1
 
     @property
     def files(self) -> Sequence[Files]:
@@ -107,27 +125,6 @@ class F5Spec:
             from besttake.engines.f5.engine import F5Engine
 
             return F5Engine(self, model, vocoder, device)
-
-
-def configure(language: str, options: Options) -> F5Spec:
-    checkpoint = _choose_checkpoint(language_code(language), options)
-    overrides = options.model_dump(include={"vocab", "version", "pinyin", "ema"}, exclude_none=True)
-    checkpoint = replace(checkpoint, **overrides)
-    check_source(checkpoint.source, (checkpoint.weights, checkpoint.vocab))
-    has_vocoder = all(Path(checkpoint.source, name).is_file() for name in VOCODER_FILES)
-    vocoder = options.vocoder or (checkpoint.source if has_vocoder else VOCODER)
-    check_source(vocoder, VOCODER_FILES)
-    return F5Spec(
-        checkpoint,
-        vocoder,
-        steps=options.steps,
-        guidance=options.guidance,
-        speed=options.speed,
-        precision=options.precision,
-        batch_frames=options.batch_frames,
-        compile=options.compile,
-        is_hindi=language == "hi",
-    )
 
 
 def _choose_checkpoint(language: str, options: Options) -> Checkpoint:

@@ -1,4 +1,4 @@
-"""The program that an engine's own Python runs: load one cloner, and speak batches until the input ends.
+"""The program that an engine's own Python runs: load one engine, and speak batches until the input ends.
 
 Messages are pickles of built-in values only, since the two sides have different versions of every library.
 """
@@ -31,15 +31,15 @@ def main() -> None:
     import_besttake()
     from besttake.errors import NoRoomError, describe
 
-    cloner = None
+    engine = None
     reply: tuple[str, object]
     while True:
         message = messages.get()
         try:
-            if cloner is None:
-                cloner, reply = _load(*message), ("done", None)
+            if engine is None:
+                engine, reply = _load(*message), ("done", None)
             else:
-                reply = "done", _speak(cloner, message)
+                reply = "done", _speak(engine, message)
         except NoRoomError as error:
             reply = "no room", str(error)
         except Exception as error:  # The parent decides what it means.
@@ -50,10 +50,16 @@ def main() -> None:
 
 
 def import_besttake() -> None:
-    """By its path. Putting the folder above it on `sys.path` would bring all our other packages too."""
-    spec = importlib.util.spec_from_file_location("besttake", Path(__file__).parents[2] / "__init__.py")
-    assert spec
-    sys.modules["besttake"] = importlib.util.module_from_spec(spec)
+    _import_by_path("besttake", str(Path(__file__).parents[2] / "__init__.py"))
+
+
+def _import_by_path(name: str, file: str | None) -> None:
+    """Putting the folder above it on `sys.path` would bring all of besttake's other packages too."""
+    if file and name not in sys.modules:
+        found = importlib.util.spec_from_file_location(name, file)
+        assert found and found.loader
+        sys.modules[name] = importlib.util.module_from_spec(found)
+        found.loader.exec_module(sys.modules[name])
 
 
 def _listen(incoming: BinaryIO, messages: "queue.SimpleQueue[Any]") -> None:
@@ -65,12 +71,17 @@ def _listen(incoming: BinaryIO, messages: "queue.SimpleQueue[Any]") -> None:
         os._exit(0)
 
 
-def _load(module: str, name: str, folder: str, device: str, language: str, options: dict[str, Any]) -> Any:
-    kind = getattr(importlib.import_module(module), name)
-    return kind(Path(folder), device, language, kind.options_type(**options))
+def _load(
+    code: tuple[str, str | None, str, str], choices: tuple[str, str, dict[str, Any]], folder: str, device: str
+) -> Any:
+    (package, package_file, module, class_name), (name, language, options) = code, choices
+    _import_by_path(package, package_file)  # A plugin is not installed in its engine's environment either.
+    spec_type = getattr(importlib.import_module(module), class_name)
+    spec = spec_type(name, language, spec_type.options_type(**options))
+    return spec.engine_type(spec, Path(folder), device)
 
 
-def _speak(cloner: Any, batch: list[tuple[str, int, str, bytes, int, str]]) -> list[bytes | None]:
+def _speak(engine: Any, batch: list[tuple[str, int, str, bytes, int, str]]) -> list[bytes | None]:
     import numpy as np
     import torch
 
@@ -81,7 +92,7 @@ def _speak(cloner: Any, batch: list[tuple[str, int, str, bytes, int, str]]) -> l
         Request(spoken, seed, Reference(key, Audio(np.frombuffer(samples, np.float32), rate), transcript))
         for spoken, seed, key, samples, rate, transcript in batch
     ]
-    takes = [take and take.samples.tobytes() for take in cloner.speak(requests)]
+    takes = [take and take.samples.tobytes() for take in engine.speak(requests)]
     torch.cuda.empty_cache()  # The card's other models cannot use what this process has set aside.
     return takes
 

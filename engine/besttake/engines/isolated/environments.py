@@ -12,20 +12,15 @@ from uv import find_uv_bin
 from besttake.errors import ModelError
 from besttake.keys import content_key
 
-BASICS = ("cachetools", "numpy", "pydantic", "regex", "soundfile", "soxr")
+BASICS = ("cachetools", "numpy", "platformdirs", "pydantic", "regex", "soundfile", "soxr")
 """What besttake's own code needs in a child process, besides torch."""
 _READY = "besttake-ready"
 
 
-def requirements_of(engine: str) -> Path:
-    """scripts/pin_environments.py writes them."""
-    return Path(__file__).with_name("requirements") / f"{engine}.txt"
-
-
 def pins(requirements: Path) -> list[str]:
     """Of the engine's own package, and of those that most affect what it makes."""
-    own, *others = requirements.read_text(encoding="utf-8").splitlines()[1:]
-    return [own, *(pin for pin in others if pin.startswith(("torch==", "transformers==")))]
+    rows = [row for row in requirements.read_text(encoding="utf-8").splitlines() if row and row[0] != "#"]
+    return [*rows[:1], *(pin for pin in rows[1:] if pin.startswith(("torch==", "transformers==")))]
 
 
 def environment_folder(requirements: Path) -> Path:

@@ -1,4 +1,4 @@
-"""A worker's end of a cloner that runs in a child process."""
+"""A worker's end of an engine that runs in a child process."""
 
 import os
 import pickle
@@ -15,9 +15,10 @@ from typing import IO, Any, cast
 import numpy as np
 
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import Cloner, ClonerOptions, cap_s
+from besttake.engines.inputs import cap_s
 from besttake.engines.isolated import child
 from besttake.engines.protocol import Request
+from besttake.engines.spec import EngineSpec
 from besttake.errors import NoRoomError, WorkerDiedError
 from besttake.models.loading import others_may_load
 from besttake.models.processes import environment, kill
@@ -35,16 +36,8 @@ class EngineError(Exception):
 class IsolatedEngine:
     """A crash or a hang is reported as the worker's death, which costs the batch and no more."""
 
-    def __init__(
-        self,
-        python: Path,
-        kind: type[Cloner[Any]],
-        folder: Path,
-        device: str,
-        language: str,
-        options: ClonerOptions,
-    ) -> None:
-        self._kind = kind
+    def __init__(self, python: Path, spec: EngineSpec, folder: Path, device: str) -> None:
+        self._spec = spec
         self._patience = GPU_PATIENCE if device.startswith("cuda") else OTHER_PATIENCE
         self._process = subprocess.Popen(
             [python, "-I", child.__file__],
@@ -60,13 +53,13 @@ class IsolatedEngine:
         )
         self._reader.start()
         self._is_greeted = False
-        own_device = device.partition(":")[0]
+        module, class_name = type(spec).__module__, type(spec).__name__
+        package = module.partition(".")[0]
+        code = (package, sys.modules[package].__file__, module, class_name)
+        choices = (spec.name, spec.language, spec.options.model_dump())
         try:
             with others_may_load():
-                self._ask(
-                    (kind.__module__, kind.__name__, str(folder), own_device, language, options.model_dump()),
-                    LOAD_PATIENCE_S,
-                )
+                self._ask((code, choices, str(folder), device.partition(":")[0]), LOAD_PATIENCE_S)
         except BaseException:
             self._end()
             raise
@@ -85,7 +78,7 @@ class IsolatedEngine:
         ]
         patience_s = PATIENCE_S + self._patience * sum(cap_s(request.spoken) for request in requests)
         for take in self._ask(batch, patience_s):
-            yield None if take is None else Audio(np.frombuffer(take, np.float32).copy(), self._kind.rate)
+            yield None if take is None else Audio(np.frombuffer(take, np.float32).copy(), self._spec.rate)
 
     def _ask(self, message: object, patience_s: float) -> Any:
         to_child, from_child = cast(tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout))
@@ -107,7 +100,7 @@ class IsolatedEngine:
 
     def _cause(self, patience_s: float) -> str:
         if not self._end.alive:
-            return f"{self._kind.name} gave no answer in {patience_s:.0f} s"
+            return f"{self._spec.name} gave no answer in {patience_s:.0f} s"
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self._end()
@@ -115,7 +108,7 @@ class IsolatedEngine:
         status = self._process.returncode
         said = "".join(f": {line.decode(errors='replace')[-160:]}" for line in self._last_words)
         ending = f"got signal {-status}" if status < 0 else f"exited with status {status}"
-        return f"{self._kind.name} {ending}{said}"
+        return f"{self._spec.name} {ending}{said}"
 
 
 def _read(stream: IO[bytes], last_words: deque[bytes]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from besttake.audio.sound import Audio
-from besttake.engines.cloner import cap_s
+from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts import fast_path
 from besttake.engines.qwen3_tts.batch import time_slice
@@ -32,7 +32,7 @@ from besttake.engines.qwen3_tts.scheduler import Scheduler
 from besttake.engines.qwen3_tts.sizing import choose_sizes, repays_compiling
 from besttake.engines.qwen3_tts.slots import Generation, slot_bytes
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
-from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.engines.qwen3_tts.spec import RATE
 from besttake.engines.qwen3_tts.talker import Talker
 from besttake.errors import is_out_of_memory
 from besttake.models import cuda
@@ -102,8 +102,7 @@ class Qwen3Engine:
         self.frames += progress.frames
         self.slot_frames += progress.slot_frames
         takes: dict[str, Audio | Exception | None] = {
-            key: None if sound is None else Audio(sound, Qwen3Tts.rate)
-            for key, sound in progress.takes.items()
+            key: None if sound is None else Audio(sound, RATE) for key, sound in progress.takes.items()
         }
         # The next prompts are built last, while the device is at work.
         for _ in time_slice():
@@ -124,8 +123,8 @@ class Qwen3Engine:
         scheduler = self._reserved()
         if scheduler.main.running:
             raise RuntimeError("The fast path cannot be checked while takes are under way.")
-        noise = np.random.default_rng(0).normal(0, 0.1, Qwen3Tts.rate).astype(np.float32)
-        slice_ = Reference("fast path", Audio(noise, Qwen3Tts.rate), "Hush.")
+        noise = np.random.default_rng(0).normal(0, 0.1, RATE).astype(np.float32)
+        slice_ = Reference("fast path", Audio(noise, RATE), "Hush.")
         take = self._begin("", Request("The bus is late.", 0, slice_))
         return max(
             fast_path.talker_error(self._talker, scheduler.main, take),

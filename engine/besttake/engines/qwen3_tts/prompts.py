@@ -17,12 +17,12 @@ from tokenizers import Regex, Tokenizer, pre_tokenizers
 from torch import Tensor
 from transformers import Qwen2Tokenizer
 
-from besttake.engines.cloner import plain
+from besttake.engines.inputs import without_brackets
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.config import ModelConfig
 from besttake.engines.qwen3_tts.mimi import MimiEncoder
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
-from besttake.engines.qwen3_tts.spec import Qwen3Tts
+from besttake.engines.qwen3_tts.spec import LANGUAGE_NAMES, RATE, Qwen3Spec
 from besttake.engines.qwen3_tts.talker import NO_CODE
 from besttake.errors import InputError, LanguageError, ModelError
 from besttake.models import cuda
@@ -88,7 +88,7 @@ class PromptBuilder:
 
     def build(self, request: Request) -> Prompt:
         config, talker = self._config, self._config.talker_config
-        language = talker.codec_language_id.get(Qwen3Tts.languages.get(request.language, "").lower())
+        language = talker.codec_language_id.get(LANGUAGE_NAMES.get(request.language, "").lower())
         if language is None:
             raise LanguageError(
                 f"This Qwen3-TTS does not speak {request.language!r}. Choose another --engine."
@@ -96,7 +96,7 @@ class PromptBuilder:
         if (key := (request.slice.key, request.slice.transcript)) not in self._slices:
             self._slices[key] = self._encode(request.slice)
         slice_, pad = self._slices[key], config.tts_pad_token_id
-        text = [*slice_.transcript, *self._tokenize(plain(request.spoken))]
+        text = [*slice_.transcript, *self._tokenize(without_brackets(request.spoken))]
         thought = [talker.codec_think_id, talker.codec_think_bos_id, language, talker.codec_think_eos_id]
         return Prompt(
             slice_,
@@ -105,8 +105,8 @@ class PromptBuilder:
         )
 
     def _encode(self, slice_: Reference) -> EncodedSlice:
-        audio, transcript = Qwen3Tts.prepare_slice(slice_)
-        samples = audio.at_rate(Qwen3Tts.rate).samples
+        audio, transcript = Qwen3Spec.prepare_slice(slice_)
+        samples = audio.at_rate(RATE).samples
         # A NaN would stay in the slot's cache, and no mask keeps it from the next take there.
         with np.errstate(over="ignore"):
             if not np.isfinite(np.square(samples).sum()):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from besttake.engines.cloner import CLOSING_SILENCE_S, SILENCES_S
+from besttake.engines.inputs import CLOSING_SILENCE_S, SILENCES_S
 from besttake.engines.qwen3_tts.config import frames_in
 from besttake.engines.qwen3_tts.packing import round_up
 from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS

@@ -1,24 +1,36 @@
-"""Which Qwen3-TTS, and how it samples."""
+"""Qwen3-TTS's entry: its checkpoints, languages and sampling options."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
 
 from pydantic import Field
 
-from besttake.engines.cloner import ClonerOptions, CloningModel
-from besttake.engines.cloner_spec import CloningSpec
 from besttake.engines.protocol import Engine
 from besttake.engines.qwen3_tts.config import GenerationConfig, read_config
-from besttake.models.weights import Weights
+from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.models.licences import APACHE_2
+from besttake.models.weights import Pretrained, Weights
 
+RATE = 24_000
+LANGUAGE_NAMES = {
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fr": "French",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "pt": "Portuguese",
+    "ru": "Russian",
+    "zh": "Chinese",
+}
 GPU_SLOTS = 512
 CPU_SLOTS = 16
 """Few, since a kill loses all the takes that are under way."""
 
 
-class Options(ClonerOptions):
+class Options(EngineOptions):
     transcript: bool = True
     """Without it, the model gets only an embedding of the slice."""
     temperature: float | None = Field(default=None, gt=0, le=2)
@@ -26,40 +38,28 @@ class Options(ClonerOptions):
     """These two are the checkpoint's unless they are set, and apply to the first code of each frame."""
 
 
-class Qwen3Tts(CloningModel[Options]):
-    name = "qwen3-tts"
+@dataclass(frozen=True)
+class Qwen3Spec(EngineSpec):
+    language: str = field(compare=False)
+    """Only checked, so that all languages share one loaded model."""
+
     options_type = Options
-    source = "Qwen/Qwen3-TTS-12Hz-1.7B-Base"
-    files = (
+    pretrained = (
+        Pretrained("Qwen/Qwen3-TTS-12Hz-1.7B-Base", APACHE_2, "fd4b254389122332181a7c3db7f27e918eec64e3"),
+        Pretrained("Qwen/Qwen3-TTS-12Hz-0.6B-Base", APACHE_2),
+    )
+    required_files = (
         "config.json",
         "generation_config.json",
         "model.safetensors",
         "speech_tokenizer/model.safetensors",
     )
-    extras = ("*.json", "merges.txt", "speech_tokenizer/*.json")
-    languages: ClassVar = {
-        "de": "German",
-        "en": "English",
-        "es": "Spanish",
-        "fr": "French",
-        "it": "Italian",
-        "ja": "Japanese",
-        "ko": "Korean",
-        "pt": "Portuguese",
-        "ru": "Russian",
-        "zh": "Chinese",
-    }
+    extra_files = ("*.json", "merges.txt", "speech_tokenizer/*.json")
+    languages = LANGUAGE_NAMES
+    rate = RATE
+    packages = ("transformers",)
     # Another script can keep it from ever stopping.
     scripts = ("Latin", "Greek", "Cyrillic", "Han", "Hiragana", "Katakana", "Hangul")
-
-
-@dataclass(frozen=True)
-class Qwen3Spec(CloningSpec):
-    language: str = field(compare=False)
-    """Only checked, so that all languages share one loaded model."""
-    options: Options
-
-    requirements = None
 
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         chosen = self._generation(weights[0].folder) if weights else self.options
@@ -77,7 +77,3 @@ class Qwen3Spec(CloningSpec):
     def _generation(self, folder: Path) -> GenerationConfig:
         chosen = self.options.model_dump(include={"temperature", "top_p"}, exclude_none=True)
         return read_config(GenerationConfig, folder / "generation_config.json").model_copy(update=chosen)
-
-
-def configure(language: str, options: Options) -> Qwen3Spec:
-    return Qwen3Spec(Qwen3Tts, language, options)

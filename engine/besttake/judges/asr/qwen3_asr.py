@@ -1,15 +1,13 @@
 """The qwen3-asr recogniser, through transformers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
 
 from besttake.audio.sound import Audio
-from besttake.errors import InputError
-from besttake.judges.protocol import Recogniser
+from besttake.judges.protocol import Recogniser, RecogniserSpec
 from besttake.models.custom_code import forbid_custom_code
-from besttake.models.weights import Files, Weights
+from besttake.models.licences import APACHE_2
+from besttake.models.weights import Pretrained, Weights
 
 SOURCE = "Qwen/Qwen3-ASR-0.6B-hf"
 RATE = 16_000
@@ -18,16 +16,14 @@ TOKENS_PER_S = 32
 _CODES = "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro ru sv th tl tr vi yue zh"
 
 
-@dataclass(frozen=True)
-class Qwen3AsrSpec:
-    source: str
-
-    name: ClassVar[str] = "qwen3-asr"
-    rate: ClassVar[int] = RATE
-
-    @property
-    def files(self) -> Sequence[Files]:
-        return [Files(self.source, ["config.json"], ["*.safetensors", "*.json", "*.jinja", "*.txt"])]
+class Qwen3AsrSpec(RecogniserSpec):
+    pretrained = (Pretrained(SOURCE, APACHE_2), Pretrained("Qwen/Qwen3-ASR-1.7B-hf", APACHE_2))
+    required_files = ("config.json",)
+    extra_files = ("*.safetensors", "*.json", "*.jinja", "*.txt")
+    languages = _CODES.split()
+    packages = ("transformers",)
+    rate = RATE
+    is_keyed_by_name = False
 
     def batch_size(self, device: str) -> int:
         # A CPU gains nothing from a batch, and would only need more memory.
@@ -35,12 +31,6 @@ class Qwen3AsrSpec:
 
     def load(self, weights: Sequence[Weights], device: str) -> Recogniser:
         return Qwen3Asr(weights[0].folder, device)
-
-
-def configure(language: str, source: str = SOURCE) -> Qwen3AsrSpec:
-    if language not in _CODES.split():
-        raise InputError(f"qwen3-asr does not know the language {language!r}. Name a Whisper with --asr.")
-    return Qwen3AsrSpec(source)
 
 
 class Qwen3Asr:

@@ -1,1 +1,1 @@
-"""Whisper, the content judge."""
+"""OpenAI's Whisper, with a batched greedy decoder of our own."""

@@ -1,18 +1,15 @@
-"""Which Whisper, and whether it knows the job's language."""
+"""The entry for every size of Whisper, and the check that one knows the job's language."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Self
 
 from besttake.errors import InputError
-from besttake.judges.protocol import Recogniser
-from besttake.models.weights import Files, Weights
-
-SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
-_FILES = ("config.json", "generation_config.json", "model.safetensors")
-_EXTRAS = ("*processor_config.json", "tokenizer*.json", "*tokens*.json", "vocab.json", "merges.txt")
+from besttake.judges.protocol import Recogniser, RecogniserSpec
+from besttake.models.licences import APACHE_2, MIT
+from besttake.models.weights import Files, Pretrained, Weights
 
 
 def batch_size(device: str) -> int:
@@ -37,21 +34,34 @@ class _WhisperFiles(Files):
         return weights
 
 
-@dataclass(frozen=True)
-class WhisperSpec:
-    language: str = field(compare=False)
-    """Only checked, so that two languages share one loaded model."""
-    source: str
+class WhisperSpec(RecogniserSpec):
+    pretrained = (
+        Pretrained("openai/whisper-tiny", APACHE_2, "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
+        Pretrained("openai/whisper-base", APACHE_2, "e37978b90ca9030d5170a5c07aadb050351a65bb"),
+        Pretrained("openai/whisper-small", APACHE_2, "973afd24965f72e36ca33b3055d56a652f456b4d"),
+        Pretrained("openai/whisper-medium", APACHE_2),
+        Pretrained("openai/whisper-large-v2", APACHE_2),
+        Pretrained("openai/whisper-large-v3", APACHE_2, "06f233fe06e710322aca913c1bc4249a0d71fce1"),
+        Pretrained("openai/whisper-large-v3-turbo", MIT),
+    )
+    required_files = ("config.json", "generation_config.json", "model.safetensors")
+    extra_files = ("*processor_config.json", "tokenizer*.json", "*tokens*.json", "vocab.json", "merges.txt")
+    packages = ("transformers",)
+    is_keyed_by_name = False
 
-    rate: ClassVar[None] = None
-
-    @property
-    def name(self) -> str:
-        return Path(self.source).name
+    @classmethod
+    def configure(cls, name: str, model: str = "", language: str = "") -> Self:
+        """All sizes share this entry. The name picks the weights, and other weights give their own name."""
+        source = model or f"openai/{name}"
+        return super().configure(Path(source).name, source, language)
 
     @property
     def files(self) -> Sequence[Files]:
-        return [_WhisperFiles(self.source, _FILES, _EXTRAS, self.language)]
+        return [_WhisperFiles(**vars(self.files_at(self.model)), language=self.language)]
+
+    @property
+    def is_light(self) -> bool:  # type: ignore[override]
+        return self.name in ("whisper-tiny", "whisper-base", "whisper-small")
 
     def batch_size(self, device: str) -> int:
         return batch_size(device)

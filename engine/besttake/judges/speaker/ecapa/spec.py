@@ -1,27 +1,25 @@
-"""Which SpeechBrain speaker model."""
+"""The entry for SpeechBrain's speaker models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
 
-from besttake.judges.protocol import SpeakerJudge
-from besttake.models.weights import Files, Weights
+from besttake.judges.protocol import SpeakerJudge, SpeakerJudgeSpec
+from besttake.models.licences import APACHE_2
+from besttake.models.weights import Pretrained, Weights
 
 RATE = 16_000
 CONFIG_FILE = "hyperparams.yaml"
 WEIGHTS_FILE = "embedding_model.ckpt"
 
 
-@dataclass(frozen=True)
-class EcapaSpec:
-    source: str = "speechbrain/spkrec-ecapa-voxceleb"
-
-    name: ClassVar[str] = "ecapa"
-    rate: ClassVar[int] = RATE
-
-    @property
-    def files(self) -> Sequence[Files]:
-        return [Files(self.source, (CONFIG_FILE, WEIGHTS_FILE))]
+class EcapaSpec(SpeakerJudgeSpec):
+    pretrained = (
+        Pretrained("speechbrain/spkrec-ecapa-voxceleb", APACHE_2, "0f99f2d0ebe89ac095bcc5903c4dd8f72b367286"),
+    )
+    required_files = (CONFIG_FILE, WEIGHTS_FILE)
+    packages = ("speechbrain",)
+    rate = RATE
+    is_keyed_by_name = False
+    stranger_similarity = 0.2
 
     def batch_size(self, device: str) -> int:
         return 16 if device == "cpu" else 128

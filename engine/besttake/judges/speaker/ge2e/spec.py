@@ -1,10 +1,9 @@
-"""Where the GE2E weights come from."""
+"""GE2E's entry, and where its weights come from."""
 
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -12,24 +11,27 @@ from uv import find_uv_bin
 
 from besttake.disks import cache_disk, is_out_of_room
 from besttake.errors import ModelError
-from besttake.judges.protocol import SpeakerJudge
+from besttake.judges.protocol import SpeakerJudge, SpeakerJudgeSpec
 from besttake.keys import file_digest
-from besttake.models.weights import Files, Weights
+from besttake.models.licences import APACHE_2
+from besttake.models.weights import Files, Pretrained, Weights
 
 PACKAGE = "resemblyzer==0.1.4"
 WEIGHTS_FILE = "pretrained.pt"
 WEIGHTS_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f134e"
 
 
-@dataclass(frozen=True)
-class Ge2eSpec:
-    source: str = PACKAGE
-    name = "ge2e"
+class Ge2eSpec(SpeakerJudgeSpec):
+    pretrained = (Pretrained(PACKAGE, APACHE_2),)
+    required_files = (WEIGHTS_FILE,)
     rate = 16_000
+    is_light = True
+    is_keyed_by_name = False
+    stranger_similarity = 0.6
 
     @property
     def files(self) -> Sequence[Files]:
-        return [(_InWheel if self.source == PACKAGE else Files)(self.source, [WEIGHTS_FILE])]
+        return [_InWheel(PACKAGE, self.required_files)] if self.model == PACKAGE else super().files
 
     def batch_size(self, device: str) -> int:
         return 16

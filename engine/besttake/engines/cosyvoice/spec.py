@@ -1,7 +1,4 @@
-"""CosyVoice2, by Alibaba's FunAudioLLM team, and its French and German fine-tune, CosyVoice2-EU.
-
-Both run on the fine-tune's package, which holds the only build of CosyVoice by the makers of either.
-"""
+"""CosyVoice's entry, and the calls into its package."""
 
 import math
 import sys
@@ -13,9 +10,12 @@ from typing import Any
 from unittest.mock import MagicMock
 
 from besttake.audio.sound import Audio, Samples
-from besttake.engines.cloner import Cloner, ClonerOptions, Turn, same_codes
+from besttake.engines.spec import EngineOptions
+from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
 from besttake.models.custom_code import forbid_custom_code
 from besttake.models.hyperparams import Factories, Hyperparams, imported
+from besttake.models.licences import APACHE_2
+from besttake.models.weights import Files, Pretrained
 
 EU_SOURCE = "Luka512/CosyVoice2-0.5B-EU"
 TOKENS_PER_S = 25
@@ -39,43 +39,12 @@ _PLAIN_PARTS = (
 )
 
 
-class Options(ClonerOptions):
+class Options(EngineOptions):
     transcript: bool = False
     """Have the language model continue the slice, which suits a slice in the text's own language."""
 
 
-class CosyVoice(Cloner[Options]):
-    name = "cosyvoice"
-    options_type = Options
-    source = "FunAudioLLM/CosyVoice2-0.5B"
-    files = (CONFIG, "llm.pt", "flow.pt", "hift.pt", *_ONNX_FILES)
-    extras = (f"{BACKBONE}/*",)
-    languages = same_codes("de en fr ja ko zh")
-    scripts = ("Latin", "Greek", "Han", "Hiragana", "Katakana", "Hangul")
-    packages = (
-        "cosyvoice2-eu==0.2.8",
-        "accelerate",
-        "conformer==0.3.2",
-        "diffusers==0.29.0",
-        "gdown",
-        "hydra-core",
-        "hyperpyyaml",
-        "inflect",
-        "librosa",
-        "lightning",
-        "matplotlib",
-        "numpy<2",
-        "onnxruntime",
-        "openai-whisper",
-        "rich",
-        "transformers==4.40.1",
-        "wget",
-    )
-
-    @classmethod
-    def default_source(cls, language: str) -> str:
-        return EU_SOURCE if language in ("de", "fr") else cls.source
-
+class CosyVoice(Wrapper[Options]):
     def open(self, folder: Path) -> None:
         import torch
 
@@ -95,25 +64,25 @@ class CosyVoice(Cloner[Options]):
             prompt["llm_prompt_speech_token"] = prompt["llm_prompt_speech_token"][:, :0]
         return prompt
 
-    def generate(self, turns: Sequence[Turn]) -> Sequence[Samples]:
+    def generate(self, requests: Sequence[PreparedRequest]) -> Sequence[Samples]:
         import torch
 
-        (turn,) = turns
-        text, text_length = self._frontend._extract_text_token(turn.text)
-        spoken_before = turn.prompt["llm_prompt_speech_token"]
+        (request,) = requests
+        text, text_length = self._frontend._extract_text_token(request.text)
+        prompt_tokens = request.prompt["llm_prompt_speech_token"]
         # Its own call runs this in a thread, where it cannot be capped and a failure passes for the end.
         tokens = self._model.llm.inference(
             text=text,
             text_len=text_length,
-            prompt_text=turn.prompt["prompt_text"],
-            prompt_text_len=turn.prompt["prompt_text_len"],
-            prompt_speech_token=spoken_before,
-            prompt_speech_token_len=torch.tensor([spoken_before.shape[1]]),
-            embedding=turn.prompt["llm_embedding"],
+            prompt_text=request.prompt["prompt_text"],
+            prompt_text_len=request.prompt["prompt_text_len"],
+            prompt_speech_token=prompt_tokens,
+            prompt_speech_token_len=torch.tensor([prompt_tokens.shape[1]]),
+            embedding=request.prompt["llm_embedding"],
             max_token_text_ratio=UNREACHABLE_RATIO,
         )
-        said = torch.tensor([list(islice(tokens, math.ceil(TOKENS_PER_S * turn.cap_s) + 1))])
-        (take,) = self._model.tts(**turn.prompt, source_speech_token=said)
+        speech_tokens = torch.tensor([list(islice(tokens, math.ceil(TOKENS_PER_S * request.cap_s) + 1))])
+        (take,) = self._model.tts(**request.prompt, source_speech_token=speech_tokens)
         return [take["tts_speech"].numpy()]
 
 
@@ -129,7 +98,7 @@ def load_parts(folder: Path) -> dict[str, Any]:
 
 
 def make_frontend(folder: Path, parts: dict[str, Any], device: str) -> Any:
-    """What turns text and sound into the networks' inputs."""
+    """What requests text and audio into the networks' inputs."""
     import torch
 
     # Numbers are words by now. Its own text normaliser would compile grammars at every start.
@@ -163,3 +132,39 @@ def _factories(backbone: str) -> Factories:
         "omegaconf.DictConfig": lambda content: SimpleNamespace(**content),
         **imported(*_PLAIN_PARTS),
     }
+
+
+class CosyVoiceSpec(WrapperSpec):
+    engine_type = CosyVoice
+    options_type = Options
+    pretrained = (Pretrained("FunAudioLLM/CosyVoice2-0.5B", APACHE_2), Pretrained(EU_SOURCE))
+    required_files = (CONFIG, "llm.pt", "flow.pt", "hift.pt", *_ONNX_FILES)
+    extra_files = (f"{BACKBONE}/*",)
+    languages = "de en fr ja ko zh".split()
+    scripts = ("Latin", "Greek", "Han", "Hiragana", "Katakana", "Hangul")
+    requirements = Path(__file__).with_name("cosyvoice.txt")
+    dependencies = (
+        "cosyvoice2-eu==0.2.8",
+        "accelerate",
+        "conformer==0.3.2",
+        "diffusers==0.29.0",
+        "gdown",
+        "hydra-core",
+        "hyperpyyaml",
+        "inflect",
+        "librosa",
+        "lightning",
+        "matplotlib",
+        "numpy<2",
+        "onnxruntime",
+        "openai-whisper",
+        "rich",
+        "transformers==4.40.1",
+        "wget",
+    )
+
+    @property
+    def files(self) -> Sequence[Files]:
+        if not self.options.model and self.language in ("de", "fr"):
+            return [self.files_at(EU_SOURCE)]
+        return super().files

@@ -1,9 +1,7 @@
-"""OmniVoice, by the k2-fsa team."""
+"""OmniVoice's entry, and the calls into its package."""
 
-import runpy
 from collections import Counter
 from collections.abc import Callable, Sequence
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -11,42 +9,27 @@ from unittest.mock import patch
 from pydantic import Field
 
 from besttake.audio.sound import Audio, Samples
-from besttake.engines.cloner import Cloner, ClonerOptions, Turn
+from besttake.engines.omnivoice.languages import LANGUAGES
+from besttake.engines.spec import EngineOptions
+from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
 from besttake.keys import content_key, seed_from
 from besttake.models.custom_code import forbid_custom_code
+from besttake.models.licences import Licence
+from besttake.models.weights import Pretrained
 from besttake.text.duration import spoken_seconds
 
-# It fills the time that it is given, which it reckons from the slice's transcript. That may be wrong.
+# It fills the time that it is given, which it estimates from the slice's transcript. That may be wrong.
 SHORTEST, LONGEST, LONGEST_EXTRA_S = 0.7, 1.6, 1.0
 
 
-def _languages() -> dict[str, str]:
-    """Its own table, read without importing the package. A code that is not in it would only be dropped."""
-    table = runpy.run_path(str(distribution("omnivoice").locate_file("omnivoice/utils/lang_map.py")))
-    standard_forms = {"ar": "arb", "jw": "jv", "mg": "plt", "ne": "npi", "or": "ory", "tl": "fil"}
-    return {code: code for code in table["LANG_IDS"]} | standard_forms
-
-
-class Options(ClonerOptions):
+class Options(EngineOptions):
     steps: int = Field(default=32, ge=1, le=256)
     guidance: float = Field(default=2.0, ge=0, le=10)
     temperature: float = Field(default=0.0, ge=0, le=2)
     """At 0 a seed still decides the order in which the tokens are filled in."""
 
 
-class OmniVoice(Cloner[Options]):
-    name = "omnivoice"
-    options_type = Options
-    source = "k2-fsa/OmniVoice"
-    files = ("config.json", "tokenizer.json", "model.safetensors", "audio_tokenizer/model.safetensors")
-    extras = ("*.json", "audio_tokenizer/*.json")
-    languages = _languages()
-    gpu_batch = 16
-
-    @classmethod
-    def needs_transcript(cls, options: Options) -> bool:
-        return True
-
+class OmniVoice(Wrapper[Options]):
     def open(self, folder: Path) -> None:
         import omnivoice
         import torch
@@ -61,29 +44,31 @@ class OmniVoice(Cloner[Options]):
             (audio.at_rate(self.rate).samples, self.rate), transcript
         )
 
-    def generate(self, turns: Sequence[Turn]) -> Sequence[Samples]:
+    def generate(self, requests: Sequence[PreparedRequest]) -> Sequence[Samples]:
         from omnivoice import OmniVoiceGenerationConfig
 
         config = OmniVoiceGenerationConfig(
             num_step=self.options.steps,
             guidance_scale=self.options.guidance,
             class_temperature=self.options.temperature,
-            audio_chunk_threshold=max(turn.cap_s for turn in turns),  # Chunks are ours to cut.
+            audio_chunk_threshold=max(request.cap_s for request in requests),  # Chunks are ours to cut.
         )
-        predict = _seeded_by_row(self._model._predict_tokens_with_scoring, [turn.seed for turn in turns])
+        predict = _seeded_by_row(
+            self._model._predict_tokens_with_scoring, [request.seed for request in requests]
+        )
         with patch.object(self._model, "_predict_tokens_with_scoring", predict):
             return self._model.generate(
-                [turn.text for turn in turns],
-                self.language,
-                voice_clone_prompt=[turn.prompt for turn in turns],
-                duration=[self._seconds(turn) for turn in turns],
+                [request.text for request in requests],
+                LANGUAGES.get(self.language, self.language),
+                voice_clone_prompt=[request.prompt for request in requests],
+                duration=[self._seconds(request) for request in requests],
                 generation_config=config,
             )
 
-    def _seconds(self, turn: Turn) -> float:
-        expected_s, prompt = spoken_seconds(turn.text), turn.prompt
+    def _seconds(self, request: PreparedRequest) -> float:
+        expected_s, prompt = spoken_seconds(request.text), request.prompt
         tokens = self._model._estimate_target_tokens(
-            turn.text, prompt.ref_text, prompt.ref_audio_tokens.size(-1)
+            request.text, prompt.ref_text, prompt.ref_audio_tokens.size(-1)
         )
         own_s = tokens / self._model.audio_tokenizer.config.frame_rate
         return min(max(own_s, SHORTEST * expected_s), LONGEST * expected_s + LONGEST_EXTRA_S)
@@ -102,3 +87,28 @@ def _seeded_by_row(predict: Callable[..., Any], seeds: Sequence[int]) -> Callabl
         return predict(logits, *others)
 
     return seeded
+
+
+class OmniVoiceSpec(WrapperSpec):
+    engine_type = OmniVoice
+    options_type = Options
+    pretrained = (
+        Pretrained(
+            "k2-fsa/OmniVoice",
+            Licence("CC-BY-NC", "non-commercial"),
+            "c5fdb5ccb189668d56333f77ba2629f4cd7535f4",
+        ),
+    )
+    required_files = (
+        "config.json",
+        "tokenizer.json",
+        "model.safetensors",
+        "audio_tokenizer/model.safetensors",
+    )
+    extra_files = ("*.json", "audio_tokenizer/*.json")
+    languages = LANGUAGES
+    gpu_batch = 16
+
+    @property
+    def needs_transcript(self) -> bool:
+        return True

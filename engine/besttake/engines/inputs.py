@@ -1,0 +1,25 @@
+"""How the engines that are language models get their text, and the cap on a take's length."""
+
+import regex
+
+from besttake.metrics.signal_checks import longest_s
+
+CLOSING_SILENCE_S = 0.3
+"""After a slice. Without it, the slice's last sound is apt to open the take."""
+SILENCES_S = 1.5
+"""Allowed for in a take's cap, since only its speech counts towards being too long."""
+# These models take what stands in brackets for a control tag: a style, a laugh, a language.
+_BRACKETS = regex.compile(r"[\s,，]*[()\[\]{}<>|（）【】〔〕]+[\s,，]*")
+_WITHIN_WORD = regex.compile(r"(?<=\p{Ll})\((\p{Ll}{1,4})\)")
+_PUNCTUATION = r"[.!?;:,。！？；：、،؛؟।॥¿¡]"
+_STRAY_COMMA = regex.compile(rf"^(?:, )+|(?:, )+(?={_PUNCTUATION}|$)|(?<=[¿¡]), |(?<={_PUNCTUATION}),")
+
+
+def cap_s(spoken: str) -> float:
+    """A take that reaches this length is stopped, and flagged as too long."""
+    return longest_s(spoken) + SILENCES_S
+
+
+def without_brackets(text: str) -> str:
+    """With commas for brackets, which is how they sound, but for an ending such as that of `friend(s)`."""
+    return _STRAY_COMMA.sub("", _BRACKETS.sub(", ", _WITHIN_WORD.sub(r"\1", text))).strip()

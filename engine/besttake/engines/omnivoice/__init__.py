@@ -1,0 +1,1 @@
+"""OmniVoice, by the k2-fsa team."""

@@ -1,0 +1,113 @@
+"""The base of every engine's entry: all that is known of an engine before its weights are loaded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import regex
+
+from besttake.audio.sound import Audio
+from besttake.engines.adapted import Adapted, read_card
+from besttake.engines.inputs import CLOSING_SILENCE_S, without_brackets
+from besttake.engines.protocol import Engine, Reference
+from besttake.errors import LanguageError
+from besttake.models.weights import Files, Spec, Weights, check_source
+from besttake.settings import Settings, Source
+
+MOST_LANGUAGES_LISTED = 30
+
+
+class EngineOptions(Settings):
+    """An engine's table in a job file. Every field but `model` is part of its takes' keys."""
+
+    model: Source | None = None
+    """`--engine NAME:SOURCE` sets it too."""
+
+
+@dataclass(frozen=True)
+class EngineSpec(Spec[Engine]):
+    """An engine set up for one language. Equal specs share one loaded model."""
+
+    language: str
+    options: Any
+    """An instance of `options_type`."""
+
+    options_type: ClassVar[type[EngineOptions]] = EngineOptions
+    rate: ClassVar[int] = 24_000
+    """Of its takes, in samples a second."""
+    scripts: ClassVar[Sequence[str]] = ()
+    """Unicode's names for those that it reads. With none, it reads any."""
+    needs_voice: ClassVar[bool] = False
+    """Whether a request has to carry the whole voice as well as a slice."""
+    cpu_only: ClassVar[bool] = False
+    gpu_batch: ClassVar[int] = 1
+    requirements: ClassVar[Path | None] = None
+    """The pinned packages of its own environment, for a `WrapperSpec` that cannot run in besttake's."""
+
+    @classmethod
+    def configure(cls, name: str, language: str, options: Any) -> Self:
+        """The checked spec, or an `InputError` that says why there can be none."""
+        spec = cls(name, language, options)
+        card = spec._card
+        known = [*cls.languages, *(card.languages if card else ())]
+        if cls.languages and language not in known:
+            listed = f"; its languages are {', '.join(sorted(known))}" * (len(known) <= MOST_LANGUAGES_LISTED)
+            raise LanguageError(f"{name} does not speak {language!r}{listed}. Choose another --engine.")
+        for files in spec.files[:1]:
+            if card and not Path(files.source, files.required[0]).is_file():
+                raise LanguageError(
+                    f"{options.model}: it holds {card.engine} for {', '.join(card.languages)}, "
+                    f"and no {name} for {language}. Choose another --engine."
+                )
+            check_source(files.source, files.required)
+        return spec
+
+    @property
+    def files(self) -> Sequence[Files]:
+        source = self.choose_source(self.name, self.options.model)
+        # An adapted folder may hold a model for each language.
+        if self._card and Path(source, self.language).is_dir():
+            source = str(Path(source, self.language))
+        return [self.files_at(source)] if source else []
+
+    @property
+    def needs_transcript(self) -> bool:
+        """Of each slice. By default, it does if its options have `transcript` set."""
+        return getattr(self.options, "transcript", False)
+
+    @property
+    def max_chunk_s(self) -> float:
+        """The longest chunk that it speaks well, as `spoken_seconds` estimates it."""
+        return 15.0
+
+    def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
+        return self.options.model_dump(exclude={"model"})
+
+    def batch_size(self, device: str) -> int:
+        """The most requests that it works on at once: its batch, or its slots."""
+        return self.gpu_batch if device.startswith("cuda") else 1
+
+    def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
+        """The characters of `spoken` that the engine cannot say, each once."""
+        learnt = self._card.characters if self._card else ""
+        return "".join(char for char in self._outside_scripts(spoken) if char not in learnt)
+
+    @classmethod
+    def prepare_slice(cls, slice_: Reference) -> tuple[Audio, str]:
+        """Its audio and transcript as the model gets them. A transcript that it cannot read is left out."""
+        samples, rate = slice_.audio.samples, slice_.audio.rate
+        audio = Audio(np.pad(samples, (0, round(CLOSING_SILENCE_S * rate))), rate)
+        return audio, "" if cls._outside_scripts(slice_.transcript) else without_brackets(slice_.transcript)
+
+    @classmethod
+    def _outside_scripts(cls, text: str) -> str:
+        known = "".join(rf"\p{{{script}}}" for script in (*cls.scripts, "Common", "Inherited"))
+        pattern = rf"\ufffd|[^{known}]" if cls.scripts else r"\ufffd"
+        return "".join(dict.fromkeys(regex.findall(pattern, text)))
+
+    @cached_property
+    def _card(self) -> Adapted | None:
+        return read_card(self.options.model) if self.options.model else None

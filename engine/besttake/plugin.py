@@ -1,0 +1,25 @@
+"""All that another package needs in order to add an engine or a judge. docs/plugins.md shows how."""
+
+from besttake.audio.sound import Audio
+from besttake.engines.protocol import Reference, Request
+from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
+from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.models.licences import Licence
+from besttake.models.weights import Pretrained, Weights
+
+__all__ = [
+    "Audio",
+    "EngineOptions",
+    "EngineSpec",
+    "Licence",
+    "PreparedRequest",
+    "Pretrained",
+    "RecogniserSpec",
+    "Reference",
+    "Request",
+    "SpeakerJudgeSpec",
+    "Weights",
+    "Wrapper",
+    "WrapperSpec",
+]
