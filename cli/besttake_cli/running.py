@@ -11,10 +11,9 @@ from besttake.plan.estimates import estimate
 from besttake.plan.plan import Plan
 from besttake.results.lines import FlaggedLine
 from besttake.results.summary import Summary
-from besttake.run.planning import check_methods
-from besttake.run.render import render
+from besttake.run.render import render, render_sample
+from besttake.run.rerun import check_methods
 from besttake.run.retake import Retake, retake
-from besttake.run.sample import render_sample
 from besttake.run.session import Session
 from besttake.store.layout import REPORT
 from besttake_cli.display.progress import watch_run

@@ -6,7 +6,7 @@ OnWarning = Callable[[str], None]
 
 
 class BesttakeError(Exception):
-    """The job was sound, but it could not be carried out."""
+    """The job was valid, but it could not be carried out."""
 
 
 class InputError(BesttakeError):

@@ -210,7 +210,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         if re.search(r"[=\[,]\s*[“‘„«]", written):
             hint = "Write its quotation marks straight, and turn off your editor's smart quotes."
         raise InputError(
-            f"{path}: not a TOML job file: {error}. {hint or 'Mend it, or give a text to speak with --text.'}"
+            f"{path}: not a TOML job file: {error}. {hint or 'Fix it, or give a text to speak with --text.'}"
         ) from None
 
 

@@ -39,7 +39,7 @@ def format_flags(flags: Iterable[Flag]) -> str:
 
 
 class Origin(NamedTuple):
-    """What a reading comes from: one engine, imitating one slice."""
+    """What a take comes from: one engine, prompted with one slice."""
 
     engine: str
     slice_key: str
@@ -47,22 +47,24 @@ class Origin(NamedTuple):
 
 @dataclass(frozen=True)
 class Order:
-    """A take that the search wants. The language and voice are those of the search."""
+    """What the search asks for: one take. The language and voice are those of the search."""
 
     spoken: str
     origin: Origin
     attempt: int = 0
-    """Counts the times that the line has been read from this origin."""
+    """Counts the times that the line has been spoken from this origin."""
     retry: int = 0
-    """Counts the times that this chunk has been redone alone, within that reading."""
+    """Counts the times that this chunk has been redone alone, within that attempt."""
 
 
 @dataclass(frozen=True)
 class Take:
+    """One chunk, spoken once. Its audio is in the store, under its key."""
+
     key: str
     order: Order
     flag: Flag | None
-    """What was wrong with the sound itself, before any judge heard it."""
+    """What was wrong with the audio itself, before any judge was run."""
     audio_sha256: str | None = None
     """A broken take has no audio."""
     seconds: float | None = None

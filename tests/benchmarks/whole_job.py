@@ -29,7 +29,7 @@ import typer
 
 from besttake.audio.decode import Recording
 from besttake.voices.recordings import recordings
-from besttake.workers.messages import Stage
+from besttake.workers.protocol import Stage
 from tests.conftest import read_table
 from tests.support.gpu_preset import write_gpu_preset
 from tests.support.talks import write_talk

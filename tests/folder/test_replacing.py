@@ -11,7 +11,7 @@ import pytest
 import besttake
 from besttake.folder import jobs
 from besttake.plan import plan, presets
-from besttake.run import release
+from besttake.run import rerun as rerun
 from besttake.search import selection
 from tests.conftest import LINES
 from tests.folder.test_parts import CHAPTERS, book, record, write_book
@@ -50,7 +50,7 @@ def done(project):
 @pytest.fixture
 def upgrade(monkeypatch):
     def to_a_new_release():
-        for module in (jobs, release):
+        for module in (jobs, rerun):
             monkeypatch.setattr(module, "release_key", lambda: "another")
         return monkeypatch
 
@@ -181,7 +181,8 @@ def test_a_new_method_remakes_nothing_until_it_is_allowed_to(done, stand_ins, up
 def test_only_the_lines_that_would_change_are_listed(done, upgrade):
     change_a_spoken_form(upgrade())
     assert (
-        "makes 1 of its finished lines otherwise. This job would remake en/en_002_ann.wav. " in done.run().err
+        "makes 1 of its finished lines differently. This job would remake en/en_002_ann.wav. "
+        in done.run().err
     )
 
 

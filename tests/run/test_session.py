@@ -18,9 +18,9 @@ from besttake.models.loading import load_side_by_side, others_may_load
 from besttake.run import scheduler as scheduling
 from besttake.run.events import LineFinished
 from besttake.workers import local
-from besttake.workers.process import WorkerProcess
+from besttake.workers.local import WorkerProcess
 from tests.support.stand_ins import StandInEngine, StandInJudge, as_asked, press_ctrl_c
-from tests.workers.mishaps import ROOT, noted, notes
+from tests.workers.faults import ROOT, noted, notes
 from tests.workers.test_local import eventually, is_gone
 
 MODELS = {"preset": "cpu", "engine": "rolling", "speaker": "ear", "asr": "reader"}
@@ -90,7 +90,7 @@ def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_s
 def test_a_program_that_leaves_its_session_open_still_ends_and_so_does_its_worker(project):
     program = (
         "import besttake, functools\n"
-        "from tests.support.stand_ins import StandIns, register; from tests.workers.mishaps import noted\n"
+        "from tests.support.stand_ins import StandIns, register; from tests.workers.faults import noted\n"
         "register(StandIns(functools.partial(noted, '.')))\n"
         "session = besttake.Session(); print(session.render('job.toml', takes=1).files)\n"
     )

@@ -17,9 +17,11 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from besttake.audio.sound import Audio
+from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import WorkerDiedError
-from besttake.models.weights import Files
-from besttake.plugin import Audio, EngineOptions, EngineSpec, RecogniserSpec, SpeakerJudgeSpec, Weights
+from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.models.weights import Files, Weights
 from besttake.text.duration import spoken_seconds
 from besttake.workers.worker import CALLS_AT_ONCE, Worker
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from besttake.audio.sound import Audio
-from besttake.plugin import RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
 from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded
 from tests.support.stand_ins import Directed, Ready, RollingSpec, RollingStandIn, StandIns, signs_of, words_in

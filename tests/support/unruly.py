@@ -5,7 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from besttake.plugin import Pretrained, Wrapper, WrapperSpec
+from besttake.engines.wrapper import Wrapper, WrapperSpec
+from besttake.models.weights import Pretrained
 from tests.support.stand_ins import RATE, tone_saying
 
 

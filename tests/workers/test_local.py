@@ -14,8 +14,8 @@ import pytest
 from besttake.errors import WorkerDiedError
 from besttake.store.takes import TakeStore
 from besttake.workers import local
-from besttake.workers.process import WorkerProcess
-from tests.workers.mishaps import HalfAnAnswer, die_once, finish, noted, notes, start
+from besttake.workers.local import WorkerProcess
+from tests.workers.faults import HalfAnAnswer, die_once, finish, noted, notes, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 

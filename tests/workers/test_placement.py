@@ -6,7 +6,7 @@ import pytest
 
 from besttake.models.devices import memory_bytes
 from besttake.workers import placement
-from besttake.workers.cluster import Node, cpu_places, gpu_places
+from besttake.workers.ray import Node, cpu_allocations, gpu_allocations
 
 GB = 1 << 30
 JOB = ("run", "--text", "lines.txt", "--language", "en", "--voices", "voices", "--dry-run")
@@ -55,8 +55,10 @@ def test_a_limit_set_by_a_scheduler_or_container_counts_as_the_memory(tmp_path, 
 
 def test_workers_never_claim_more_than_their_node_has():
     nodes = [Node("head", 0, 0, GB), Node("big", 64, 2, GB), Node("lean", 3, 4, GB)]
-    assert [(each.node, each.cores) for each in gpu_places(nodes)] == [("big", 4)] * 2 + [("lean", 0)] * 4
-    two_each = cpu_places(nodes, lambda cores, memory: 2)
+    assert [(each.node, each.cores) for each in gpu_allocations(nodes)] == [("big", 4)] * 2 + [
+        ("lean", 0)
+    ] * 4
+    two_each = cpu_allocations(nodes, lambda cores, memory: 2)
     assert [(each.node, each.cores) for each in two_each] == [("big", 32)] * 2 + [("lean", 1)] * 2
 
 

@@ -1,4 +1,4 @@
-"""Several workers and their failures, staged with threads in place of processes."""
+"""Several workers and their failures, simulated with threads in place of processes."""
 
 import json
 import random
@@ -12,12 +12,12 @@ import pytest
 
 from besttake.errors import ModelError, WorkerDiedError
 from besttake.workers import local
-from besttake.workers.messages import Stage
-from besttake.workers.process import WorkerProcess
+from besttake.workers.local import WorkerProcess
+from besttake.workers.protocol import Stage
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.support.stand_ins import StandInJudge, as_asked
-from tests.workers.mishaps import kill_own_process, noted, notes
+from tests.workers.faults import kill_own_process, noted, notes
 
 THREE = ("--device", "cpu") * 3
 MANY_LINES = [f"This is line {word}." for word in "abcdefghijkl"]
@@ -62,7 +62,7 @@ def test_a_slice_is_sent_to_a_worker_once(project, monkeypatch):
 
 
 def test_a_fault_of_the_device_costs_a_worker_and_no_take(project, stand_ins):
-    project.run("--out", "sound")
+    project.run("--out", "healthy")
     stand_ins.forget()
     stand_ins.perform = lambda request: (device_fault if len(stand_ins.batches) == 4 else as_asked)(request)
 
@@ -71,12 +71,12 @@ def test_a_fault_of_the_device_costs_a_worker_and_no_take(project, stand_ins):
     assert outcome.status == 0
     assert "died (RuntimeError: CUDA error" in outcome.err
     assert stand_ins.loads.count("stand-in") == 2
-    assert project.files() == project.files(out="sound")
+    assert project.files() == project.files(out="healthy")
 
 
 @pytest.mark.parametrize("devices", [(), THREE])
 def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(project, stand_ins, devices):
-    project.run("--out", "sound")
+    project.run("--out", "healthy")
     stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[1] else as_asked)(request)
 
     outcome = project.run(*devices)
@@ -84,7 +84,7 @@ def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(pr
     assert outcome.status == 1
     assert "no file: en line 2 in ann: error" in outcome.err
     assert {take["line"] for take in project.table("takes") if take["flags"]} == {"2"}
-    assert project.files("en/*") == project.files("en/en_00[13]*", out="sound")
+    assert project.files("en/*") == project.files("en/en_00[13]*", out="healthy")
 
 
 @pytest.mark.parametrize("failing", [Stage.SYNTHESISE, Stage.TRANSCRIBE])
@@ -99,7 +99,7 @@ def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
         return work(worker, batch)
 
     project.write_lines(*MANY_LINES)
-    project.run("--out", "sound", "--takes", 2)
+    project.run("--out", "healthy", "--takes", 2)
     work = Worker._run
     monkeypatch.setattr(Worker, "_run", fail_or_dawdle)
 
@@ -107,7 +107,7 @@ def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
 
     assert outcome.status == 0
     assert "died (RuntimeError: CUDA error" in outcome.err
-    assert project.files() == project.files(out="sound")
+    assert project.files() == project.files(out="healthy")
 
 
 def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project, monkeypatch):
@@ -115,8 +115,8 @@ def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project,
         time.sleep(0.02)
         return (device_fault(given) if worker.device == "mps" else speak)(worker, *given)
 
-    speak = Worker._speak
-    monkeypatch.setattr(Worker, "_speak", fail_on_mps)
+    speak = Worker._synthesise
+    monkeypatch.setattr(Worker, "_synthesise", fail_on_mps)
     project.write_lines(*MANY_LINES)
     project.configure("[engines.stand-in]\nbatch = 1")
     assert (

@@ -13,7 +13,7 @@ from besttake.errors import CacheTooLargeError
 from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.workers import loaded, synthesis, worker
-from besttake.workers.messages import Stage
+from besttake.workers.protocol import Stage
 from besttake.workers.residency import WORKING_BYTES
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
@@ -97,7 +97,9 @@ def test_a_take_is_embedded_where_it_is_made_just_as_it_would_be_from_the_store(
     windows = sum(len(batch.items) for batch in submitted if batch.stage is Stage.EMBED)
     assert windows <= 5 + 6
 
-    monkeypatch.setattr(Worker, "_hand_over", lambda *given, plain=Worker._hand_over: plain(*given[:2], None))
+    monkeypatch.setattr(
+        Worker, "_embed_and_post", lambda *given, plain=Worker._embed_and_post: plain(*given[:2], None)
+    )
     job.run("--engine", engine, "--out", "stored")
     assert sum(len(batch.items) for batch in submitted if batch.stage is Stage.EMBED) > 160
     assert job.files() == job.files(out="stored")
@@ -107,7 +109,9 @@ def test_takes_are_checked_and_encoded_off_the_devices_thread(job, stand_ins, mo
     device, others = set(), set()
     stand_ins.perform = lambda request: device.add(threading.get_ident()) or as_asked(request)
     monkeypatch.setattr(
-        worker, "finish", lambda *given: others.add(threading.get_ident()) or synthesis.finish(*given)
+        worker,
+        "postprocess",
+        lambda *given: others.add(threading.get_ident()) or synthesis.postprocess(*given),
     )
     job.run(*ROLLING)
     assert len(device) == 1 and others and not device & others
@@ -136,13 +140,13 @@ def test_takes_are_stored_as_they_end_and_not_when_their_neighbours_do(job, stan
 
 def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stand_ins):
     job.write_lines(*MANY_LINES[:6], LINES[0])
-    job.run(*ROLLING, "--takes", 4, "--out", "sound")
+    job.run(*ROLLING, "--takes", 4, "--out", "healthy")
     stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[0] else as_asked)(request)
 
     job.run(*ROLLING, "--takes", 4)
 
     assert {take["line"] for take in job.table("takes") if take["flags"]} == {"7"}
-    assert job.files("en/*") == job.files("en/en_00[1-6]*", out="sound")
+    assert job.files("en/*") == job.files("en/en_00[1-6]*", out="healthy")
 
 
 def test_a_request_that_the_engine_cannot_begin_costs_no_worker(job, stand_ins):
@@ -205,7 +209,7 @@ def test_memory_that_never_suffices_ends_the_run_with_the_way_out(job, monkeypat
     assert (outcome.status, "free some, or change --device" in outcome.err.splitlines()[-1]) == (1, True)
 
 
-def test_a_models_warning_is_told_once_and_its_time_is_recorded(job, monkeypatch):
+def test_a_models_warning_is_reported_once_and_its_time_is_recorded(job, monkeypatch):
     reserve = RollingStandIn.reserve
     monkeypatch.setattr(RollingStandIn, "reserve", lambda *given: given[2]("No graph.") or reserve(*given))
     assert job.run(*ROLLING, "--device", "cpu", "--device", "cpu").err.count("No graph.") == 1
@@ -226,7 +230,7 @@ def test_scattered_lines_that_fail_at_once_are_not_taken_for_a_broken_engine(job
     assert "fails on every take (ValueError: odd)" in job.run(*ROLLING, "--seed", 1).err
 
 
-def test_the_wait_for_an_engines_queued_frames_is_not_laid_to_a_judge(job, stand_ins, monkeypatch):
+def test_the_wait_for_an_engines_queued_frames_is_not_charged_to_a_judge(job, stand_ins, monkeypatch):
     waits = []
     monkeypatch.setattr(worker, "finish_queued_work", waits.append)
     monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(waits)}))
@@ -235,7 +239,7 @@ def test_the_wait_for_an_engines_queued_frames_is_not_laid_to_a_judge(job, stand
     assert (seconds["speak"], seconds["compare"]) == (len(waits), 0) and waits
 
 
-def test_taking_turns_gives_the_caches_their_size_back(job, stand_ins, monkeypatch):
+def test_swapping_models_gives_the_caches_their_size_back(job, stand_ins, monkeypatch):
     def load_if_alone(self, wanted, memory):
         if len(wanted) > 1:
             raise CacheTooLargeError("It does not fit.")

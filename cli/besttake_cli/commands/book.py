@@ -93,7 +93,7 @@ def book(
     from besttake.job import load_job
     from besttake.plan.estimates import estimate
     from besttake.plan.plan import plan_job
-    from besttake.run.planning import check_methods, plan_run
+    from besttake.run.rerun import check_methods, plan_run
     from besttake_cli.display.contents import describe_book, print_chapters, print_omissions
     from besttake_cli.display.summary import announce, describe, describe_cost
     from besttake_cli.running import carry_out, make_sample

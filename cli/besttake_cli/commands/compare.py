@@ -39,8 +39,8 @@ def compare(
     """Render held-out lines with an adapted model and its base, side by side."""
     from besttake.adapt.compare import MEASURES, comparison_jobs, figures
     from besttake.errors import LanguageError
-    from besttake.run.planning import plan_run
     from besttake.run.render import render
+    from besttake.run.rerun import plan_run
     from besttake_cli.display.progress import watch_run
 
     flags = given(

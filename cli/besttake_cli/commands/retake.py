@@ -28,19 +28,19 @@ def retake(
 ) -> None:
     """Try more takes of some lines or pin one, and rebuild the folder."""
     from besttake.errors import InputError
-    from besttake.run.retake import MORE_TAKES, Choice, plan_retakes
+    from besttake.run.retake import MORE_TAKES, find_lines, plan_retakes
     from besttake_cli.running import carry_out_retakes
 
     if len(given(takes=takes, pick=pick, unpin=unpin)) > 1:
         raise InputError("--takes, --pick and --unpin contradict each other. Give one of them.")
-    lines = Choice(line or (), flagged, voice, language).find(folder)
+    lines = find_lines(folder, line or (), flagged, voice, language)
     asked = plan_retakes(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
     if pick is not None:
         tell(f"Pinning take {pick} of line {lines[0].line}.")
     elif unpin:
         tell(f"Unpinning {counted(len(lines), 'line')}.")
     elif not lines:
-        tell("No line has a flag that more takes could mend.")
+        tell("No line has a flag that more takes could fix.")
     else:
         tell(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
         if pinned := [str(each.line) for each in lines if each.is_pinned]:

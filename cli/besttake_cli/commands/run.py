@@ -70,7 +70,7 @@ def run(
 ) -> None:
     """Render every line in every voice. Repeat the command to resume it."""
     from besttake.job import load_job
-    from besttake.run.planning import plan_run
+    from besttake.run.rerun import plan_run
     from besttake_cli.running import carry_out, print_cost
 
     flags = given(

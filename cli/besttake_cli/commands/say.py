@@ -53,7 +53,7 @@ def say(
 ) -> None:
     """Speak a short text into one file, or down a pipe."""
     from besttake.errors import InputError
-    from besttake.run.say import plan_utterance, utter
+    from besttake.run.say import plan_say, say_planned
     from besttake.text.lines import STDIN, read_text
     from besttake.writers.audio_file import check_destination, write_audio_file
     from besttake_cli.display.progress import watch
@@ -81,7 +81,7 @@ def say(
     )
     if text == "-" and sys.stdin.isatty():
         tell("Type the text, and then Ctrl-D.")
-    with plan_utterance(read_text(STDIN, encoding).content if text == "-" else text, flags, job) as plan:
+    with plan_say(read_text(STDIN, encoding).content if text == "-" else text, flags, job) as plan:
 
         def on_start() -> None:
             ((language, engines),) = ((part.language, part.specs.engines) for part in plan.parts)
@@ -90,7 +90,7 @@ def say(
                 warn(message)
 
         with watch(plan.takes, "takes", on_start) as on_event:
-            said = utter(plan, on_event)
+            said = say_planned(plan, on_event)
     list_flagged(said.flagged)
     tell(
         f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "

@@ -15,8 +15,8 @@ from besttake.run.takes import TakeCache
 from besttake.search.asks import Search, Speak
 from besttake.takes import Order, Origin
 from besttake.text.duration import spoken_seconds
-from besttake.workers.messages import Stage
 from besttake.workers.pool import Pool
+from besttake.workers.protocol import Stage
 
 SLICES = 4
 TAKES_FOR_EACH_SLOT = 3
@@ -50,9 +50,8 @@ def _measure(run: Run, session: Session) -> Speed:
     (part,), (voice,) = plan.parts, plan.slices
     ((label, engine),), spoken = part.specs.engines.items(), next(plan.chunks(part, voice)).spoken
     most = sum(map(engine.batch_size, plan.placement.devices))
-    queues = Queues(
-        run, [part], lambda: Budget(most, longest_s=plan.job.slices.length_s + spoken_seconds(spoken))
-    )
+    progress.expect(Budget(most, longest_s=plan.job.slices.length_s + spoken_seconds(spoken)))
+    queues = Queues(run, [part])
     cache, queue = TakeCache(run, part, voice, queues), queues.engines[label]
     origins = [Origin(label, key) for key in islice(cache.slices, SLICES)]
     orders = (Order(spoken, origin, attempt) for origin, attempt in zip(cycle(origins), count()))
@@ -62,7 +61,7 @@ def _measure(run: Run, session: Session) -> Speed:
             yield Speak(list(islice(orders, takes)))
 
         speech_s, seconds = progress.speech_s, progress.stage_seconds[Stage.SYNTHESISE]
-        await cache.follow(ask(), lambda: None)
+        await cache.run_search(ask())
         return (progress.speech_s - speech_s) / max(progress.stage_seconds[Stage.SYNTHESISE] - seconds, 1e-9)
 
     async def work(pool: Pool) -> None:

@@ -114,6 +114,10 @@ def _successors(entries: Sequence[LineEntry], chapters: Mapping[int, Chapter]) -
     for number, chapter in chapters.items():
         for line in chapter.lines:
             by_text[line.text].add(number)
-    heirs = {number for entry in entries if len(by_text[entry.text]) == 1 for number in by_text[entry.text]}
-    headed = {number for number, chapter in chapters.items() if chapter.lines[0].text == entries[0].text}
-    return heirs or headed or chapters.keys() & {entries[0].chapter or 0}
+    sharing_a_line = {
+        number for entry in entries if len(by_text[entry.text]) == 1 for number in by_text[entry.text]
+    }
+    sharing_the_heading = {
+        number for number, chapter in chapters.items() if chapter.lines[0].text == entries[0].text
+    }
+    return sharing_a_line or sharing_the_heading or chapters.keys() & {entries[0].chapter or 0}

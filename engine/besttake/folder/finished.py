@@ -52,7 +52,7 @@ class Position(NamedTuple):
 
 
 class LineEntry(NamedTuple):
-    """Enough of a finished line to tell whose it is."""
+    """A finished line's indexed columns: enough to match it with a job's lines without parsing its record."""
 
     place: str
     job: int
@@ -89,6 +89,7 @@ class FinishedLines:
         if to_write:
             database.execute("CREATE INDEX IF NOT EXISTS lines_by_file ON lines (file)")
         self._cost_serial = self._next_serial("costs")
+        self._jobs: dict[int, SavedJob] | None = None
 
     def allow_changes(self) -> None:
         """If it is only to be read, they are made to a copy in memory."""
@@ -101,11 +102,13 @@ class FinishedLines:
 
     def jobs(self) -> dict[int, SavedJob]:
         """The oldest first."""
-        rows = self._database.execute("SELECT serial, record FROM jobs ORDER BY serial").fetchall()
-        return {serial: job for serial, record in rows if (job := _parse(_JOB, record))}
+        if self._jobs is None:
+            rows = self._database.execute("SELECT serial, record FROM jobs ORDER BY serial").fetchall()
+            self._jobs = {serial: job for serial, record in rows if (job := _parse(_JOB, record))}
+        return dict(self._jobs)
 
     def save_job(self, job: SavedJob, serial: int | None = None) -> int:
-        serial = serial or self._next_serial("jobs")
+        serial, self._jobs = serial or self._next_serial("jobs"), None
         with self._database:
             self._database.execute("REPLACE INTO jobs VALUES (?, ?)", [serial, _dumps(_JOB, job)])
         return serial
@@ -114,13 +117,13 @@ class FinishedLines:
         rows = self._database.execute("SELECT record FROM costs ORDER BY serial").fetchall()
         return [cost for (record,) in rows if (cost := _parse(_COST, record))]
 
-    def note_cost(self, cost: Cost) -> None:
-        """This run's so far. It is saved with the store's next transaction, so no kill parts the two."""
+    def save_cost(self, cost: Cost) -> None:
+        """This run's so far. It commits with the next transaction, so a kill keeps both or neither."""
         self._database.execute("REPLACE INTO costs VALUES (?, ?)", [self._cost_serial, _dumps(_COST, cost)])
 
     def add_earlier_cost(self, cost: Cost) -> None:
         with self._database:
-            self.note_cost(cost)
+            self.save_cost(cost)
         self._cost_serial += 1
 
     def __len__(self) -> int:
@@ -198,6 +201,7 @@ class FinishedLines:
             )
 
     def forget_idle_jobs(self, but: int) -> None:
+        self._jobs = None
         with self._database:
             self._database.execute(
                 "DELETE FROM jobs WHERE serial != ? AND serial NOT IN (SELECT job FROM lines)", [but]

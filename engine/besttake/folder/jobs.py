@@ -68,7 +68,7 @@ class SavedJob:
             bases=_bases(Path.cwd(), job.out),
             described=_describe(plan, models),
             engines={part.language: list(part.specs.engines) for part in plan.parts},
-            usual_voices=tuple(plan.assignments.usual),
+            usual_voices=tuple(plan.assignments.default_voices),
             given=plan.job.settings(given_only=True),
             text_digests=text_digests(job),
             release=release_key(),

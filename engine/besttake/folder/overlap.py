@@ -78,7 +78,11 @@ class Overlap:
             return any(name == voice or keys.get(name, "") == job.voice_keys.get(voice) for name in names)
 
         # Which voices a recovered job's text named is not known.
-        usual = plan.assignments.usual if job.release or job.is_book else [*plan.assignments.usual, *keys]
+        usual = (
+            plan.assignments.default_voices
+            if job.release or job.is_book
+            else [*plan.assignments.default_voices, *keys]
+        )
         gone = {name for name in job.usual_voices if not is_among(name, usual)}
         renamed: list[LineEntry] = []
         if not (is_same_file or plan.book):

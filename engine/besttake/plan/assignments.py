@@ -1,4 +1,4 @@
-"""Gather a job's lines, and settle which voices speak each one, into which file."""
+"""Gather a job's lines, and decide which voices speak each one, into which file."""
 
 import os
 import unicodedata
@@ -25,7 +25,7 @@ class Assignments:
     """By language. A line's `voice`, if it has one, is a key of `voices`."""
     voices: dict[str, Path]
     """Those that speak any line."""
-    usual: Sequence[str]
+    default_voices: Sequence[str]
     """The voices of a line that names none."""
     warnings: Sequence[str] = ()
     """Of what the job's files hold that is not used."""
@@ -34,7 +34,7 @@ class Assignments:
         return self._by_voice.get((language, voice), [])
 
     def voices_of(self, line: Line) -> Sequence[str]:
-        return [line.voice] if line.voice else self.usual
+        return [line.voice] if line.voice else self.default_voices
 
     def file_name(self, language: str, line: Line, voice: str) -> str:
         if not line.id:
@@ -99,7 +99,7 @@ def job_lines(
 
 
 def language_doubts(lines: dict[str, list[Line]]) -> Iterator[Doubt]:
-    """A line that states its own language has settled it, so is at most remarked on."""
+    """A line that states its own language is believed, so it gets at most a warning."""
     for language, each in lines.items():
         for is_stated in (False, True):
             group = [line for line in each if bool(line.language) == is_stated]
@@ -111,13 +111,13 @@ def assign(job: Job, book: Book | None = None) -> Assignments:
     warnings: list[str] = []
     given = find_voices(job.voices, warnings.append)
     lines = job_lines(job, book, given, warnings.append)
-    # A book's language was settled when it was read.
+    # A book's language was decided when it was read.
     for doubt in () if book else language_doubts(lines):
         if doubt.is_sure:
             raise InputError(doubt.message)
         warnings.append(doubt.message)
-    usual = list(find_voices(job.voices[:1]) if book else given)
-    if book and len(usual) > 1:
+    default_voices = list(find_voices(job.voices[:1]) if book else given)
+    if book and len(default_voices) > 1:
         raise InputError(
             f"{job.voices[0]}: a book has one narrator. Give that recording first, and then this."
         )
@@ -125,17 +125,17 @@ def assign(job: Job, book: Book | None = None) -> Assignments:
     for line in (line for each in lines.values() for line in each):
         if line.voice and (line.voice, line.folder) not in files:
             files[line.voice, line.folder] = _find_voice(line, line.voice, given)
-        elif not (line.voice or usual):
+        elif not (line.voice or default_voices):
             raise InputError(
                 "There is no voice to speak in. Give --voices with a recording or a folder of them."
             )
-    is_usual_heard = any(not line.voice for each in lines.values() for line in each)
-    voices = find_voices([*(given[name] for name in usual if is_usual_heard), *files.values()])
+    uses_default = any(not line.voice for each in lines.values() for line in each)
+    voices = find_voices([*(given[name] for name in default_voices if uses_default), *files.values()])
     for each in lines.values():
         each[:] = [
             replace(one, voice=voice_name(files[one.voice, one.folder])) if one.voice else one for one in each
         ]
-    assignments = Assignments(lines, voices, usual, warnings)
+    assignments = Assignments(lines, voices, default_voices, warnings)
     _check_names(assignments)
     return assignments
 

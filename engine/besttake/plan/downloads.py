@@ -13,7 +13,7 @@ from besttake.plan.models import ModelSpecs
 
 @dataclass(frozen=True)
 class Models:
-    """A cast whose weights are on disk."""
+    """One language's models, with their weights on disk."""
 
     engines: Mapping[str, Model]
     speaker: Model

@@ -26,7 +26,7 @@ RECORDS_BYTES = 4_000
 TAKE_OVERHEAD_S = 0.5
 """Of speech: what a take costs over and above its length."""
 FEWEST_TAKES = 8
-"""A run that made fewer says too little of the machine's pace."""
+"""A run that made fewer says too little of the machine's speed."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Estimate:
     seconds: float | None
 
 
-class Work(NamedTuple):
+class WorkDone(NamedTuple):
     """What a run has done so far."""
 
     takes_made: int
@@ -60,8 +60,8 @@ def estimate(plan: Plan) -> Estimate:
         disk_bytes += 2 * FLAC_SHARE * made_rate * stored_s + RECORDS_BYTES * orders.total()
         disk_bytes += 0 if plan.book else 2 * plan.rate * written_s
         with suppress(OSError, ValueError, KeyError, TypeError):
-            pace = json.loads(_pace_file(plan, part).read_bytes())
-            times.append(pace["start_up_s"] + pace["ratio"] * (made_s + TAKE_OVERHEAD_S * orders.total()))
+            speed = json.loads(_speed_file(plan, part).read_bytes())
+            times.append(speed["start_up_s"] + speed["ratio"] * (made_s + TAKE_OVERHEAD_S * orders.total()))
     return Estimate(round(disk_bytes), round(sum(times)) if len(times) == len(plan.parts) else None)
 
 
@@ -74,21 +74,21 @@ def missing_bytes(plan: Plan, needed: int) -> int:
     return max(0, needed - free)
 
 
-def record_pace(plan: Plan, parts: Sequence[LanguagePart], before: Work, after: Work) -> None:
-    """Of languages that were spoken together."""
-    done = Work(*map(operator.sub, after, before))
-    # Replaying the store takes time too, which must not be laid to a few new takes.
+def record_speed(plan: Plan, parts: Sequence[LanguagePart], before: WorkDone, after: WorkDone) -> None:
+    """Save this machine's speed, for later estimates. `parts` are the languages that were spoken together."""
+    done = WorkDone(*map(operator.sub, after, before))
+    # Replaying the store takes time too, which must not be charged to a few new takes.
     if done.takes_made < max(FEWEST_TAKES, done.takes_reused / 10):
         return
     start_up_s = done.loading_s / len(plan.placement.devices)
     ratio = max(0, done.seconds - start_up_s) / (done.spoken_s + TAKE_OVERHEAD_S * done.takes_made)
     with suppress(OSError):  # A home that cannot be written costs an estimate, and must not cost the run.
-        for path in (_pace_file(plan, part) for part in parts):
+        for path in (_speed_file(plan, part) for part in parts):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps({"start_up_s": start_up_s / len(parts), "ratio": ratio}))
 
 
-def _pace_file(plan: Plan, part: LanguagePart) -> Path:
+def _speed_file(plan: Plan, part: LanguagePart) -> Path:
     """One for each set-up. The machine's name is part of it, since a home folder may be shared."""
     models = (
         [spec.name for spec in part.specs.all],

@@ -42,11 +42,13 @@ class LanguagePart:
     language: str
     specs: ModelSpecs
     chunks: dict[Line, list[Chunk]]
-    """Those with something to say."""
+    """Each line's, less those with nothing to say."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A job whose files have been read and checked, with its lines split and its voices sliced."""
+
     job: Job
     preset: str
     placement: Placement
@@ -58,15 +60,15 @@ class Plan:
     assignments: Assignments
     book: Book | None
     watermark: Model | None
-    remembers_audition: bool = False
-    """Whether other jobs will have the use of it, which makes one worth holding for a single line."""
+    caches_audition: bool = False
+    """Whether later jobs will reuse the audition, which makes one worth holding for a single line."""
     may_replace: bool = False
-    """Whether it has been told that it may remove or remake the folder's finished audio."""
+    """`--replace`: whether it may remove or remake the folder's finished audio."""
     only: frozenset[tuple[str, str, int]] | None = None
     """For a retake, the language, voice and number of each line that is to be spoken."""
 
     def lines(self, part: LanguagePart, voice: Voice) -> Sequence[Line]:
-        """Those that it is to speak."""
+        """Those that the voice is to speak in this run."""
         lines = self.assignments.lines_of(part.language, voice.name)
         if self.only is None:
             return lines
@@ -113,13 +115,13 @@ class Plan:
         """Of every written file. The highest of the engines' loses nothing."""
         return self.job.rate or max(spec.rate for part in self.parts for spec in part.specs.engines.values())
 
-    def readings(self, part: LanguagePart, voice: Voice) -> int:
-        """How many times the voice reads each line, if none goes wrong."""
+    def candidates_per_line(self, part: LanguagePart, voice: Voice) -> int:
+        """How many times the voice speaks each line, if no take goes wrong."""
         return len(self.slices[voice]) * len(part.specs.engines) if self.job.exhaustive else self.job.takes
 
     def audition(self, part: LanguagePart, voice: Voice) -> list[Round]:
         """A single line is better served by its own takes. No other size of text changes the audition."""
-        is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.remembers_audition)
+        is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.caches_audition)
         if self.job.exhaustive or is_wasted:
             return []
         return audition_rounds(part.language, min(self._origins(part, voice), self.job.audition))
@@ -136,9 +138,9 @@ class Plan:
         for voice in self.voices(part):
             counts.update(dict(self.audition(part, voice)))
             counts.update(dict(self.finals(part, voice)))
-            readings = self.readings(part, voice)
+            candidates = self.candidates_per_line(part, voice)
             for chunk in self.chunks(part, voice):
-                counts[chunk.spoken] += readings
+                counts[chunk.spoken] += candidates
         return counts
 
     def chunks(self, part: LanguagePart, voice: Voice) -> Iterator[Chunk]:

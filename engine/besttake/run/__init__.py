@@ -1,1 +1,1 @@
-"""The only place where the search, the workers and the store meet."""
+"""Carry out a plan: answer the search's requests from the store or the workers, and write the results."""

@@ -9,9 +9,9 @@ from besttake.folder.finished import Cost, FinishedLines
 from besttake.folder.recovery import load_finished
 from besttake.plan.downloads import Models, build_environments, fetch_models
 from besttake.plan.plan import Plan
+from besttake.plan.scripts import check_scripts
 from besttake.run.events import Noted, OnEvent
 from besttake.run.progress import Progress
-from besttake.run.scripts import check_scripts
 from besttake.store.database import open_database
 from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
@@ -48,7 +48,7 @@ class Run:
         )
         return cls(plan, models, database, store, Overrides(database), outputs, finished, progress)
 
-    def note_cost(self, even_if_idle: bool = False) -> None:
+    def save_cost(self, even_if_idle: bool = False) -> None:
         """A repeat that has made nothing leaves no trace."""
         progress = self.progress
         if progress.takes_made or progress.transcripts_made or even_if_idle:
@@ -57,7 +57,7 @@ class Run:
                 for stage, each in {**progress.stage_seconds, "total": progress.seconds}.items()
             }
             counts = progress.takes_made, progress.takes_reused, progress.transcripts_made
-            self.finished.note_cost(Cost(*counts, round(progress.speech_s, 2), seconds))
+            self.finished.save_cost(Cost(*counts, round(progress.speech_s, 2), seconds))
 
 
 def to_download(plan: Plan) -> list[str]:
@@ -71,14 +71,14 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
     with closing(Progress(on_event)) as progress:
         plan.placement.check()
         if absent := to_download(plan):
-            progress.tell(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
+            progress.emit(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
         progress.begin("fetching models")
         with progress.timing("fetch"):
             # All at the start, so that the last language cannot find its model missing in the small hours.
             models = {part.language: fetch_models(part.specs) for part in plan.parts}
             if not plan.placement.cluster:
                 build_environments((part.specs for part in plan.parts), progress.begin)
-        check_scripts(plan.parts, models, progress)
+        check_scripts(plan.parts, models, progress.warn)
         with open_database(plan.job.out / STORE, warn=progress.warn) as database:
             run = Run.of(
                 plan, models, database, load_finished(plan.job.out, database, to_write=True), progress
@@ -87,7 +87,7 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
                 yield run
             except BaseException:
                 with suppress(sqlite3.Error), database:
-                    run.note_cost()
+                    run.save_cost()
                 raise
 
 

@@ -1,4 +1,4 @@
-"""What a run tells its caller as it goes. The library prints nothing."""
+"""The events that a run reports to its caller as it goes. The library prints nothing."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

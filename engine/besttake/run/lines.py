@@ -1,17 +1,18 @@
 """One voice's work in one language: its audition, and then each line's search."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from besttake.plan.plan import LanguagePart
+from besttake.plan.scripts import line_script
 from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
 from besttake.run.outcome import Outcome
+from besttake.run.progress import Step
 from besttake.run.queues import Queues
-from besttake.run.scripts import write_script
 from besttake.run.takes import TakeCache, TakeChangedError
 from besttake.search.asks import Clip, Search
 from besttake.search.audition import audition
@@ -50,43 +51,39 @@ class VoiceRunner:
     async def rank_slices(self) -> Ranking:
         facts = await self._takes.slice_facts(every=self._plan.job.exhaustive)
         rounds = [*self._plan.audition(self.part, self.voice), *self._plan.finals(self.part, self.voice)]
-        with self._run.progress.step(sum(count for _, count in rounds)) as on_take:
-            while True:
-                with suppress(TakeChangedError):
-                    return await self._audition(facts, on_take)
+        step = Step(self._run.progress, sum(count for _, count in rounds))
+        while True:
+            with suppress(TakeChangedError):
+                ranking = await self._audition(facts, step)
+                step.finish()
+                return ranking
 
-    async def speak(
-        self, line: Line, ranking: Ranking, on_planned_takes: Callable[[], None] = lambda: None
-    ) -> FinishedLine:
+    async def speak(self, line: Line, ranking: Ranking, step: Step | None = None) -> FinishedLine:
         job, run = self._plan.job, self._run
-        script = write_script(self.part, run.models[self.part.language], line, job.pauses)
+        script = line_script(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
         override = run.overrides.find(key)
         if override.pin:
             script = self._as_pinned(script, key, override.pin)
-        planned = self._plan.readings(self.part, self.voice) * len(self.part.chunks[line])
-        with run.progress.step(planned, on_planned_takes) as on_take:
-            while True:
-                with suppress(TakeChangedError):
-                    contest = Contest(script, job.weight, job.max_cer, ranking.manner)
-                    winner, takes = await self._takes.follow(
-                        self._search(contest, ranking, override), on_take
-                    )
-                    if pin := await self._pin(line, script, override):
-                        await self._takes.follow(contest.admit(pin), on_take)
-                    outcome = Outcome(
-                        line, key, contest, pin or winner, bool(pin), override.candidates > 0, self._takes
-                    )
-                    spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
-                    kept = [*(outcome.winner or ()), *spoken.kept]
-                    run.store.record_kept([*takes, *kept], kept)
-                    return spoken
+        while True:
+            with suppress(TakeChangedError):
+                contest = Contest(script, job.weight, job.max_cer, ranking.manner)
+                winner, takes = await self._takes.run_search(self._search(contest, ranking, override), step)
+                if pin := await self._pin(line, script, override):
+                    await self._takes.run_search(contest.admit(pin), step)
+                outcome = Outcome(
+                    line, key, contest, pin or winner, bool(pin), override.candidates > 0, self._takes
+                )
+                spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
+                kept = [*(outcome.winner or ()), *spoken.kept]
+                run.store.record_kept([*takes, *kept], kept)
+                return spoken
 
     async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
         """Whether these are takes that the job's engines and slices would give for the line."""
-        script = write_script(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
+        script = line_script(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
         return _spoken(takes) == [chunk.spoken for chunk in script.chunks] and all(
-            [await self._takes.is_own(take) for take in takes]
+            [await self._takes.would_make(take) for take in takes]
         )
 
     def _as_pinned(self, script: Script, key: str, pin: Sequence[Take]) -> Script:
@@ -99,19 +96,19 @@ class VoiceRunner:
         chunks = tuple(map(partial(Chunk, ends_sentence=True), earlier.chunks, _spoken(pin)))
         return replace(script, chunks=chunks, pauses_s=earlier.pauses_s)
 
-    async def _audition(self, facts: Sequence[SliceFacts], on_take: Callable[[], None]) -> Ranking:
-        job, part, follow = self._plan.job, self.part, self._takes.follow
+    async def _audition(self, facts: Sequence[SliceFacts], step: Step) -> Ranking:
+        job, part, run_search = self._plan.job, self.part, self._takes.run_search
         # An exhaustive search has no use for a forecast, whose size grows with the square of the slices.
         prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.specs.engines))
         rounds = self._plan.audition(part, self.voice)
-        forecast, takes = await follow(audition(prior, rounds, part.language, job.weight), on_take)
+        forecast, takes = await run_search(audition(prior, rounds, part.language, job.weight), step)
         promise = promises(facts)
         origins = [Origin(engine, key) for key in promise for engine in part.specs.engines]
         manner = Manner(usual_pace(takes))
         if job.steady and not job.exhaustive:
             sentences = [sentence for sentence, _ in self._plan.finals(part, self.voice)]
-            (origins, manner), more = await follow(
-                hold_finals(forecast, sentences, part.language, job.weight), on_take
+            (origins, manner), more = await run_search(
+                hold_finals(forecast, sentences, part.language, job.weight), step
             )
             takes = list(dict.fromkeys(takes + more))
         review = await self._review(promise, [take for take in takes if not take.is_broken])
@@ -148,7 +145,7 @@ class VoiceRunner:
             return None
         if _spoken(override.pin) != [chunk.spoken for chunk in script.chunks]:
             reason = "says other words than the line now does"
-        elif not all([await self._takes.recall(take) for take in override.pin]):
+        elif not all([await self._takes.is_available(take) for take in override.pin]):
             reason = "is lost, and cannot be made again"
         else:
             return override.pin

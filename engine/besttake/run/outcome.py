@@ -38,8 +38,8 @@ class Outcome:
         # The line's figures describe the audio that is written, so a marked reading is judged afresh.
         final, kept = self.contest, self.winner
         if watermark:
-            final, kept = Contest(script, final.weight, final.max_cer), await self.cache.marked(kept)
-            await self.cache.follow(final.admit(kept), lambda: None)
+            final, kept = Contest(script, final.weight, final.max_cer), await self.cache.watermarked(kept)
+            await self.cache.run_search(final.admit(kept))
         # Any audio that is lost has to be made again now, while there are workers.
         await self.cache.stored(script.clip(kept))
         row = await self._row(final, kept, file, len(takes))

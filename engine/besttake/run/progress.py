@@ -1,12 +1,14 @@
-"""Count a run's work and time its stages."""
+"""Count a run's work, time its stages, and report both as events."""
 
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
-from besttake.plan.estimates import Work
+from besttake.models.budget import Budget
+from besttake.plan.estimates import WorkDone
 from besttake.run.events import OnEvent, Progressed, Warned
 from besttake.text.duration import spoken_seconds
 
@@ -22,7 +24,7 @@ class Progress:
         self.transcripts_made = 0
         self.stage_seconds: dict[str, float] = defaultdict(float)
         """Summed over the workers, so together they can exceed the run's."""
-        self.tell = on_event
+        self.emit = on_event
         self._started = time.monotonic()
         # A nameless database is a set that spills to disk, and so memory does not grow with the job.
         self._counted = sqlite3.connect("")
@@ -30,13 +32,14 @@ class Progress:
         self._warned: set[str] = set()
         self._activity = ""
         self._done = 0
+        self._workload, self._counted_before = Budget(0), 0
 
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    def work(self) -> Work:
-        return Work(
+    def work(self) -> WorkDone:
+        return WorkDone(
             self.takes_made, self.takes_reused, self.spoken_s, self.seconds, self.stage_seconds["load"]
         )
 
@@ -46,27 +49,19 @@ class Progress:
         yield
         self.stage_seconds[stage] += time.monotonic() - started
 
-    @contextmanager
-    def step(
-        self, planned_takes: int, on_planned_takes: Callable[[], None] = lambda: None
-    ) -> Iterator[Callable[[], None]]:
-        """Gives what to call after each take. Progress moves by `planned_takes`, however many are used."""
-        left = planned_takes
+    def expect(self, workload: Budget) -> None:
+        """Set the work that the next queues are to get, with a slot for each take or clip."""
+        self._workload, self._counted_before = workload, self.takes_made + self.takes_reused
 
-        def on_take() -> None:
-            nonlocal left
-            if left:
-                left -= 1
-                self._advance(1)
-                if not left:
-                    on_planned_takes()
-
-        yield on_take
-        self._advance(left)
+    def work_left(self) -> Budget:
+        """What remains of that, for all the workers together. They size their caches by it."""
+        whole = self._workload
+        left = max(0, whole.slots + self._counted_before - self.takes_made - self.takes_reused)
+        return replace(whole, slots=left, speech_s=whole.speech_s * left / max(1, whole.slots))
 
     def begin(self, activity: str) -> None:
         self._activity = activity
-        self._advance(0)
+        self.advance(0)
 
     def count_made(self, key: str, spoken: str, seconds: float) -> None:
         self._is_new(key)
@@ -81,7 +76,7 @@ class Progress:
     def warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
-            self.tell(Warned(message))
+            self.emit(Warned(message))
 
     def close(self) -> None:
         self._counted.close()
@@ -89,6 +84,28 @@ class Progress:
     def _is_new(self, key: str) -> bool:
         return self._counted.execute("INSERT OR IGNORE INTO takes VALUES (?)", [key]).rowcount > 0
 
-    def _advance(self, takes: int) -> None:
+    def advance(self, takes: int) -> None:
         self._done += takes
-        self.tell(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))
+        self.emit(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))
+
+
+@dataclass(eq=False)
+class Step:
+    """An audition's or a line's share of the progress bar: its planned takes, however many it uses."""
+
+    progress: Progress
+    takes_left: int
+    on_done: Callable[["Step"], None] | None = None
+
+    def count_take(self) -> None:
+        if self.takes_left:
+            self._advance(1)
+
+    def finish(self) -> None:
+        self._advance(self.takes_left)
+
+    def _advance(self, takes: int) -> None:
+        self.takes_left -= takes
+        self.progress.advance(takes)
+        if self.on_done and not self.takes_left:
+            self.on_done(self)

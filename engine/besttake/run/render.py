@@ -3,25 +3,26 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from pathlib import Path
 
 from besttake.audio.encode import to_bytes
 from besttake.books.audio.assembler import Assembled, Assembler
 from besttake.books.book import Book
-from besttake.books.names import book_files
+from besttake.books.names import book_files, sample_file
 from besttake.errors import BesttakeError
 from besttake.folder.chapters import positions
 from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
+from besttake.folder.run_json import write_record
 from besttake.job import Pauses
 from besttake.plan.plan import Plan
-from besttake.results.lines import FinishedLine
+from besttake.results.lines import FinishedLine, FlaggedLine
 from besttake.results.reviews import RunReview, VoiceReview
 from besttake.results.summary import Summary
 from besttake.run.context import Run, open_run
 from besttake.run.events import LineFinished, OnEvent
-from besttake.run.record import write_record
-from besttake.run.release import refuse_other_methods
+from besttake.run.rerun import refuse_other_methods
 from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
 from besttake.store.layout import REPORT, RUN_JSON, STORE
@@ -48,7 +49,7 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session 
         serial = finished.save_job(job)
         auditions: list[VoiceReview] = []
         finished.rearrange(overlap.lost)
-        speak(run, session, serial, auditions.append)
+        speak_into_folder(run, session, serial, auditions.append)
         redone = set(overlap.redone)
         finished.rearrange([each for each in finished.entries() if each in redone], overlap.chapters.kept)
         finished.save_job(replace(job, auditions=tuple(auditions)), serial)
@@ -56,13 +57,27 @@ def render(plan: Plan, on_event: OnEvent = lambda event: None, session: Session 
         return write_folder(run, serial)
 
 
-def speak(
+def render_sample(plan: Plan, on_event: OnEvent) -> tuple[Path, list[FlaggedLine]]:
+    """A minute of a book, whose takes the whole book reuses. A finished book there is left as it is."""
+    book = plan.book
+    assert book, "the plan is of a book's sample"
+    with open_run(plan, on_event) as run:
+        run.outputs.claim([sample_file(book)], plan.inputs)
+        lines: list[FinishedLine] = []
+        speak_lines(run, None, lines.append)
+        assembler = Assembler(book, plan.job.pauses, plan.rate, run.store, run.outputs)
+        if not assembler.write_sample(sorted(lines, key=lambda line: line.review.line)):
+            raise BesttakeError("No line of the sample has a usable take. Try another voice or --engine.")
+    return plan.job.out / sample_file(book), [line.flagged for line in lines if line.flagged]
+
+
+def speak_into_folder(
     run: Run,
     session: Session | None,
     job: int,
     on_voice: Callable[[VoiceReview], None] = lambda review: None,
 ) -> None:
-    """Record each line as that job's, and write its WAV."""
+    """Speak the plan's lines. Each is stored as that job's, and its WAV is written."""
     book = run.plan.book
     where = positions(book.chapters) if book else {}
     entries = run.finished.entries() if book else []
@@ -72,7 +87,7 @@ def speak(
         review, row = line.review, line.row
         event = LineFinished(review.language, review.voice, review.line, review.text, review.flags)
         with run.progress.timing("write"):
-            run.note_cost()
+            run.save_cost()
             run.finished.add(line, job, where.get(review.line), places.get(review.line))
             if review.file and line.kept:
                 _write_wav(run, line, review.file, run.plan.rate)
@@ -80,7 +95,7 @@ def speak(
         if row:
             figures = "heard", "cer", "wer", "similarity", "score", "seconds"
             event = replace(event, **{name: getattr(row, name) for name in figures})
-        run.progress.tell(event)
+        run.progress.emit(event)
 
     speak_lines(run, session, on_line, on_voice)
 
@@ -104,7 +119,7 @@ def write_folder(run: Run, job: int) -> Summary:
         run.finished.save_job(each.found_from(run.plan.job.out), serial)
     summary = replace(summary, seconds=run.progress.seconds)
     with run.database:
-        run.note_cost(even_if_idle=not (run.outputs.folder / RUN_JSON).exists())
+        run.save_cost(even_if_idle=not (run.outputs.folder / RUN_JSON).exists())
     expected = book_files(book) if book else [entry.file or numbered_file(entry) for entry in entries]
     missing = sorted(set(expected) - set(summary.paths))
     write_record(jobs, entries, missing, run.finished.costs(), summary, run.outputs)

@@ -17,8 +17,8 @@ from besttake.results.reviews import LineReview
 from besttake.results.summary import Summary
 from besttake.run.context import Run, open_run, read_only_run
 from besttake.run.events import OnEvent
-from besttake.run.release import made_otherwise
-from besttake.run.render import speak, write_folder
+from besttake.run.render import speak_into_folder, write_folder
+from besttake.run.rerun import changed_lines
 from besttake.run.session import Session
 from besttake.store.layout import existing_store
 from besttake.store.overrides import Override, Overrides, line_key
@@ -30,37 +30,32 @@ MORE_TAKES = 8
 
 
 @dataclass(frozen=True)
-class Choice:
-    """Which of a run's lines are meant."""
-
-    numbers: Collection[int] = ()
-    flagged: bool = False
-    voice: str | None = None
-    language: str | None = None
-
-    def find(self, folder: Path) -> list[LineReview]:
-        def is_meant(line: LineReview) -> bool:
-            # More takes cannot supply what the engine cannot say.
-            may_mend = set(line.flags.split()) - {Flag.CHARACTERS_SKIPPED, Flag.NOTHING_TO_SAY}
-            is_named = line.line in self.numbers or (self.flagged and bool(may_mend))
-            return is_named and self.voice in (None, line.voice) and self.language in (None, line.language)
-
-        if not (self.numbers or self.flagged):
-            raise InputError("No line is named. Give --line N, as the report shows it, or --flagged.")
-        lines = list(filter(is_meant, read_line_reviews(existing_store(folder))))
-        if absent := set(self.numbers) - {line.line for line in lines}:
-            narrowed = "".join(f" in {each}" for each in (self.voice, self.language) if each)
-            raise InputError(f"{folder}: there is no line {min(absent)}{narrowed}. The report lists them.")
-        return lines
-
-
-@dataclass(frozen=True)
 class Retake:
-    """Of the lines that one of the folder's jobs made."""
+    """A retake of lines that one of the folder's jobs made."""
 
     plan: Plan
     job: int
     overrides: Mapping[str, Override]
+
+
+def find_lines(
+    folder: Path, numbers: Collection[int], flagged: bool, voice: str | None, language: str | None
+) -> list[LineReview]:
+    """The lines with these numbers, and the flagged ones if asked, in that voice and language if given."""
+
+    def is_meant(line: LineReview) -> bool:
+        # More takes cannot supply what the engine cannot say.
+        fixable = set(line.flags.split()) - {Flag.CHARACTERS_SKIPPED, Flag.NOTHING_TO_SAY}
+        is_named = line.line in numbers or (flagged and bool(fixable))
+        return is_named and voice in (None, line.voice) and language in (None, line.language)
+
+    if not (numbers or flagged):
+        raise InputError("No line is named. Give --line N, as the report shows it, or --flagged.")
+    lines = list(filter(is_meant, read_line_reviews(existing_store(folder))))
+    if absent := set(numbers) - {line.line for line in lines}:
+        where = "".join(f" in {each}" for each in (voice, language) if each)
+        raise InputError(f"{folder}: there is no line {min(absent)}{where}. The report lists them.")
+    return lines
 
 
 def plan_retakes(
@@ -109,17 +104,17 @@ def plan_retakes(
         return retakes
 
 
-def retake(asked: Retake, on_event: OnEvent, session: Session | None = None) -> Summary:
+def retake(planned: Retake, on_event: OnEvent, session: Session | None = None) -> Summary:
     """No other line is spoken, so none can change."""
-    plan = asked.plan
+    plan = planned.plan
     with open_run(plan, on_event) as run:
         run.outputs.claim(plan.outputs, plan.inputs)
         if plan.book:
             overlap = Overlap(plan, run.finished)
             run.finished.rearrange(overlap.redone, overlap.chapters.kept)  # What a stopped run has left.
-        run.overrides.add(asked.overrides)
-        speak(run, session, asked.job)
-        return write_folder(run, asked.job)
+        run.overrides.add(planned.overrides)
+        speak_into_folder(run, session, planned.job)
+        return write_folder(run, planned.job)
 
 
 def _plan(
@@ -167,10 +162,10 @@ def _plan(
 
 def _check_methods(run: Run, job: SavedJob, entries: Sequence[LineEntry]) -> None:
     for part in run.plan.parts:
-        then = job.described["models"].get(part.language)
-        if then and then != run.models[part.language].describe():
+        before = job.described["models"].get(part.language)
+        if before and before != run.models[part.language].describe():
             raise _changed(run.plan.job.out, "its models have")
-        if made_otherwise(run, part, job, [each for each in entries if each.language == part.language]):
+        if changed_lines(run, part, job, [each for each in entries if each.language == part.language]):
             raise _changed(run.plan.job.out, "the way in which besttake makes its takes has")
 
 
@@ -179,8 +174,10 @@ def _changed(folder: Path, what: str) -> InputError:
 
 
 def _picked(line: LineReview, number: int) -> tuple[Take, ...]:
-    readings = {reading.number: reading.takes for reading in line.readings}
-    if number not in readings:
-        choices = f"Choose from: {', '.join(map(str, sorted(readings)))}." if readings else "Try more takes."
+    candidates = {candidate.number: candidate.takes for candidate in line.readings}
+    if number not in candidates:
+        choices = (
+            f"Choose from: {', '.join(map(str, sorted(candidates)))}." if candidates else "Try more takes."
+        )
         raise InputError(f"Line {line.line} has no usable take {number}. {choices}")
-    return readings[number]
+    return candidates[number]

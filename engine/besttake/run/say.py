@@ -1,4 +1,4 @@
-"""Speak a short text into one sound, with no output folder. Only the voice's audition is remembered."""
+"""Speak a short text into one sound, with no output folder. Only the voice's audition is cached."""
 
 import sqlite3
 import tempfile
@@ -26,12 +26,14 @@ from besttake.store.schema import FORMAT
 from besttake.text.duration import spoken_seconds
 
 DEFAULTS = {"takes": 4, "audition": 6, "language": "en"}
-"""Someone is waiting."""
+"""Smaller than a run's, since someone is waiting."""
 LONGEST_S = 3_600
 
 
 @dataclass(frozen=True)
 class Utterance:
+    """What `besttake.say` returns."""
+
     audio: Audio
     flagged: list[FlaggedLine]
     """A line that is not `written` is missing from the audio."""
@@ -40,9 +42,9 @@ class Utterance:
 
 
 @contextmanager
-def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = None) -> Iterator[Plan]:
+def plan_say(text: str, flags: Mapping[str, Any], job_file: Path | None = None) -> Iterator[Plan]:
     """The plan's store is private and temporary, so any number can be carried out at once."""
-    # A row of nothing but marks is passed over, since no file has to keep its number.
+    # A row of nothing but punctuation is passed over, since no file has to keep its number.
     if not (lines := [row for row in text.splitlines() if any(map(str.isalnum, row))]):
         raise InputError("There is nothing to say. Give some text, as an argument or on standard input.")
     if sum(map(spoken_seconds, lines)) > LONGEST_S:
@@ -54,17 +56,17 @@ def plan_utterance(text: str, flags: Mapping[str, Any], job_file: Path | None = 
             raise InputError(
                 f"There are {len(plan.slices)} voices, and say speaks in one. Give one recording."
             )
-        yield replace(plan, remembers_audition=True)
+        yield replace(plan, caches_audition=True)
 
 
-def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utterance:
+def say_planned(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utterance:
     with open_run(plan, on_event) as run:
-        memory = _memory(run)
+        cache = _audition_cache(run)
         # A cache that is absent or damaged costs only an audition.
         with suppress(OSError, UnicodeDecodeError, sqlite3.Error):
-            run.store.import_records(memory)
+            run.store.import_records(cache)
         lines: list[FinishedLine] = []
-        speak_lines(run, session, lines.append, lambda review: _remember(run, memory))
+        speak_lines(run, session, lines.append, lambda review: _save_audition(run, cache))
         flagged = [line.flagged for line in lines if line.flagged]
         if not (spoken := [(line.kept, line.review.pauses_s) for line in lines if line.kept]):
             raise BesttakeError(
@@ -76,21 +78,21 @@ def utter(plan: Plan, on_event: OnEvent, session: Session | None = None) -> Utte
         return Utterance(join(takes, pauses_s[:-1]), flagged, progress.takes_made, progress.takes_reused)
 
 
-def _memory(run: Run) -> Path:
+def _audition_cache(run: Run) -> Path:
     """It holds verdicts and no audio, so it is of use only with the judges that gave them."""
     (voice,), (models,) = run.plan.slices, run.models.values()
     judges = [model.key for model in (models.speaker, *models.recognisers.values())]
     return user_cache_path("besttake") / "auditions" / f"{content_key(voice.key, judges, FORMAT)}.sqlite"
 
 
-def _remember(run: Run, memory: Path) -> None:
+def _save_audition(run: Run, cache: Path) -> None:
     """No line has been begun, so nothing of the user's text is in the store yet."""
-    if run.progress.takes_made or run.progress.transcripts_made or not memory.exists():
+    if run.progress.takes_made or run.progress.transcripts_made or not cache.exists():
         try:
-            memory.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=memory.parent) as scratch:
-                run.store.export_records(Path(scratch, memory.name))
-                Path(scratch, memory.name).replace(memory)
+            cache.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=cache.parent) as scratch:
+                run.store.export_records(Path(scratch, cache.name))
+                Path(scratch, cache.name).replace(cache)
         except (OSError, sqlite3.Error) as error:
             cause = "the cache disk is full" if is_out_of_room(error) else first_line(error)
-            run.progress.warn(f"The audition could not be kept in {memory.parent} ({cause}).")
+            run.progress.warn(f"The audition could not be kept in {cache.parent} ({cause}).")

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 
 from besttake.models.budget import Budget
-from besttake.plan.estimates import record_pace
-from besttake.plan.plan import LanguagePart
+from besttake.plan.estimates import record_speed
+from besttake.plan.plan import LanguagePart, Plan
 from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
 from besttake.run.events import Started
 from besttake.run.lines import Ranking, VoiceRunner
+from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.session import Session, borrow
 from besttake.search.line import ROUND
@@ -26,8 +27,8 @@ LINES_FOR_EACH_SLOT = 4
 """Open at once. Most of them are waiting for a recogniser's batch to fill, or for an earlier line to end."""
 SLOTS_FOR_EACH_AUDITION = 8
 """The takes of its last round."""
-LINES_IN_A_TURN = 256
-"""Where models take turns, each one's loading has to be spread over many takes."""
+LINES_WHEN_SWAPPING = 256
+"""Where models are swapped, each one's loading has to be spread over many takes."""
 
 OnLine = Callable[[FinishedLine], None]
 OnVoice = Callable[[VoiceReview], None]
@@ -46,32 +47,25 @@ def speak_lines(
     """
     plan, progress = run.plan, run.progress
     run.store.forget_errors()
-    progress.tell(Started())
+    progress.emit(Started())
     with borrow(session) as session:
         # Languages with other models come one after another, so that a worker holds only one set.
         for _, group in groupby(plan.parts, lambda part: run.models[part.language]):
             parts, before = list(group), progress.work()
-            queues = Queues(run, parts, _work_left(run, parts))
+            progress.expect(_workload(plan, parts))
+            queues = Queues(run, parts)
             scheduler = _Scheduler(run, parts, queues, on_line, on_voice)
             session.serve(plan.placement, queues.all, scheduler.run, progress, loads_all=run.store.is_empty())
-            record_pace(plan, parts, before, progress.work())
+            record_speed(plan, parts, before, progress.work())
 
 
-def _work_left(run: Run, parts: Sequence[LanguagePart]) -> Callable[[], Budget]:
-    plan, progress = run.plan, run.progress
-    lengths = [
-        (spoken_seconds(spoken), count) for part in parts for spoken, count in plan.orders(part).items()
-    ]
-    takes = sum(count for _, count in lengths)
-    mean_s = sum(seconds * count for seconds, count in lengths) / max(1, takes)
-    longest_s = max((seconds for seconds, _ in lengths), default=0) + plan.job.slices.length_s
-    earlier = progress.takes_made + progress.takes_reused
-
-    def work_left() -> Budget:
-        left = max(0, takes + earlier - progress.takes_made - progress.takes_reused)
-        return Budget(left, speech_s=left * mean_s, longest_s=longest_s)
-
-    return work_left
+def _workload(plan: Plan, parts: Sequence[LanguagePart]) -> Budget:
+    lengths = [(spoken_seconds(text), count) for part in parts for text, count in plan.orders(part).items()]
+    return Budget(
+        slots=sum(count for _, count in lengths),
+        speech_s=sum(seconds * count for seconds, count in lengths),
+        longest_s=max((seconds for seconds, _ in lengths), default=0) + plan.job.slices.length_s,
+    )
 
 
 class _Scheduler:
@@ -87,7 +81,7 @@ class _Scheduler:
         self._open: asyncio.Queue[tuple[str, asyncio.Task[Ranking] | asyncio.Task[FinishedLine]]] = (
             asyncio.Queue()
         )
-        self._takes_at_once: dict[object, int] = {}
+        self._takes_at_once: dict[Step, int] = {}
         """Of each line that has yet to have all its planned takes."""
         self._change = asyncio.Event()
 
@@ -102,7 +96,7 @@ class _Scheduler:
                     while not self._has_room(pool):
                         self._change.clear()
                         await self._change.wait()
-                    speaking = self._begin_line(tasks, runner, line, ranking.result())
+                    speaking = self._start_line(tasks, runner, line, ranking.result())
                     self._open.put_nowait((f"{name}: line {index} of {len(lines)}", speaking))
             await self._open.join()
             closing.cancel()
@@ -130,25 +124,31 @@ class _Scheduler:
 
     def _has_room(self, pool: Pool) -> bool:
         speaking = self._takes_at_once
-        fewest = max(self._fewest_lines, LINES_IN_A_TURN * pool.takes_turns)
+        fewest = max(self._fewest_lines, LINES_WHEN_SWAPPING * pool.swaps_models)
         if self._open.qsize() >= max(fewest, LINES_FOR_EACH_SLOT * (self._slots + self._asr_slots)):
             return False
         return len(speaking) < fewest or sum(speaking.values()) < TAKES_FOR_EACH_SLOT * self._slots
 
-    def _begin_line(
+    def _start_line(
         self, tasks: asyncio.TaskGroup, runner: VoiceRunner, line: Line, ranking: Ranking
     ) -> asyncio.Task[FinishedLine]:
-        job, token = self._run.plan.job, object()
-        readings, chunks = self._run.plan.readings(runner.part, runner.voice), len(runner.part.chunks[line])
-        self._takes_at_once[token] = chunks * (readings if job.exhaustive else min(ROUND, readings))
+        plan = self._run.plan
+        candidates, chunks = (
+            plan.candidates_per_line(runner.part, runner.voice),
+            len(runner.part.chunks[line]),
+        )
+        step = Step(self._run.progress, candidates * chunks, on_done=self._make_room)
+        self._takes_at_once[step] = chunks * (candidates if plan.job.exhaustive else min(ROUND, candidates))
+        return tasks.create_task(self._speak(runner, line, ranking, step))
 
-        def make_room(*_: object) -> None:
-            self._takes_at_once.pop(token, None)
-            self._change.set()
+    async def _speak(self, runner: VoiceRunner, line: Line, ranking: Ranking, step: Step) -> FinishedLine:
+        finished = await runner.speak(line, ranking, step)
+        step.finish()
+        return finished
 
-        speaking = tasks.create_task(runner.speak(line, ranking, on_planned_takes=make_room))
-        speaking.add_done_callback(make_room)
-        return speaking
+    def _make_room(self, step: Step) -> None:
+        self._takes_at_once.pop(step, None)
+        self._change.set()
 
     async def _close_in_order(self) -> None:
         while True:
@@ -158,6 +158,5 @@ class _Scheduler:
             if isinstance(result := await task, FinishedLine):
                 self._on_line(result)
             self._open.task_done()
-            await asyncio.sleep(
-                0
-            )  # Hundreds of lines may have been waiting for one, and the workers must not.
+            # Hundreds of lines may have been waiting for this one, and the workers must not wait for them.
+            await asyncio.sleep(0)

@@ -1,11 +1,9 @@
-"""Answer a search's asks for one voice in one language: from the store, or else from the workers."""
+"""Answer a search's requests for one voice in one language: from the store, or else from the workers."""
 
 from asyncio import gather
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from operator import attrgetter
 from typing import Any
 
 from besttake.engines.protocol import Reference, Request
@@ -14,16 +12,17 @@ from besttake.keys import clip_key, content_key, seed_from
 from besttake.metrics.score import mean_cosine
 from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
+from besttake.run.progress import Step
 from besttake.run.queues import Queues
-from besttake.run.verdicts import FindSubject
+from besttake.run.verdicts import JudgeQueue, Verdict
 from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
 from besttake.search.promise import SliceFacts, candidates, handicap
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
-from besttake.voices.crops import draw_crops, excerpt
+from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import Voice
 from besttake.voices.slices import clipped_share
-from besttake.workers.messages import UNSENT, StoredClip
+from besttake.workers.protocol import UNSENT, StoredClip
 
 LARGE_BATCH = 8
 """From this size up, a recogniser takes little longer over a full batch than over one clip."""
@@ -42,13 +41,12 @@ class TakeCache:
         self._plan = plan
         self._run, self._queues, self._verdicts = run, queues, queues.verdicts
         self._crops = draw_crops(voice, plan.job.seed)
-        self._transcripts: dict[str, str] = {}
+        self._slice_texts: dict[str, str] = {}
         self._likely_slices: list[str] = []
         # A short voice may be its own only slice, under the same key.
-        queues.references[voice.key] = partial(excerpt, voice)
-        queues.references |= {key: partial(attrgetter("audio"), each) for key, each in self.slices.items()}
+        queues.references |= {voice.key: voice, **self.slices}
 
-    async def follow(self, search: Search[Result], on_take: Callable[[], None]) -> tuple[Result, list[Take]]:
+    async def run_search(self, search: Search[Result], step: Step | None = None) -> tuple[Result, list[Take]]:
         """The search's result, and every take that it asked for."""
         answers: Any = None
         takes: list[Take] = []
@@ -57,7 +55,7 @@ class TakeCache:
                 ask = search.send(answers)
             except StopIteration as stop:
                 return stop.value, takes
-            answers = await self._answer(ask, on_take)
+            answers = await self._answer(ask, step)
             takes += answers if isinstance(ask, Speak) else ()
 
     async def slice_facts(self, every: bool) -> list[SliceFacts]:
@@ -67,7 +65,9 @@ class TakeCache:
             for key, each in self.slices.items()
         }
         keys = list(handicaps) if every else candidates(handicaps)
-        planned = len(self._plan.lines(self.part, self.voice)) * self._plan.readings(self.part, self.voice)
+        planned = len(self._plan.lines(self.part, self.voice)) * self._plan.candidates_per_line(
+            self.part, self.voice
+        )
         self._likely_slices = keys if planned >= len(keys) else []
         embeddings = await self._verdicts.embed_windows([self.slices[key] for key in keys])
         return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
@@ -83,22 +83,22 @@ class TakeCache:
         return [mean_cosine(each, targets) for each in await gather(*map(self.embedding, clips))]
 
     async def embedding(self, clip: Clip) -> Embedding:
-        return await self._verdicts.embedding(*self._subject(clip))
+        return await self._verdict(self._verdicts.embeddings, clip)
 
-    async def marked(self, takes: Sequence[Take]) -> tuple[Take, ...]:
+    async def watermarked(self, takes: Sequence[Take]) -> tuple[Take, ...]:
         flacs = [await self._flac(take) for take in takes]
-        return tuple(await gather(*map(self._marked, takes, flacs)))
+        return tuple(await gather(*map(self._watermarked, takes, flacs)))
 
-    async def recall(self, take: Take) -> bool:
+    async def is_available(self, take: Take) -> bool:
         """Whether a take that an earlier job made can still be had, just as it was."""
         if self._run.store.flac(take):
             return True
-        if await self.is_own(take):
+        if await self.would_make(take):
             with suppress(TakeChangedError):
                 return bool(await self._flac(take))
         return False
 
-    async def is_own(self, take: Take) -> bool:
+    async def would_make(self, take: Take) -> bool:
         """Whether this job would make that very take of its order."""
         engine, slice_key = take.order.origin
         return (
@@ -115,55 +115,58 @@ class TakeCache:
     async def stored(self, clip: Clip) -> StoredClip:
         return StoredClip([await self._flac(take) for take in clip.takes], clip.pauses_s)
 
-    async def _answer(self, ask: Ask, on_take: Callable[[], None]) -> Sequence[Any]:
+    async def _answer(self, ask: Ask, step: Step | None) -> Sequence[Any]:
         match ask:
             case Speak(orders):
-                return await gather(*(self._take(order, on_take) for order in orders))
+                return await gather(*(self._take(order, step) for order in orders))
             case Compare(clips, anchors):
                 return await self.similarities(clips, anchors)
             case Hear(takes):
-                return await gather(
-                    *(
-                        self._verdicts.transcripts(self.part.language, *self._subject(Clip((t,))))
-                        for t in takes
-                    )
-                )
+                return await gather(*map(self._transcripts_of, takes))
 
-    def _subject(self, clip: Clip) -> tuple[str, FindSubject]:
-        return clip_key([take.audio_sha256 for take in clip.takes], clip.pauses_s), partial(self.stored, clip)
+    async def _transcripts_of(self, take: Take) -> list[str]:
+        queues = self._verdicts.transcripts[self.part.language]
+        return await gather(*(self._verdict(queue, Clip((take,))) for queue in queues))
 
-    async def _marked(self, take: Take, flac: bytes) -> Take:
+    async def _verdict(self, queue: JudgeQueue[Verdict], clip: Clip) -> Verdict:
+        """The audio is read only if the store lacks the verdict, since it may have to be made again."""
+        key = clip_key([take.audio_sha256 for take in clip.takes], clip.pauses_s)
+        stored = queue.stored(key)
+        return await queue.verdict(key, await self.stored(clip)) if stored is None else stored
+
+    async def _watermarked(self, take: Take, flac: bytes) -> Take:
         """The take with a watermark, which is a take of its own in the store."""
         queue, store = self._queues.watermark, self._run.store
         assert queue, "the job asks for a watermark"
         key = content_key(queue.model_id, take.audio_sha256)
-        while not ((marked := store.find(key, take.order)) and store.flac(marked)):
+        while not ((watermarked := store.find(key, take.order)) and store.flac(watermarked)):
             await queue.put(key, flac)
-        return replace(marked, flag=take.flag)
+        return replace(watermarked, flag=take.flag)
 
-    async def _transcribe(self, slice_key: str) -> None:
+    async def _transcribe_slice(self, slice_key: str) -> None:
         """With the voice's other likely slices, which would otherwise cost a batch each when picked."""
-        verdicts, language, keys = self._verdicts, self._plan.voice_language, [slice_key]
-        queue, device = verdicts.slice_transcripts, self._plan.placement.devices[0]
+        language, keys = self._plan.voice_language, [slice_key]
+        queue, device = self._verdicts.slice_transcripts, self._plan.placement.devices[0]
         if queue.batch_size(device) >= LARGE_BATCH and queue.stored(slice_key) is None:
             keys, self._likely_slices = [slice_key, *self._likely_slices], []
-        texts = await gather(*(verdicts.slice_transcript(self.slices[key]) for key in keys))
-        self._transcripts[slice_key] = spoken_form(texts[0], language) if language else texts[0]
+        texts = await gather(*(queue.verdict(key, self.slices[key]) for key in keys))
+        self._slice_texts[slice_key] = spoken_form(texts[0], language) if language else texts[0]
 
-    async def _take(self, order: Order, on_take: Callable[[], None]) -> Take:
+    async def _take(self, order: Order, step: Step | None) -> Take:
         key = await self._key(order)
         if take := self._run.store.find(key, order):
             self._run.progress.count_found(key)
         while not take:
             await self._make(key, order)
             take = self._run.store.find(key, order)
-        on_take()
+        if step:
+            step.count_take()
         return take
 
     async def _key(self, order: Order) -> str:
         engine, slice_key = order.origin
-        if self.part.specs.engines[engine].needs_transcript and slice_key not in self._transcripts:
-            await self._transcribe(slice_key)
+        if self.part.specs.engines[engine].needs_transcript and slice_key not in self._slice_texts:
+            await self._transcribe_slice(slice_key)
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
         model = self._run.models[self.part.language].engines[engine]
         return content_key(
@@ -181,7 +184,7 @@ class TakeCache:
     def _context(self, origin: Origin) -> tuple[str | None, str | None]:
         """The slice's transcript and the voice's key, each only if the engine uses it."""
         engine = self.part.specs.engines[origin.engine]
-        transcript = self._transcripts[origin.slice_key] if engine.needs_transcript else None
+        transcript = self._slice_texts[origin.slice_key] if engine.needs_transcript else None
         return transcript, self.voice.key if engine.needs_voice else None
 
     async def _make(self, key: str, order: Order) -> None:
@@ -194,7 +197,7 @@ class TakeCache:
     async def _flac(self, take: Take) -> bytes:
         store = self._run.store
         if (flac := store.flac(take)) is None and store.find(take.key, take.order) == take:
-            if not self._plan.remembers_audition:  # What is remembered never has its audio.
+            if not self._plan.caches_audition:  # A cached audition never has its audio.
                 self._run.progress.warn(
                     "Some takes' audio was pruned, lost or damaged, and is being made again."
                 )

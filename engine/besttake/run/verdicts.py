@@ -7,9 +7,10 @@ import math
 from abc import abstractmethod
 from asyncio import gather
 from collections import Counter
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from itertools import chain
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -17,47 +18,47 @@ from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
 from besttake.judges.protocol import Embedding, JudgeSpec
 from besttake.keys import content_key
-from besttake.models.budget import Budget
 from besttake.models.weights import Model
 from besttake.plan.downloads import Models
 from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window
-from besttake.workers.messages import Batch, Stage, StoredClip
+from besttake.workers.protocol import Batch, Stage, StoredClip
 from besttake.workers.queue import RequestQueue
 
 Subject = Audio | StoredClip | Window
-"""What a judge is to hear. A window's samples are not read until then."""
-FindSubject = Callable[[], Awaitable[Subject]]
-"""Called only if the store lacks the verdict, since the audio may have to be made again."""
+"""What a judge is given. A window's samples are not read until its batch is sent."""
+
+Verdict = TypeVar("Verdict")
+
 _UNIT_TOLERANCE = 0.01
 """Enough for an embedding that was scaled in half precision."""
-_SAMPLE = 64
+_SIZE_SAMPLE = 64
 
 
-class JudgeQueue(RequestQueue[Subject, bytes]):
-    def __init__(
-        self, model: Model, work_left: Callable[[], Budget], judge_key: str, store: TakeStore
-    ) -> None:
-        super().__init__(model, work_left)
+class JudgeQueue(RequestQueue[Subject, bytes], Generic[Verdict]):
+    def __init__(self, model: Model, judge_key: str, store: TakeStore) -> None:
+        super().__init__(model)
         self._judge_key, self._store = judge_key, store
         self._unusual: dict[str, bytes] = {}
         """This run's verdicts that would pass for damaged. Asking for them again would never end."""
 
     @abstractmethod
-    def is_sound(self, verdict: bytes) -> bool:
+    def is_valid(self, data: bytes) -> bool:
         """Whether the judge could have given it."""
 
-    def stored(self, key: str) -> bytes | None:
-        return (
-            self._unusual[key]
-            if key in self._unusual
-            else self._store.parsed_verdict(self._judge_key, key, self._checked)
-        )
+    @abstractmethod
+    def decode(self, data: bytes) -> Verdict: ...
 
-    async def verdict(self, key: str, find: FindSubject) -> bytes:
+    def stored(self, key: str) -> Verdict | None:
+        data = self._unusual.get(key)
+        if data is None:
+            data = self._store.parsed_verdict(self._judge_key, key, self._validated)
+        return None if data is None else self.decode(data)
+
+    async def verdict(self, key: str, subject: Subject) -> Verdict:
         while (verdict := self.stored(key)) is None:
-            await self.put(key, await find())
+            await self.put(key, subject)
         return verdict
 
     def batch_size(self, device: str) -> int:
@@ -68,38 +69,39 @@ class JudgeQueue(RequestQueue[Subject, bytes]):
             {id_: each.audio if isinstance(each, Window) else each for id_, each in items.items()}
         )
 
-    def keep(self, results: Mapping[str, bytes]) -> None:
+    def store(self, results: Mapping[str, bytes]) -> None:
         self._store.add_verdicts(self._judge_key, results)
-        self._unusual |= {key: each for key, each in results.items() if not self.is_sound(each)}
+        self._unusual |= {key: each for key, each in results.items() if not self.is_valid(each)}
 
-    def give_up(self, cause: str) -> bytes:
+    def failed_result(self, cause: str) -> bytes:
         raise BesttakeError(
             f"{self.model.spec.name} keeps failing ({cause}), and a take cannot pass unjudged. "
             "Finished takes are kept: fix the cause and repeat the command."
         )
 
-    def _checked(self, verdict: bytes) -> bytes:
-        if not self.is_sound(verdict):
+    def _validated(self, verdict: bytes) -> bytes:
+        if not self.is_valid(verdict):
             raise ValueError("the judge gives no such verdict")
         return verdict
 
 
-class EmbeddingQueue(JudgeQueue):
+class EmbeddingQueue(JudgeQueue[Embedding]):
     stage = Stage.EMBED
 
-    def __init__(
-        self, model: Model, work_left: Callable[[], Budget], judge_key: str, store: TakeStore
-    ) -> None:
-        super().__init__(model, work_left, judge_key, store)
+    def __init__(self, model: Model, store: TakeStore) -> None:
+        super().__init__(model, model.key, store)
         # Only a loaded judge knows its embeddings' size. Until it gives one, the majority decides.
-        sample = store.sample_verdicts(judge_key, _SAMPLE)
+        sample = store.sample_verdicts(model.key, _SIZE_SAMPLE)
         sizes = Counter(len(each) for each in sample if _is_unit_vector(each))
         self._size = next((size for size, count in sizes.items() if 2 * count > len(sample)), None)
 
-    def is_sound(self, verdict: bytes) -> bool:
-        return len(verdict) == self._size and _is_unit_vector(verdict)
+    def is_valid(self, data: bytes) -> bool:
+        return len(data) == self._size and _is_unit_vector(data)
 
-    def keep(self, results: Mapping[str, bytes]) -> None:
+    def decode(self, data: bytes) -> Embedding:
+        return np.frombuffer(data, "<f4")
+
+    def store(self, results: Mapping[str, bytes]) -> None:
         for size in set(map(len, results.values())):
             if self._size not in (None, size):
                 self._store.forget_verdicts(self._judge_key)
@@ -108,40 +110,38 @@ class EmbeddingQueue(JudgeQueue):
                     "and have been dropped. Repeat the command to judge the takes again."
                 )
             self._size = size
-        super().keep(results)
+        super().store(results)
 
 
 def _is_unit_vector(data: bytes) -> bool:
     return len(data) % 4 == 0 and abs(math.hypot(*np.frombuffer(data, "<f4").tolist()) - 1) < _UNIT_TOLERANCE
 
 
-class TranscriptionQueue(JudgeQueue):
+class TranscriptionQueue(JudgeQueue[str]):
     stage = Stage.TRANSCRIBE
 
     def __init__(
-        self,
-        model: Model,
-        work_left: Callable[[], Budget],
-        language: str | None,
-        store: TakeStore,
-        progress: Progress,
+        self, model: Model, language: str | None, store: TakeStore, progress: Progress, can_wait: bool
     ) -> None:
-        super().__init__(model, work_left, content_key(model.key, language), store)
-        self._language, self._progress = language, progress
+        super().__init__(model, content_key(model.key, language), store)
+        self._language, self._progress, self.can_wait = language, progress, can_wait
 
-    def is_sound(self, verdict: bytes) -> bool:
-        return b"\0" not in verdict and verdict.decode(errors="ignore").encode() == verdict
+    def is_valid(self, data: bytes) -> bool:
+        return b"\0" not in data and data.decode(errors="ignore").encode() == data
+
+    def decode(self, data: bytes) -> str:
+        return data.decode()
 
     def batch(self, items: Mapping[str, Subject]) -> Batch:
         return replace(super().batch(items), language=self._language)
 
-    def keep(self, results: Mapping[str, bytes]) -> None:
-        super().keep(results)
+    def store(self, results: Mapping[str, bytes]) -> None:
+        super().store(results)
         self._progress.transcripts_made += len(results)
 
 
 class VerdictCache:
-    """For languages that have the same judges."""
+    """The judges' queues, for languages that have the same judges."""
 
     def __init__(
         self,
@@ -150,47 +150,29 @@ class VerdictCache:
         voice_language: str | None,
         store: TakeStore,
         progress: Progress,
-        work_left: Callable[[], Budget],
     ) -> None:
-        def transcription(model: Model, language: str | None, can_wait: bool) -> TranscriptionQueue:
-            queue = TranscriptionQueue(model, work_left, language, store, progress)
-            queue.can_wait = can_wait
-            return queue
-
         recognisers = list(models.recognisers.values())
-        self.embeddings = EmbeddingQueue(models.speaker, work_left, models.speaker.key, store)
-        # No take can be made from a slice until its transcript is known.
-        self.slice_transcripts = transcription(recognisers[0], voice_language, can_wait=False)
-        self._transcripts = {
-            language: [transcription(model, language, can_wait=True) for model in recognisers]
+        self.embeddings = EmbeddingQueue(models.speaker, store)
+        self.transcripts = {
+            language: [
+                TranscriptionQueue(each, language, store, progress, can_wait=True) for each in recognisers
+            ]
             for language in languages
         }
+        """By language, one for each recogniser."""
+        # No take can be made from a slice until its transcript is known, so these never wait to fill a batch.
+        self.slice_transcripts = TranscriptionQueue(
+            recognisers[0], voice_language, store, progress, can_wait=False
+        )
         self._windows: dict[Window, Embedding] = {}
 
     @property
-    def queues(self) -> list[JudgeQueue]:
-        takes = (queue for queues in self._transcripts.values() for queue in queues)
-        return [self.embeddings, *takes, self.slice_transcripts]
-
-    async def embedding(self, key: str, find: FindSubject) -> Embedding:
-        return np.frombuffer(await self.embeddings.verdict(key, find), "<f4")
+    def queues(self) -> list[JudgeQueue[Any]]:
+        return [self.embeddings, *chain(*self.transcripts.values()), self.slice_transcripts]
 
     async def embed_windows(self, windows: Sequence[Window]) -> list[Embedding]:
+        """A voice's crops are wanted for every take, so these are also kept in memory."""
         if new := [window for window in windows if window not in self._windows]:
-            found = await gather(*(self.embedding(window.key, at_hand(window)) for window in new))
+            found = await gather(*(self.embeddings.verdict(window.key, window) for window in new))
             self._windows.update(zip(new, found, strict=True))
         return [self._windows[window] for window in windows]
-
-    async def transcripts(self, language: str, key: str, find: FindSubject) -> list[str]:
-        verdicts = await gather(*(queue.verdict(key, find) for queue in self._transcripts[language]))
-        return [each.decode() for each in verdicts]
-
-    async def slice_transcript(self, window: Window) -> str:
-        return (await self.slice_transcripts.verdict(window.key, at_hand(window))).decode()
-
-
-def at_hand(subject: Subject) -> FindSubject:
-    async def find() -> Subject:
-        return subject
-
-    return find

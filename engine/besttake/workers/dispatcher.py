@@ -9,8 +9,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from besttake.models.budget import Budget
-from besttake.workers.handle import WorkerHandle
-from besttake.workers.messages import Capacity, MemoryPlan, ModelToLoad, Report, Stage
+from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad, Stage, WorkerHandle, WorkerOutput
 from besttake.workers.queue import Queue, Ticket
 from besttake.workers.residency import Residency
 
@@ -26,15 +25,19 @@ Results = Mapping[Queue, Sequence[tuple[Ticket[Any], Any]]]
 
 
 class Observer(Protocol):
+    """What the workers need of a run's `Progress`."""
+
     stage_seconds: dict[str, float]
 
     def warn(self, message: str) -> None: ...
+
+    def work_left(self) -> Budget: ...
 
     def timing(self, stage: str) -> AbstractContextManager[None]: ...
 
 
 class Dispatcher:
-    """It outlasts the workers that it is given, and the jobs."""
+    """The coordinator's state for one device. It outlasts both a worker's process and a job."""
 
     def __init__(self, worker: WorkerHandle) -> None:
         self.worker, self.residency = worker, Residency(worker.device)
@@ -60,12 +63,12 @@ class Dispatcher:
     def next_queue(self) -> Queue | None:
         """First come, first served, so no line is starved.
 
-        But a batch that can wait is left to fill, and a model that would displace another waits until there
+        But a batch that can wait is left to fill, and a model that would evict another waits until there
         is nothing else to do.
         """
 
         def order(queue: Queue) -> tuple[bool, bool, int]:
-            return bool(self.residency.in_the_way(queue)), self._is_filling(queue), queue.waiting[0].serial
+            return bool(self.residency.evictions(queue)), self._is_filling(queue), queue.waiting[0].serial
 
         queues = sorted((queue for queue in self._queues if queue.waiting), key=order)
         if not self.in_flight:
@@ -85,23 +88,25 @@ class Dispatcher:
         capacity = self.capacities.get(queue.model_id)
         return queue.can_wait and len(queue.waiting) < (capacity.slots if capacity else 1)
 
-    async def load(self, queue: Queue, with_others: bool, workers: int) -> bool:
-        """Returns whether another model had to make way. No work is held meanwhile, so others can take it."""
+    async def load(self, queue: Queue, with_others: bool, work_left: Budget, workers: int) -> bool:
+        """Returns whether another model was evicted. No work is held meanwhile, so others can take it."""
         worker, residency = self.worker, self.residency
         await worker.start()
         self.is_up = True
         if residency.needs_measuring:
             residency.measure(await worker.call("free_bytes") / worker.sharers)
-        has_displaced = residency.admit(queue, with_others)
+        has_evicted = residency.admit(queue, with_others)
         wanted = {
             id_: ModelToLoad(
-                each.model.spec, await worker.deliver(each.model.weights), self._budget(each, workers)
+                each.model.spec,
+                await worker.deliver(each.model.weights),
+                self._budget(each, work_left, workers),
             )
-            for id_, each in residency.held.items()
+            for id_, each in residency.resident.items()
         }
         memory = MemoryPlan(residency.headroom_bytes, worker.sharers, residency.cache_share)
         self.capacities = await worker.call("load", wanted, memory)
-        return has_displaced
+        return has_evicted
 
     async def submit(self, queue: Queue, most: int) -> None:
         tickets = {str(each.serial): each for each in queue.take(min(most, self._room(queue)))}
@@ -117,13 +122,13 @@ class Dispatcher:
             references = await asyncio.to_thread(lambda: {key: queue.reference(key) for key in lacking})
             await self.worker.call("submit", replace(batch, references=references))
 
-    def receive(self, report: Report, observer: Observer) -> Results:
-        for message in report.warnings:
+    def receive(self, output: WorkerOutput, observer: Observer) -> Results:
+        for message in output.warnings:
             observer.warn(message)
-        for stage, seconds in report.seconds.items():
+        for stage, seconds in output.seconds.items():
             observer.stage_seconds[stage] += seconds
         results = defaultdict(list)
-        for id_, result in report.results.items():
+        for id_, result in output.results.items():
             ticket = self.in_flight.pop(id_)
             results[ticket.queue].append((ticket, result))
         for queue, each in results.items():
@@ -131,7 +136,7 @@ class Dispatcher:
             self.proven.add(queue.model_id)
             del self.faults[queue.model_id]
         self._loads = +self._loads
-        self._batches = [left for batch in self._batches if (left := batch - report.results.keys())]
+        self._batches = [left for batch in self._batches if (left := batch - output.results.keys())]
         return results
 
     def stop(self) -> list[Ticket[Any]]:
@@ -140,7 +145,7 @@ class Dispatcher:
         lost = list(self.in_flight.values())
         self.in_flight, self.capacities, self.proven, self.is_up = {}, {}, set(), False
         self._loads, self._batches = Counter(), []
-        self.residency.held.clear()
+        self.residency.resident.clear()
         return lost
 
     def _room(self, queue: Queue) -> int:
@@ -159,9 +164,8 @@ class Dispatcher:
             and time.monotonic() - queue.waiting[0].queued_at < LONGEST_WAIT_S
         )
 
-    def _budget(self, queue: Queue, workers: int) -> Budget:
+    def _budget(self, queue: Queue, whole: Budget, workers: int) -> Budget:
         """Slots come in powers of two, so that jobs of much the same size can share a cache."""
-        whole = queue.work_left()
         items = max(whole.slots, len(queue.unfinished))
         worth_having = max(FEWEST_SLOTS, 1 << (items // workers).bit_length())
         slots = min(queue.batch_size(self.worker.device), worth_having)

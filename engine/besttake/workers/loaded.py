@@ -19,7 +19,7 @@ from besttake.models.budget import Cached, Warn
 from besttake.models.devices import free_bytes, release_memory, select_device
 from besttake.models.loading import load_side_by_side
 from besttake.models.weights import Spec
-from besttake.workers.messages import Capacity, MemoryPlan, ModelToLoad
+from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad
 
 JUDGES_SHARE = 0.35
 """The most that the judges' caches get of the spare memory. An engine's gets what they leave."""

@@ -9,9 +9,9 @@ from functools import cached_property
 
 from besttake.errors import InputError
 from besttake.models.devices import check_device, cores, cuda_devices, memory_bytes
-from besttake.workers.cluster import Node, Place, cluster_workers, cpu_places, gpu_places, survey
-from besttake.workers.handle import WorkerHandle
 from besttake.workers.local import local_workers
+from besttake.workers.protocol import WorkerHandle
+from besttake.workers.ray import Allocation, Node, cpu_allocations, gpu_allocations, list_nodes, ray_workers
 
 LIGHT_WORKER_BYTES = 4 << 30
 """Room for the cpu preset's models at their peak."""
@@ -24,7 +24,7 @@ class Placement:
 
     devices: Sequence[str]
     cluster: str | None = None
-    places: Sequence[Place] = ()
+    allocations: Sequence[Allocation] = ()
 
     def __str__(self) -> str:
         counts = Counter(self.devices).items()
@@ -42,7 +42,7 @@ class Placement:
         """No worker is started yet, and none outlives the block."""
         with ExitStack() as stack:
             workers: Sequence[WorkerHandle] = (
-                stack.enter_context(cluster_workers(self.cluster, self.places, warn))
+                stack.enter_context(ray_workers(self.cluster, self.allocations, warn))
                 if self.cluster
                 else local_workers(self.devices)
             )
@@ -74,7 +74,7 @@ class Hardware:
         return any(node.gpus for node in self._nodes) if self.cluster else bool(cuda_devices())
 
     def placement(self, on_gpus: bool, models_are_light: bool) -> Placement:
-        """`on_gpus` is the preset's wish, which named devices outrank."""
+        """`on_gpus` is the preset's choice, which named devices outrank."""
 
         def cpu_workers(cores: int, memory: int) -> int:
             fit = min(cores, memory // LIGHT_WORKER_BYTES, MOST_LIGHT_WORKERS)
@@ -82,13 +82,15 @@ class Hardware:
 
         on_gpus = self.has_gpus if self.devices else on_gpus
         if self.cluster:
-            places = gpu_places(self._nodes) if on_gpus else cpu_places(self._nodes, cpu_workers)
-            if not places:
+            allocations = (
+                gpu_allocations(self._nodes) if on_gpus else cpu_allocations(self._nodes, cpu_workers)
+            )
+            if not allocations:
                 raise InputError(
                     f"The Ray cluster at {self.cluster} has no {'GPU' if on_gpus else 'CPU'}. "
                     "Wait for its nodes to join, or choose another --preset."
                 )
-            return Placement([place.device for place in places], self.cluster, places)
+            return Placement([allocation.device for allocation in allocations], self.cluster, allocations)
         if self.devices:
             return Placement(self.devices)
         return Placement(
@@ -97,4 +99,4 @@ class Hardware:
 
     @cached_property
     def _nodes(self) -> Sequence[Node]:
-        return survey(self.cluster) if self.cluster else ()
+        return list_nodes(self.cluster) if self.cluster else ()

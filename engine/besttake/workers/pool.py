@@ -6,12 +6,12 @@ from typing import Any
 
 from besttake.errors import CacheTooLargeError, ModelError, NoRoomError, WorkerDiedError
 from besttake.workers.dispatcher import Dispatcher, Observer, Results
-from besttake.workers.messages import Report, Stage
-from besttake.workers.queue import LIVES, Queue, Ticket
+from besttake.workers.protocol import Stage, WorkerOutput
+from besttake.workers.queue import MAX_ATTEMPTS, Queue, Ticket
 
-BENCH_CHECK_S = 0.05
-SETTLING_TURNS = 32
-"""Of the event loop: ample for the lines whose takes have just come in to ask for their next ones. Until
+RETRY_POLL_S = 0.05
+SETTLING_ITERATIONS = 32
+"""Of the event loop: enough for the lines whose takes have just come in to ask for their next ones. Until
 they have, it looks as if no take is being made, and a batch that is filling would go too soon."""
 SUSPECT_GROUPS = 16
 """The items that a worker died on are tried in this many groups, until the one at fault is alone."""
@@ -28,10 +28,10 @@ class Pool:
         self, dispatchers: Sequence[Dispatcher], queues: Sequence[Queue], observer: Observer, loads_all: bool
     ) -> None:
         self.dispatchers = list(dispatchers)
-        self.takes_turns = False
-        """Whether any worker has had to put one model away to make room for another."""
+        self.swaps_models = False
+        """Whether any worker has had to unload one model to make room for another."""
         self._observer, self._loads_all = observer, loads_all
-        self._news = {dispatcher: asyncio.Event() for dispatcher in dispatchers}
+        self._wakeups = {dispatcher: asyncio.Event() for dispatcher in dispatchers}
         self._idle: set[Dispatcher] = set()
         self._unchecked: set[Dispatcher] = set()
         self._tasks = asyncio.TaskGroup()
@@ -60,7 +60,7 @@ class Pool:
             raise first from first.__cause__
 
     def _wake(self) -> None:
-        for event in self._news.values():
+        for event in self._wakeups.values():
             event.set()
 
     async def _keep_busy(self, dispatcher: Dispatcher) -> None:
@@ -76,26 +76,26 @@ class Pool:
 
     async def _dispatch(self, dispatcher: Dispatcher) -> None:
         """Until the worker fails. Its next work is sent before its last results are stored."""
-        news = self._news[dispatcher]
-        collecting: asyncio.Future[Report] | None = None
+        wakeup = self._wakeups[dispatcher]
+        collecting: asyncio.Future[WorkerOutput] | None = None
         try:
             while True:
-                news.clear()
+                wakeup.clear()
                 if collecting and collecting.done():
                     results = dispatcher.receive(collecting.result(), self._observer)
                     self._tasks.create_task(self._store(results))
                     collecting = None
                 if dispatcher.in_flight and not collecting:
                     collecting = asyncio.ensure_future(dispatcher.worker.call("collect"))
-                    collecting.add_done_callback(lambda _: news.set())
+                    collecting.add_done_callback(lambda _: wakeup.set())
                 if (queue := dispatcher.next_queue()) and dispatcher.could_be_fuller(queue):
-                    for _ in range(SETTLING_TURNS):
+                    for _ in range(SETTLING_ITERATIONS):
                         await asyncio.sleep(0)
                     queue = dispatcher.next_queue()
                 if not queue:
                     if not dispatcher.in_flight:
                         self._idle.add(dispatcher)
-                    await news.wait()
+                    await wakeup.wait()
                     self._idle.discard(dispatcher)
                 elif queue.model_id in dispatcher.capacities and not self._is_unchecked(dispatcher):
                     await dispatcher.submit(queue, most=-(-len(queue.waiting) // (1 + len(self._idle))))
@@ -113,15 +113,19 @@ class Pool:
         self._unchecked.discard(dispatcher)
         try:
             with self._observer.timing("load"):
-                if await dispatcher.load(queue, with_others, len(self.dispatchers)):
-                    self._note_turns(dispatcher)
+                if await dispatcher.load(
+                    queue, with_others, self._observer.work_left(), len(self.dispatchers)
+                ):
+                    self._note_swapping(dispatcher)
         except WorkerDiedError as death:
             loading = [
-                each for id_, each in dispatcher.residency.held.items() if id_ not in dispatcher.capacities
+                each
+                for id_, each in dispatcher.residency.resident.items()
+                if id_ not in dispatcher.capacities
             ]
             names = ", ".join(each.model.spec.name for each in loading or [queue])
-            self._bury(dispatcher)
-            _blame(dispatcher, ["load"], f"as it loads {names} ({death})")
+            self._stop_dead_worker(dispatcher)
+            _count_fault(dispatcher, ["load"], f"as it loads {names} ({death})")
             self._observer.warn(f"The worker on {name} died ({death}). The run goes on.")
         else:
             del dispatcher.faults["load"]
@@ -138,22 +142,22 @@ class Pool:
         self._observer.warn(
             f"The worker on {dispatcher.worker.name} died ({cause}). Its batch is made again."
         )
-        proven, lost = dispatcher.proven, self._bury(dispatcher)
+        proven, lost = dispatcher.proven, self._stop_dead_worker(dispatcher)
         for ticket in lost:
             if ticket.queue.model_id in proven or not self._any_up():
                 ticket.deaths += 1
-                ticket.most_together = max(1, len(lost) // SUSPECT_GROUPS)
-        if len(lost) == 1 and lost[0].deaths >= LIVES:
-            lost[0].queue.finish([(lost[0], lost[0].queue.give_up(cause))])
+                ticket.max_batch = max(1, len(lost) // SUSPECT_GROUPS)
+        if len(lost) == 1 and lost[0].deaths >= MAX_ATTEMPTS:
+            lost[0].queue.finish([(lost[0], lost[0].queue.failed_result(cause))])
             return
         _put_back(lost)
         while self._any_up():
             if all(ticket.done.done() for ticket in lost):
-                if all(ticket.deaths < LIVES for ticket in lost):
+                if all(ticket.deaths < MAX_ATTEMPTS for ticket in lost):
                     models = {ticket.queue.model_id for ticket in lost}
-                    _blame(dispatcher, models, f"on work that the others can do ({cause})")
+                    _count_fault(dispatcher, models, f"on work that the others can do ({cause})")
                 return
-            await asyncio.sleep(BENCH_CHECK_S)
+            await asyncio.sleep(RETRY_POLL_S)
 
     def _make_room(self, dispatcher: Dispatcher, error: ModelError) -> bool:
         """Only a new worker is sure to be rid of the failed try, which its traceback still holds."""
@@ -161,30 +165,30 @@ class Pool:
             self._observer.warn(
                 f"Memory ran out on {dispatcher.worker.name}, so it works on fewer takes at once."
             )
-        elif isinstance(error, NoRoomError) and dispatcher.residency.hold_fewer():
-            self._note_turns(dispatcher)
+        elif isinstance(error, NoRoomError) and dispatcher.residency.lower_model_limit():
+            self._note_swapping(dispatcher)
         else:
             return False
-        _put_back(self._bury(dispatcher))
+        _put_back(self._stop_dead_worker(dispatcher))
         return True
 
     def _retire(self, dispatcher: Dispatcher, error: ModelError) -> None:
         if len(self.dispatchers) == 1:
             raise error
-        unproven = dispatcher.residency.held.keys() - dispatcher.proven
+        unproven = dispatcher.residency.resident.keys() - dispatcher.proven
         models = {ticket.queue.model_id for ticket in dispatcher.in_flight.values()} or unproven
         _put_back(dispatcher.stop())
         self.dispatchers.remove(dispatcher)
-        # Told once another has done the same work. If none can, the last one's error says it all.
+        # Reported once another has done the same work. If none can, the last one's error says it all.
         self._retirements.append((models, f"The run goes on without {dispatcher.worker.name}: {error}"))
 
-    def _note_turns(self, dispatcher: Dispatcher) -> None:
-        if not self.takes_turns:
+    def _note_swapping(self, dispatcher: Dispatcher) -> None:
+        if not self.swaps_models:
             name = dispatcher.worker.name
             self._observer.warn(f"The models do not all fit on {name} at once, so they take turns.")
-        self.takes_turns = True
+        self.swaps_models = True
 
-    def _bury(self, dispatcher: Dispatcher) -> list[Ticket[Any]]:
+    def _stop_dead_worker(self, dispatcher: Dispatcher) -> list[Ticket[Any]]:
         # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
         self._unchecked.update(self.dispatchers)
         return dispatcher.stop()
@@ -198,9 +202,9 @@ def _put_back(tickets: Sequence[Ticket[Any]]) -> None:
         ticket.queue.put_back(ticket)
 
 
-def _blame(dispatcher: Dispatcher, models: Collection[str], occasion: str) -> None:
+def _count_fault(dispatcher: Dispatcher, models: Collection[str], occasion: str) -> None:
     dispatcher.faults.update(models)
-    if any(dispatcher.faults[each] >= LIVES for each in models):
+    if any(dispatcher.faults[each] >= MAX_ATTEMPTS for each in models):
         raise ModelError(
             f"The worker on {dispatcher.worker.name} keeps dying {occasion}. "
             "Finished takes are kept: free some memory, or choose another --device."

@@ -11,21 +11,22 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
-from besttake.models.budget import Budget
 from besttake.models.weights import Model
-from besttake.workers.messages import Batch, Stage
+from besttake.workers.protocol import Batch, Stage
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-LIVES = 3
-"""How many workers may die on one item. Its last try is made alone, so that no other shares the blame."""
+MAX_ATTEMPTS = 3
+"""How many workers may die on one item. Its last try is made alone, so that no other fails with it."""
 
 _serials = count()
 
 
 @dataclass(eq=False)
 class Ticket(Generic[Item]):
+    """One item in a queue, from when it is asked for until its result is stored."""
+
     queue: "RequestQueue[Item, Any]"
     key: str
     item: Item
@@ -33,12 +34,12 @@ class Ticket(Generic[Item]):
     serial: int = field(default_factory=_serials.__next__)
     queued_at: float = field(default_factory=time.monotonic)
     deaths: int = 0
-    most_together: int = 1
+    max_batch: int = 1
     """Once it is suspect, the largest batch that it may be in."""
 
     @property
     def is_suspect(self) -> bool:
-        return self.deaths >= LIVES - 1
+        return self.deaths >= MAX_ATTEMPTS - 1
 
 
 class RequestQueue(ABC, Generic[Item, Result]):
@@ -46,9 +47,8 @@ class RequestQueue(ABC, Generic[Item, Result]):
     can_wait = False
     """Whether a batch that is not full is held back while takes are being made."""
 
-    def __init__(self, model: Model, work_left: Callable[[], Budget]) -> None:
-        """`work_left` estimates the job's, for all the workers together."""
-        self.model, self.work_left = model, work_left
+    def __init__(self, model: Model) -> None:
+        self.model = model
         self.model_id = content_key(self.stage, model.spec.name, model.key)
         self.waiting: deque[Ticket[Item]] = deque()
         self.unfinished: dict[str, Ticket[Item]] = {}
@@ -59,11 +59,11 @@ class RequestQueue(ABC, Generic[Item, Result]):
     def batch_size(self, device: str) -> int: ...
 
     @abstractmethod
-    def keep(self, results: Mapping[str, Result]) -> None:
+    def store(self, results: Mapping[str, Result]) -> None:
         """Put results in the store."""
 
     @abstractmethod
-    def give_up(self, cause: str) -> Result:
+    def failed_result(self, cause: str) -> Result:
         """The result of an item that kills every worker, or an error if there can be none."""
 
     def batch(self, items: Mapping[str, Item]) -> Batch:
@@ -84,7 +84,7 @@ class RequestQueue(ABC, Generic[Item, Result]):
     def take(self, most: int) -> list[Ticket[Item]]:
         """Suspects go only with one another."""
         first = self.waiting.popleft()
-        tickets, most = [first], min(most, first.most_together) if first.is_suspect else most
+        tickets, most = [first], min(most, first.max_batch) if first.is_suspect else most
         while self.waiting and len(tickets) < most and self.waiting[0].is_suspect == first.is_suspect:
             tickets.append(self.waiting.popleft())
         return tickets
@@ -94,7 +94,7 @@ class RequestQueue(ABC, Generic[Item, Result]):
         self.on_work()
 
     def finish(self, results: Sequence[tuple[Ticket[Item], Result]]) -> None:
-        self.keep({ticket.key: result for ticket, result in results})
+        self.store({ticket.key: result for ticket, result in results})
         for ticket, _ in results:
             del self.unfinished[ticket.key]
             if not ticket.done.cancelled():

@@ -10,7 +10,7 @@ from besttake.engines.protocol import BatchEngine, Request
 from besttake.errors import BesttakeError, WorkerDiedError, describe
 from besttake.metrics.signal_checks import inspect_take
 from besttake.takes import BROKEN, Flag
-from besttake.workers.messages import MadeTake
+from besttake.workers.protocol import EncodedTake
 
 # After one of these, every call on the device fails until the process ends.
 _DEVICE_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS", "cuFFT error")
@@ -32,7 +32,7 @@ def with_references(request: Request, audio: Mapping[str, Audio]) -> Request:
     return replace(request, slice=replace(request.slice, audio=audio[request.slice.key]), voice=voice)
 
 
-def speak_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterator[tuple[str, RawTake]]:
+def synthesise_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterator[tuple[str, RawTake]]:
     """One line that trips the engine must not end the night's run, so the rest are then tried one by one."""
     left = dict(requests)
     try:
@@ -49,18 +49,18 @@ def speak_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterato
             return
     # Not in the handler, where the traceback still holds the failed batch's tensors.
     for ticket, request in left.items():
-        yield from speak_batch(engine, {ticket: request})
+        yield from synthesise_batch(engine, {ticket: request})
 
 
-def finish(take: RawTake, spoken: str) -> tuple[MadeTake, Audio | None]:
+def postprocess(take: RawTake, spoken: str) -> tuple[EncodedTake, Audio | None]:
     """The take for the store and, unless it is broken, the clip that a judge would get from there."""
     if take is None:
-        return MadeTake(Flag.TOO_LONG), None
+        return EncodedTake(Flag.TOO_LONG), None
     if isinstance(take, Exception):
-        return MadeTake(Flag.ERROR, error=describe(take)), None
+        return EncodedTake(Flag.ERROR, error=describe(take)), None
     flag = inspect_take(take, spoken)
     if flag in BROKEN:
         error = _NOT_NUMBERS if flag is Flag.NOT_FINITE else ""
-        return MadeTake(flag, error=error, raw_seconds=take.seconds), None
+        return EncodedTake(flag, error=error, raw_seconds=take.seconds), None
     audio = quantised(tidy(take))
-    return replace(MadeTake.of(audio, flag), raw_seconds=take.seconds), join([audio], ())
+    return replace(EncodedTake.of(audio, flag), raw_seconds=take.seconds), join([audio], ())

@@ -1,9 +1,11 @@
 """One device's work. It lives in a process of its own, where the coordinator's calls come on any thread.
 
-One thread drives the device, and does nothing else. Others decode clips before their turn on it, and check,
-trim and encode takes after theirs.
+One thread drives the device, and does nothing else. Others decode clips before they go to the device,
+and check, trim and encode the takes that come from it.
 """
 
+import gc
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -30,28 +32,29 @@ from besttake.judges.protocol import JudgeSpec
 from besttake.models.batches import Batcher
 from besttake.models.budget import Cached
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
+from besttake.models.library_logs import quieten_libraries
 from besttake.workers.loaded import LoadedModels
-from besttake.workers.messages import (
+from besttake.workers.protocol import (
     Batch,
     Capacity,
-    MadeTake,
+    EncodedTake,
     MemoryPlan,
     ModelToLoad,
-    Report,
     Stage,
     StoredClip,
+    WorkerOutput,
 )
 from besttake.workers.synthesis import (
     RawTake,
-    finish,
     is_device_fault,
+    postprocess,
     reference_keys,
-    speak_batch,
+    synthesise_batch,
     with_references,
 )
 
 T = TypeVar("T")
-Finishing = dict[str, Future[tuple[MadeTake, Audio | None]]]
+Postprocessing = dict[str, Future[tuple[EncodedTake, Audio | None]]]
 
 CALLS_AT_ONCE = 8
 REFERENCE_BYTES = 256 << 20
@@ -61,26 +64,26 @@ EMBEDDED_SHARE = 16
 
 
 @dataclass
-class _Rolling:
+class _RollingState:
     """The takes that a rolling engine has been given. Only the device's thread touches it."""
 
     speaker_judge: str | None = None
-    unended: dict[str, str] = field(default_factory=dict)
+    pending: dict[str, str] = field(default_factory=dict)
     """What each is to say."""
-    ended: Finishing = field(default_factory=dict)
+    ended: Postprocessing = field(default_factory=dict)
 
 
 class Worker:
     def __init__(self, device: str) -> None:
         self.device = device
         self._models = LoadedModels(device, self._warn)
-        self._rolling: dict[str, _Rolling] = {}
+        self._rolling: dict[str, _RollingState] = {}
         self._references: LRUCache[str, Audio] = LRUCache(REFERENCE_BYTES, lambda audio: audio.samples.nbytes)
         self._device_thread = ThreadPoolExecutor(1)
         self._audio_threads = ThreadPoolExecutor(AUDIO_THREADS)
         self._batch_threads = ThreadPoolExecutor(CALLS_AT_ONCE)
-        self._news = threading.Condition()
-        self._report = Report()
+        self._has_output = threading.Condition()
+        self._output = WorkerOutput()
         self._failure: BaseException | None = None
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -88,7 +91,7 @@ class Worker:
         try:
             return getattr(self, method)(*arguments)
         except Exception as error:
-            raise self._explained(error) from error
+            raise self._classify(error) from error
 
     def free_bytes(self) -> int:
         return self._device_thread.submit(free_bytes, self.device).result()
@@ -97,7 +100,7 @@ class Worker:
         return self._device_thread.submit(self._models.hold, wanted, memory).result()
 
     def submit(self, batch: Batch) -> set[str]:
-        """Begin it, unless it names references that the worker lacks. Returns their keys."""
+        """Start it, unless it names references that the worker lacks. Returns their keys."""
         if batch.stage is Stage.SYNTHESISE:
             needed = {key for request in batch.items.values() for key in reference_keys(request)}
             audio = {key: self._references[key] for key in needed if key in self._references}
@@ -108,19 +111,19 @@ class Worker:
             requests = {ticket: with_references(each, audio) for ticket, each in batch.items.items()}
             batch = replace(batch, items=requests)
         if isinstance(self._models[batch.model_id].model, RollingEngine):
-            self._begin(self._device_thread, self._feed, batch)
+            self._start(self._device_thread, self._feed, batch)
         else:
-            self._begin(self._batch_threads, self._run, batch)
+            self._start(self._batch_threads, self._run, batch)
         return set()
 
-    def collect(self) -> Report:
-        """Wait for results. What was finished before a failure is handed over before it."""
-        with self._news:
-            self._news.wait_for(lambda: self._report.results or self._failure)
-            if self._failure and not self._report.results:
+    def collect(self) -> WorkerOutput:
+        """Wait for results. What was finished before a failure is returned before it is raised."""
+        with self._has_output:
+            self._has_output.wait_for(lambda: self._output.results or self._failure)
+            if self._failure and not self._output.results:
                 raise self._failure
-            report, self._report = self._report, Report()
-        return report
+            output, self._output = self._output, WorkerOutput()
+        return output
 
     def fast_path_errors(self) -> dict[str, float]:
         return {
@@ -134,8 +137,8 @@ class Worker:
         results: Sequence[object]
         match batch.stage:
             case Stage.SYNTHESISE:
-                finishing = self._on_device(batch.stage, partial(self._speak, batch))
-                return self._hand_over(finishing, batch.speaker_judge)
+                postprocessing = self._on_device(batch.stage, partial(self._synthesise, batch))
+                return self._embed_and_post(postprocessing, batch.speaker_judge)
             case Stage.EMBED:
                 results = self._embed(batch.model_id, items)
             case Stage.TRANSCRIBE:
@@ -146,51 +149,51 @@ class Worker:
             case Stage.WATERMARK:
                 takes = list(map(from_bytes, items))
                 marked = self._on_device(batch.stage, lambda: list(map(model.embed, takes)))
-                results = list(map(MadeTake.of, marked))
+                results = list(map(EncodedTake.of, marked))
         return self._post(dict(zip(batch.items, results, strict=True)))
 
-    def _speak(self, batch: Batch) -> Finishing:
+    def _synthesise(self, batch: Batch) -> Postprocessing:
         engine = self._models[batch.model_id]
         if cast(EngineSpec, engine.spec).requirements:
             release_memory(self.device)
-        takes = speak_batch(engine.model, batch.items)
-        return {ticket: self._finish(take, batch.items[ticket].spoken) for ticket, take in takes}
+        takes = synthesise_batch(engine.model, batch.items)
+        return {ticket: self._postprocess(take, batch.items[ticket].spoken) for ticket, take in takes}
 
     def _feed(self, batch: Batch) -> None:
         requests: Mapping[str, Request] = batch.items
-        rolling = self._rolling.setdefault(batch.model_id, _Rolling())
-        if not rolling.unended:
-            self._begin(self._device_thread, self._step, batch.model_id)
+        rolling = self._rolling.setdefault(batch.model_id, _RollingState())
+        if not rolling.pending:
+            self._start(self._device_thread, self._step, batch.model_id)
         rolling.speaker_judge = batch.speaker_judge
-        rolling.unended |= {ticket: request.spoken for ticket, request in requests.items()}
+        rolling.pending |= {ticket: request.spoken for ticket, request in requests.items()}
         self._timed(Stage.SYNTHESISE, partial(self._models[batch.model_id].model.add, requests))
 
     def _step(self, model_id: str) -> None:
-        """It queues its own next turn, behind whatever the judges have been given meanwhile."""
+        """It queues its own next step, behind whatever the judges have been given meanwhile."""
         engine, rolling = self._models[model_id], self._rolling[model_id]
         for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
             if isinstance(take, Exception) and is_device_fault(take):
                 raise take
-            rolling.ended[ticket] = self._finish(take, rolling.unended.pop(ticket))
-        is_full = len(rolling.unended) >= engine.cache_slots
+            rolling.ended[ticket] = self._postprocess(take, rolling.pending.pop(ticket))
+        is_full = len(rolling.pending) >= engine.cache_slots
         if len(rolling.ended) > is_full * engine.cache_slots // EMBEDDED_SHARE:
-            self._begin(self._batch_threads, self._hand_over, rolling.ended, rolling.speaker_judge)
+            self._start(self._batch_threads, self._embed_and_post, rolling.ended, rolling.speaker_judge)
             rolling.ended = {}
-        if rolling.unended:
-            self._begin(self._device_thread, self._step, model_id)
+        if rolling.pending:
+            self._start(self._device_thread, self._step, model_id)
 
-    def _finish(self, take: RawTake, spoken: str) -> Future[tuple[MadeTake, Audio | None]]:
-        return self._audio_threads.submit(finish, take, spoken)
+    def _postprocess(self, take: RawTake, spoken: str) -> Future[tuple[EncodedTake, Audio | None]]:
+        return self._audio_threads.submit(postprocess, take, spoken)
 
-    def _hand_over(self, finishing: Finishing, speaker_judge: str | None) -> None:
-        takes = {ticket: each.result()[0] for ticket, each in finishing.items()}
-        clips = {ticket: clip for ticket, each in finishing.items() if (clip := each.result()[1])}
+    def _embed_and_post(self, postprocessing: Postprocessing, speaker_judge: str | None) -> None:
+        takes = {ticket: each.result()[0] for ticket, each in postprocessing.items()}
+        clips = {ticket: clip for ticket, each in postprocessing.items() if (clip := each.result()[1])}
         try:
             if speaker_judge and clips:
                 embeddings = self._embed(speaker_judge, list(clips.values()))
                 for ticket, embedding in zip(clips, embeddings, strict=True):
                     takes[ticket] = replace(takes[ticket], embedding=embedding)
-        except Exception as error:  # The takes are sound, and must not be blamed for the judge.
+        except Exception as error:  # The takes are good, and must not be lost to the judge's failure.
             self._post(takes, error)
         else:
             self._post(takes)
@@ -218,24 +221,24 @@ class Worker:
         return self._on_device(stage, partial(list, verdicts))
 
     def _on_device(self, stage: Stage, work: Callable[[], T]) -> T:
-        def in_its_turn() -> T:
-            if any(each.unended for each in self._rolling.values()):
+        def on_device_thread() -> T:
+            if any(each.pending for each in self._rolling.values()):
                 # A step returns with its frames still queued on a card, and their time is the engine's.
                 self._timed(Stage.SYNTHESISE, partial(finish_queued_work, self.device))
             return self._timed(stage, work)
 
-        return self._device_thread.submit(in_its_turn).result()
+        return self._device_thread.submit(on_device_thread).result()
 
     def _timed(self, stage: Stage, work: Callable[[], T]) -> T:
         if self._failure:
             raise WorkerDiedError("it has failed already")
         started = time.monotonic()
         result = work()
-        with self._news:
-            self._report.seconds[stage] = self._report.seconds.get(stage, 0) + time.monotonic() - started
+        with self._has_output:
+            self._output.seconds[stage] = self._output.seconds.get(stage, 0) + time.monotonic() - started
         return result
 
-    def _begin(self, threads: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any) -> None:
+    def _start(self, threads: ThreadPoolExecutor, work: Callable[..., None], *arguments: Any) -> None:
         def guarded() -> None:
             try:
                 work(*arguments)
@@ -245,16 +248,16 @@ class Worker:
         threads.submit(guarded)
 
     def _post(self, results: Mapping[str, object], failure: BaseException | None = None) -> None:
-        with self._news:
-            self._report.results |= results
-            self._failure = self._failure or (failure and self._explained(failure))
-            self._news.notify_all()
+        with self._has_output:
+            self._output.results |= results
+            self._failure = self._failure or (failure and self._classify(failure))
+            self._has_output.notify_all()
 
     def _warn(self, message: str) -> None:
-        with self._news:
-            self._report.warnings.append(message)
+        with self._has_output:
+            self._output.warnings.append(message)
 
-    def _explained(self, error: BaseException) -> Exception:
+    def _classify(self, error: BaseException) -> Exception:
         if not isinstance(error, BesttakeError | WorkerDiedError):
             if not is_out_of_memory(error):
                 return WorkerDiedError(describe(error))
@@ -264,3 +267,11 @@ class Worker:
         if isinstance(error, NoRoomError) and any(each.cache_slots > 1 for each in self._models.values()):
             return CacheTooLargeError(*error.args)
         return error
+
+
+def tune_process() -> None:
+    """For a process that is a worker and nothing else."""
+    quieten_libraries()
+    gc.set_threshold(50_000)  # The usual 700 adds most of a second to importing torch and transformers.
+    # The device's thread gives up the interpreter at every kernel, and would wait 5 ms to have it back.
+    sys.setswitchinterval(0.0005)

@@ -8,7 +8,7 @@ from besttake.keys import samples_key
 from besttake.metrics.score import mean_cosine, score
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import LineRow, TakeRow, transcript_rows
-from besttake.run.verdicts import VerdictCache, at_hand
+from besttake.run.verdicts import VerdictCache
 from besttake.search.selection import judge_words
 from besttake.submission.files import Finding
 from besttake.submission.score.plan import ScorePlan
@@ -71,8 +71,9 @@ async def _judge(
     async def likeness(windows: Sequence[Window]) -> float | None:
         return mean_cosine(embedding, await verdicts.embed_windows(windows)) if windows else None
 
-    key, find = samples_key(audio.samples, audio.rate), at_hand(audio)
+    key = samples_key(audio.samples, audio.rate)
     embedding, transcripts = await gather(
-        verdicts.embedding(key, find), verdicts.transcripts(language, key, find)
+        verdicts.embeddings.verdict(key, audio),
+        gather(*(queue.verdict(key, audio) for queue in verdicts.transcripts[language])),
     )
     return transcripts, await likeness(crops.selection), await likeness(crops.heldout)

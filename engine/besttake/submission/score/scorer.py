@@ -96,9 +96,8 @@ def _write_tables(
         open_submission(plan.submission, plan.language) as entries,
         borrow(session) as session,
     ):
-        verdicts = VerdictCache(
-            models, [plan.language], None, store, progress, lambda: Budget(len(plan.expected))
-        )
+        progress.expect(Budget(len(plan.expected)))
+        verdicts = VerdictCache(models, [plan.language], None, store, progress)
         marker = _Marker(plan, entries, verdicts, Recordings(store, progress.warn), tables, corpus, progress)
         session.serve(plan.placement, verdicts.queues, marker.mark_all, progress, loads_all=store.is_empty())
         rows = list(corpus.rows())
@@ -156,18 +155,18 @@ class _Marker:
         audio = read_audio(entry) if entry else Finding("missing", name, "")
         if entry and isinstance(audio, Finding):
             self._progress.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
-        with self._progress.step(1):
-            result = await mark(
-                self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._verdicts
-            )
-            if real and isinstance(audio, Audio):
-                return result, await self._recordings.compare(audio, real)
-            return result, None
+        result = await mark(
+            self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._verdicts
+        )
+        if real and isinstance(audio, Audio):
+            return result, await self._recordings.compare(audio, real)
+        return result, None
 
     def _add(self, result: LineRows, acoustics: Mapping[str, float | None] | None) -> None:
         row, errors = result.row, result.errors
         assert row and errors
         self._progress.begin(f"{row.language} {row.voice}: line {row.line}")
+        self._progress.advance(1)
         self._tables.add(result)
         if acoustics:
             self._tables.write([AcousticsRow(row.language, row.voice, row.line, **acoustics)])

@@ -16,10 +16,9 @@ from urllib.parse import urlsplit
 
 from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedError, describe, first_line
 from besttake.models.weights import Weights
-from besttake.workers import copies
-from besttake.workers.handle import result_of
-from besttake.workers.process import tune_process
-from besttake.workers.worker import CALLS_AT_ONCE, Worker
+from besttake.workers import weight_transfer as weight_transfer
+from besttake.workers.protocol import result_of
+from besttake.workers.worker import CALLS_AT_ONCE, Worker, tune_process
 
 CONNECT_S = 10
 SLOW_START_S, LONGEST_START_S = 60, 900
@@ -35,7 +34,7 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Place:
+class Allocation:
     """Where on a cluster one worker is to run, and what it claims there."""
 
     node: str
@@ -43,44 +42,54 @@ class Place:
     cores: int
 
 
-def survey(address: str) -> list[Node]:
+def list_nodes(address: str) -> list[Node]:
     with _connected(address) as ray:
         living = [(node["NodeID"], node["Resources"]) for node in ray.nodes() if node["Alive"]]
     return [Node(id_, *(int(has.get(kind, 0)) for kind in ("CPU", "GPU", "memory"))) for id_, has in living]
 
 
-def gpu_places(nodes: Sequence[Node]) -> list[Place]:
+def gpu_allocations(nodes: Sequence[Node]) -> list[Allocation]:
     return [
-        Place(node.id, "cuda", min(CORES_PER_GPU, node.cores // node.gpus))
+        Allocation(node.id, "cuda", min(CORES_PER_GPU, node.cores // node.gpus))
         for node in nodes
         for _ in range(node.gpus)
     ]
 
 
-def cpu_places(nodes: Sequence[Node], workers: Callable[[int, int], int]) -> list[Place]:
+def cpu_allocations(nodes: Sequence[Node], workers: Callable[[int, int], int]) -> list[Allocation]:
     """`workers` says how many fit on a node, given its cores and memory."""
     counts = {node: workers(node.cores, node.memory_bytes) for node in nodes if node.cores}
     return [
-        Place(node.id, "cpu", node.cores // count) for node, count in counts.items() for _ in range(count)
+        Allocation(node.id, "cpu", node.cores // count)
+        for node, count in counts.items()
+        for _ in range(count)
     ]
 
 
 @contextmanager
-def cluster_workers(
-    address: str, places: Sequence[Place], warn: Callable[[str], None]
-) -> Iterator[list["ClusterWorker"]]:
+def ray_workers(
+    address: str, allocations: Sequence[Allocation], warn: Callable[[str], None]
+) -> Iterator[list["RayWorker"]]:
     with _connected(address) as ray:
-        sender = copies.Sender()
-        yield [ClusterWorker(ray, place, places.count(place), sender, warn) for place in places]
+        sender = weight_transfer.WeightSender()
+        yield [
+            RayWorker(ray, allocation, allocations.count(allocation), sender, warn)
+            for allocation in allocations
+        ]
 
 
-class ClusterWorker:
+class RayWorker:
     def __init__(
-        self, ray: Any, place: Place, alike: int, sender: copies.Sender, warn: Callable[[str], None]
+        self,
+        ray: Any,
+        allocation: Allocation,
+        on_same_node: int,
+        sender: weight_transfer.WeightSender,
+        warn: Callable[[str], None],
     ) -> None:
-        self.device, self.name = place.device, f"the cluster's {place.device}"
-        self.sharers = alike if place.device == "cpu" else 1
-        self._ray, self._place, self._sender, self._warn = ray, place, sender, warn
+        self.device, self.name = allocation.device, f"the cluster's {allocation.device}"
+        self.sharers = on_same_node if allocation.device == "cpu" else 1
+        self._ray, self._allocation, self._sender, self._warn = ray, allocation, sender, warn
         self._actor: Any = None
 
     async def start(self) -> None:
@@ -90,7 +99,7 @@ class ClusterWorker:
             SLOW_START_S, self._warn, "Some workers are waiting for room on the cluster."
         )
         try:
-            self.name, theirs = await asyncio.wait_for(self.call("introduce"), LONGEST_START_S)
+            self.name, theirs = await asyncio.wait_for(self.call("identify"), LONGEST_START_S)
         except TimeoutError:
             raise ModelError(
                 f"The cluster has had no room for a worker for {LONGEST_START_S // 60} minutes. "
@@ -129,9 +138,9 @@ class ClusterWorker:
     def _new_actor(self) -> Any:
         # Soft, so that a worker whose machine has gone can start on any other that has room.
         near = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(
-            self._place.node, soft=True
+            self._allocation.node, soft=True
         )
-        claim = {"num_cpus": self._place.cores, "num_gpus": int(self.device == "cuda")}
+        claim = {"num_cpus": self._allocation.cores, "num_gpus": int(self.device == "cuda")}
         options = {**claim, "scheduling_strategy": near, "max_concurrency": CALLS_AT_ONCE}
         return self._ray.remote(_Actor).options(**options).remote(self.device)
 
@@ -141,20 +150,20 @@ class _Actor(Worker):
         tune_process()
         super().__init__(device)
 
-    def introduce(self) -> tuple[str, str]:
+    def identify(self) -> tuple[str, str]:
         card = f":{os.environ.get('CUDA_VISIBLE_DEVICES')}" if self.device == "cuda" else ""
         return f"{socket.gethostname()} {self.device}{card}", version("besttake")
 
-    def find_copy(self, folder: Path, digests: copies.Digests) -> Path | None:
-        return copies.find(folder, digests)
+    def find_copy(self, folder: Path, digests: weight_transfer.Digests) -> Path | None:
+        return weight_transfer.find(folder, digests)
 
-    def receive_piece(self, digests: copies.Digests, name: str, offset: int, data: bytes) -> None:
-        copies.receive(digests, name, offset, data)
+    def receive_piece(self, digests: weight_transfer.Digests, name: str, offset: int, data: bytes) -> None:
+        weight_transfer.receive(digests, name, offset, data)
 
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    _knock(address)
+    _check_address(address)
     # Under `uv run`, Ray would upload the working folder, recordings and outputs included, to every node.
     os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
     try:
@@ -183,7 +192,7 @@ def _connected(address: str) -> Iterator[Any]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_address(address: str) -> None:
     """Ray itself would try a wrong address for many minutes."""
     if address == "auto":
         return

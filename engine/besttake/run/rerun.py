@@ -1,7 +1,9 @@
-"""Find the finished lines that this release would make otherwise, though the user has changed nothing.
+"""Check a job against the lines that its folder already holds, so that no finished audio is lost unasked.
 
-Each line's search is replayed against the store. One that asks for anything new, or ends with another take,
-has met a change of method, whether in an engine, a spoken form, a judge, a default or the search itself.
+`folder.overlap` finds what the user's own changes would remove. This also finds the lines that a new release
+would make differently, by replaying each line's search against the store. A search that asks for anything
+new, or ends with another take, has met a change of method: in an engine, a spoken form, a judge, a default or
+the search itself.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,18 +12,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from besttake.books.book import Book
 from besttake.folder.finished import LineEntry, grouped
 from besttake.folder.jobs import SavedJob, release_key
 from besttake.folder.overlap import Overlap, ReplaceError, file_names
-from besttake.models.budget import Budget
-from besttake.plan.plan import LanguagePart, Plan
+from besttake.folder.recovery import read_finished
+from besttake.job import Job
+from besttake.plan.plan import LanguagePart, Plan, plan_job
 from besttake.results.reviews import LineReview
-from besttake.run.context import Run
+from besttake.run.context import Run, read_only_run, to_download
 from besttake.run.lines import VoiceRunner
 from besttake.run.progress import Progress
 from besttake.run.queues import Queues
 from besttake.run.session import run_to_end
+from besttake.store.database import DamagedStoreError, StoreInUseError
 from besttake.store.layout import DAMAGED, STORE
+from besttake.store.outputs import Outputs
 from besttake.store.overrides import line_key
 from besttake.store.review_file import winning_takes
 from besttake.store.takes import TakeStore
@@ -34,11 +40,11 @@ REMAKE_EVERY_TAKE = frozenset(
 
 
 class _NotStoredError(Exception):
-    pass
+    """A replay has asked for something that the store lacks."""
 
 
-class _Records(TakeStore):
-    """Only a take's record matters here, and nothing is written."""
+class _ReplayStore(TakeStore):
+    """A store for a replay, where only a take's row matters and nothing is written."""
 
     def flac(self, take: Take) -> bytes | None:
         return b"present"
@@ -47,19 +53,46 @@ class _Records(TakeStore):
         pass
 
 
-def refuse_other_engines(overlap: Overlap, audio_files: Collection[str]) -> None:
+def plan_run(job: Job, book: Book | None = None, may_replace: bool = False) -> Plan:
+    """`plan_job`, and the checks against the folder that need no model."""
+    plan = replace(plan_job(job, book), may_replace=may_replace)
+    # The run itself meets such a store again: it rebuilds a damaged one, and then makes the same checks.
+    with suppress(DamagedStoreError, StoreInUseError), read_finished(job.out) as opened:
+        if not opened:
+            return plan
+        finished, database = opened
+        overlap, outputs = Overlap(plan, finished), Outputs(job.out, database)
+        outputs.claim([], plan.inputs)
+        if plan.book and overlap.chapters.edited:
+            _refuse_other_settings(overlap, outputs.audio_files)
+            plan = _with_chapters(plan, plan.book, set(overlap.chapters.edited))
+            overlap = Overlap(plan, finished)
+        overlap.refuse_losses(outputs.audio_files)
+        _refuse_other_engines(overlap, outputs.audio_files)
+    return plan
+
+
+def check_methods(plan: Plan) -> None:
+    """For a dry run: the check that a run makes once it has its models, if they are on disk."""
+    with suppress(StoreInUseError), read_finished(plan.job.out) as opened:
+        if opened and len(opened[0]) and not to_download(plan):
+            with read_only_run(plan, *opened) as run:
+                refuse_other_methods(run, Overlap(plan, run.finished))
+
+
+def _refuse_other_engines(overlap: Overlap, audio_files: Collection[str]) -> None:
     """This much is known before any model is fetched."""
-    for part, job, entries in _unasked(overlap):
-        then, now = job.engines.get(part.language), list(part.specs.engines)
-        if then and then != now and not overlap.plan.may_replace:
+    for part, job, entries in _lines_to_check(overlap):
+        before, now = job.engines.get(part.language), list(part.specs.engines)
+        if before and before != now and not overlap.plan.may_replace:
             reason = (
-                f"{part.language} was spoken by {', '.join(then)}, which --engine would keep, "
+                f"{part.language} was spoken by {', '.join(before)}, which --engine would keep, "
                 f"and the default is now {', '.join(now)}"
             )
             raise ReplaceError.of(overlap.plan.job.out, "remake", [reason], file_names(entries, audio_files))
 
 
-def refuse_other_settings(overlap: Overlap, audio_files: Collection[str]) -> None:
+def _refuse_other_settings(overlap: Overlap, audio_files: Collection[str]) -> None:
     """An edited chapter that was not chosen has only its edits spoken, never all of its lines anew."""
     plan = overlap.plan
     for entries in () if plan.may_replace else overlap.chapters.edited.values():
@@ -76,13 +109,13 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
         return
     changed = [
         entry
-        for part, job, entries in _unasked(overlap)
+        for part, job, entries in _lines_to_check(overlap)
         if not _has_new_local_weights(job, run.models[part.language].describe(), part)
-        for entry in made_otherwise(run, part, job, entries)
+        for entry in changed_lines(run, part, job, entries)
     ]
     if changed:
         reason = (
-            f"this release of besttake or of a model makes {len(changed):,} of its finished lines otherwise"
+            f"this release of besttake or of a model makes {len(changed):,} of its finished lines differently"
         )
         sources = {(entry.job, entry.language) for entry in changed}
         unset = {
@@ -97,7 +130,7 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
         raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
 
 
-def made_otherwise(
+def changed_lines(
     run: Run, part: LanguagePart, job: SavedJob, entries: Sequence[LineEntry]
 ) -> list[LineEntry]:
     plan = run.plan
@@ -112,8 +145,8 @@ def made_otherwise(
         for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
     }
     with closing(Progress(lambda event: None)) as progress:
-        replay = replace(run, store=_Records(plan.job.out / STORE, run.database), progress=progress)
-        queues = Queues(replay, [part], lambda: Budget(0))
+        replay = replace(run, store=_ReplayStore(plan.job.out / STORE, run.database), progress=progress)
+        queues = Queues(replay, [part])
         for queue in queues.all:
             queue.on_work = _not_stored
 
@@ -158,7 +191,7 @@ async def _replay(
     return changed
 
 
-def _unasked(overlap: Overlap) -> Iterator[tuple[LanguagePart, SavedJob, list[LineEntry]]]:
+def _lines_to_check(overlap: Overlap) -> Iterator[tuple[LanguagePart, SavedJob, list[LineEntry]]]:
     """The lines that the job is to redo, but for those that are pinned or whose remaking was asked for."""
     plan: Plan = overlap.plan
     entries = [entry for entry in overlap.redone if entry.has_audio and not entry.is_pinned]
@@ -181,9 +214,9 @@ def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: LanguagePar
         each = [*models["engines"], models["speaker"], *models["recognisers"]] if models else []
         return {weights["source"]: weights["revision"] for model in each for weights in model["weights"]}
 
-    then = revisions(_models(job, part))
+    before = revisions(_models(job, part))
     return any(
-        then.get(source, each) != each and Path(source).is_dir() for source, each in revisions(now).items()
+        before.get(source, each) != each and Path(source).is_dir() for source, each in revisions(now).items()
     )
 
 
@@ -193,3 +226,13 @@ def _kept(review: LineReview) -> list[str | None]:
 
 def _not_stored() -> NoReturn:
     raise _NotStoredError
+
+
+def _with_chapters(plan: Plan, book: Book, edited: set[int]) -> Plan:
+    """Finished chapters stay in the book, so those that have been edited have to be brought up to date."""
+    numbers = edited | {chapter.number for chapter in book.chapters}
+    chapters = [chapter for chapter in book.every_chapter if chapter.number in numbers]
+    wider = plan_job(plan.job, replace(book, chapters=chapters))
+    listed = ", ".join(map(str, sorted(edited)))
+    note = f"Chapter {listed} of the finished book no longer matches this job, and is brought up to date too."
+    return replace(wider, may_replace=plan.may_replace, warnings=[note, *wider.warnings])

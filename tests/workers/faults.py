@@ -1,6 +1,7 @@
 """Things for a stand-in engine to do in a process of its own. They leave their traces in a folder."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -16,16 +17,16 @@ _COMMAND = """
 import functools
 from besttake_cli.__main__ import main
 from tests.support.stand_ins import StandIns, register
-from tests.workers import mishaps
-register(StandIns(functools.partial(mishaps.{})))
+from tests.workers import faults
+register(StandIns(functools.partial(faults.{})))
 main()
 """
 
 
-def start(mishap, *flags):
-    """`besttake run job.toml`, where `mishap` is one of the functions below and its first arguments."""
+def start(fault, *flags):
+    """`besttake run job.toml`, where `fault` is one of the functions below and its first arguments."""
     return subprocess.Popen(
-        [sys.executable, "-c", _COMMAND.format(mishap), "run", "job.toml", *flags],
+        [sys.executable, "-c", _COMMAND.format(fault), "run", "job.toml", *flags],
         env=os.environ | {"PYTHONPATH": str(ROOT)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -97,7 +98,7 @@ class HalfAnAnswer:
 
 def write_half_a_message_and_die():
     frame = sys._getframe()
-    while "pipe" not in frame.f_locals:
+    while "outgoing" not in frame.f_locals:
         frame = frame.f_back
-    os.write(frame.f_locals["pipe"].fileno(), (1000).to_bytes(4) + b"cut short")
+    os.write(frame.f_locals["outgoing"].fileno(), pickle.dumps(b"cut short" * 100)[:50])
     os._exit(3)

@@ -1,9 +1,15 @@
-"""What passes between the coordinator and a worker. None of it names a file, but for a model's weights."""
+"""The coordinator's handle on a worker, and the messages between the two.
 
+No message names a file, but for a model's weights, so a worker can be on another machine.
+"""
+
+import asyncio
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -32,7 +38,7 @@ class ModelToLoad:
     spec: Spec[Any]
     weights: Sequence[Weights]
     budget: Budget
-    """Its memory is for the worker to measure."""
+    """Without `memory_bytes`, which the worker measures."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,8 @@ class Capacity:
 
 @dataclass(frozen=True)
 class Batch:
+    """Work for one model."""
+
     stage: Stage
     model_id: str
     items: Mapping[str, Any]
@@ -67,8 +75,8 @@ class Batch:
 
 
 @dataclass
-class Report:
-    """What a worker has done since its last report."""
+class WorkerOutput:
+    """What a worker has finished since it was last asked."""
 
     results: dict[str, Any] = field(default_factory=dict)
     """By ticket."""
@@ -78,10 +86,12 @@ class Report:
 
 
 @dataclass(frozen=True)
-class MadeTake:
+class EncodedTake:
+    """A take as it crosses to the coordinator: checked, encoded and, if the judge is loaded, embedded."""
+
     flag: Flag | None
     flac: bytes | None = None
-    """Tidied, and absent if the take is broken."""
+    """Trimmed and levelled. Absent if the take is broken."""
     seconds: float | None = None
     error: str = ""
     embedding: bytes | None = None
@@ -89,17 +99,52 @@ class MadeTake:
     """As the engine gave it, untrimmed, whether it is broken or not."""
 
     @classmethod
-    def of(cls, audio: Audio, flag: Flag | None = None) -> "MadeTake":
+    def of(cls, audio: Audio, flag: Flag | None = None) -> "EncodedTake":
         return cls(flag, to_bytes(audio, "FLAC"), audio.seconds)
 
 
 @dataclass(frozen=True)
 class StoredClip:
-    """Takes as the store holds them. Whoever wants the sound does the decoding."""
+    """Takes as the store holds them. The worker decodes them, to spare the coordinator's one thread."""
 
     flacs: Sequence[bytes]
     pauses_s: Sequence[float]
 
     def decode(self) -> Audio:
-        """Just what the judges hear, and what is written."""
+        """The same samples that are written."""
         return join([from_bytes(flac) for flac in self.flacs], self.pauses_s)
+
+
+class WorkerHandle(Protocol):
+    """Any of the coroutines may raise `WorkerDiedError`."""
+
+    device: str
+    name: str
+    """What the user is told, such as `cuda:1`."""
+    sharers: int
+    """How many workers use its device's memory."""
+
+    async def start(self) -> None:
+        """Does nothing if the worker is running."""
+
+    async def deliver(self, weights: Sequence[Weights]) -> Sequence[Weights]:
+        """The same weights, where the worker can read them."""
+
+    async def call(self, method: str, *arguments: Any) -> Any:
+        """One of `Worker`'s methods. Several calls may be under way at once."""
+
+    def stop(self) -> None:
+        """At once, whatever the worker is doing. It can be started again."""
+
+
+async def result_of(future: Future[Any]) -> Any:
+    """Unlike `asyncio.wrap_future`, it never cancels `future`, which another thread is yet to complete."""
+    loop, is_done = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake(_: object) -> None:
+        with suppress(RuntimeError):  # The run has ended meanwhile.
+            loop.call_soon_threadsafe(is_done.set)
+
+    future.add_done_callback(wake)
+    await is_done.wait()
+    return future.result()

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workers.mishaps import ROOT, finish, notes, start
+from tests.workers.faults import ROOT, finish, notes, start
 
 pytestmark = [
     pytest.mark.cluster,

@@ -3,19 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from besttake.errors import LanguageError
+from besttake.errors import LanguageError, OnWarning
 from besttake.job import Pauses
 from besttake.plan.downloads import Models
 from besttake.plan.plan import LanguagePart
-from besttake.run.progress import Progress
 from besttake.search.selection import Script
 from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 
 
-def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], progress: Progress) -> None:
+def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], warn: OnWarning) -> None:
     def script(part: LanguagePart, line: Line) -> Script:
-        return write_script(part, models[part.language], line, Pauses())
+        return line_script(part, models[part.language], line, Pauses())
 
     for part in parts:
         if not any(script(part, line).chunks for line in part.chunks):
@@ -30,10 +29,10 @@ def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], p
                 shown = " ".join(
                     char if char.isprintable() else f"U+{ord(char):04X}" for char in lacking[:20]
                 )
-                progress.warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
+                warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
 
-def write_script(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> Script:
+def line_script(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> Script:
     """A line goes to the engines that can say the most of it. What they lack counts as errors."""
     spoken = " ".join(chunk.spoken for chunk in part.chunks[line])
     lacks = {

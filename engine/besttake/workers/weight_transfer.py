@@ -20,13 +20,13 @@ Digests = Mapping[str, str]
 """Of each of a model's files, by its name."""
 
 
-class Sender:
+class WeightSender:
     """The coordinator's half, shared by all its workers."""
 
     def __init__(self) -> None:
         self._digests: dict[Weights, Digests] = {}
         self._hashing = asyncio.Lock()
-        self._turn = asyncio.Lock()
+        self._copying = asyncio.Lock()
 
     async def send(self, weights: Weights, call: Callable[..., Awaitable[Any]]) -> Path:
         """Returns the folder that holds the weights on the worker's machine."""
@@ -37,7 +37,7 @@ class Sender:
         if folder := await call("find_copy", weights.folder, digests):
             return folder
         # One copy at a time, after which the other workers on that machine find it there.
-        async with self._turn:
+        async with self._copying:
             if folder := await call("find_copy", weights.folder, digests):
                 return folder
             for name in digests:
@@ -51,7 +51,7 @@ class Sender:
 
 def find(folder: Path, digests: Digests) -> Path | None:
     """The coordinator's own folder if this machine sees the same files there, or else an earlier copy."""
-    for candidate in (folder, _home(digests)):
+    for candidate in (folder, _copy_folder(digests)):
         paths = {candidate / name: digest for name, digest in digests.items()}
         try:
             if all(map(Path.is_file, paths)) and all(model_digest(path) == paths[path] for path in paths):
@@ -63,7 +63,7 @@ def find(folder: Path, digests: Digests) -> Path | None:
 
 def receive(digests: Digests, name: str, offset: int, data: bytes) -> None:
     """In place and without truncating: two runs that send one model at once write the same bytes."""
-    path = _home(digests) / name
+    path = _copy_folder(digests) / name
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()
@@ -80,5 +80,5 @@ def _digests_of(weights: Weights) -> Digests:
     return {name: model_digest(weights.folder / name) for name in weights.files}
 
 
-def _home(digests: Digests) -> Path:
+def _copy_folder(digests: Digests) -> Path:
     return user_cache_path("besttake") / "models" / content_key(digests)
