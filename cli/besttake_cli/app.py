@@ -25,7 +25,7 @@ from besttake_cli.commands import (
     verify,
 )
 from besttake_cli.commands import slice as slice_
-from besttake_cli.display.terminal import complain
+from besttake_cli.display.terminal import print_error
 
 CLOSED_PIPE = 141
 """What a shell reports of any program whose reader has gone."""
@@ -82,20 +82,20 @@ def invoke(arguments: list[str]) -> int:
             return CLOSED_PIPE
         raise
     except typer.TyperException as error:
-        complain(f"{error.format_message().rstrip('.')}. See besttake --help.")
+        print_error(f"{error.format_message().rstrip('.')}. See besttake --help.")
         return 2
     except BesttakeError as error:
-        complain(str(error))
+        print_error(str(error))
         return 2 if isinstance(error, InputError) else 1
     except OSError as error:
-        complain(_explain(error))
+        print_error(_explain(error))
         return 1
 
 
 def _explain(error: OSError) -> str:
     from besttake.disks import is_out_of_room, other_full_disk
 
-    way_out = "mend that"
+    way_out = "fix that"
     if is_out_of_room(error):
         if disk := other_full_disk(error, Path()):
             return str(disk.full())

@@ -1,9 +1,9 @@
-"""Options that several commands share."""
+"""Options that several commands share, and how a command's flags become a job's settings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 Language = Annotated[str, Option(metavar="CODE", help="The text's language: en, fr, de, zh, ar, hi...")]
 Encoding = Annotated[
@@ -16,7 +16,8 @@ Voices = Annotated[
     list[Path] | None, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
 ]
 Weight = Annotated[
-    float | None, Option(metavar="W", help="The words' share of the score, 0 to 1.", show_default="0.5")
+    float | None,
+    Option(metavar="W", help="Intelligibility's share of the score, 0 to 1.", show_default="0.5"),
 ]
 Names = list[str] | None
 Speaker = Annotated[str | None, Option(metavar="NAME", help="ecapa or ge2e, a hub name or a folder.")]
@@ -45,7 +46,7 @@ Lexicon = Annotated[
     Path | None, Option(metavar="FILE", help="Words to say otherwise, as in: XP = experience")
 ]
 Watermark = Annotated[
-    bool, Option("--watermark", help="Embed Perth's inaudible mark. Needs besttake[watermark].")
+    bool, Option("--watermark", help="Embed Perth's inaudible watermark. Needs besttake[watermark].")
 ]
 Replace = Annotated[bool, Option("--replace", help="Allow it to remove or remake what is there already.")]
 Strict = Annotated[bool, Option("--strict", help="Exit with 1 if any line is flagged.")]
@@ -64,12 +65,39 @@ FixedEdges = Annotated[
 ]
 
 
-def given(**values: object) -> dict[str, object]:
+_IN_TABLES = {
+    "book_file": ("book", "file"),
+    **{name: ("book", name) for name in ("chapters", "notes", "title", "author", "cover")},
+    **{f"{name}_pause": ("pauses", f"{name}_s") for name in ("sentence", "paragraph", "heading")},
+    "slice_length": ("slices", "length_s"),
+    "slice_hop": ("slices", "hop_s"),
+}
+"""The parameters that set a key in one of a job file's tables."""
+
+
+def given(**values: object) -> dict[str, Any]:
     """The options that the user set, so that the others leave the job file's values alone."""
     return {
-        name: value for name, value in values.items() if value not in (None, [], {}) and value is not False
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in values.items()
+        if value not in (None, (), []) and value is not False
     }
 
 
-def slicing_flags(length_s: float | None, hop_s: float | None, fixed_edges: bool) -> dict[str, object]:
-    return given(length_s=length_s, hop_s=hop_s) | ({"at_pauses": False} if fixed_edges else {})
+def job_flags(context: Context) -> dict[str, Any]:
+    """The command's flags that the user gave, as a job's settings.
+
+    A parameter is passed on if it has the name of a setting, so a command lists each flag only once.
+    """
+    from besttake.job import Job
+
+    flags: dict[str, Any] = {}
+    for name, value in given(**context.params).items():
+        if name in Job.model_fields:
+            flags[name] = value
+        elif name in _IN_TABLES:
+            table, key = _IN_TABLES[name]
+            flags.setdefault(table, {})[key] = value
+        elif name == "fixed_edges":
+            flags.setdefault("slices", {})["at_pauses"] = False
+    return flags

@@ -113,5 +113,5 @@ def test_a_text_that_the_engine_can_say_nothing_of_is_refused(project):
 def test_the_preset_follows_the_hardware_or_the_device(project, cli):
     flags = ("run", "--text", "lines.txt", "--voices", "voices", "--language", "en", "--dry-run")
     assert f"Preset {'gpu' if cuda_devices() else 'cpu'}" in cli(*flags).err
-    assert "spoken by qwen3-tts and heard by whisper-large-v3" in cli(*flags, "--device", "cuda:1").err
-    assert "spoken by kokoro and heard by whisper-base" in cli(*flags, "--device", "cpu").err
+    assert "spoken by qwen3-tts and transcribed by whisper-large-v3" in cli(*flags, "--device", "cuda:1").err
+    assert "spoken by kokoro and transcribed by whisper-base" in cli(*flags, "--device", "cpu").err

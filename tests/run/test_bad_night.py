@@ -31,7 +31,7 @@ def apart(project):
     """Runs a function in a process of its own, and gives its exit status."""
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["besttake_cli.running", "besttake_cli.app", "tests.support.sudden_death"]
+        ["besttake_cli.commands.rendering", "besttake_cli.app", "tests.support.sudden_death"]
     )
     Path("mill.txt").write_text(f"Chapter 1\n\n{LINES[0]}\n\nChapter 2\n\n{LINES[1]}")
 

@@ -75,8 +75,8 @@ def test_the_demo_prints_nothing_from_a_library(demo):
     first, *rest = messages(outcome)
     assert re.fullmatch(r"Preset cpu on cpu( \(\d workers\))?, with ge2e judging the speaker.", first)
     assert rest == [
-        "en: 3 lines, spoken by kokoro and heard by whisper-base.",
-        "fr: 2 lines, spoken by kokoro and heard by whisper-small.",
+        "en: 3 lines, spoken by kokoro and transcribed by whisper-base.",
+        "fr: 2 lines, spoken by kokoro and transcribed by whisper-small.",
         "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
         "openai/whisper-small (Apache-2.0).",
         f"1 voice in 8 slices: 29 takes for 5 files in {out}.",

@@ -2,13 +2,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from besttake_cli.display.terminal import counted, print_json, print_table, tell, warn
+from besttake_cli.display.terminal import counted, inform, print_json, print_table, warn
 from besttake_cli.options import Json, Names, given
 
 
 def adapt(
+    context: Context,
     engine: Annotated[str, Argument(metavar="ENGINE", help="f5, omnivoice or cosyvoice.")],
     job_file: Annotated[
         Path | None, Argument(metavar="JOB.toml", help="Flags override its settings.")
@@ -28,9 +29,11 @@ def adapt(
         int | None, Option(metavar="N", help="For each language or part that is trained alone.")
     ] = None,
     learning_rate: Annotated[float | None, Option(metavar="X", help="At its peak.")] = None,
-    batch_seconds: Annotated[float | None, Option(metavar="S", help="Of speech, for each device.")] = None,
-    part: Annotated[
-        Names, Option(metavar="llm|flow", help="Of cosyvoice. Repeatable.", show_default="both")
+    batch_s: Annotated[
+        float | None, Option("--batch-seconds", metavar="S", help="Of speech, for each device.")
+    ] = None,
+    parts: Annotated[
+        Names, Option("--part", metavar="llm|flow", help="Of cosyvoice. Repeatable.", show_default="both")
     ] = None,
     device: Annotated[
         Names, Option(metavar="DEV", help="cpu or cuda:N. Repeatable.", show_default="all GPUs")
@@ -46,24 +49,13 @@ def adapt(
     from besttake.adapt.job import load_adapt_job
     from besttake_cli.display.progress import watch
 
-    flags = given(
-        data=data,
-        dev=dev,
-        language=language,
-        model=model,
-        out=out,
-        steps=steps,
-        learning_rate=learning_rate,
-        batch_s=batch_seconds,
-        parts=part,
-        device=device,
-        seed=seed,
-    )
+    own = "engine", "job_file", "dry_run", "json"
+    flags = {name: value for name, value in given(**context.params).items() if name not in own}
     plan = adapting.plan_adaptation(*load_adapt_job(engine, job_file, flags))
     job, train, hours = plan.job, plan.data.train, plan.data.hours
 
     def on_start() -> None:
-        tell(
+        inform(
             f"{engine} from {plan.base} on {', '.join(plan.devices)}: {counted(plan.steps, 'step')} over "
             f"{counted(len(train), 'clip')} ({hours:g} hours) "
             f"of {', '.join(plan.data.languages)}, into {job.out}."
@@ -87,7 +79,7 @@ def adapt(
         with watch(plan.steps, "steps", on_start) as on_event:
             lessons = adapting.adapt(plan, on_event)
     except KeyboardInterrupt:
-        tell("Interrupted. Repeat the command to go on from the last saved step.")
+        inform("Interrupted. Repeat the command to go on from the last saved step.")
         raise
     if json:
         for name, each in lessons.items():

@@ -3,9 +3,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from besttake_cli.display.terminal import tell, warn
+from besttake_cli.display.terminal import inform, warn
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -25,17 +25,22 @@ from besttake_cli.options import (
     Strict,
     VoiceLanguage,
     Watermark,
-    given,
+    job_flags,
 )
 
 Seconds = float | None
 
 
 def book(
-    file: Annotated[Path, Argument(metavar="BOOK", help="An EPUB, Markdown or plain-text file.")],
-    voice: Annotated[
+    context: Context,
+    book_file: Annotated[Path, Argument(metavar="BOOK", help="An EPUB, Markdown or plain-text file.")],
+    voices: Annotated[
         Names,
-        Option(metavar="FILE", help="The narrator. Repeat it for the voices that [voice:NAME] tags name."),
+        Option(
+            "--voice",
+            metavar="FILE",
+            help="The narrator. Repeat it for the voices that [voice:NAME] tags name.",
+        ),
     ] = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
@@ -64,7 +69,7 @@ def book(
     title: Annotated[str | None, Option(metavar="TEXT", help="In place of the book's own.")] = None,
     author: Annotated[str | None, Option(metavar="NAME", help="In place of the book's own.")] = None,
     cover: Annotated[Path | None, Option(metavar="FILE", help="In place of the book's own.")] = None,
-    job: JobFile = None,
+    job_file: JobFile = None,
     voice_language: VoiceLanguage = None,
     engine: Engine = None,
     speaker: Speaker = None,
@@ -94,60 +99,39 @@ def book(
     from besttake.plan.estimates import estimate
     from besttake.plan.plan import plan_job
     from besttake.run.rerun import check_methods, plan_run
+    from besttake_cli.commands.rendering import render_book_sample, render_plan
     from besttake_cli.display.contents import describe_book, print_chapters, print_omissions
     from besttake_cli.display.summary import announce, describe, describe_cost
-    from besttake_cli.running import carry_out, make_sample
 
-    flags = given(
-        book=given(file=file, chapters=chapters, notes=notes, title=title, author=author, cover=cover),
-        voices=voice,
-        out=out,
-        takes=takes,
-        lexicon=lexicon,
-        pauses=given(sentence_s=sentence_pause, paragraph_s=paragraph_pause, heading_s=heading_pause),
-        language=language,
-        voice_language=voice_language,
-        engine=engine,
-        speaker=speaker,
-        asr=asr,
-        preset=preset,
-        device=device,
-        ray=ray,
-        seed=seed,
-        watermark=watermark,
-        encoding=encoding,
-        commercial=commercial,
-        strict=strict,
-    )
     if left_out and not dry_run:
         raise InputError("--left-out is part of a dry run. Add --dry-run.")
-    asked = load_job(job, flags)
-    if not (asked.voices or dry_run):
+    job = load_job(job_file, job_flags(context))
+    if not (job.voices or dry_run):
         raise InputError("There is no narrator. Give --voice with a recording.")
-    read = read_book(asked)
-    read = read.sample(asked.pauses) if sample else read
-    planned = partial(plan_job, asked, read) if sample else partial(plan_run, asked, read, replace)
+    contents = read_book(job)
+    contents = contents.sample(job.pauses) if sample else contents
+    make_plan = partial(plan_job, job, contents) if sample else partial(plan_run, job, contents, replace)
     if not dry_run:
-        plan = planned()
-        describe_book(read, asked.pauses, tell)
-        (make_sample if sample else carry_out)(plan, json, stream)
+        plan = make_plan()
+        describe_book(contents, job.pauses, inform)
+        (render_book_sample if sample else render_plan)(plan, json, stream)
         return
 
     # A book's text is worth checking even where it could not yet be rendered.
     try:
-        costed = planned() if asked.voices else None
+        plan = make_plan() if job.voices else None
     except LanguageError as error:
         warn(f"A run would be refused: {error}")
-        costed = None
-    if costed and not sample:
-        check_methods(costed)
-    show = tell if json else typer.echo
-    print_chapters(read, asked.pauses, json)
-    describe_book(read, asked.pauses, show)
-    if costed:
-        announce(costed, cost := estimate(costed))
-        show(f"{describe(costed)}\n{describe_cost(cost)}")
+        plan = None
+    if plan and not sample:
+        check_methods(plan)
+    show = inform if json else typer.echo
+    print_chapters(contents, job.pauses, json)
+    describe_book(contents, job.pauses, show)
+    if plan:
+        announce(plan, cost := estimate(plan))
+        show(f"{describe(plan)}\n{describe_cost(cost)}")
     if left_out:
-        print_omissions(read, json)
-    elif read.omissions:
+        print_omissions(contents, json)
+    elif contents.omissions:
         show("--left-out lists all that is left out.")

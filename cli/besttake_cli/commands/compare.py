@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from besttake_cli.display.terminal import print_json, print_table, warn
 from besttake_cli.options import (
@@ -15,19 +15,22 @@ from besttake_cli.options import (
     Speaker,
     VoiceLanguage,
     Voices,
-    given,
+    job_flags,
 )
 
 
 def compare(
+    context: Context,
     model: Annotated[Path, Argument(metavar="DIR", help="A model that adapt has written.")],
     voices: Voices = None,
-    lines: Annotated[int, Option(metavar="N", min=1, help="How many held-out lines of each language.")] = 30,
+    line_count: Annotated[
+        int, Option("--lines", metavar="N", min=1, help="How many held-out lines of each language.")
+    ] = 30,
     takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="1")] = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="For both runs.", show_default="outputs/compare-NAME")
     ] = None,
-    job: JobFile = None,
+    job_file: JobFile = None,
     voice_language: VoiceLanguage = None,
     speaker: Speaker = None,
     asr: Asr = None,
@@ -43,18 +46,7 @@ def compare(
     from besttake.run.rerun import plan_run
     from besttake_cli.display.progress import watch_run
 
-    flags = given(
-        voices=voices,
-        takes=takes,
-        out=out,
-        voice_language=voice_language,
-        speaker=speaker,
-        asr=asr,
-        preset=preset,
-        device=device,
-        seed=seed,
-    )
-    for language, jobs in comparison_jobs(model, job, flags, lines).items():
+    for language, jobs in comparison_jobs(model, job_file, job_flags(context), line_count).items():
         sides = {}
         # The adapted model goes first, so that a fault in the job is not laid to the base.
         for side in ("adapted", "base"):

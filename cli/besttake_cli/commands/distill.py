@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from besttake_cli.display.terminal import tell, warn
+from besttake_cli.display.terminal import inform, warn
 from besttake_cli.options import Encoding, Json, Names, SetFolder
 
 
@@ -40,4 +40,4 @@ def distill(
     )
     print_set(sets.distill(asked, warn), out, json)
     if sheet:
-        tell(f"{out / PLAYERS} plays the clips. With the sheet filled in, give --verdicts {out / SHEET}.")
+        inform(f"{out / PLAYERS} plays the clips. With the sheet filled in, give --verdicts {out / SHEET}.")

@@ -4,19 +4,22 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 from besttake.errors import InputError, ModelError
-from besttake_cli.display.terminal import complain, counted, print_json, print_table, size, tell
-from besttake_cli.options import Asr, Commercial, Device, Json, Names, Preset, Speaker, given
+from besttake_cli.display.terminal import counted, inform, print_error, print_json, print_table, size
+from besttake_cli.options import Asr, Commercial, Device, Json, Names, Preset, Speaker, given, job_flags
 
 MOST_LANGUAGES = 12
 
 
 def doctor(
+    context: Context,
     engine: Annotated[
         Names,
-        Option(metavar="NAME", help="Speak a sentence with it, check the words, and time it. Repeatable."),
+        Option(
+            metavar="NAME", help="Speak a sentence with it, check its transcript, and time it. Repeatable."
+        ),
     ] = None,
     download: Annotated[
         Path | None, Option(metavar="JOB.toml", help="Fetch everything that the job needs to run offline.")
@@ -37,9 +40,7 @@ def doctor(
     json: Json = False,
 ) -> None:
     """List devices and models, try an engine, or download a job's models."""
-    flags = given(
-        language=language, speaker=speaker, asr=asr, preset=preset, device=device, commercial=commercial
-    )
+    flags = {name: value for name, value in job_flags(context).items() if name not in ("engine", "out")}
     if download:
         _download(download, flags | given(engine=engine), json)
     elif engine:
@@ -97,8 +98,8 @@ def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
     from besttake.job import load_job
     from besttake_cli.display.summary import describe_licences
 
-    licences = download(load_job(job_file, flags), tell)
-    tell(describe_licences(licences))
+    licences = download(load_job(job_file, flags), inform)
+    inform(describe_licences(licences))
     if json:
         print_json({"models": list(licences)})
     else:
@@ -120,7 +121,7 @@ def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
             try:
                 trial = run_trial(plan, on_event)
             except ModelError as error:
-                complain(str(error))
+                print_error(str(error))
                 return False
     if json:
         print_json({"engine": flags["engine"], **asdict(trial)})

@@ -11,7 +11,7 @@ from besttake_cli.options import Encoding, Json, Language
 
 def errors(
     text_file: Annotated[Path, Argument(metavar="TEXT_FILE", help="What should have been said.")],
-    heard_file: Annotated[Path, Argument(metavar="HEARD_FILE", help="What was heard, line for line.")],
+    heard_file: Annotated[Path, Argument(metavar="HEARD_FILE", help="The transcripts, line for line.")],
     language: Language,
     encoding: Encoding = None,
     json: Json = False,
@@ -23,7 +23,7 @@ def errors(
 
     code = language_code(language)
     pairs = pair_transcripts(read_text(text_file, encoding), read_text(heard_file, encoding))
-    counts = {line.number: count_errors(line.text, heard, code) for line, heard in pairs}
+    counts = {line.number: count_errors(line.text, transcript, code) for line, transcript in pairs}
     if json:
         for number, count in counts.items():
             print_json({"line": number, **asdict(count)})

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from besttake_cli.display.terminal import counted, tell
+from besttake_cli.display.terminal import counted, inform
 from besttake_cli.options import Device, Json, Ray, RunFolder, Stream, given
 
 
@@ -29,20 +29,20 @@ def retake(
     """Try more takes of some lines or pin one, and rebuild the folder."""
     from besttake.errors import InputError
     from besttake.run.retake import MORE_TAKES, find_lines, plan_retakes
-    from besttake_cli.running import carry_out_retakes
+    from besttake_cli.commands.rendering import render_retakes
 
     if len(given(takes=takes, pick=pick, unpin=unpin)) > 1:
         raise InputError("--takes, --pick and --unpin contradict each other. Give one of them.")
     lines = find_lines(folder, line or (), flagged, voice, language)
     asked = plan_retakes(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
     if pick is not None:
-        tell(f"Pinning take {pick} of line {lines[0].line}.")
+        inform(f"Pinning take {pick} of line {lines[0].line}.")
     elif unpin:
-        tell(f"Unpinning {counted(len(lines), 'line')}.")
+        inform(f"Unpinning {counted(len(lines), 'line')}.")
     elif not lines:
-        tell("No line has a flag that more takes could fix.")
+        inform("No line has a flag that more takes could fix.")
     else:
-        tell(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
+        inform(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
         if pinned := [str(each.line) for each in lines if each.is_pinned]:
-            tell(f"Line {', '.join(pinned)} stays pinned until you --pick another take, or --unpin.")
-    carry_out_retakes(asked, json, stream)
+            inform(f"Line {', '.join(pinned)} stays pinned until you --pick another take, or --unpin.")
+    render_retakes(asked, json, stream)

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from besttake_cli.options import (
     Asr,
@@ -25,12 +25,12 @@ from besttake_cli.options import (
     VoiceLanguage,
     Watermark,
     Weight,
-    given,
-    slicing_flags,
+    job_flags,
 )
 
 
 def run(
+    context: Context,
     job_file: Annotated[
         Path | None, Argument(metavar="JOB.toml", help="Flags override its settings.")
     ] = None,
@@ -71,33 +71,10 @@ def run(
     """Render every line in every voice. Repeat the command to resume it."""
     from besttake.job import load_job
     from besttake.run.rerun import plan_run
-    from besttake_cli.running import carry_out, print_cost
+    from besttake_cli.commands.rendering import print_cost, render_plan
 
-    flags = given(
-        text=text,
-        voices=voices,
-        language=language,
-        voice_language=voice_language,
-        out=out,
-        takes=takes,
-        exhaustive=exhaustive,
-        weight=weight,
-        engine=engine,
-        speaker=speaker,
-        asr=asr,
-        preset=preset,
-        device=device,
-        ray=ray,
-        slices=slicing_flags(slice_length, slice_hop, fixed_edges),
-        seed=seed,
-        lexicon=lexicon,
-        watermark=watermark,
-        encoding=encoding,
-        commercial=commercial,
-        strict=strict,
-    )
-    plan = plan_run(load_job(job_file, flags), may_replace=replace)
+    plan = plan_run(load_job(job_file, job_flags(context)), may_replace=replace)
     if dry_run:
         print_cost(plan, json)
     else:
-        carry_out(plan, json, stream)
+        render_plan(plan, json, stream)

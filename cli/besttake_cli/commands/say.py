@@ -2,9 +2,9 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
-from besttake_cli.display.terminal import counted, tell, warn
+from besttake_cli.display.terminal import counted, inform, warn
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -20,16 +20,20 @@ from besttake_cli.options import (
     Strict,
     VoiceLanguage,
     Watermark,
-    given,
+    job_flags,
 )
 
 
 def say(
+    context: Context,
     voice: Annotated[Path, Option(metavar="FILE", help="A recording of the speaker.")],
-    out: Annotated[
-        str, Option(metavar="FILE", help="A .wav, .flac, .mp3 or .ogg file. - is a WAV on standard output.")
+    out_file: Annotated[
+        str,
+        Option(
+            "--out", metavar="FILE", help="A .wav, .flac, .mp3 or .ogg file. - is a WAV on standard output."
+        ),
     ],
-    text: Annotated[
+    words: Annotated[
         str, Argument(metavar="[TEXT]", help="What to say.", show_default="standard input")
     ] = "-",
     language: Annotated[
@@ -37,7 +41,7 @@ def say(
     ] = None,
     takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="4")] = None,
     lexicon: Lexicon = None,
-    job: JobFile = None,
+    job_file: JobFile = None,
     voice_language: VoiceLanguage = None,
     engine: Engine = None,
     speaker: Speaker = None,
@@ -56,43 +60,28 @@ def say(
     from besttake.run.say import plan_say, say_planned
     from besttake.text.lines import STDIN, read_text
     from besttake.writers.audio_file import check_destination, write_audio_file
+    from besttake_cli.commands.rendering import exit_if_faulty
     from besttake_cli.display.progress import watch
     from besttake_cli.display.summary import list_flagged
-    from besttake_cli.running import exit_if_faulty
 
-    if out == "-" and sys.stdout.isatty():
+    if out_file == "-" and sys.stdout.isatty():
         raise InputError("--out - would fill the terminal with a WAV. Pipe it to a player, or name a file.")
-    path = check_destination(out, voice, replace)
-    flags = given(
-        voices=[voice],
-        language=language,
-        takes=takes,
-        lexicon=lexicon,
-        voice_language=voice_language,
-        engine=engine,
-        speaker=speaker,
-        asr=asr,
-        preset=preset,
-        device=device,
-        seed=seed,
-        watermark=watermark,
-        commercial=commercial,
-        strict=strict,
-    )
-    if text == "-" and sys.stdin.isatty():
-        tell("Type the text, and then Ctrl-D.")
-    with plan_say(read_text(STDIN, encoding).content if text == "-" else text, flags, job) as plan:
+    path = check_destination(out_file, voice, replace)
+    flags = job_flags(context) | {"voices": [voice]}
+    if words == "-" and sys.stdin.isatty():
+        inform("Type the text, and then Ctrl-D.")
+    with plan_say(read_text(STDIN, encoding).content if words == "-" else words, flags, job_file) as plan:
 
         def on_start() -> None:
             ((language, engines),) = ((part.language, part.specs.engines) for part in plan.parts)
-            tell(f"Preset {plan.preset} on {plan.placement}: {', '.join(engines)} speaks {language}.")
+            inform(f"Preset {plan.preset} on {plan.placement}: {', '.join(engines)} speaks {language}.")
             for message in plan.warnings:
                 warn(message)
 
         with watch(plan.takes, "takes", on_start) as on_event:
             said = say_planned(plan, on_event)
     list_flagged(said.flagged)
-    tell(
+    inform(
         f"{said.audio.seconds:.1f} s of speech. {counted(said.takes_made, 'take')} made, "
         f"{said.takes_reused} reused."
     )

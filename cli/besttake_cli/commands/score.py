@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Context, Option
 
 from besttake_cli.display.terminal import print_json
 from besttake_cli.options import (
@@ -20,11 +20,12 @@ from besttake_cli.options import (
     SubmittedText,
     Voices,
     Weight,
-    given,
+    job_flags,
 )
 
 
 def score(
+    context: Context,
     submission: Submission,
     text: SubmittedText,
     language: Language,
@@ -50,7 +51,7 @@ def score(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Measure a submission's words and likeness."""
+    """Measure a submission's intelligibility and speaker similarity."""
     from besttake.job import load_job
     from besttake.submission.score.plan import default_out, plan_scoring
     from besttake.submission.score.scorer import score_submission
@@ -58,22 +59,7 @@ def score(
     from besttake_cli.display.scores import announce_scoring, print_scores
     from besttake_cli.display.summary import list_flagged
 
-    flags = given(
-        text=text,
-        voices=voices,
-        language=language,
-        out=default_out(submission, language) if out is None else out,
-        speaker=speaker,
-        asr=asr,
-        weight=weight,
-        preset=preset,
-        device=device,
-        ray=ray,
-        seed=seed,
-        commercial=commercial,
-        encoding=encoding,
-        lexicon=lexicon,
-    )
+    flags = {"out": default_out(submission, language)} | job_flags(context)
     plan = plan_scoring(submission, load_job(None, flags), real)
     with watch(len(plan.expected), "files", lambda: announce_scoring(plan)) as on_event:
         scores = score_submission(plan, on_event)

@@ -2,13 +2,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from besttake_cli.display.terminal import print_json, warn
-from besttake_cli.options import FixedEdges, Json, Replace, SliceHop, SliceLength, slicing_flags
+from besttake_cli.options import FixedEdges, Json, Replace, SliceHop, SliceLength, job_flags
 
 
 def slice_voice(
+    context: Context,
     voice: Annotated[Path, Argument(metavar="VOICE", help="A recording.")],
     out: Annotated[Path, Option(metavar="DIR", help="Where to write the slices.")],
     slice_length: SliceLength = None,
@@ -23,7 +24,7 @@ def slice_voice(
     from besttake.voices.slices import Slicing, cut_slices
     from besttake.writers.slices import write_slices
 
-    slicing = parse_settings(Slicing, slicing_flags(slice_length, slice_hop, fixed_edges), "command line")
+    slicing = parse_settings(Slicing, job_flags(context).get("slices", {}), "command line")
     slices = cut_slices(load_voice(voice), slicing)
     for path, slice_ in zip(write_slices(slices, out, replace, warn), slices, strict=True):
         if json:

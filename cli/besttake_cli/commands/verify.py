@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from besttake_cli.display.terminal import counted, print_json, tell
+from besttake_cli.display.terminal import counted, inform, print_json
 from besttake_cli.options import Encoding, Json, Submission, Voices, given
 
 
@@ -15,7 +15,7 @@ def verify(
     voices: Voices = None,
     language: Annotated[str | None, Option(metavar="CODE", help="The text's language.")] = None,
     watermark: Annotated[
-        bool, Option("--watermark", help="Look for Perth's mark too. With no --text, in any sound file.")
+        bool, Option("--watermark", help="Look for Perth's watermark too. With no --text, in any sound file.")
     ] = False,
     encoding: Encoding = None,
     json: Json = False,
@@ -43,6 +43,6 @@ def verify(
         else:
             typer.echo(f"{finding.kind}: {finding.file} ({finding.detail})")
     files = f"{counted(count, 'file')} {'expected' if text else 'checked for the watermark'}"
-    tell(f"{submission}: {files}, {counted(len(findings), 'fault')} found.")
+    inform(f"{submission}: {files}, {counted(len(findings), 'fault')} found.")
     if findings:
         raise typer.Exit(1)

@@ -14,7 +14,7 @@ from besttake.plan.estimates import estimate
 from besttake.plan.plan import Plan
 from besttake.run.events import Event, LineFinished, Noted, OnEvent, Progressed, Started, Warned
 from besttake_cli.display.summary import announce, describe
-from besttake_cli.display.terminal import print_json, tell, warn
+from besttake_cli.display.terminal import inform, print_json, warn
 
 LOG_EVERY_S = 30
 Show = Callable[[Progressed], None]
@@ -26,7 +26,7 @@ def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
 
     def on_start() -> None:
         announce(plan, estimate(plan))
-        tell(describe(plan))
+        inform(describe(plan))
 
     try:
         with watch(plan.takes, "takes", on_start, has_bar=not (stream and results.isatty())) as show:
@@ -38,7 +38,7 @@ def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
 
             yield on_event
     except KeyboardInterrupt:
-        tell("Interrupted. Finished takes are kept: repeat the command to go on.")
+        inform("Interrupted. Finished takes are kept: repeat the command to go on.")
         raise
 
 
@@ -53,7 +53,7 @@ def watch(total: int, unit: str, on_start: Callable[[], None], has_bar: bool = T
                 case Started():
                     on_start()
                 case Noted(message):
-                    tell(message)
+                    inform(message)
                 case Warned(message):
                     warn(message)
                 case Progressed():
@@ -106,6 +106,6 @@ def _log(total: int, unit: str) -> Iterator[Show]:
                 else "?"
             )
             so_far = tqdm.format_interval(now - started)
-            tell(f"{event.activity}: {done}/{total} {unit}, {so_far} so far, {left} left")
+            inform(f"{event.activity}: {done}/{total} {unit}, {so_far} so far, {left} left")
 
     yield show

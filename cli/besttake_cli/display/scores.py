@@ -5,15 +5,15 @@ import typer
 from besttake.submission.score.plan import ScorePlan
 from besttake.submission.score.scorer import Scores
 from besttake_cli.display.summary import describe_licences
-from besttake_cli.display.terminal import counted, print_table, tell, warn
+from besttake_cli.display.terminal import counted, inform, print_table, warn
 
 _BY_VOICE = ("cer", "wer", "similarity", "similarity_heldout")
 
 
 def announce_scoring(plan: ScorePlan) -> None:
     judges = ", ".join([plan.specs.speaker.name, *plan.specs.recognisers])
-    tell(f"Scoring {counted(len(plan.expected), 'file')} on {plan.placement}, with {judges}.")
-    tell(describe_licences(plan.licences))
+    inform(f"Scoring {counted(len(plan.expected), 'file')} on {plan.placement}, with {judges}.")
+    inform(describe_licences(plan.licences))
     for message in plan.specs.notes:
         warn(message)
 

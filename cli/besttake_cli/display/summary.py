@@ -12,24 +12,24 @@ from besttake.plan.plan import Plan
 from besttake.results.lines import FlaggedLine
 from besttake.results.summary import Summary
 from besttake.store.layout import REPORT
-from besttake_cli.display.terminal import counted, print_table, size, tell, warn
+from besttake_cli.display.terminal import counted, inform, print_table, size, warn
 
 MAX_LISTED = 20
 _listed = ", ".join
 
 
 def introduce(plan: Plan) -> None:
-    tell(
+    inform(
         f"Preset {plan.preset} on {plan.placement}, "
         f"with {plan.parts[0].specs.speaker.name} judging the speaker."
     )
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
         engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
-        tell(f"{part.language}: {lines}, spoken by {engines} and heard by {recognisers}.")
-    tell(describe_licences(plan.licences))
+        inform(f"{part.language}: {lines}, spoken by {engines} and transcribed by {recognisers}.")
+    inform(describe_licences(plan.licences))
     for message in plan.book.remarks if plan.book else ():
-        tell(message)
+        inform(message)
     for message in plan.warnings[:MAX_LISTED]:
         warn(message)
     if len(plan.warnings) > MAX_LISTED:
@@ -62,17 +62,17 @@ def describe_cost(cost: Estimate) -> str:
     disk = f"Estimated from scratch: {size(cost.disk_bytes)} of disk"
     if cost.seconds is None:
         return f"{disk}. A time is given once this machine has run a job with these models."
-    return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last pace."
+    return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last speed."
 
 
 def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None) -> None:
     worst_first = sorted(flagged, key=lambda line: line.written)
     for line in worst_first[:MAX_LISTED]:
         label = "flagged" if line.written else "no file"
-        tell(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
+        inform(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
     if len(worst_first) > MAX_LISTED:
         where = f", all listed in {full_list}" if full_list else ""
-        tell(f"...and {len(worst_first) - MAX_LISTED:,} more{where}.")
+        inform(f"...and {len(worst_first) - MAX_LISTED:,} more{where}.")
 
 
 def print_summary(summary: Summary, plan: Plan) -> None:

@@ -19,18 +19,18 @@ def prepare_process() -> None:
     quieten_libraries()
 
 
-def tell(message: str) -> None:
+def inform(message: str) -> None:
     # Looked up at each call, since the progress bar stands in for the stream while it is shown.
     sys.stderr.write(f"{message}\n")
     sys.stderr.flush()
 
 
 def warn(message: str) -> None:
-    tell(f"warning: {message}")
+    inform(f"warning: {message}")
 
 
-def complain(message: str) -> None:
-    tell(f"error: {message}")
+def print_error(message: str) -> None:
+    inform(f"error: {message}")
 
 
 def print_json(record: Mapping[str, object], file: TextIO | None = None) -> None:

@@ -31,13 +31,13 @@ def print_cost(plan: Plan, json: bool) -> None:
         typer.echo(f"{describe(plan)}\n{describe_cost(cost)}")
 
 
-def carry_out(plan: Plan, json: bool, stream: bool) -> None:
+def render_plan(plan: Plan, json: bool, stream: bool) -> None:
     with watch_run(plan, stream) as on_event:
         summary = render(plan, on_event)
     _conclude(summary, plan, json, stream)
 
 
-def carry_out_retakes(retakes: Sequence[Retake], json: bool, stream: bool) -> None:
+def render_retakes(retakes: Sequence[Retake], json: bool, stream: bool) -> None:
     summaries = []
     with Session() if len(retakes) > 1 else nullcontext() as session:
         for each in retakes:
@@ -58,7 +58,7 @@ def _conclude(summary: Summary, plan: Plan, json: bool, stream: bool) -> None:
     exit_if_faulty(summary.flagged, plan)
 
 
-def make_sample(plan: Plan, json: bool, stream: bool) -> None:
+def render_book_sample(plan: Plan, json: bool, stream: bool) -> None:
     with watch_run(plan, stream) as on_event:
         path, flagged = render_sample(plan, on_event)
     list_flagged(flagged)
