@@ -1,11 +1,15 @@
+import itertools
 import re
 import shlex
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import typer
+from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
+from besttake.audio.tags import is_synthetic
 from besttake.engines.registry import ENGINES
 from besttake.job import Job, load_job
 from besttake.takes import Flag
@@ -31,7 +35,7 @@ def keys(settings, prefix=""):
         ("output", [*Flag]),
         ("engines", [*ENGINES]),
         *(
-            (name if name in ("f5", "kokoro") else "engines", [*keys(ENGINES[name].options_type)])
+            (name if (DOCS / f"{name}.md").exists() else "engines", [*keys(ENGINES[name].options_type)])
             for name in ENGINES
         ),
     ],
@@ -50,13 +54,22 @@ PAGES = [DOCS.parent / "README.md", *DOCS.glob("*.md"), *DOCS.parent.glob("manif
 COMMANDS = typer.main.get_command(app).commands
 
 
+def tokens(path):
+    """A page's Markdown tokens, with those inside paragraphs and tables."""
+    for block in MarkdownIt().enable("table").parse(path.read_text("utf-8")):
+        yield block
+        yield from block.children or ()
+
+
+def code_blocks(path, *languages):
+    return [token.content for token in tokens(path) if token.type == "fence" and token.info in languages]
+
+
 def shown_commands():
-    """Those in blocks of code, and those indented in a job file's comments."""
+    """The commands in code blocks, and those indented in a job file's comments."""
     for path in PAGES:
-        text = path.read_text("utf-8")
-        comments = "\n".join(re.findall(r"(?m)^#   +(.*)", text))
-        blocks = [*re.findall(r"```\n(.*?)```", text, re.DOTALL), comments]
-        for block in blocks:
+        comments = "\n".join(re.findall(r"(?m)^#   +(.*)", path.read_text("utf-8")))
+        for block in [*code_blocks(path, "", "bash"), comments]:
             yield from re.findall(r"(?m)(?:^|[|] |uv run )besttake ([^|\n#]+)", block.replace("\\\n", " "))
 
 
@@ -72,7 +85,6 @@ def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_read
         "--help",
         "--install-completion",
         "--extra",
-        "--compile",
     }
     # The figures name the benchmarks' own options.
     for path in (path for path in PAGES if path.stem != "figures"):
@@ -86,12 +98,35 @@ def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_read
     assert [name for name in COMMANDS if f"`{name}`" not in PAGES[0].read_text("utf-8")] == []
 
 
-@pytest.mark.parametrize("path", [path for path in PAGES if path.suffix == ".md"], ids=lambda path: path.name)
-def test_every_link_leads_somewhere(path):
-    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
-        target = path.parent / file if file else path
-        assert target.exists(), file
-        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if heading else [""]
-        assert heading in [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings], (
-            heading
-        )
+@pytest.mark.parametrize("session", code_blocks(DOCS / "text.md", "console"), ids=itertools.count(1))
+def test_a_terminal_session_prints_what_the_docs_show(session, cli):
+    for step in re.split(r"(?m)^[$] ", session)[1:]:
+        command, _, shown = step.partition("\n")
+        program, *arguments = shlex.split(command)
+        if program == "cat":
+            Path(*arguments).write_text(shown, encoding="utf-8")
+        else:
+            outcome = cli(*arguments)
+            assert (outcome.status, outcome.out) == (0, shown)
+
+
+def anchors(path):
+    """Those that GitHub gives a page's headings."""
+    titles = [text.content for tag, text in itertools.pairwise(tokens(path)) if tag.type == "heading_open"]
+    return {re.sub(r"[^\w-]", "", title.lower().replace(" ", "-")) for title in titles}
+
+
+@pytest.mark.parametrize("path", [*DOCS.parent.glob("*.md"), *DOCS.glob("*.md")], ids=lambda path: path.name)
+def test_every_relative_link_and_anchor_exists(path):
+    links = [link for token in tokens(path) if (link := token.attrGet("href") or token.attrGet("src"))]
+    broken = []
+    for link in links:
+        url = urlsplit(link)
+        target = path.parent / url.path if url.path else path
+        if not url.scheme and (not target.exists() or (url.fragment and url.fragment not in anchors(target))):
+            broken.append(link)
+    assert broken == []
+
+
+def test_the_readmes_sample_is_tagged_as_synthetic():
+    assert is_synthetic(DOCS / "demo.mp3")
