@@ -15,8 +15,8 @@ from besttake.errors import InputError
 from besttake.judges.registry import JUDGES
 from besttake.settings import JobPath, Settings, Source, locate_source, parse_settings
 from besttake.text.chunks import MAX_CHARS
-from besttake.text.languages.codes import language_code
-from besttake.text.lines import STDIN, read_text
+from besttake.text.languages import language_code
+from besttake.text.readers.files import STDIN, read_text
 from besttake.voices.slices import Slicing
 
 
@@ -204,7 +204,7 @@ def _sources(job: Job) -> list[str]:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(written := "".join(f"{row}\n" for row in read_text(path, way_out="").rows))
+        return tomllib.loads(written := "".join(f"{row}\n" for row in read_text(path, hint="").rows))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
         if re.search(r"[=\[,]\s*[“‘„«]", written):

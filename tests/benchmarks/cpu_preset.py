@@ -23,7 +23,7 @@ from besttake.models.library_logs import quieten_libraries
 from besttake.models.weights import fetch_weights
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
-from besttake.text.lines import read_text
+from besttake.text.readers.files import read_text
 from besttake.workers import local
 from tests.support.stand_ins import WorkerThread
 

@@ -27,7 +27,7 @@ from besttake.models.weights import fetch, fetch_weights, load
 from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
-from besttake.text.lines import read_text
+from besttake.text.readers.files import read_text
 from besttake.text.spoken import spoken_form
 from besttake.voices.recordings import find_voices, load_voice
 from besttake_cli.display.terminal import prepare_process

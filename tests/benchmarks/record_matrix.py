@@ -18,7 +18,7 @@ from besttake.keys import content_key, seed_from
 from besttake.models.weights import load
 from besttake.search.promise import handicap
 from besttake.search.sentences import SENTENCES
-from besttake.text.lines import read_text
+from besttake.text.readers.files import read_text
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice

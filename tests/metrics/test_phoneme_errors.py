@@ -6,7 +6,7 @@ from besttake.metrics.phoneme_errors import sound_errors
 from besttake.search.selection import judge_words
 from besttake.takes import format_flags
 from besttake.text import phonemes
-from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
+from besttake.text.lexicon import NO_LEXICON, Lexicon, LexiconEntry
 
 BUS = "The bus is late again today."
 TRAIN = "Le train est encore en retard ce matin."
@@ -138,7 +138,7 @@ def test_sounds_are_voted_on_apart_from_letters():
 
 
 def test_a_respelt_word_is_judged_by_its_respelling():
-    assert flags("en", "SQL.", "Sea quill", lexicon=Lexicon((Entry("SQL", "see quill"),))) == ""
+    assert flags("en", "SQL.", "Sea quill", lexicon=Lexicon((LexiconEntry("SQL", "see quill"),))) == ""
 
 
 def test_only_words_whose_letters_differ_are_phonemised(monkeypatch):

@@ -5,13 +5,13 @@ import pytest
 from besttake.metrics.differences import differences
 from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
-from besttake.text.lexicon import Entry, Lexicon
-from besttake.text.lexicon_file import read_lexicon
+from besttake.text.lexicon import Lexicon, LexiconEntry
+from besttake.text.readers.lexicon_file import read_lexicon
 from tests.support.stand_ins import as_asked
 
 
 def lexicon(entries):
-    return Lexicon(tuple(map(Entry._make, entries.items())))
+    return Lexicon(tuple(map(LexiconEntry._make, entries.items())))
 
 
 @pytest.mark.parametrize(

@@ -90,10 +90,11 @@ def test_no_digit_is_left(language):
 def test_importing_is_light_and_use_is_silent():
     script = """
 import sys
-from besttake.text import chunks, rates, spoken
+from besttake.metrics import error_rates
+from besttake.text import chunks, spoken
 assert not {"torch", "opencc", "rjieba", "unicode_rbnf", "babel"} & set(sys.modules)
 chunks.split_line("\\u4eca\\u5929\\u5929\\u6c14" * 5 + "2", "zh", 8)
-rates.count_errors("2", "\\u4e8c", "zh")
+error_rates.count_errors("2", "\\u4e8c", "zh")
 assert not {"babel", "pylatexenc"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)

@@ -18,8 +18,8 @@ def errors(
 ) -> None:
     """Count word and character errors, just as a run does."""
     from besttake.metrics.error_rates import NO_ERRORS, count_errors
-    from besttake.text.languages.codes import language_code
-    from besttake.text.lines import pair_transcripts, read_text
+    from besttake.text.languages import language_code
+    from besttake.text.readers.files import pair_transcripts, read_text
 
     code = language_code(language)
     pairs = pair_transcripts(read_text(text_file, encoding), read_text(heard_file, encoding))

@@ -58,7 +58,7 @@ def say(
     """Speak a short text into one file, or down a pipe."""
     from besttake.errors import InputError
     from besttake.run.say import plan_say, say_planned
-    from besttake.text.lines import STDIN, read_text
+    from besttake.text.readers.files import STDIN, read_text
     from besttake.writers.audio_file import check_destination, write_audio_file
     from besttake_cli.commands.rendering import exit_if_faulty
     from besttake_cli.display.progress import watch

@@ -23,8 +23,7 @@ def text(
     """Show each line's chunks, and the words that will be spoken."""
     from besttake.job import load_job
     from besttake.plan.assignments import job_lines, language_doubts
-    from besttake.text.chunks import MAX_CHARS, split_line
-    from besttake.text.warnings import line_warnings
+    from besttake.text.chunks import MAX_CHARS, line_warnings, split_line
 
     job = load_job(None, given(text=file, language=language, encoding=encoding, lexicon=lexicon))
     by_language = job_lines(job, warn=warn)

@@ -28,7 +28,7 @@ def verify(
     from besttake.job import load_job
     from besttake.plan.assignments import assign
     from besttake.submission.verify import verify_submission, verify_watermarks
-    from besttake.text.languages.codes import language_code
+    from besttake.text.languages import language_code
 
     if text and language:
         job = load_job(None, given(text=text, voices=voices, language=language, encoding=encoding))

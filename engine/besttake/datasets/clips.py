@@ -11,8 +11,8 @@ import soundfile
 
 from besttake import limits
 from besttake.errors import InputError
-from besttake.text.languages.codes import language_code
-from besttake.text.lines import parse_json, read_text
+from besttake.text.languages import language_code
+from besttake.text.readers.files import parse_json, read_text
 
 SPLITS = ("train", "dev")
 LONGEST_S = 30.0
@@ -59,7 +59,7 @@ class RowErrors:
 
 def read_clips(path: Path, defaults: Mapping[str, str], errors: RowErrors) -> list[TrainingClip]:
     """`defaults` are for cells that a row lacks. Lengths are read from the audio, whatever the rows say."""
-    file, clips = read_text(path, way_out="", most_bytes=limits.MANIFEST_BYTES), []
+    file, clips = read_text(path, hint="", max_bytes=limits.MANIFEST_BYTES), []
     for number, row in enumerate(file.rows, 1):
         try:
             clips += [_clip(row, f"{file.name}:{number}", path, defaults)] if row else []

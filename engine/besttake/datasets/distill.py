@@ -15,7 +15,7 @@ from besttake.datasets.runs import Pick, harvest
 from besttake.datasets.splits import DEV_SHARE, split
 from besttake.datasets.writer import open_set, write_set
 from besttake.errors import InputError
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 
 MIN_SCORE = 0.7
 _UNJUDGED = "with no verdict"

@@ -13,7 +13,7 @@ from besttake.datasets.clips import LONGEST_S, RowErrors, TrainingClip, read_set
 from besttake.datasets.splits import complete_splits
 from besttake.datasets.writer import open_set, set_licences, write_set
 from besttake.errors import InputError
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 
 SHORTEST_S = 1.0
 Shares = Mapping[str, float]

@@ -7,8 +7,8 @@ from html import escape
 from pathlib import Path
 
 from besttake.datasets.clips import RowErrors, TrainingClip
-from besttake.text.lines import trim
-from besttake.text.manifests import read_table
+from besttake.text.readers.files import strip_padding
+from besttake.text.readers.manifests import read_table
 from besttake.writers.tables import as_cell
 
 SHEET, PLAYERS = "review.csv", "review.html"
@@ -47,7 +47,10 @@ def read_verdicts(paths: Sequence[Path], encoding: str | None) -> dict[str, bool
     verdicts: dict[str, bool] = {}
     errors = RowErrors()
     for place, row in (record for path in paths for record in read_table(path, encoding)):
-        name, written = Path(str(row.get("audio", "")).strip()).name, trim(str(row.get("verdict", "")))
+        name, written = (
+            Path(str(row.get("audio", "")).strip()).name,
+            strip_padding(str(row.get("verdict", ""))),
+        )
         verdict = _VERDICTS.get(written.casefold().rstrip(".!\ufe0f"))
         if written and verdict is None:
             errors.add(f"{place}: {written!r} is not a verdict. Write accept or reject.")

@@ -14,7 +14,7 @@ from besttake.store.database import open_database
 from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs, check_folder
 from besttake.store.schema import Purpose
-from besttake.text.lines import parse_json, read_text
+from besttake.text.readers.files import parse_json, read_text
 
 FACTS, CARD = "set.json", "README.md"
 FILES = (*(f"{split}.jsonl" for split in SPLITS), FACTS, CARD)

@@ -18,7 +18,7 @@ from besttake.run.session import Session
 from besttake.search.line import ROUND
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 from besttake.writers.tables import TABLES
 
 VOICE = Path(__file__).with_name("synthetic-piper.ogg")

@@ -17,8 +17,8 @@ from besttake.keys import content_key, file_digest
 from besttake.plan.models import package_versions
 from besttake.plan.plan import Plan
 from besttake.results.reviews import VoiceReview
-from besttake.text.languages.codes import language_code
-from besttake.text.lines import STDIN
+from besttake.text.languages import language_code
+from besttake.text.readers.files import STDIN
 
 _TEXT_PACKAGES = "babel", "unicode-rbnf"
 _DECIDE_NOTHING = frozenset(

@@ -11,7 +11,7 @@ from besttake.folder.jobs import text_digests, text_files
 from besttake.folder.recovery import load_finished
 from besttake.job import Job
 from besttake.plan.assignments import job_lines
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 from besttake.text.lines import Line
 
 

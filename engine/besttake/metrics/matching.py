@@ -7,7 +7,7 @@ from itertools import accumulate, chain
 from rapidfuzz.distance import Levenshtein
 
 from besttake.text.folding import fold_words
-from besttake.text.spoken import readings
+from besttake.text.spoken import spoken_variants
 
 Words = tuple[str, ...]
 _Choices = tuple[tuple[Words, ...], ...]  # for each stretch of a text, every right way to say it
@@ -27,7 +27,7 @@ def matched_words(text: str, heard: str, language: str) -> tuple[Words, Words]:
 def _choices(text: str, language: str) -> _Choices:
     return tuple(
         tuple(dict.fromkeys(fold_words(way, language) for way in reading))
-        for reading in readings(text, language)
+        for reading in spoken_variants(text, language)
     )
 
 

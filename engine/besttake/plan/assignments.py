@@ -11,11 +11,11 @@ from besttake import limits
 from besttake.books.book import Book
 from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.job import Job
-from besttake.text.detection import Doubt, doubt_language
+from besttake.text.languages.detection import LanguageMismatch, check_language
 from besttake.text.lexicon import Lexicon
-from besttake.text.lexicon_file import read_lexicon
 from besttake.text.lines import Line
-from besttake.text.manifests import make_lines, read_lines
+from besttake.text.readers.lexicon_file import read_lexicon
+from besttake.text.readers.manifests import make_lines, read_lines
 from besttake.voices.recordings import find_voices, voice_name
 
 
@@ -98,12 +98,12 @@ def job_lines(
     return by_language
 
 
-def language_doubts(lines: dict[str, list[Line]]) -> Iterator[Doubt]:
+def language_doubts(lines: dict[str, list[Line]]) -> Iterator[LanguageMismatch]:
     """A line that states its own language is believed, so it gets at most a warning."""
     for language, each in lines.items():
         for is_stated in (False, True):
             group = [line for line in each if bool(line.language) == is_stated]
-            if group and (doubt := doubt_language(group, language)):
+            if group and (doubt := check_language(group, language)):
                 yield replace(doubt, is_sure=False) if is_stated else doubt
 
 

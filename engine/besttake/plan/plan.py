@@ -25,10 +25,9 @@ from besttake.search.sentences import SENTENCES
 from besttake.store.layout import REPORT, RUN_JSON
 from besttake.store.outputs import check_folder
 from besttake.store.run_json import read_run_json
-from besttake.text.chunks import Chunk, split_line
-from besttake.text.languages.codes import language_code
+from besttake.text.chunks import Chunk, line_warnings, split_line
+from besttake.text.languages import language_code
 from besttake.text.lines import Line
-from besttake.text.warnings import line_warnings
 from besttake.voices.recordings import Voice, load_voices
 from besttake.voices.slices import Slice, cut_slices
 from besttake.workers.placement import Placement

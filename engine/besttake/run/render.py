@@ -27,7 +27,7 @@ from besttake.run.scheduler import speak_lines
 from besttake.run.session import Session
 from besttake.store.layout import REPORT, RUN_JSON, STORE
 from besttake.store.review_file import write_review
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 from besttake.writers.report.page import write_report
 from besttake.writers.tables import Tables
 

@@ -10,9 +10,10 @@ from besttake.text.cuts import cut_costs, short_quotations
 from besttake.text.duration import spoken_seconds
 from besttake.text.languages import load_language
 from besttake.text.lexicon import NO_LEXICON, Lexicon
+from besttake.text.lines import Line
 from besttake.text.sentences import sentence_ends
-from besttake.text.spoken import spoken_form, unsaid_signs
-from besttake.text.spoken.tidy import drop_escapes
+from besttake.text.spoken import has_number_rules, spoken_form, unsaid_signs
+from besttake.text.spoken.characters import drop_escapes
 
 MAX_CHARS = 200
 
@@ -59,7 +60,7 @@ def split_line(
             return False
         return max_seconds == math.inf or spoken_seconds(say(start, end)) <= max_seconds
 
-    bound = lexicon.insides(text)
+    bound = lexicon.inner_offsets(text)
     ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())} - bound)
     spans: list[tuple[int, int, str]] = []
     start = 0
@@ -140,3 +141,16 @@ def _count_fitting(start: int, ends: Sequence[int], first: int, fits: _Fits) -> 
         bound *= 2
     low, high = first + bound // 2, min(first + bound - 1, len(ends))
     return bisect_left(ends, True, low, high, key=lambda end: not fits(start, end)) - first
+
+
+def line_warnings(line: Line, chunks: Sequence[Chunk], language: str) -> Iterator[str]:
+    if not any(chunk.spoken for chunk in chunks):
+        yield f"{line.place}: there is nothing to say in {line.text[:40]!r}, so the line will have no file."
+        return
+    if signs := signs_left_out(chunks):
+        yield (
+            f"{line.place}: no word for {' '.join(signs)} in {language}, so it is left out and the line is "
+            "flagged. Write it in words, or add it to the lexicon."
+        )
+    if not has_number_rules(language) and any(char.isdigit() for chunk in chunks for char in chunk.text):
+        yield f"{line.place}: no number rules for {language}, so digits reach the engine as they are."

@@ -6,7 +6,7 @@ from functools import cache
 import regex
 
 from besttake.text.languages import Language
-from besttake.text.sentences import CLOSERS, is_shortening
+from besttake.text.sentences import CLOSERS, is_abbreviation
 from besttake.text.spoken.latex import FORMULA
 from besttake.text.spoken.rule import NEVER, any_of
 from besttake.text.spoken.units import currency_symbols, unit_symbols
@@ -80,7 +80,7 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
         edges = (start - 1 if text[start - 1 : start].isspace() else start, end)
         lower((at for at in edges if costs.get(at, _BOUND) < _IN_COMPOUND), _QUOTATION_EDGE)
     for offset, cost in costs.items():
-        shortened = text[offset - 1] == "." and is_shortening(text, offset - 1, language)
+        shortened = text[offset - 1] == "." and is_abbreviation(text, offset - 1, language)
         if _HELD.match(text, offset) or _held_words(language).match(text, offset):
             costs[offset] = max(cost, _BOUND) + 1
         elif shortened:

@@ -16,7 +16,7 @@ _NEGATION = regex.compile(r"(?i)['’]t\b")  # "don" is not a word of "don't".
 _PLAIN = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
 
 
-class Entry(NamedTuple):
+class LexiconEntry(NamedTuple):
     written: str
     spoken: str
 
@@ -25,9 +25,9 @@ class Entry(NamedTuple):
 class Lexicon:
     """Whole words and phrases. An entry in lower case matches any case; another, itself and its capitals."""
 
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[LexiconEntry, ...] = ()
 
-    def matches(self, text: str) -> Iterator[tuple[int, int, Entry]]:
+    def matches(self, text: str) -> Iterator[tuple[int, int, LexiconEntry]]:
         """From the left, and the longest first. What an entry puts in is never matched again."""
         found = list(_TOKEN.finditer(text)) if self.entries else []
         tokens, done = tuple(_plain(match[0]) for match in found), 0
@@ -41,7 +41,7 @@ class Lexicon:
                     done = last + 1
                     break
 
-    def insides(self, text: str) -> set[int]:
+    def inner_offsets(self, text: str) -> set[int]:
         """The offsets at which a cut would part an entry."""
         return {at for start, end, _ in self.matches(text) for at in range(start + 1, end)}
 
@@ -66,12 +66,14 @@ class Lexicon:
 
     @cached_property
     def _for_transcripts(self) -> "Lexicon":
-        already = (Entry(entry.spoken.lower(), entry.spoken) for entry in self.entries)
-        return Lexicon((*already, *(Entry(entry.written.lower(), entry.spoken) for entry in self.entries)))
+        already = (LexiconEntry(entry.spoken.lower(), entry.spoken) for entry in self.entries)
+        return Lexicon(
+            (*already, *(LexiconEntry(entry.written.lower(), entry.spoken) for entry in self.entries))
+        )
 
     @cached_property
-    def _by_first_token(self) -> dict[str, list[tuple[tuple[str, ...], Entry]]]:
-        index: dict[str, list[tuple[tuple[str, ...], Entry]]] = {}
+    def _by_first_token(self) -> dict[str, list[tuple[tuple[str, ...], LexiconEntry]]]:
+        index: dict[str, list[tuple[tuple[str, ...], LexiconEntry]]] = {}
         tokenised = [(tuple(map(_plain, _TOKEN.findall(entry.written))), entry) for entry in self.entries]
         for wanted, entry in sorted(tokenised, key=lambda each: (-len(each[0]), each[1].written.islower())):
             if wanted:

@@ -33,12 +33,12 @@ def sentence_ends(text: str, language: Language) -> list[int]:
                 ends.append(end)
         elif not text[end : end + 1].strip() and not _CONTINUES.match(text, end):
             plain_stop = match["marks"] == "." and not text.startswith(tuple('”"»“'), start + 1)
-            if not (plain_stop and is_shortening(text, start, language)):
+            if not (plain_stop and is_abbreviation(text, start, language)):
                 ends.append(end)
     return ends
 
 
-def is_shortening(text: str, stop: int, language: Language) -> bool:
+def is_abbreviation(text: str, stop: int, language: Language) -> bool:
     """Whether the full stop at `stop` belongs to a title, initial or ordinal, and the sentence goes on."""
     before = _WORD_BEFORE.match(text, 0, stop)
     if not before:
@@ -53,7 +53,7 @@ def is_shortening(text: str, stop: int, language: Language) -> bool:
     if word.lower() == "no":
         return bool(_NUMBER_AFTER.match(text, stop + 1))
     if (
-        word in language.shortened
+        word in language.abbreviations
         or _INITIALS.fullmatch(word)
         or any(regex.fullmatch(pattern, f"{word}.") for pattern, _ in language.compounds)
         or (language.dotted_ordinals and _ORDINAL.fullmatch(word))

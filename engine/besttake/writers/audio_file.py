@@ -11,7 +11,7 @@ from besttake.audio.tags import is_synthetic
 from besttake.disks import writing_to
 from besttake.errors import BesttakeError, InputError
 from besttake.store.atomic import move_into_place, output_disk, scratch_file_beside
-from besttake.text.lines import STDIN
+from besttake.text.readers.files import STDIN
 
 _CONTAINERS = {"": "WAV", ".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3", ".ogg": "OGG"}
 _MP3_RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)

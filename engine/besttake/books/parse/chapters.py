@@ -15,11 +15,11 @@ from besttake.books.parse.headings import BARE_NUMBER, CHAPTER, PART, named_leve
 from besttake.books.parse.wrapping import ends_sentence, run_on
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import load_language
-from besttake.text.lexicon import Entry, Lexicon
+from besttake.text.lexicon import Lexicon, LexiconEntry
 from besttake.text.lines import Line
 from besttake.text.sentences import sentence_ends
+from besttake.text.spoken.characters import drop_escapes
 from besttake.text.spoken.ordinals import roman_value
-from besttake.text.spoken.tidy import drop_escapes
 
 _VOICE_TAG = regex.compile(r"(?i)\[\s*(?:voice\s*:\s*([^\[\]]+?)|/\s*voice)\s*\]")
 # A quotation mark that is just outside a passage goes with it.
@@ -216,7 +216,7 @@ def _pieces(
 def _sentences(paragraph: str, language: str, lexicon: Lexicon) -> Iterator[str]:
     """Verse runs on to the end of its sentence, but is parted at a row's end rather than within one."""
     text = paragraph.replace("\n", " ")
-    ends = {*sentence_ends(text, load_language(language)), len(text)} - lexicon.insides(text)
+    ends = {*sentence_ends(text, load_language(language)), len(text)} - lexicon.inner_offsets(text)
     rows = {row.start() for row in regex.finditer(r"\n(?!\p{Ll})", paragraph)}
     cuts, start = sorted(ends | rows), 0
     for cut, following in zip(cuts, [*cuts[1:], len(text)], strict=True):
@@ -229,4 +229,4 @@ def _sentences(paragraph: str, language: str, lexicon: Lexicon) -> Iterator[str]
 def _heading_lexicon(heading: str) -> Lexicon:
     """Only in a heading is an opening "I." sure to be a number, and not a name's initial."""
     match = _ROMAN_OPENING.match(heading)
-    return Lexicon((Entry(match[0], f"{roman_value(match[1])}{match[2]}"),) if match else ())
+    return Lexicon((LexiconEntry(match[0], f"{roman_value(match[1])}{match[2]}"),) if match else ())

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from besttake.errors import InputError
-from besttake.text.detection import MARGIN, SAMPLE_CHARS, is_implausible, likelihoods
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
+from besttake.text.languages.detection import MARGIN, SAMPLE_CHARS, is_implausible, rank_languages
 
 # The three-letter codes that libraries' catalogues put into EPUBs.
 _CATALOGUE_CODES = dict(
@@ -30,7 +30,7 @@ def choose_language(
     whole = " ".join(texts)
     if code and len(whole) < SAMPLE_CHARS:
         return code, None, None
-    ranked = likelihoods(whole)
+    ranked = rank_languages(whole)
     best = next(iter(ranked))
     if not code:
         best = best if ranked[best] > ranked["en"] + MARGIN else "en"

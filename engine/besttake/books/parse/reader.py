@@ -17,9 +17,9 @@ from besttake.books.parse.plain import read_plain
 from besttake.books.parse.trimming import trim
 from besttake.errors import InputError
 from besttake.job import Job
-from besttake.text.lexicon_file import read_lexicon
-from besttake.text.lines import read_text
-from besttake.text.subtitles import is_subtitles, read_cues
+from besttake.text.readers.files import read_text
+from besttake.text.readers.lexicon_file import read_lexicon
+from besttake.text.readers.subtitles import is_subtitles, read_cues
 
 _UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?html?|cb[rz])")
 

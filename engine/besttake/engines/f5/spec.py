@@ -24,7 +24,7 @@ from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.models.weights import Files, Weights, check_source
 from besttake.settings import Source
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 
 Precision = Literal["fp16", "bf16", "fp32"]
 

@@ -19,7 +19,7 @@ from besttake.store.layout import RUN_JSON, STORE
 from besttake.store.outputs import check_folder
 from besttake.submission.files import match_files, normalise_name, open_submission
 from besttake.submission.score.real_recordings import AcousticsRow
-from besttake.text.languages.codes import language_code
+from besttake.text.languages import language_code
 from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, load_voices, recordings
 from besttake.workers.placement import Placement

@@ -6,6 +6,7 @@ In a table, `a|b` lists readings that are all right, the one to be spoken first;
 singular and a plural; `{0}` and `{1}` stand for numbers in words; a list of words is one spaced string.
 """
 
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from besttake.errors import InputError
 from besttake.text.languages.cldr import can_spell, default_table
 
 
@@ -22,12 +24,12 @@ class Language:
     space: str = " "  # what stands between words
 
     titles: frozenset[str] = frozenset()  # their full stop never ends a sentence
-    shortened: frozenset[str] = frozenset()  # their full stop ends one only before an opener
+    abbreviations: frozenset[str] = frozenset()  # their full stop ends one only before an opener
     openers: frozenset[str] = frozenset()  # words that have a capital only at the start of a sentence
     dotted_ordinals: bool = False
 
-    decimal_marks: str = "."
-    group_marks: str = ","
+    decimal_separators: str = "."
+    group_separators: str = ","
     whole_decimals: int = 0  # up to this many decimals are spoken as one number
     month_first: bool = False
     months: Sequence[str] = ()
@@ -102,3 +104,10 @@ def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, A
     if "short_forms" in under and "short_forms" in over:
         table["short_forms"] = over["short_forms"] + under["short_forms"]
     return table
+
+
+def language_code(written: str) -> str:
+    """`FR`, `fr-CA` and `fr_FR` are all `fr`."""
+    if match := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*", written.strip().lower()):
+        return match[1]
+    raise InputError(f"{written!r} is not a language code. Give one such as en, fr, de, zh, ar or hi.")

@@ -55,8 +55,8 @@ def default_table(code: str, units: Mapping[str, str]) -> dict[str, Any]:
     return {
         "space": space,
         # Recognisers write a decimal point in any language.
-        "decimal_marks": ",." if comma else ".٫",
-        "group_marks": f"{marks['group'].strip()} " if comma else ",٬",
+        "decimal_separators": ",." if comma else ".٫",
+        "group_separators": f"{marks['group'].strip()} " if comma else ",٬",
         "months": [data["months"]["format"]["wide"][month] for month in range(1, 13)],
         "rulesets": _rulesets(code),
         "phrases": phrases,

@@ -1,9 +1,9 @@
 """Rules for dates, clock times, scores and decades."""
 
 from besttake.text.languages import Language
-from besttake.text.spoken.numbers import repair, say_number, spell
-from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
-from besttake.text.spoken.rule import NEVER, Place, Rule, applies, compiled
+from besttake.text.spoken.numbers import apply_repairs, say_number, spell
+from besttake.text.spoken.rule import NEVER, Rule, RuleMatch, applies, compiled
+from besttake.text.spoken.variants import Variants, concatenate, fill, parse_variants, union
 
 _START = r"(?<!\d|\d[.,:/])"
 _END = r"(?!\d|[.:/-]\d)"
@@ -30,56 +30,61 @@ def date_rules(language: Language) -> list[Rule]:
     ]
 
 
-def _date(place: Place) -> Reading:
-    language, year = place.language, place["year"]
-    day, month = int(place["day"]), int(place["month"])
-    year_last = place.match.start("day") < place.match.start("month")
+def _date(match: RuleMatch) -> Variants:
+    language, year = match.language, match["year"]
+    day, month = int(match["day"]), int(match["month"])
+    year_last = match.raw.start("day") < match.raw.start("month")
     if year_last and (month > 12 or (language.month_first and day <= 12)):
         day, month = month, day
     if not (1 <= day <= 31 and 1 <= month <= 12):
         return ()
     # Some languages number their months, and CLDR writes those in digits.
-    name = ways(compiled(r"\d+").sub(spell(month, "cardinal", language)[0], language.months[month - 1]))
+    name = parse_variants(
+        compiled(r"\d+").sub(spell(month, "cardinal", language)[0], language.months[month - 1])
+    )
     if language.month_first:
         said = spell(day, "ordinal", language)
     else:
-        said = say_number(str(day), language, place.before, language.phrases.get("after_day", " ") + name[0])
+        said = say_number(str(day), language, match.before, language.phrases.get("after_day", " ") + name[0])
     if not year:
-        return place.keeping_stop(in_turn(language.space, said, name))
+        return match.with_full_stop(concatenate(language.space, said, name))
     years = spell(int(year), "year", language) if len(year) == 4 else say_number(year, language)
     return fill(language.phrases["date"], said, name, years)
 
 
-def _time(place: Place) -> Reading:
-    language, phrases = place.language, place.language.phrases
-    hour, minute = int(place["hour"]), place["minute"] or "00"
+def _time(match: RuleMatch) -> Variants:
+    language, phrases = match.language, match.language.phrases
+    hour, minute = int(match["hour"]), match["minute"] or "00"
     parts = [spell(number, "hour", language) for number in (hour, hour % 12 + 1)]
     parts.insert(1, spell(int(minute), "minute", language))
     usual = "time_00" if minute == "00" else "time_0x" if minute < "10" and "time_0x" in phrases else "time"
     keys = (usual, f"time_{minute}", f"time_{hour % 12 or 12}_{minute}")
     entry = "|".join(phrases[key] for key in keys if key in phrases)
-    reading = fill(entry, *parts, plural=hour > 1)
-    if place["second"] not in ("", "00"):
-        reading = fill(phrases["seconds"], reading, spell(int(place["second"]), "minute", language))
-    if place["half"]:
-        reading = either(parts[0] if minute == "00" else (), reading)
-        reading = in_turn(language.space, reading, ways(phrases[f"{place['half'].lower()}m"]))
-    return place.keeping_stop(reading)
+    variants = fill(entry, *parts, plural=hour > 1)
+    if match["second"] not in ("", "00"):
+        variants = fill(phrases["seconds"], variants, spell(int(match["second"]), "minute", language))
+    if match["half"]:
+        variants = union(parts[0] if minute == "00" else (), variants)
+        variants = concatenate(language.space, variants, parse_variants(phrases[f"{match['half'].lower()}m"]))
+    return match.with_full_stop(variants)
 
 
-def _score(place: Place) -> Reading:
+def _score(match: RuleMatch) -> Variants:
     """Two numbers that are no time and no range, to judge by the words around them or by their order."""
-    falling = place["dash"] and int(place["second"]) <= int(place["first"]) < 100
-    cued = any(applies(cue, place.before, place.after) for cue in place.language.scores)
-    return _ratio(place) if cued or falling else ()
+    falling = match["dash"] and int(match["second"]) <= int(match["first"]) < 100
+    cued = any(applies(cue, match.before, match.after) for cue in match.language.scores)
+    return _ratio(match) if cued or falling else ()
 
 
-def _ratio(place: Place) -> Reading:
-    numbers = (say_number(place[group], place.language) for group in ("first", "second"))
-    return fill(place.language.phrases["ratio"], *numbers)
+def _ratio(match: RuleMatch) -> Variants:
+    numbers = (say_number(match[group], match.language) for group in ("first", "second"))
+    return fill(match.language.phrases["ratio"], *numbers)
 
 
-def _decade(place: Place) -> Reading:
-    language = place.language
-    years = spell(int(place["decade"]), "year", language)
-    return tuple(repair(way, language) for way in fill(language.phrases["decade"] + place["ending"], years))
+def _decade(match: RuleMatch) -> Variants:
+    language = match.language
+    years = spell(int(match["decade"]), "year", language)
+    return tuple(
+        apply_repairs(variant, language)
+        for variant in fill(language.phrases["decade"] + match["ending"], years)
+    )

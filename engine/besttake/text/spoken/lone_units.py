@@ -1,9 +1,8 @@
 """Rules for units and currencies that have no number of their own: `in mg/dL`, `tokens/s`, `paid in €`."""
 
 from besttake.text.languages import Language
-from besttake.text.spoken.amounts import MANY, WORD_END, compound_unit
-from besttake.text.spoken.reading import Reading, in_turn, ways
-from besttake.text.spoken.rule import LETTER, TAKEN, Place, Rule, any_of, compiled
+from besttake.text.spoken.amounts import PLURAL_COUNT, WORD_END, compound_unit
+from besttake.text.spoken.rule import CONSUMED, LETTER, Rule, RuleMatch, any_of, compiled
 from besttake.text.spoken.units import (
     currency_entries,
     currency_symbols,
@@ -12,6 +11,7 @@ from besttake.text.spoken.units import (
     unit_entry,
     unit_symbols,
 )
+from besttake.text.spoken.variants import Variants, concatenate, parse_variants
 
 
 def lone_unit_rules(language: Language) -> list[Rule]:
@@ -19,58 +19,58 @@ def lone_unit_rules(language: Language) -> list[Rule]:
     units = any_of(symbol for symbol in unit_symbols(language) if symbol[0].isalpha())
     return [
         Rule(
-            rf"(?<!{LETTER}|{TAKEN})(?=\p{{L}}+/){compound_unit(units, language)}(?<=/.+){WORD_END}",
+            rf"(?<!{LETTER}|{CONSUMED})(?=\p{{L}}+/){compound_unit(units, language)}(?<=/.+){WORD_END}",
             _bare_rate,
             "/",
         ),
         Rule(rf"/(?P<per>{LETTER}++[²³]?)(?![\d/])", _rate),
-        Rule(rf"(?<={TAKEN}) ?/ ?(?={TAKEN})", _between_amounts),
+        Rule(rf"(?<={CONSUMED}) ?/ ?(?={CONSUMED})", _between_amounts),
         Rule(rf"(?:(?<!{LETTER})|(?!{LETTER})){any_of(signs)}", _currency_name),
     ]
 
 
-def _bare_rate(place: Place) -> Reading:
-    names = ways(unit_entry(place[0], MANY, place.language), plural=True)
+def _bare_rate(match: RuleMatch) -> Variants:
+    names = parse_variants(unit_entry(match[0], PLURAL_COUNT, match.language), plural=True)
     # Between two single letters the slash is more likely maths or shorthand.
-    is_unit = len(place[0]) > len("a/b") or place[0] == "m/s"
-    return (*(name.replace("{0}", "") for name in names), place[0]) if is_unit else ()
+    is_unit = len(match[0]) > len("a/b") or match[0] == "m/s"
+    return (*(name.replace("{0}", "") for name in names), match[0]) if is_unit else ()
 
 
-def _rate(place: Place) -> Reading:
+def _rate(match: RuleMatch) -> Variants:
     """A slash as `per`: after an amount with a unit, or between anything counted and a unit."""
-    language, per = place.language, place["per"]
-    counted = compiled(r"(?r)\d ?\p{L}+(?: \p{L}+)?|\p{L}{2}s|\p{Han}").match(place.before)
-    if not (_ends_in_measure(place) or (counted and per.rstrip("²³") in denominator_symbols(language))):
+    language, per = match.language, match["per"]
+    counted = compiled(r"(?r)\d ?\p{L}+(?: \p{L}+)?|\p{L}{2}s|\p{Han}").match(match.before)
+    if not (_ends_in_measure(match) or (counted and per.rstrip("²³") in denominator_symbols(language))):
         return ()
     return (
         _per_word(per, language),
-        *in_turn(language.space, ways(language.phrases.get("slash", "")), (per,)),
+        *concatenate(language.space, parse_variants(language.phrases.get("slash", "")), (per,)),
     )
 
 
-def _between_amounts(place: Place) -> Reading:
+def _between_amounts(match: RuleMatch) -> Variants:
     """A slash that made no fraction or date: `4.5/5`, `6 l/100 km`. In a name or a list it stays a pause."""
-    if not compiled(r"[\d.,]++(?!/)").match(place.after):
+    if not compiled(r"[\d.,]++(?!/)").match(match.after):
         return ()
-    language = place.language
-    if _ends_in_measure(place):
+    language = match.language
+    if _ends_in_measure(match):
         return (_per_word("", language), "")
-    if not compiled(r"(?r)(?<![\p{Latin}\d/.,-])[\d.,]++").match(place.before):
+    if not compiled(r"(?r)(?<![\p{Latin}\d/.,-])[\d.,]++").match(match.before):
         return ()
     # The two numbers are already read, so only a word that stands between them will do.
-    over = ways(language.phrases["over"])[0]
+    over = parse_variants(language.phrases["over"])[0]
     between = compiled(r"\{0\}(.*)\{1\}").fullmatch(over)
     return (between[1] if between else "∕", "")
 
 
-def _ends_in_measure(place: Place) -> bool:
-    units = any_of([*unit_symbols(place.language), *currency_symbols(place.language)])
-    return bool(compiled(rf"(?r)\d ?{units}[²³]?(?:/\p{{L}}+)?|\p{{Sc}}[\d.,]+").match(place.before))
+def _ends_in_measure(match: RuleMatch) -> bool:
+    units = any_of([*unit_symbols(match.language), *currency_symbols(match.language)])
+    return bool(compiled(rf"(?r)\d ?{units}[²³]?(?:/\p{{L}}+)?|\p{{Sc}}[\d.,]+").match(match.before))
 
 
 def _per_word(denominator: str, language: Language) -> str:
     return language.space + per_phrase(denominator, language).replace("{0}", "").strip()
 
 
-def _currency_name(place: Place) -> Reading:
-    return ways(currency_entries(place[0], MANY, place.language)[0], plural=True)
+def _currency_name(match: RuleMatch) -> Variants:
+    return parse_variants(currency_entries(match[0], PLURAL_COUNT, match.language)[0], plural=True)

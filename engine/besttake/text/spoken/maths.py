@@ -1,8 +1,8 @@
 """Rules for maths in running text: operators, exponents, subscripts, functions and Greek letters."""
 
 from besttake.text.languages import Language
-from besttake.text.spoken.reading import Reading, ways
-from besttake.text.spoken.rule import LETTER, Place, Rule, compiled
+from besttake.text.spoken.rule import LETTER, Rule, RuleMatch, compiled
+from besttake.text.spoken.variants import Variants, parse_variants
 
 _GREEK = "αβγδεζηθικλμνξοπρστυφχψω"
 _VARIABLE = rf"(?<!{LETTER}|['.-])[\p{{Latin}}\p{{Greek}}](?!{LETTER}|')"
@@ -62,10 +62,10 @@ _TYPED = {
 }
 
 
-def plain_signs(text: str) -> str:
+def normalise_operators(text: str) -> str:
     """Gives an operator its own sign wherever its neighbours show that it is one: `<=`, `n-1`, `a*b`."""
-    for cue, replacements in _TYPED.items():
-        for pattern, sign in replacements if compiled(cue).search(text) else ():
+    for prefilter, replacements in _TYPED.items():
+        for pattern, sign in replacements if compiled(prefilter).search(text) else ():
             text = compiled(pattern).sub(sign, text)
     return text
 
@@ -77,37 +77,43 @@ def bracket_rules(language: Language) -> list[Rule]:
         *_enclosing(r"\^", phrases["power"]),
         *_enclosing("_", phrases.get("subscript", "_ {0}")),
         *_enclosing(rf"(?<={_VARIABLE}(?<!\d.))", phrases.get("argument", "({0})")),
-        Rule(rf"(?<=[\w)])\^[T*](?!{LETTER})", _marked),
+        Rule(rf"(?<=[\w)])\^[T*](?!{LETTER})", _transpose_or_star),
         Rule(rf"(?<={_VARIABLE}(?<!_.))_(?=[\p{{Latin}}\p{{Greek}}\d])", _subscript),
     ]
 
 
 def _enclosing(opener: str, entry: str) -> list[Rule]:
     """Rules that read a pair of brackets as the words on either side of a phrase's `{0}`."""
-    halves = [way.partition("{0}") for way in ways(entry)]
+    halves = [variant.partition("{0}") for variant in parse_variants(entry)]
     before, after = (tuple(half[side].strip() for half in halves) for side in (0, 2))
 
-    def opening(place: Place) -> Reading:
-        return before if compiled(rf"{_BRACKETED}\)").match(place.text, place.match.end()) else ()
+    def opening(match: RuleMatch) -> Variants:
+        return before if compiled(rf"{_BRACKETED}\)").match(match.text, match.raw.end()) else ()
 
     return [
-        Rule(rf"\)(?<={opener}\({_BRACKETED}\))", lambda place: after),
+        Rule(rf"\)(?<={opener}\({_BRACKETED}\))", lambda match: after),
         Rule(rf"{opener}\(", opening),
     ]
 
 
-def _marked(place: Place) -> Reading:
-    return ways(place.language.phrases.get(f"power_{place[0][1]}", place[0]))
+def _transpose_or_star(match: RuleMatch) -> Variants:
+    return parse_variants(match.language.phrases.get(f"power_{match[0][1]}", match[0]))
 
 
-def _subscript(place: Place) -> Reading:
+def _subscript(match: RuleMatch) -> Variants:
     """People say `x i`, and need the word only for a subscript of several terms."""
-    return ("", *(way.format("").strip() for way in ways(place.language.phrases.get("subscript", ""))))
+    return (
+        "",
+        *(
+            variant.format("").strip()
+            for variant in parse_variants(match.language.phrases.get("subscript", ""))
+        ),
+    )
 
 
-def _greek_letter(place: Place) -> Reading:
-    names = place.language.greek_letters.split()
-    return (*ways(names[_GREEK.index(place[0].lower())]), place[0]) if names else ()
+def _greek_letter(match: RuleMatch) -> Variants:
+    names = match.language.greek_letters.split()
+    return (*parse_variants(names[_GREEK.index(match[0].lower())]), match[0]) if names else ()
 
 
 # Next to another, a Greek letter is part of a Greek word.

@@ -2,13 +2,13 @@
 
 from besttake.text.languages import Language
 from besttake.text.spoken.amounts import read_quantity, unit_pattern
-from besttake.text.spoken.numbers import number_pattern, repair, say_number, say_version
-from besttake.text.spoken.reading import Reading, either, fill, in_turn, ways
-from besttake.text.spoken.rule import LETTER, NEVER, TAKEN, Place, Rule, any_of
+from besttake.text.spoken.numbers import apply_repairs, number_pattern, say_number, say_version
+from besttake.text.spoken.rule import CONSUMED, LETTER, NEVER, Rule, RuleMatch, any_of
 from besttake.text.spoken.units import currency_symbols
+from besttake.text.spoken.variants import Variants, concatenate, fill, parse_variants, union
 
 # What comes before a number in a name such as V100 or Llama-2-13B.
-_NAME = rf"(?<![\w{TAKEN}--\p{{Han}}])\p{{Latin}}(?:[\p{{Latin}}\d-]|\.\d){{0,30}}"
+_NAME = rf"(?<![\w{CONSUMED}--\p{{Han}}])\p{{Latin}}(?:[\p{{Latin}}\d-]|\.\d){{0,30}}"
 
 
 def name_rules(language: Language) -> list[Rule]:
@@ -26,34 +26,36 @@ def name_rules(language: Language) -> list[Rule]:
     ]
 
 
-def _in_name(place: Place) -> Reading:
+def _in_name(match: RuleMatch) -> Variants:
     """The numbers in a name count nothing, so the word after them has no say in their form."""
-    language = place.language
+    language = match.language
 
-    def say(written: str) -> Reading:
-        reading = say_number(written, language)
+    def say(written: str) -> Variants:
+        variants = say_number(written, language)
         return (
-            either(say_version(written, language), reading)
-            if "." in written and language.decimal_marks[0] == ","
-            else reading
+            union(say_version(written, language), variants)
+            if "." in written and language.decimal_separators[0] == ","
+            else variants
         )
 
-    last = read_quantity(place) if place["unit"] else say(place["first"])
-    if place["plural"]:
-        last = either(_plurals(last, language), in_turn(" ", last, ("s",)), last)
-    return in_turn("-", *map(say, place["lead"].split("-")[:-1]), last)
+    last = read_quantity(match) if match["unit"] else say(match["first"])
+    if match["plural"]:
+        last = union(_plurals(last, language), concatenate(" ", last, ("s",)), last)
+    return concatenate("-", *map(say, match["lead"].split("-")[:-1]), last)
 
 
-def _plurals(reading: Reading, language: Language) -> Reading:
+def _plurals(variants: Variants, language: Language) -> Variants:
     """Only English lets the ending be heard: `V one hundreds`."""
     if "plural" not in language.phrases:
-        return reading
-    parts = (way.rpartition(" ") for way in fill(language.phrases["plural"], reading))
-    return tuple(head + space + repair(word, language) for head, space, word in parts)
+        return variants
+    parts = (variant.rpartition(" ") for variant in fill(language.phrases["plural"], variants))
+    return tuple(head + space + apply_repairs(word, language) for head, space, word in parts)
 
 
-def _two_for_to(place: Place) -> Reading:
+def _two_for_to(match: RuleMatch) -> Variants:
     """The 2 of word2vec and B2B is the English word `to`, whatever the language."""
-    return either(
-        ways(place.language.phrases.get("english_to", "to")), ("to", "two"), say_number("2", place.language)
+    return union(
+        parse_variants(match.language.phrases.get("english_to", "to")),
+        ("to", "two"),
+        say_number("2", match.language),
     )

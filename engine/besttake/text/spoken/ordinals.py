@@ -2,8 +2,8 @@
 
 from besttake.text.languages import Language
 from besttake.text.spoken.numbers import find_form, say_number, spell
-from besttake.text.spoken.reading import Reading, either, fill
-from besttake.text.spoken.rule import LETTER, NEVER, Place, Rule, any_of, compiled
+from besttake.text.spoken.rule import LETTER, NEVER, Rule, RuleMatch, any_of, compiled
+from besttake.text.spoken.variants import Variants, fill, union
 
 _ROMAN = r"(?=[IVXLCM])M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})(?<=[IVXLCDM])"
 _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
@@ -11,7 +11,7 @@ _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 def ordinal_rules(language: Language) -> list[Rule]:
     suffix = rf"(?P<suffix>{any_of(language.ordinal_suffixes)})(?!{LETTER}|\d)"
-    digits = rf"(?<!\d|\d[.,])(?P<digits>\d{{1,6}}|\d{{1,3}}[{language.group_marks.strip() or ' '}]000)"
+    digits = rf"(?<!\d|\d[.,])(?P<digits>\d{{1,6}}|\d{{1,3}}[{language.group_separators.strip() or ' '}]000)"
     cue = rf"(?:\b|(?=\p{{Han}}))(?i:{any_of(language.numeral_cues | language.numbered)}) ?"
     dotted = language.dotted_ordinals
     return [
@@ -37,66 +37,66 @@ def roman_value(roman: str) -> int:
     )
 
 
-def _suffixed(place: Place) -> Reading:
+def _suffixed(match: RuleMatch) -> Variants:
     number = (
-        roman_value(place["roman"]) if place["roman"] else int("".join(filter(str.isdigit, place["digits"])))
+        roman_value(match["roman"]) if match["roman"] else int("".join(filter(str.isdigit, match["digits"])))
     )
-    form, _, ending = place.language.ordinal_suffixes[place["suffix"]].partition(" ")
+    form, _, ending = match.language.ordinal_suffixes[match["suffix"]].partition(" ")
     stem, _, added = ending.partition(">")
-    reading = spell(number, form, place.language)
+    variants = spell(number, form, match.language)
     if ending:
-        reading = tuple(compiled(f"(?:{stem})$").sub(added, way, count=1) for way in reading)
-    return either(reading, (place[0],) if place["roman"] else ())
+        variants = tuple(compiled(f"(?:{stem})$").sub(added, variant, count=1) for variant in variants)
+    return union(variants, (match[0],) if match["roman"] else ())
 
 
-def _ordinal(place: Place) -> Reading:
-    return spell(int(place["digits"]), "ordinal", place.language)
+def _ordinal(match: RuleMatch) -> Variants:
+    return spell(int(match["digits"]), "ordinal", match.language)
 
 
-def _padded(place: Place) -> Reading:
+def _padded(match: RuleMatch) -> Variants:
     """The zeros of `Chapter 07` or `07. The Ford` only line the number up with others."""
-    language = place.language
-    return either(
-        say_number(place[0].lstrip("0"), language, place.before, place.after), say_number(place[0], language)
+    language = match.language
+    return union(
+        say_number(match[0].lstrip("0"), language, match.before, match.after), say_number(match[0], language)
     )
 
 
-def _dotted(place: Place) -> Reading:
-    language, digits = place.language, place["digits"]
-    form = find_form(digits, language, place.before, "." + place.after)["form"]
+def _dotted(match: RuleMatch) -> Variants:
+    language, digits = match.language, match["digits"]
+    form = find_form(digits, language, match.before, "." + match.after)["form"]
     ordinals = spell(int(digits), form if form.startswith("ordinal") else "ordinal", language)
     if form.startswith("ordinal"):
-        return place.keeping_stop(ordinals)
+        return match.with_full_stop(ordinals)
     # With no article or month to go by, the stop most likely ends a sentence.
-    if not place.after or place.before[-1:].strip() or not compiled(r"(?r)^|\p{L} ").match(place.before):
+    if not match.after or match.before[-1:].strip() or not compiled(r"(?r)^|\p{L} ").match(match.before):
         return ()
-    return fill("{0}.", either(say_number(digits, language), ordinals))
+    return fill("{0}.", union(say_number(digits, language), ordinals))
 
 
-def _roman(place: Place) -> Reading:
-    language, roman = place.language, place["roman"]
-    stop = place[0].removeprefix(roman)
-    found = compiled(rf"(?r){LETTER}+ |第").match(place.before)
+def _roman(match: RuleMatch) -> Variants:
+    language, roman = match.language, match["roman"]
+    stop = match[0].removeprefix(roman)
+    found = compiled(rf"(?r){LETTER}+ |第").match(match.before)
     cue = found[0].strip() if found else ""
     number = roman_value(roman)
     cardinal = fill("{0}" + stop, spell(number, "cardinal", language))
     small = set(roman) <= set("IVX")
     # Alone, I may be the pronoun and the others initials or labels.
     doubtful = len(roman) == 1 and compiled(r" \p{Ll}" if roman == "I" else r"\. \p{Lu}").match(
-        stop + place.after
+        stop + match.after
     )
     if cue.lower() in language.numeral_cues and (small or (len(roman) > 1 and roman[0] != "M")):
         pronoun = doubtful and roman == "I" and cue.islower()
-        return either((place[0],), cardinal) if pronoun else either(cardinal, (place[0],))
+        return union((match[0],), cardinal) if pronoun else union(cardinal, (match[0],))
     if small and cue.title() in language.monarchs | language.queens:
         queen = cue.title() in language.queens
         ordinal = spell(number, "feminine_ordinal" if queen else "ordinal", language)
         phrase = language.phrases.get("first_monarch" if number == 1 else "", language.phrases["monarch"])
         phrase = language.phrases.get("queen", phrase) if queen else phrase
-        titled = place.keeping_stop(fill(phrase, ordinal, spell(number, "cardinal", language)))
-        return either((place[0],), titled) if doubtful else either(titled, cardinal, (place[0],))
+        titled = match.with_full_stop(fill(phrase, ordinal, spell(number, "cardinal", language)))
+        return union((match[0],), titled) if doubtful else union(titled, cardinal, (match[0],))
     if small and len(roman) > 1:
-        heading = not place.before and place.after in ("", ".")
+        heading = not match.before and match.after in ("", ".")
         plain = heading or (language.bare_numerals and roman in ("II", "III", "VII", "VIII"))
-        return either(cardinal, (place[0],)) if plain else either((place[0],), cardinal)
+        return union(cardinal, (match[0],)) if plain else union((match[0],), cardinal)
     return ()

@@ -8,50 +8,52 @@ import regex
 
 from besttake.text.languages import Language
 from besttake.text.sentences import opens_sentence
-from besttake.text.spoken.reading import Reading, fill
+from besttake.text.spoken.variants import Variants, fill
 
-TAKEN = "\ufffc"  # stands for each character that an earlier rule has read
+CONSUMED = "\ufffc"  # stands for each character that an earlier rule has read
 # These scripts put no space beside a number or a foreign word, so their letters do not continue one.
 JOINED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 LETTER = rf"[[\p{{L}}\p{{M}}]--{JOINED}]"
 NEVER = "(?!)"
 
 _CONTEXT_CHARS = 40
-_ONLY_MARKS = regex.compile(r"""[\p{Pe}\p{Pf}\p{Pi}"' ]*$""")
+_ONLY_CLOSERS = regex.compile(r"""[\p{Pe}\p{Pf}\p{Pi}"' ]*$""")
 
 
 @dataclass(frozen=True)
-class Place:
+class RuleMatch:
     """A rule's match. `text` is the whole text, with nothing marked as taken."""
 
-    match: regex.Match[str]
+    raw: regex.Match[str]
     text: str
     language: Language
 
     def __getitem__(self, group: str | int) -> str:
         """What a group matched: nothing, if it took no part or this language's pattern lacks it."""
-        known = isinstance(group, int) or group in self.match.re.groupindex
-        return (self.match[group] or "") if known else ""
+        known = isinstance(group, int) or group in self.raw.re.groupindex
+        return (self.raw[group] or "") if known else ""
 
     @property
     def before(self) -> str:
-        return self.text[max(self.match.start() - _CONTEXT_CHARS, 0) : self.match.start()]
+        return self.text[max(self.raw.start() - _CONTEXT_CHARS, 0) : self.raw.start()]
 
     @property
     def after(self) -> str:
-        return self.text[self.match.end() : self.match.end() + _CONTEXT_CHARS]
+        return self.text[self.raw.end() : self.raw.end() + _CONTEXT_CHARS]
 
-    def keeping_stop(self, reading: Reading) -> Reading:
+    def with_full_stop(self, variants: Variants) -> Variants:
         """Gives back the full stop of a shortened word if it also ends the sentence."""
-        last = _ONLY_MARKS.match(self.after) or opens_sentence(self.after, 0, self.language)
-        return fill("{0}.", reading) if last and self[0].endswith(".") else reading
+        last = _ONLY_CLOSERS.match(self.after) or opens_sentence(self.after, 0, self.language)
+        return fill("{0}.", variants) if last and self[0].endswith(".") else variants
 
 
 @dataclass(frozen=True)
 class Rule:
     pattern: str
-    read: Callable[[Place], Reading]  # an empty reading leaves the place to later rules
-    cue: str = ""  # a short pattern that the text must hold, which saves compiling and trying a long one
+    read: Callable[[RuleMatch], Variants]  # an empty reading leaves the place to later rules
+    prefilter: str = (
+        ""  # a short pattern that the text must hold, which saves compiling and trying a long one
+    )
 
 
 @cache

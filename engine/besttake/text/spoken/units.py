@@ -8,7 +8,7 @@ import regex
 
 from besttake.text.languages import Language, shared_symbols
 from besttake.text.languages.cldr import locale_data
-from besttake.text.spoken.reading import ways
+from besttake.text.spoken.variants import parse_variants
 
 _NEGATIVE_POWER = regex.compile(r"[ ·⋅]([^ ·⋅/]+)⁻(?:¹|([²³]))")
 _SIGNIFICANT_DIGITS = 7  # no plural rule looks further
@@ -49,7 +49,7 @@ def unit_entry(symbol: str, count: str, language: Language) -> str:
     if power in "²³" and _cldr_unit(base, language).startswith("length"):
         return _raised(base, power, count, language)
     if power in "²³":
-        word = ways(language.phrases.get("power_2" if power == "²" else "power_3", power))[0]
+        word = parse_variants(language.phrases.get("power_2" if power == "²" else "power_3", power))[0]
         return _each_name(unit_entry(base, count, language), lambda name: name + language.space + word)
     return symbol
 
@@ -72,7 +72,9 @@ def per_phrase(denominator: str, language: Language) -> str:
     patterns = data["unit_patterns"].get(_cldr_unit(denominator, language), {}).get("long", {})
     if "/" not in (phrase := patterns.get("per", "/")):
         return _plain(phrase, language)
-    name = denominator and ways(unit_entry(denominator, "1", language))[0].replace("{0}", "").strip()
+    name = (
+        denominator and parse_variants(unit_entry(denominator, "1", language))[0].replace("{0}", "").strip()
+    )
     phrase = data["compound_unit_patterns"]["per"]["long"]["compound"]
     return _plain(phrase.replace("{1}", name), language)
 
@@ -92,7 +94,7 @@ def currency_entries(symbol: str, count: str, language: Language) -> list[str]:
             forms = {key: name.split()[0] for key, name in forms.items()}
     entry = _entry(forms, count, language)
     # People leave out the country, which comes first in some languages and last in others.
-    short = [word for name in ways(entry) for word in (name.split()[0], name.split()[-1])]
+    short = [word for name in parse_variants(entry) for word in (name.split()[0], name.split()[-1])]
     return ["|".join([entry, *short])]
 
 

@@ -8,8 +8,8 @@ from itertools import islice
 import regex
 
 from besttake.errors import InputError, OnWarning, listed
-from besttake.text.lines import TextFile, trim
-from besttake.text.workbooks import Row, Sheet, is_filled
+from besttake.text.readers.files import TextFile, strip_padding
+from besttake.text.readers.workbooks import Row, Sheet, is_filled
 
 Record = tuple[str, Mapping[str, object]]
 """A row's place, and its cells by column."""
@@ -27,7 +27,7 @@ _QUOTE_TWICE = 'In a quoted cell, write each quote twice, as in "She said ""no""
 
 
 def column_name(heading: str) -> str:
-    name = regex.sub(r"(?<=^speaker|^voice)[ -]?(?=(id|name)$)", "_", trim(heading).casefold())
+    name = regex.sub(r"(?<=^speaker|^voice)[ -]?(?=(id|name)$)", "_", strip_padding(heading).casefold())
     return "language" if name == "lang" else name
 
 
@@ -77,7 +77,7 @@ def sheet_records(name: str, sheets: Sequence[Sheet], warn: OnWarning) -> Iterat
         warn(f"{name}: sheets that are hidden or have no text column are not read: {listed(skipped)}.")
 
 
-def _under_header(table: Iterable[Row], way_out: str) -> Iterator[Record]:
+def _under_header(table: Iterable[Row], hint: str) -> Iterator[Record]:
     rows = iter(table)
     place, headings = next(rows)
     columns = [column_name(str(heading)) for heading in headings]
@@ -86,9 +86,9 @@ def _under_header(table: Iterable[Row], way_out: str) -> Iterator[Record]:
     width = max(index for index, name in enumerate(columns, 1) if name)
     columns = [name or f"column {index}" for index, name in enumerate(columns[:width], 1)]
     for place, cells in rows:
-        filled = [bool(trim(cell)) if isinstance(cell, str) else is_filled(cell) for cell in cells]
+        filled = [bool(strip_padding(cell)) if isinstance(cell, str) else is_filled(cell) for cell in cells]
         if any(filled[width:]):
-            raise InputError(f"{place}: it has more cells than the header. {way_out}")
+            raise InputError(f"{place}: it has more cells than the header. {hint}")
         # Files that have been joined each bring their header.
         if any(filled) and cells != headings:
             yield place, dict(zip(columns, cells, strict=False))
@@ -98,7 +98,7 @@ def _split_rows(file: TextFile, start: int, delimiter: str) -> list[tuple[int, l
     """Each with the number of the row at which it starts."""
     rows = file.content.split("\n")[start:]
     # With one column, a comma can only be the text's own. In a TSV, so may quotes be.
-    is_loose = delimiter not in trim(rows[0]) or delimiter in "\t|"
+    is_loose = delimiter not in strip_padding(rows[0]) or delimiter in "\t|"
     # Prose has a space after its commas, unless they are within a number or between Chinese characters.
     between_cells = regex.compile(
         regex.escape(delimiter)

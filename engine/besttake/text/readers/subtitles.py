@@ -8,7 +8,7 @@ from itertools import groupby, islice, pairwise
 import regex
 
 from besttake.errors import InputError
-from besttake.text.lines import TextFile, trim
+from besttake.text.readers.files import TextFile, strip_padding
 
 _SUFFIXES = (".srt", ".vtt", ".sbv", ".ass", ".ssa")
 _TIME = r"\d+(?::\d\d?){1,3}(?:[.,]\d+)?"
@@ -42,7 +42,7 @@ def is_subtitles(file: TextFile, suffix: str) -> bool:
 def read_cues(file: TextFile) -> list[tuple[int, str]]:
     """The row at which each cue's text starts, and that text without markup. Empty cues are left out."""
     cues = _events(file) if file.first_row()[1].casefold() == _SUBSTATION else _cues(file)
-    plain = ((row, unicodedata.normalize("NFC", trim(" ".join(text.split())))) for row, text in cues)
+    plain = ((row, unicodedata.normalize("NFC", strip_padding(" ".join(text.split())))) for row, text in cues)
     if found := [(row, text) for row, text in plain if text]:
         return found
     raise InputError(f"{file.name}: there is no cue with text in it. If it is plain text, name it .txt.")

@@ -8,8 +8,8 @@ import pytest
 
 from besttake import limits
 from besttake.errors import InputError
-from besttake.text.lexicon_file import read_lexicon
-from besttake.text.manifests import read_lines
+from besttake.text.readers.lexicon_file import read_lexicon
+from besttake.text.readers.manifests import read_lines
 
 
 def save(path, hidden=(), **sheets):

@@ -128,15 +128,15 @@ def _number(value: float, number_format: str, locale: str | None) -> str | None:
     """Without grouping, which no language needs in order to say it. Fractions and the like give None."""
     from babel import numbers
 
-    exact, mark = Decimal(f"{value:.15g}"), numbers.get_decimal_symbol(locale or "en")
+    exact, separator = Decimal(f"{value:.15g}"), numbers.get_decimal_symbol(locale or "en")
     if number_format.lower() in ("general", "@"):
-        return f"{exact:f}".replace(".", mark)
+        return f"{exact:f}".replace(".", separator)
     if not (parts := _NUMBER_FORMAT.fullmatch(number_format.split(";")[0])):
         return None
     exact *= 100 if "%" in regex.sub(_LITERAL, "", parts[0]) else 1
     pattern = f"{'0' * parts['whole'].count('0')}.{parts['fixed'] or ''}{parts['optional'] or ''}"
     with localcontext(rounding=ROUND_HALF_UP, prec=400):
-        digits = numbers.format_decimal(abs(exact), pattern.rstrip("."), "en").replace(".", mark)
+        digits = numbers.format_decimal(abs(exact), pattern.rstrip("."), "en").replace(".", separator)
     before, after = (_UNSHOWN.sub(r"\1\2\3", parts[side]) for side in ("before", "after"))
     return f"{'-' * (exact < 0)}{before.lstrip()}{digits}{after.rstrip()}"
 

@@ -3,37 +3,37 @@
 import math
 from itertools import chain, product
 
-Reading = tuple[str, ...]
+Variants = tuple[str, ...]
 
 # Ways multiply with each number in a phrase; past this many, the rarest are left out.
-_MAX_WAYS = 256
+_MAX_VARIANTS = 256
 
 
-def either(*readings: Reading) -> Reading:
-    return tuple(dict.fromkeys(chain.from_iterable(readings)))
+def union(*groups: Variants) -> Variants:
+    return tuple(dict.fromkeys(chain.from_iterable(groups)))
 
 
-def ways(entry: str, plural: bool = False) -> Reading:
+def parse_variants(entry: str, plural: bool = False) -> Variants:
     """The ways in a table's entry. The other grammatical number comes last, as in `a five-dollar bill`."""
-    pairs = [way.split("/") for way in entry.split("|")]
+    pairs = [variant.split("/") for variant in entry.split("|")]
     singulars, plurals = tuple(pair[0] for pair in pairs), tuple(pair[-1] for pair in pairs)
-    return either(plurals, singulars) if plural else either(singulars, plurals)
+    return union(plurals, singulars) if plural else union(singulars, plurals)
 
 
-def fill(entry: str, *parts: Reading, plural: bool = False) -> Reading:
+def fill(entry: str, *parts: Variants, plural: bool = False) -> Variants:
     """A table's phrase with each way of each part put in its place."""
-    templates = ways(entry, plural)
+    templates = parse_variants(entry, plural)
     filled = []
     for template in templates:
         used = [part if f"{{{index}}}" in template else part[:1] for index, part in enumerate(parts)]
-        while math.prod(map(len, used)) > max(_MAX_WAYS // len(templates), 1):
+        while math.prod(map(len, used)) > max(_MAX_VARIANTS // len(templates), 1):
             longest = max(range(len(used)), key=lambda index: len(used[index]))
             used[longest] = used[longest][:-1]
         filled += [template.format(*choice) for choice in product(*used)]
     return tuple(dict.fromkeys(filled))
 
 
-def in_turn(space: str, *parts: Reading) -> Reading:
+def concatenate(space: str, *parts: Variants) -> Variants:
     """The parts one after another."""
     if len(parts) > 8:
         return (space.join(part[0] for part in parts),)

@@ -3,7 +3,7 @@ import lzma
 import py3langid
 import pytest
 
-from besttake.text import langid_model
+from besttake.text.languages import langid_model
 
 TEXTS = ["The bus came late.", "Le bus est arrivé en retard.", "公交车晚点了。", "Autobus je kasnio.", ""]
 

@@ -10,12 +10,19 @@ import regex
 
 from besttake import limits
 from besttake.errors import InputError, OnWarning, ignore, listed
-from besttake.text.corpus_lists import corpus_records
-from besttake.text.json_records import is_json, json_records
-from besttake.text.languages.codes import language_code
-from besttake.text.lines import Line, TextFile, decode_text, read_bytes, trim, without_terminal_codes
-from besttake.text.subtitles import is_subtitles, read_cues
-from besttake.text.tables import (
+from besttake.text.languages import language_code
+from besttake.text.lines import Line
+from besttake.text.readers.corpus_lists import corpus_records
+from besttake.text.readers.files import (
+    TextFile,
+    decode_text,
+    read_bytes,
+    strip_padding,
+    without_terminal_codes,
+)
+from besttake.text.readers.json_records import is_json, json_records
+from besttake.text.readers.subtitles import is_subtitles, read_cues
+from besttake.text.readers.tables import (
     COLUMNS,
     SPEAKER_COLUMNS,
     Record,
@@ -23,8 +30,8 @@ from besttake.text.tables import (
     find_header,
     sheet_records,
 )
-from besttake.text.web_pages import is_page, read_page, refuse_xml
-from besttake.text.workbooks import Cell, is_workbook, read_sheets
+from besttake.text.readers.web_pages import is_page, read_page, refuse_xml
+from besttake.text.readers.workbooks import Cell, is_workbook, read_sheets
 
 _UNFIT_FOR_A_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
 _ID_FIRST = regex.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])(?:[\w-]+[,;]\S|\w+[_-][\w-]+\s)", regex.ASCII)
@@ -135,7 +142,7 @@ def _voice_column(
     known = {voice.casefold() for voice in voices}
     for column in (column for column in SPEAKER_COLUMNS if column in filled and "voice" not in filled):
         cells = (record.get(column) for _, record in records)
-        for speaker in {trim(str(cell)) for cell in cells if cell not in ("", None)}:
+        for speaker in {strip_padding(str(cell)) for cell in cells if cell not in ("", None)}:
             names = {speaker, Path(speaker).stem}
             if (
                 not voices
@@ -152,6 +159,6 @@ def _cell(record: Mapping[str, object], column: str, place: str, language: str |
     text = value.shown(language) if isinstance(value, Cell) else str(value)
     if isinstance(value, list | dict | bool) or _SURROGATE.search(text):
         raise InputError(f"{place}: its {column} is not valid text. Write it as a string, in UTF-8.")
-    return trim(
+    return strip_padding(
         " ".join(filter(None, map(str.strip, without_terminal_codes(text).replace("\r", "\n").split("\n"))))
     )

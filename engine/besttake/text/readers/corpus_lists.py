@@ -6,8 +6,8 @@ import regex
 
 from besttake.errors import InputError
 from besttake.text.folding import UNSPACED
-from besttake.text.lines import TextFile
-from besttake.text.tables import Record
+from besttake.text.readers.files import TextFile
+from besttake.text.readers.tables import Record
 
 _SEED_TTS_COLUMNS = {
     2: ("id", "text"),

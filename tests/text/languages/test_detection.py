@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from besttake.text.detection import doubt_language
+from besttake.text.languages.detection import check_language
 from besttake.text.lines import Line
 
 FRENCH = [
@@ -25,7 +25,7 @@ PINYIN = [
 
 
 def doubt(texts, language):
-    return doubt_language([Line(n, text, f"t:{n}") for n, text in enumerate(texts, 1)], language)
+    return check_language([Line(n, text, f"t:{n}") for n, text in enumerate(texts, 1)], language)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 import regex
 
 from besttake.text.spoken.numbers import number_pattern, say_digits, say_number, say_version
-from besttake.text.spoken.reading import Reading, either, in_turn, ways
-from besttake.text.spoken.rule import Place, Rule, compiled
+from besttake.text.spoken.rule import Rule, RuleMatch, compiled
+from besttake.text.spoken.variants import Variants, concatenate, parse_variants, union
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9-]{0,62}+"
 _HOST = rf"{_NAME}(?:\.{_NAME}){{1,8}}"
@@ -26,42 +26,42 @@ _TELEPHONE = (
 )
 
 
-def _address(place: Place) -> Reading:
-    language = place.language
+def _address(match: RuleMatch) -> Variants:
+    language = match.language
 
-    def say(piece: str) -> Reading:
+    def say(piece: str) -> Variants:
         if piece.isdigit():
             return say_number(piece, language)
-        return (piece,) if piece.isalpha() else ways(language.address_symbols.get(piece, piece))
+        return (piece,) if piece.isalpha() else parse_variants(language.address_symbols.get(piece, piece))
 
-    def read(address: str) -> Reading:
+    def read(address: str) -> Variants:
         # Without words for its marks, an address is left whole for the engine.
         space = " " if language.address_symbols else ""
-        return in_turn(space, *map(say, regex.findall(r"[A-Za-z]+|\d+|.", address)))
+        return concatenate(space, *map(say, regex.findall(r"[A-Za-z]+|\d+|.", address)))
 
     # People leave the scheme out.
-    return either(read(regex.sub(r"^https?://", "", place[0])), read(place[0]))
+    return union(read(regex.sub(r"^https?://", "", match[0])), read(match[0]))
 
 
-def _version(place: Place) -> Reading:
-    language = place.language
-    if compiled(number_pattern(language)).fullmatch(place[0]):
+def _version(match: RuleMatch) -> Variants:
+    language = match.language
+    if compiled(number_pattern(language)).fullmatch(match[0]):
         return ()  # thousands, parted by full stops
-    return say_version(place[0], language)
+    return say_version(match[0], language)
 
 
-def _telephone(place: Place) -> Reading:
-    groups = regex.findall(r"\d+", place[0])
-    pause = ", " if place.language.space else "，"
-    digits = in_turn(pause, *(say_digits(group, place.language) for group in groups))
-    numbers = in_turn(pause, *(say_number(group, place.language)[:1] for group in groups))
-    if place["pairs"]:
-        return either(numbers, digits)
+def _telephone(match: RuleMatch) -> Variants:
+    groups = regex.findall(r"\d+", match[0])
+    pause = ", " if match.language.space else "，"
+    digits = concatenate(pause, *(say_digits(group, match.language) for group in groups))
+    numbers = concatenate(pause, *(say_number(group, match.language)[:1] for group in groups))
+    if match["pairs"]:
+        return union(numbers, digits)
     if sum(map(len, groups)) >= _MIN_TELEPHONE_DIGITS:
-        return either(digits, numbers)
+        return union(digits, numbers)
     # A count or a formation, such as 1-2-3, is no range.
-    return numbers if place[0].count("-") > 1 else ()
+    return numbers if match[0].count("-") > 1 else ()
 
 
 ADDRESS_RULES = (Rule(_ADDRESS, _address),)
-CODE_RULES = (Rule(_TELEPHONE, _telephone), Rule(r"(?<![\d.])\d++(?:\.\d++){2,}+", _version))
+IDENTIFIER_RULES = (Rule(_TELEPHONE, _telephone), Rule(r"(?<![\d.])\d++(?:\.\d++){2,}+", _version))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from besttake.errors import InputError
-from besttake.text.lines import read_text
+from besttake.text.readers.files import read_text
 
 FRENCH = ["Ça va très bien, Noël approche.", "L’été, à la fenêtre, sa sœur lit."]
 

@@ -1,8 +1,8 @@
 import pytest
 
 from besttake.errors import InputError
-from besttake.text.lines import TextFile
-from besttake.text.subtitles import is_subtitles, read_cues
+from besttake.text.readers.files import TextFile
+from besttake.text.readers.subtitles import is_subtitles, read_cues
 
 TIMES = "00:00:01,000 --> 00:00:03,500"
 SHORT = "00:01.000 --> 00:03.500"

@@ -6,13 +6,13 @@ from functools import partial
 import regex
 
 from besttake.text.languages import Language
-from besttake.text.spoken.reading import Reading, either, ways
-from besttake.text.spoken.rule import LETTER, Place, Rule, applies
+from besttake.text.spoken.rule import LETTER, Rule, RuleMatch, applies
+from besttake.text.spoken.variants import Variants, parse_variants, union
 
 _CONDITIONS = ("before", "after")
 
 
-def word_rules(language: Language) -> list[Rule]:
+def abbreviation_rules(language: Language) -> list[Rule]:
     rules = [_table_rule(group) for group in language.short_forms if group]
     rules += [Rule(pattern, partial(_compound, full)) for pattern, full in language.compounds]
     rules += [Rule(pattern, partial(_contraction, longer)) for pattern, longer in language.contractions]
@@ -33,22 +33,22 @@ def _table_rule(group: Mapping[str, str]) -> Rule:
             pattern += r"(?![\p{Ll}])"
         patterns.append(pattern)
 
-    def read(place: Place) -> Reading:
-        if not applies(group, place.before, place.after):
+    def read(match: RuleMatch) -> Variants:
+        if not applies(group, match.before, match.after):
             return ()
-        written = place[0].replace(" ", "")
-        reading = ways(entries.get(written) or entries[written[:-1]])
-        is_title = written.rstrip(".") in place.language.titles and place.after.strip()
+        written = match[0].replace(" ", "")
+        variants = parse_variants(entries.get(written) or entries[written[:-1]])
+        is_title = written.rstrip(".") in match.language.titles and match.after.strip()
         # The letters themselves are right too, should the other side not have been taken for a short form.
-        letters = (place[0],) if written[0].isalpha() else ()
-        return either(reading if is_title else place.keeping_stop(reading), letters)
+        letters = (match[0],) if written[0].isalpha() else ()
+        return union(variants if is_title else match.with_full_stop(variants), letters)
 
     return Rule("|".join(patterns), read)
 
 
-def _compound(full: str, place: Place) -> Reading:
-    return either(place.keeping_stop((place.match.expand(full),)), (place[0],))
+def _compound(full: str, match: RuleMatch) -> Variants:
+    return union(match.with_full_stop((match.raw.expand(full),)), (match[0],))
 
 
-def _contraction(longer: str, place: Place) -> Reading:
-    return (place[0], *(place.match.expand(way) for way in ways(longer)))
+def _contraction(longer: str, match: RuleMatch) -> Variants:
+    return (match[0], *(match.raw.expand(variant) for variant in parse_variants(longer)))

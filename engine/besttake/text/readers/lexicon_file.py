@@ -8,17 +8,20 @@ from pathlib import Path
 import regex
 
 from besttake.errors import InputError
-from besttake.text.json_records import json_values
-from besttake.text.lexicon import NO_LEXICON, Entry, Lexicon
-from besttake.text.lines import TextFile, decode_text, read_bytes, trim
-from besttake.text.tables import HEADER_WITHIN
-from besttake.text.web_pages import refuse_xml
-from besttake.text.workbooks import is_workbook, read_sheets
+from besttake.text.lexicon import NO_LEXICON, Lexicon, LexiconEntry
+from besttake.text.readers.files import TextFile, decode_text, read_bytes, strip_padding
+from besttake.text.readers.json_records import json_values
+from besttake.text.readers.tables import HEADER_WITHIN
+from besttake.text.readers.web_pages import refuse_xml
+from besttake.text.readers.workbooks import is_workbook, read_sheets
 
 _UNQUOTED = r"""(?<!\w)"[^"]*"(*SKIP)(*FAIL)|"""
 _COMMENT = regex.compile(rf"{_UNQUOTED}\s+#\s")
 _SIGN = regex.compile(rf"{_UNQUOTED}=>|-+>|→|=|＝")
-_SEPARATORS = {mark: _SIGN if mark == "=" else regex.compile(f"{_UNQUOTED}[{mark}]") for mark in "\t=|;,"}
+_SEPARATORS = {
+    separator: _SIGN if separator == "=" else regex.compile(f"{_UNQUOTED}[{separator}]")
+    for separator in "\t=|;,"
+}
 """Those that a cell is least likely to hold come first."""
 _DELIBERATE = regex.compile(rf"{_UNQUOTED}\t|\s(?:=>|->|→|=)\s")
 """In a word, these could as well be what the row was meant to be parted by."""
@@ -45,7 +48,7 @@ def read_lexicon(path: Path | None) -> Lexicon:
     entries: dict[str, str] = {}
     for place, cells in _pairs(*read_bytes(path)):
         written, spoken, *_ = (
-            " ".join(unicodedata.normalize("NFC", trim(cell)).split()) for cell in [*cells, "", ""]
+            " ".join(unicodedata.normalize("NFC", strip_padding(cell)).split()) for cell in [*cells, "", ""]
         )
         if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
             raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")
@@ -53,7 +56,7 @@ def read_lexicon(path: Path | None) -> Lexicon:
             raise InputError(
                 f"{place}: {written!r} is already said as {entries[written]!r}. Keep one of the two."
             )
-    return Lexicon(tuple(map(Entry._make, entries.items())))
+    return Lexicon(tuple(map(LexiconEntry._make, entries.items())))
 
 
 def _pairs(name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:
@@ -63,7 +66,7 @@ def _pairs(name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:
         headed = [table for table in tables if _find_header(table)]
         # Beside a sheet with a header, one without is of notes.
         return (pair for table in headed or tables for pair in _by_header(_from_first_column(table)))
-    file = decode_text(name, data, way_out="")
+    file = decode_text(name, data, hint="")
     refuse_xml(file)
     return _members(file.name, json_values(file)) if _JSON.match(file.content) else _by_header([*_rows(file)])
 
@@ -87,23 +90,23 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
         rows = {number: row[1:-1] for number, row in rows.items()}
     # A colon may be a word's own, so it parts the rows only where nothing else could.
     if all(map(_COLON.search, rows.values())) and not all(
-        any(mark.search(row) for mark in _SEPARATORS.values()) for row in rows.values()
+        any(separator.search(row) for separator in _SEPARATORS.values()) for row in rows.values()
     ):
         rows = {number: _COLON.sub(" = ", row, 1) for number, row in rows.items()}
     usual_first = sorted(
-        _SEPARATORS, key=lambda mark: -sum(map(bool, map(_SEPARATORS[mark].search, rows.values())))
+        _SEPARATORS, key=lambda separator: -sum(map(bool, map(_SEPARATORS[separator].search, rows.values())))
     )
     for number, row in rows.items():
-        mark = next((mark for mark in usual_first if _SEPARATORS[mark].search(row)), ",")
-        if _DELIBERATE.search(_SEPARATORS[mark].split(row, 1)[0].rstrip()):
+        separator = next((separator for separator in usual_first if _SEPARATORS[separator].search(row)), ",")
+        if _DELIBERATE.search(_SEPARATORS[separator].split(row, 1)[0].rstrip()):
             raise InputError(
                 f"{file.name}:{number}: it can be parted in two ways. "
                 "Write it as the other rows are, and put quotes round its word."
             )
-        if mark == "=":
+        if separator == "=":
             cells = _SIGN.split(row, 1)
         else:
-            cells = next(csv.reader([row], delimiter=mark, skipinitialspace=True))
+            cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True))
         yield f"{file.name}:{number}", [_unquoted(cell.strip()) for cell in cells]
 
 

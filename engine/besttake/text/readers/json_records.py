@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 import regex
 
 from besttake.errors import InputError, OnWarning, listed
-from besttake.text.lines import TextFile
-from besttake.text.tables import COLUMNS, SPEAKER_COLUMNS, Record, column_name
+from besttake.text.readers.files import TextFile
+from besttake.text.readers.tables import COLUMNS, SPEAKER_COLUMNS, Record, column_name
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _OPENING = regex.compile(rf"\s*(?:\[\s*)*(?:\{{\s*{_STRING}\s*:|(?<=\[\s*){_STRING}\s*(?:,|\]\s*$))")

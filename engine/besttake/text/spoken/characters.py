@@ -4,6 +4,8 @@ import unicodedata
 
 import regex
 
+from besttake.text.spoken.rule import LETTER, Rule
+
 # A terminal's control sequences (colours, cursor moves), its strings (links, titles) and its character sets.
 _ESCAPE = regex.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)|\x1b[()][0B]")
 # The joiners of Persian and Indic words go too: they shape letters but are silent.
@@ -26,6 +28,29 @@ _THOUSANDS_GAP = regex.compile(r"(?<=(?<!\d)\d{1,3})[\u2009\u202f](?=\d{3}(?!\d)
 _PLAIN = str.maketrans("’‘ʼ‛´`‐‑⁄٪µ～〜∆⩽≦⩾≧⟶", "''''''--/%μ~~Δ≤≤≥≥→", "ـ")
 
 
+_MEANINGFUL_PICTURES = r"©✓-✘✅❌❎☐-☒♀♂♭-♯➔-➾⬅-⬇\p{Block=Arrows}"
+_ORNAMENTS = (
+    r"[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}\p{Me}\p{Sk}\p{Block=Box_Drawing}"
+    r"\p{Block=Block_Elements}\p{Block=Geometric_Shapes}\p{Block=Dingbats}\p{Block=Miscellaneous_Symbols}"
+    rf"*_•†‡¶۞۩]&&[\p{{S}}\p{{Me}}\p{{P}}]--[\^{_MEANINGFUL_PICTURES}]"
+)
+# U+FFFD stays, so that a check before synthesis can tell that the text is damaged.
+_SIGN = regex.compile(r"(?V1)[[\p{S}%‰‱§&@#_\\′″⁰¹²³⁴-⁹]--[\ufffc\ufffd]]")
+# Without number rules an amount reaches the engine as it is written, and is scored so.
+_OF_AMOUNT = regex.compile(r"[%‰°−\p{Sc}\p{No}]")
+# Signs that are layout here, though they have a word elsewhere: rules, quotes, bullets, tags and smileys.
+LAYOUT_RULE = Rule(
+    r"([=+~<>^|])\1{2,}+|<<|>>|\^[_.-]?\^|^[>→⇒➔-➾]++(?= ?[^\d\s\p{Sc}.])"
+    r"|<(?=/?\p{L}[^<>\s]*+>)(?<!\b\p{L}<)|>(?<=</?\p{L}[^<>\s]*>)(?<!\b\p{L}<[^<>]*>)",
+    lambda match: ("",),
+)
+ORNAMENT_RULE = Rule(
+    rf"[{_ORNAMENTS}]++|#++(?!\d)(?<!\b\p{{Lu}}#)|\\(?!{LETTER})|(?<![^ ])\|(?![^ ])"
+    r"|(?<=[\p{L}\p{P}])~++(?!\w)|^~++(?!\d)|(?<= )~$",
+    lambda match: ("",),
+)
+
+
 def drop_escapes(text: str) -> str:
     return _ESCAPE.sub("", text)
 
@@ -34,7 +59,7 @@ def _compatible(match: regex.Match[str]) -> str:
     return unicodedata.normalize("NFKC", match[0])
 
 
-def tidy(text: str) -> str:
+def normalise_unicode(text: str) -> str:
     """The text in NFC, with plain apostrophes, digits and spaces, and nothing invisible."""
     text = _THOUSANDS_GAP.sub("", _INVISIBLE.sub("", drop_escapes(text)))
     text = _EXPONENT.sub(lambda match: "^T" if match[0] == "ᵀ" else f"^({_compatible(match)})", text)
@@ -43,3 +68,9 @@ def tidy(text: str) -> str:
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     text = unicodedata.normalize("NFC", text.translate(_PLAIN).translate(_SMALL_CAPITALS))
     return " ".join(_STRAY_MARK.sub("", text).split())
+
+
+def without_signs(words: str, keep_amounts: bool) -> tuple[str, str]:
+    """The words without the signs that no rule has read, and those signs."""
+    signs = [sign for sign in _SIGN.findall(words) if not (keep_amounts and _OF_AMOUNT.match(sign))]
+    return words.translate(dict.fromkeys(map(ord, signs), " ")), "".join(signs)

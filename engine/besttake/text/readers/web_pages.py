@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 import regex
 
 from besttake.errors import InputError
-from besttake.text.lines import TextFile, trim
+from besttake.text.readers.files import TextFile, strip_padding
 
 _BLOCK = regex.compile(
     r"p|div|h[1-6r]|[oud]l|li|d[dt]|tr|table|pre|body|main|section|article|aside|header|footer|nav"
@@ -36,7 +36,9 @@ def read_page(file: TextFile) -> list[tuple[int, str]]:
         parser.close()
     except AssertionError as error:  # How the parser reports a declaration that it does not know.
         raise InputError(f"{file.name}: not valid HTML ({error}). Save it as plain text.") from None
-    lines = ((row, trim(regex.sub(r"[ \t\n\f]+", " ", "".join(pieces)))) for row, pieces in parser.blocks)
+    lines = (
+        (row, strip_padding(regex.sub(r"[ \t\n\f]+", " ", "".join(pieces)))) for row, pieces in parser.blocks
+    )
     return [(row, text) for row, text in lines if text]
 
 

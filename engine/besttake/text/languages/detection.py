@@ -14,10 +14,10 @@ from besttake.text.lines import Line
 SAMPLE_CHARS = 5_000
 MARGIN = 20
 """In log-likelihood. A few words fit many languages about equally."""
-_PLAUSIBLE = 5  # Close relatives, such as Indonesian and Malay, pass for each other.
+_PLAUSIBLE_RANKS = 5  # Close relatives, such as Indonesian and Malay, pass for each other.
 _SAMPLE_LINES = 60
-_DOUBTFUL_CHARS, _SURE_CHARS, _SURE_LETTERS = 100, 500, 10
-_MOST = 0.75
+_WARNING_CHARS, _SURE_CHARS, _SURE_LETTERS = 100, 500, 10
+_MAJORITY = 0.75
 _SCRIPTS = {
     "Hans": "Han",
     "Hant": "Han",
@@ -34,14 +34,14 @@ _SENTENCE = regex.compile(r"(\b\p{Ll}+\b.{1,40}?){2}\p{L}|(\p{Lo}\p{M}* ?){8}")
 
 
 @dataclass(frozen=True)
-class Doubt:
+class LanguageMismatch:
     message: str
     is_sure: bool
 
 
-def likelihoods(text: str) -> dict[str, float]:
+def rank_languages(text: str) -> dict[str, float]:
     """The likeliest first. Dialects and creoles, which have no two-letter code, are not considered."""
-    from besttake.text.langid_model import load_identifier
+    from besttake.text.languages.langid_model import load_identifier
 
     # Pieces from all over, so that a preface or a quotation does not decide.
     stride = max(500, len(text) * 500 // SAMPLE_CHARS)
@@ -51,13 +51,13 @@ def likelihoods(text: str) -> dict[str, float]:
 
 def is_implausible(language: str, ranked: dict[str, float]) -> bool:
     """A language that the detector lacks never is."""
-    return language in list(ranked)[_PLAUSIBLE:]
+    return language in list(ranked)[_PLAUSIBLE_RANKS:]
 
 
-def doubt_language(lines: Sequence[Line], language: str) -> Doubt | None:
+def check_language(lines: Sequence[Line], language: str) -> LanguageMismatch | None:
     scripts = _scripts(language)
     return (
-        (_doubt_script(lines, language, scripts) or _doubt_words(lines, language, scripts))
+        (_check_script(lines, language, scripts) or _check_words(lines, language, scripts))
         if scripts
         else None
     )
@@ -73,7 +73,7 @@ def _scripts(language: str) -> set[str]:
     return {script for code in codes - {"Aran"} for script in _SCRIPTS.get(code, code).split()}
 
 
-def _doubt_script(lines: Sequence[Line], language: str, scripts: set[str]) -> Doubt | None:
+def _check_script(lines: Sequence[Line], language: str, scripts: set[str]) -> LanguageMismatch | None:
     """Roman letters turn up in every language, and single Greek ones in every formula."""
     own = "".join(rf"\p{{Script_Extensions={script}}}" for script in sorted({*scripts, "Latn", "Zyyy"}))
     other = regex.compile(rf"(?<!\p{{Greek}})\p{{Greek}}(?!\p{{Greek}})(*SKIP)(*FAIL)|(?![{own}])\p{{L}}")
@@ -84,26 +84,26 @@ def _doubt_script(lines: Sequence[Line], language: str, scripts: set[str]) -> Do
     if not foreign:
         return None
     text = " ".join(line.text for line, _ in foreign)
-    best = next(iter(likelihoods(text)))
-    if len(foreign) >= _MOST * len(lines):
+    best = next(iter(rank_languages(text)))
+    if len(foreign) >= _MAJORITY * len(lines):
         is_sure = sum(count for _, count in foreign) >= _SURE_LETTERS
-        return _belied(lines, language, best, is_sure and best != language)
+        return _mismatch(lines, language, best, is_sure and best != language)
     places = listed([line.place for line, _ in foreign], 3)
-    return Doubt(
+    return LanguageMismatch(
         f"{places}: not in the script of {language}, and more like {best}. "
         "A manifest's language column gives a line a language of its own.",
         is_sure=False,
     )
 
 
-def _doubt_words(lines: Sequence[Line], language: str, scripts: set[str]) -> Doubt | None:
+def _check_words(lines: Sequence[Line], language: str, scripts: set[str]) -> LanguageMismatch | None:
     """Line by line, so that a text of several languages is not taken to be in the one that weighs most."""
     spread = dict.fromkeys(line.text[:500] for line in lines[:: max(1, len(lines) // _SAMPLE_LINES)])
     sentences = [text for text in spread if _SENTENCE.search(text)]
-    if sum(map(len, sentences)) < _DOUBTFUL_CHARS or 2 * len(sentences) < len(spread):
+    if sum(map(len, sentences)) < _WARNING_CHARS or 2 * len(sentences) < len(spread):
         return None
     whole = " ".join(line.text for line in lines)
-    ranked = likelihoods(whole)
+    ranked = rank_languages(whole)
     best = next(iter(ranked))
     if language not in ranked or best == language:
         return None
@@ -111,16 +111,16 @@ def _doubt_words(lines: Sequence[Line], language: str, scripts: set[str]) -> Dou
     # Hinglish may be English for the most part, and Serbian in Roman letters passes for Croatian.
     if may_be_romanised and (best not in _NOT_ROMANISED or (language, best) == ("hi", "en")):
         return None
-    votes = Counter(each[best] > each[language] + MARGIN for each in map(likelihoods, sentences))
-    if votes[True] < _MOST * len(sentences):
+    votes = Counter(each[best] > each[language] + MARGIN for each in map(rank_languages, sentences))
+    if votes[True] < _MAJORITY * len(sentences):
         return None
     # Chinese is always among the likeliest for Japanese and Korean, which share only characters with it.
     is_unrelated = is_implausible(language, ranked) or {language, best} <= {"ja", "ko", "zh"}
-    return _belied(lines, language, best, is_unrelated and len(whole) >= _SURE_CHARS)
+    return _mismatch(lines, language, best, is_unrelated and len(whole) >= _SURE_CHARS)
 
 
-def _belied(lines: Sequence[Line], language: str, best: str, is_sure: bool) -> Doubt:
-    return Doubt(
+def _mismatch(lines: Sequence[Line], language: str, best: str, is_sure: bool) -> LanguageMismatch:
+    return LanguageMismatch(
         f"{lines[0].place}: the text is given as {language}, but looks like {best}. Give --language {best}; "
         f"or, if {language} is right, say so in a manifest's language column.",
         is_sure,

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from besttake.errors import InputError
-from besttake.text.lexicon import Entry
-from besttake.text.lexicon_file import read_lexicon
-from besttake.text.manifests import read_lines
+from besttake.text.lexicon import LexiconEntry
+from besttake.text.readers.lexicon_file import read_lexicon
+from besttake.text.readers.manifests import read_lines
 from tests.support.stand_ins import write_voice
 
 TWO = ["The bus is late.", "We went home."]
@@ -180,7 +180,7 @@ def test_a_lexicon_loses_its_bullets_quotes_and_brackets(tmp_path, content):
 @pytest.mark.parametrize("written", ["-", "*", "'n'", "'tis", "1. FC", "Re: you", "[sic]"])
 def test_a_mark_that_belongs_to_the_word_stays(tmp_path, written):
     (tmp_path / "words").write_text(f"{written} = so", encoding="utf-8")
-    assert read_lexicon(tmp_path / "words").entries == (Entry(written, "so"),)
+    assert read_lexicon(tmp_path / "words").entries == (LexiconEntry(written, "so"),)
 
 
 @pytest.mark.parametrize(

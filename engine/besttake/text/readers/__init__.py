@@ -1,0 +1,1 @@
+"""Read users' files: plain text, manifests, tables, subtitles, web pages and lexicons."""
