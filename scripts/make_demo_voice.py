@@ -15,7 +15,7 @@ import soundfile
 from phonemizer.backend import EspeakBackend
 from phonemizer.backend.espeak.wrapper import EspeakWrapper
 
-from besttake.audio.edit import join, tidy
+from besttake.audio.edit import join, trim_and_level
 from besttake.audio.sound import Audio
 from besttake.doctor import trial
 from besttake.models.weights import fetch_weights
@@ -52,7 +52,9 @@ def main() -> None:
         # Piper wants a start mark, a pad after every symbol, and an end mark.
         ids = [config["phoneme_id_map"][symbol][0] for symbol in "_".join(f"^{phonemes}$")]
         inputs = {"input": np.array([ids]), "input_lengths": np.array([len(ids)]), "scales": scales}
-        sentences.append(tidy(Audio(session.run(None, inputs)[0].ravel(), config["audio"]["sample_rate"])))
+        sentences.append(
+            trim_and_level(Audio(session.run(None, inputs)[0].ravel(), config["audio"]["sample_rate"]))
+        )
 
     write(OUT, sentences)
     write(trial.VOICE, sentences[:2])

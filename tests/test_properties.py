@@ -10,7 +10,7 @@ import soundfile
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from besttake.metrics.differences import differences
+from besttake.metrics.alignment import differences
 from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
 from besttake.voices.crops import draw_crops

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from besttake.audio.edit import LEVEL_DB, join, tidy
+from besttake.audio.edit import LEVEL_DB, join, trim_and_level
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.levels import frame_levels, speech_level_db
 from besttake.audio.pitch import voiced_pitch_hz
@@ -20,22 +20,24 @@ def audio(*pieces):
 
 def test_silent_edges_are_trimmed_but_a_faint_consonant_is_not():
     take = audio(tone(3, 0), tone(1, 0.5), tone(0.2, 0.008, hz=5000), tone(3, 0))
-    assert tidy(take).seconds == pytest.approx(1.2 + 2 * 0.04, abs=0.011)
+    assert trim_and_level(take).seconds == pytest.approx(1.2 + 2 * 0.04, abs=0.011)
 
 
 @pytest.mark.parametrize("amplitude", [0.01, 0.2, 3.0])
 def test_takes_are_brought_to_one_level(amplitude):
-    assert speech_level_db(frame_levels(tidy(audio(tone(1, amplitude))))) == pytest.approx(LEVEL_DB, abs=0.3)
+    assert speech_level_db(frame_levels(trim_and_level(audio(tone(1, amplitude))))) == pytest.approx(
+        LEVEL_DB, abs=0.3
+    )
 
 
 def test_levelling_never_clips():
     take = audio(tone(2, 0.01))
     take.samples[5000] = 0.5
-    assert np.abs(tidy(take).samples).max() < 1
+    assert np.abs(trim_and_level(take).samples).max() < 1
 
 
 def test_takes_that_end_far_from_zero_join_without_a_step():
-    take = tidy(audio(tone(1, 0.5)))
+    take = trim_and_level(audio(tone(1, 0.5)))
     steepest_within = np.abs(np.diff(take.samples[1000:-1000])).max()
     assert np.abs(np.diff(join([take, take], [0]).samples)).max() < 1.1 * steepest_within
 

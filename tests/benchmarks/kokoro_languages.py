@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from besttake.audio.edit import join, tidy
+from besttake.audio.edit import join, trim_and_level
 from besttake.engines.kokoro.spec import KokoroSpec, Options
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
@@ -43,7 +43,7 @@ def main(voices: Path, languages: Annotated[list[str] | None, typer.Argument()] 
         engine, errors = load(KokoroSpec("kokoro", language, Options())), NO_ERRORS
         for text, reference in zip(sentences[language], cycle(references), strict=False):
             (take,) = engine.speak([Request(spoken_form(text, language), 0, *reference)])
-            (heard,) = recogniser.transcribe([join([tidy(take)], [])], language)
+            (heard,) = recogniser.transcribe([join([trim_and_level(take)], [])], language)
             errors += count_errors(text, heard, language)
         print(f"| {language} | {errors.cer:.1%} | {errors.wer:.1%} | {errors.chars} characters |", flush=True)
 

@@ -10,7 +10,7 @@ import regex
 import typer
 from joblib import Parallel, delayed
 
-from besttake.audio.edit import join, tidy
+from besttake.audio.edit import join, trim_and_level
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import engine_spec
 from besttake.judges.registry import speaker_spec
@@ -49,7 +49,7 @@ def record_column(path, sentence, work):
             Request(spoken, seed_from(content_key(each.key, spoken)), Reference(each.key, each.audio), whole)
             for each in cut_slices(voice, Slicing())
         ]
-        np.save(cached, judge.embed([join([tidy(take)], []) for take in engine.speak(requests)]))
+        np.save(cached, judge.embed([join([trim_and_level(take)], []) for take in engine.speak(requests)]))
     return np.load(cached)
 
 

@@ -28,7 +28,7 @@ import torch
 import typer
 
 from besttake.audio.decode import Recording
-from besttake.voices.recordings import recordings
+from besttake.voices.recordings import list_recordings
 from besttake.workers.protocol import Stage
 from tests.conftest import read_table
 from tests.support.gpu_preset import write_gpu_preset
@@ -41,7 +41,7 @@ REAL_VOICES = ROOT.parent / "shared/data/voices"
 def write_voices(folder, source, count):
     """If there are too few recordings, they are used again at a higher pitch."""
     folder.mkdir()
-    found = recordings(source)
+    found = list_recordings(source)
     for number, path in zip(range(count), cycle(found)):
         audio = Recording(path).read()
         soundfile.write(folder / f"{number:02}.wav", audio.samples, audio.rate + 400 * (number // len(found)))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from besttake.metrics.phoneme_errors import sound_errors
+from besttake.metrics.phoneme_errors import phoneme_errors
 from besttake.search.selection import judge_words
 from besttake.takes import format_flags
 from besttake.text import phonemes
@@ -49,7 +49,7 @@ def flags(language, text, *transcripts, lexicon=NO_LEXICON, max_cer=0.2):
     ],
 )
 def test_a_homophone_is_no_error(language, text, heard):
-    assert sound_errors(text, heard, language).rate == 0
+    assert phoneme_errors(text, heard, language).rate == 0
     assert flags(language, text, heard) == ""
 
 
@@ -144,6 +144,6 @@ def test_a_respelt_word_is_judged_by_its_respelling():
 def test_only_words_whose_letters_differ_are_phonemised(monkeypatch):
     asked = []
     monkeypatch.setattr(phonemes, "_espeak", lambda word, *_: asked.append(word) or tuple(word))
-    sound_errors(f"We {WAY} us.", f"we {WAY} us", "en")
-    sound_errors(f"We {WAY} us.", f"We {WAY} us.".replace("way", "weigh"), "en")
+    phoneme_errors(f"We {WAY} us.", f"we {WAY} us", "en")
+    phoneme_errors(f"We {WAY} us.", f"We {WAY} us.".replace("way", "weigh"), "en")
     assert asked == ["way", "weigh"]

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from besttake.audio.sound import Audio
-from besttake.metrics.outliers import outliers
+from besttake.metrics.score import outliers
 from besttake.text.duration import spoken_seconds
 from tests.support.stand_ins import RATE, as_asked, tone_saying
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from besttake.metrics.bootstrap import Corpus
+from besttake.metrics.bootstrap import CorpusMetrics
 from tests.conftest import LINES, read_table
 from tests.support.stand_ins import RATE, tone_saying, write_voice
 
@@ -149,7 +149,7 @@ def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project, 
 def test_the_interval_covers_the_true_rate_about_as_often_as_it_says():
     random, covered = np.random.default_rng(0), 0
     for _ in range(100):
-        corpus = Corpus("en", seed=0)
+        corpus = CorpusMetrics("en", seed=0)
         # A line is as hard in every voice, which an interval over files would take for more evidence.
         for line, errors in enumerate(random.poisson(2, 60)):
             for voice in ("ann", "bob", "cy", "di"):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from besttake.metrics.differences import differences
+from besttake.metrics.alignment import differences
 from besttake.metrics.error_rates import count_errors
 from besttake.text.chunks import split_line
 from besttake.text.lexicon import Lexicon, LexiconEntry

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from besttake.audio.encode import SYNTHETIC, to_bytes
+from besttake.audio.encode import to_bytes
+from besttake.audio.sound import SYNTHETIC
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
 from tests.support.stand_ins import RATE, as_asked, babble, write_voice

@@ -14,7 +14,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from besttake import limits
-from besttake.audio.sound import Audio, Samples
+from besttake.audio.sound import SYNTHETIC, Audio, Samples
 from besttake.disks import cache_disk, writing_to
 from besttake.errors import InputError
 
@@ -123,3 +123,23 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(
             f"{name}: cannot be read as audio ({reason}). Export it again as WAV, FLAC, MP3, M4A or Ogg."
         ) from None
+
+
+def is_synthetic(path: Path) -> bool:
+    """Whether it is a sound file with besttake's comment."""
+    import av
+
+    try:
+        with (
+            path.open("rb") as file,
+            av.open(
+                file, "r", options={"protocol_whitelist": "none"}, metadata_errors="replace"
+            ) as container,
+        ):
+            # Ogg keeps its tags with the stream.
+            tags = [container.metadata, *(stream.metadata for stream in container.streams.audio)]
+    except (av.FFmpegError, OSError, ValueError):
+        return False
+    return any(
+        name.lower() == "comment" and text == SYNTHETIC for each in tags for name, text in each.items()
+    )

@@ -25,7 +25,7 @@ EDGE_S = 0.12
 MURMUR_DB, MURMUR_S, DECAY_S = 15.0, 1.0, 0.35
 
 
-def tidy(audio: Audio) -> Audio:
+def trim_and_level(audio: Audio) -> Audio:
     """Trimmed, faded and levelled, ready to join. `audio` must hold some speech."""
     levels = frame_levels(audio)
     # A final "f" or "th" can be 35 dB under the vowels.

@@ -6,10 +6,8 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
-from besttake.audio.sound import Audio
+from besttake.audio.sound import SYNTHETIC, Audio
 
-SYNTHETIC = "Synthetic speech, made with besttake"
-"""The comment in the metadata of every file that an engine has spoken."""
 _FULL_SCALE = 32_768
 
 

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
+SYNTHETIC = "Synthetic speech, made with besttake"
+"""The comment in the metadata of every file that an engine has spoken."""
 
 
 @dataclass(frozen=True, eq=False)

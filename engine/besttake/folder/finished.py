@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from besttake.errors import BesttakeError
 from besttake.folder.jobs import SavedJob
-from besttake.metrics.outliers import outliers
+from besttake.metrics.score import outliers
 from besttake.results.lines import FinishedLine, FlaggedLine, LineRows
 from besttake.results.reviews import LineReview
 from besttake.takes import Flag, format_flags

@@ -9,7 +9,7 @@ import numpy as np
 from mel_cepstral_distance import compare_audio_files
 from numpy.typing import NDArray
 
-from besttake.audio.edit import tidy
+from besttake.audio.edit import trim_and_level
 from besttake.audio.encode import to_bytes
 from besttake.audio.levels import without_pauses
 from besttake.audio.sound import Audio
@@ -19,7 +19,7 @@ LOWEST_HZ, HIGHEST_HZ = 60, 500
 TOP_HZ = 7_000
 """Above it, resamplers differ."""
 FEWEST_VOICED_FRAMES = 10
-LONGEST_S = 60
+MAX_CLIP_S = 60
 """Of either clip. The alignment takes memory by the product of their lengths."""
 
 
@@ -33,7 +33,7 @@ class Acoustics:
 
 def compare_acoustics(made: Audio, real: Audio) -> Acoustics:
     """Both must hold speech. They are trimmed and levelled alike, and aligned by dynamic time warping."""
-    made, real = (tidy(each.at_rate(RATE)) for each in (made, real))
+    made, real = (trim_and_level(each.at_rate(RATE)) for each in (made, real))
     # In a pause it would measure only the room, against a synthesiser's dead silence.
     speech = (Audio(without_pauses(each, margin_s=0), RATE) for each in (made, real))
     files: list[Any] = [io.BytesIO(to_bytes(each, "WAV")) for each in speech]

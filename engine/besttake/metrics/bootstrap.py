@@ -22,7 +22,7 @@ class CorpusRow:
     high: float | None
 
 
-class Corpus:
+class CorpusMetrics:
     """Every measure is a ratio of sums: errors over characters, or cosines over files."""
 
     def __init__(self, language: str, seed: int) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
-from besttake.metrics.matching import Words, matched_words, word_edges
+from besttake.metrics.alignment import Words, matched_words, word_edges
 from besttake.text.folding import UNSPACED
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 

@@ -7,8 +7,8 @@ from itertools import chain, groupby
 import regex
 from rapidfuzz.distance import Levenshtein
 
+from besttake.metrics.alignment import Words, matched_words
 from besttake.metrics.error_rates import ErrorCounts
-from besttake.metrics.matching import Words, matched_words
 from besttake.text.folding import fold_words
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 from besttake.text.phonemes import Phonemes, word_phonemes
@@ -24,10 +24,10 @@ _WITH_APOSTROPHE = regex.compile(r"\p{L}+(?:'\p{L}+)+")
 
 
 @dataclass(frozen=True)
-class SoundErrors:
+class PhonemeErrors:
     rate: float
     """The CER with homophones forgiven. In a short text, at least the mean of that and the like WER."""
-    sounds_added: bool
+    phonemes_added: bool
     """The take says the text, and something more before it or after it."""
 
 
@@ -53,18 +53,18 @@ class _Side:
         return "".join(self.words[span.start : span.stop])
 
 
-def sound_errors(text: str, heard: str, language: str, lexicon: Lexicon = NO_LEXICON) -> SoundErrors:
+def phoneme_errors(text: str, heard: str, language: str, lexicon: Lexicon = NO_LEXICON) -> PhonemeErrors:
     """Only the words whose letters differ are phonemised."""
     written = lexicon.respell(text), lexicon.respell_transcript(heard)
     text_words, heard_words = matched_words(*written, language)
     if text_words == heard_words:
-        return SoundErrors(0.0, sounds_added=False)
+        return PhonemeErrors(0.0, phonemes_added=False)
     said = _Side(text_words, written[0], language)
     found = _without_homophones(said, _Side(heard_words, written[1], language))
     errors = _count(said.words, found.words)
     is_short = errors.chars <= SHORT_LETTERS
     rate = max(errors.cer, (errors.cer + errors.wer) / 2) if is_short else errors.cer
-    return SoundErrors(rate, _has_added_sounds(said, found))
+    return PhonemeErrors(rate, _has_added_sounds(said, found))
 
 
 def _count(said: Words, found: Words) -> ErrorCounts:

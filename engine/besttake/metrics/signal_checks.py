@@ -9,14 +9,14 @@ from besttake.text.duration import spoken_seconds
 
 MIN_SPEECH_S = 0.08
 # Bounds on a take's length against the estimate from its text, wide enough for any real reader.
-SHORTEST = 0.45
-LONGEST = 2.5
-LONGEST_EXTRA_S = 1.5
+MIN_LENGTH_RATIO = 0.45
+MAX_LENGTH_RATIO = 2.5
+MAX_EXTRA_S = 1.5
 ABRUPT_DB = 10.0
 
 
 def longest_s(spoken: str) -> float:
-    return LONGEST * spoken_seconds(spoken) + LONGEST_EXTRA_S
+    return MAX_LENGTH_RATIO * spoken_seconds(spoken) + MAX_EXTRA_S
 
 
 def has_speech(levels: Levels) -> bool:
@@ -32,7 +32,7 @@ def inspect_take(audio: Audio, spoken: str) -> Flag | None:
         return Flag.SILENT
     speech = np.flatnonzero(speech_frames(levels))
     seconds, expected_s = (speech[-1] + 1 - speech[0]) / FRAMES_PER_S, spoken_seconds(spoken)
-    if seconds < SHORTEST * expected_s:
+    if seconds < MIN_LENGTH_RATIO * expected_s:
         return Flag.CUT_SHORT
     if seconds > longest_s(spoken):
         return Flag.TOO_LONG

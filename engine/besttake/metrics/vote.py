@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from besttake.metrics.error_rates import NO_ERRORS, ErrorCounts, count_errors
-from besttake.metrics.phoneme_errors import SoundErrors, sound_errors
+from besttake.metrics.phoneme_errors import PhonemeErrors, phoneme_errors
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 
 
@@ -37,13 +37,15 @@ def vote(text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon 
     return Vote.of(text, ranked[(len(ranked) - 1) // 2 : len(ranked) // 2 + 1], language, lexicon)
 
 
-def vote_by_sound(
+def vote_by_phonemes(
     text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon = NO_LEXICON
-) -> SoundErrors:
+) -> PhonemeErrors:
     """The median rate, which need not be that of the transcript with the median CER."""
-    found = [sound_errors(text, each, language, lexicon) for each in transcripts]
-    return SoundErrors(median(each.rate for each in found), most([each.sounds_added for each in found]))
+    found = [phoneme_errors(text, each, language, lexicon) for each in transcripts]
+    return PhonemeErrors(
+        median(each.rate for each in found), majority([each.phonemes_added for each in found])
+    )
 
 
-def most(findings: Sequence[bool]) -> bool:
+def majority(findings: Sequence[bool]) -> bool:
     return 2 * sum(findings) > len(findings)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from math import ceil
 from statistics import fmean
 
-from besttake.metrics.vote import vote_by_sound
+from besttake.metrics.vote import vote_by_phonemes
 from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast, breakage_cost
 from besttake.search.sentences import SENTENCES
@@ -40,7 +40,7 @@ def audition(forecast: Forecast, rounds: Sequence[Round], language: str, weight:
         if is_pool and weight:
             best = _best_of_each_engine(found)
             for take, transcripts in zip(best, (yield Hear(best)), strict=True):
-                cers[take.order.origin.engine].append(vote_by_sound(sentence, transcripts, language).rate)
+                cers[take.order.origin.engine].append(vote_by_phonemes(sentence, transcripts, language).rate)
         costs = {
             engine: breakage_cost(broken[engine]) + _words_cost(cers[engine], weight) for engine in broken
         }

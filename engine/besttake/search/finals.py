@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from besttake.metrics.score import score
-from besttake.metrics.vote import vote_by_sound
+from besttake.metrics.vote import vote_by_phonemes
 from besttake.search.asks import Clip, Compare, Hear, Search, Speak
 from besttake.search.forecast import Forecast
 from besttake.search.manner import Manner, usual_pace
@@ -27,7 +27,7 @@ def hold_finals(
     sound = [take for take in takes if not take.is_broken]
     similarities, hearings = (yield Compare([Clip((take,)) for take in sound])), (yield Hear(sound))
     scores = {
-        take: score(similarity, vote_by_sound(take.order.spoken, transcripts, language).rate, weight)
+        take: score(similarity, vote_by_phonemes(take.order.spoken, transcripts, language).rate, weight)
         for take, similarity, transcripts in zip(sound, similarities, hearings, strict=True)
     }
     winner = max(

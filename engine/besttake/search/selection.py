@@ -6,7 +6,7 @@ from statistics import fmean
 
 from besttake.metrics.error_rates import edge_errors
 from besttake.metrics.score import score
-from besttake.metrics.vote import Vote, most, vote, vote_by_sound
+from besttake.metrics.vote import Vote, majority, vote, vote_by_phonemes
 from besttake.search.asks import Clip, Compare, Hear, Search
 from besttake.search.manner import Manner, pace_of
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
@@ -167,14 +167,14 @@ def judge_words(
     text: str, spoken: str, transcripts: Sequence[str], language: str, lexicon: Lexicon, max_cer: float
 ) -> Hearing:
     """`spoken` is what the engine was given. A fault at either end needs most recognisers to find it."""
-    sounds = vote_by_sound(text, transcripts, language, lexicon)
+    sounds = vote_by_phonemes(text, transcripts, language, lexicon)
     # Homophones can be spelt in more words or fewer, which the letters would take for a fault.
     suspects = transcripts if sounds.rate else ()
     edges = [edge_errors(spoken, lexicon.respell_transcript(each), language) for each in suspects]
     found = {
         Flag.MISHEARD: sounds.rate > max_cer,
-        Flag.WORDS_ADDED: sounds.sounds_added or most([each.words_added for each in edges]),
-        Flag.ENDING_LOST: most([each.ending_lost for each in edges]),
+        Flag.WORDS_ADDED: sounds.phonemes_added or majority([each.words_added for each in edges]),
+        Flag.ENDING_LOST: majority([each.ending_lost for each in edges]),
     }
     flags = frozenset(flag for flag, present in found.items() if present)
     return Hearing(transcripts, vote(text, transcripts, language, lexicon), sounds.rate, flags)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from besttake.audio.tags import is_synthetic
+from besttake.audio.decode import is_synthetic
 from besttake.errors import InputError, listed
 from besttake.keys import digest, file_digest
 from besttake.store.atomic import move_into_place, set_aside, write_scratch_file

@@ -75,7 +75,7 @@ class Window:
 def find_voices(paths: Iterable[Path], warn: OnWarning = ignore) -> dict[str, Path]:
     """Each voice's file by its name, in order of name. A folder gives the recordings directly inside it."""
     found: dict[str, Path] = {}
-    for file in (file for path in paths for file in recordings(path, warn)):
+    for file in (file for path in paths for file in list_recordings(path, warn)):
         if re.search("[\ud800-\udfff]", file.name):
             raise InputError(f"{file}: its name is not valid UTF-8, so no table could hold it. Rename it.")
         # Names that differ only in case would be one output file on macOS and Windows.
@@ -122,7 +122,7 @@ def is_recording(path: Path) -> bool:
     return bool(_RECORDING.fullmatch(path.name))
 
 
-def recordings(path: Path, warn: OnWarning = ignore) -> list[Path]:
+def list_recordings(path: Path, warn: OnWarning = ignore) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():

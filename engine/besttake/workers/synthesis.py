@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from besttake.audio.edit import join, tidy
+from besttake.audio.edit import join, trim_and_level
 from besttake.audio.encode import quantised
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import BatchEngine, Request
@@ -62,5 +62,5 @@ def postprocess(take: RawTake, spoken: str) -> tuple[EncodedTake, Audio | None]:
     if flag in BROKEN:
         error = _NOT_NUMBERS if flag is Flag.NOT_FINITE else ""
         return EncodedTake(flag, error=error, raw_seconds=take.seconds), None
-    audio = quantised(tidy(take))
+    audio = quantised(trim_and_level(take))
     return replace(EncodedTake.of(audio, flag), raw_seconds=take.seconds), join([audio], ())

@@ -5,9 +5,9 @@ import sys
 from itertools import count
 from pathlib import Path
 
+from besttake.audio.decode import is_synthetic
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
-from besttake.audio.tags import is_synthetic
 from besttake.disks import writing_to
 from besttake.errors import BesttakeError, InputError
 from besttake.store.atomic import move_into_place, output_disk, scratch_file_beside

@@ -12,8 +12,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from besttake.audio.decode import decode_blocks
-from besttake.audio.encode import SYNTHETIC
-from besttake.audio.sound import Audio
+from besttake.audio.sound import SYNTHETIC, Audio
 from besttake.books.audio.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
 from besttake.books.audio.mastering import Levels, Mastering, measure, with_room_tone
 from besttake.books.audio.subtitles import srt, vtt

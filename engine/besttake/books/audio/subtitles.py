@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import regex
 
-from besttake.audio.encode import SYNTHETIC
+from besttake.audio.sound import SYNTHETIC
 
 Cue = tuple[float, float, str]
 """Its start and end in seconds, and its text."""

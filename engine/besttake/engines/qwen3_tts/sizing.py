@@ -9,7 +9,7 @@ from besttake.engines.inputs import CLOSING_SILENCE_S, SILENCES_S
 from besttake.engines.qwen3_tts.config import frames_in
 from besttake.engines.qwen3_tts.packing import round_up
 from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS
-from besttake.metrics.signal_checks import LONGEST, LONGEST_EXTRA_S
+from besttake.metrics.signal_checks import MAX_EXTRA_S, MAX_LENGTH_RATIO
 from besttake.models.budget import Budget
 from besttake.models.cuda import is_cuda
 
@@ -53,7 +53,7 @@ class Sizes:
 def choose_sizes(budget: Budget, slot_bytes: Callable[[int], int]) -> Sizes:
     """`slot_bytes` gives the memory of one slot of so many positions."""
     longest_s = budget.longest_s or USUAL_LONGEST_S
-    usual, most = _positions(SLOW_READER * longest_s), _positions(LONGEST * longest_s + LONGEST_EXTRA_S)
+    usual, most = _positions(SLOW_READER * longest_s), _positions(MAX_LENGTH_RATIO * longest_s + MAX_EXTRA_S)
     slots = max(1, budget.slots)
     while True:
         sizes = Sizes(CacheShape(slots, usual), CacheShape(min(16, max(1, slots // 16)), most))

@@ -21,7 +21,7 @@ from besttake.submission.files import match_files, normalise_name, open_submissi
 from besttake.submission.score.real_recordings import AcousticsRow
 from besttake.text.languages import language_code
 from besttake.text.lines import Line
-from besttake.voices.recordings import Voice, load_voices, recordings
+from besttake.voices.recordings import Voice, list_recordings, load_voices
 from besttake.workers.placement import Placement
 from besttake.writers.tables import TABLES
 
@@ -87,7 +87,7 @@ def _scored_in(folder: Path) -> str | None:
 
 def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:
     by_loose_name = {
-        normalise_name(unicodedata.normalize("NFC", path.stem)): path for path in recordings(folder)
+        normalise_name(unicodedata.normalize("NFC", path.stem)): path for path in list_recordings(folder)
     }
     found = {
         name: by_loose_name[normalise_name(name)]

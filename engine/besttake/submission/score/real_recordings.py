@@ -62,15 +62,15 @@ def _figures(stored: bytes) -> dict[str, float | None]:
 
 def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:
     """A recording that cannot be used costs its own line's figures, and no others."""
-    from besttake.metrics.acoustics import LONGEST_S, compare_acoustics
+    from besttake.metrics.acoustics import MAX_CLIP_S, compare_acoustics
 
     try:
         real = Recording(path)
     except InputError as error:
         warn(str(error))
         return None
-    if max(made.seconds, real.seconds) > LONGEST_S:
-        warn(f"{path}: it or its line's file is longer than {LONGEST_S} s, so the two are not compared.")
+    if max(made.seconds, real.seconds) > MAX_CLIP_S:
+        warn(f"{path}: it or its line's file is longer than {MAX_CLIP_S} s, so the two are not compared.")
     elif not has_speech(frame_levels(real.read())):
         warn(f"{path}: the recording is silent, so it is not compared.")
     else:

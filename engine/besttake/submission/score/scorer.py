@@ -8,7 +8,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass
 
 from besttake.audio.sound import Audio
-from besttake.metrics.bootstrap import Corpus, CorpusRow
+from besttake.metrics.bootstrap import CorpusMetrics, CorpusRow
 from besttake.models.budget import Budget
 from besttake.plan.downloads import Models, fetch_models
 from besttake.results.lines import FlaggedLine, LineRows
@@ -90,7 +90,7 @@ def _write_tables(
     progress: Progress,
     session: Session | None,
 ) -> Scores:
-    corpus = Corpus(plan.language, plan.job.seed)
+    corpus = CorpusMetrics(plan.language, plan.job.seed)
     with (
         closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
         open_submission(plan.submission, plan.language) as entries,
@@ -115,7 +115,7 @@ class _Marker:
         verdicts: VerdictCache,
         recordings: Recordings,
         tables: Tables,
-        corpus: Corpus,
+        corpus: CorpusMetrics,
         progress: Progress,
     ) -> None:
         self._plan, self._verdicts, self._tables, self._corpus, self._progress = (

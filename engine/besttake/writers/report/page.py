@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from string import Template
 
-from besttake.metrics.differences import differences
+from besttake.metrics.alignment import differences
 from besttake.results.reviews import CandidateReview, LineReview, VoiceReview
 from besttake.store.database import open_database
 from besttake.store.layout import REPORT, STORE, existing_store, take_path

@@ -1,16 +1,26 @@
 """Brings a text and its transcript to two lists of words that differ only where the sound does."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, chain
 
+import regex
 from rapidfuzz.distance import Levenshtein
 
-from besttake.text.folding import fold_words
-from besttake.text.spoken import spoken_variants
+from besttake.text.folding import UNSPACED, fold_words
+from besttake.text.lexicon import NO_LEXICON, Lexicon
+from besttake.text.spoken import spoken_form, spoken_variants
 
 Words = tuple[str, ...]
 _Choices = tuple[tuple[Words, ...], ...]  # for each stretch of a text, every right way to say it
+
+
+Runs = list[str]
+"""A text in pieces, of which every second one differs. The first may be empty."""
+_WRITTEN_WORD = regex.compile(
+    rf"(?V1){UNSPACED.pattern}\p{{M}}*|\w(?:[\w'’.,:--{UNSPACED.pattern}]*[\w--{UNSPACED.pattern}])?"
+)
 
 
 @lru_cache(maxsize=256)
@@ -73,3 +83,37 @@ def _respace(heard: Words, text: Words) -> Words:
             words += heard[done:heard_start] + text[text_start:text_end]
             done = heard_end
     return (*words, *heard[done:])
+
+
+def differences(text: str, heard: str, language: str, lexicon: Lexicon = NO_LEXICON) -> tuple[Runs, Runs]:
+    """Just what the error rates count: `21` does not differ from `twenty-one`."""
+    said, found = matched_words(lexicon.respell(text), lexicon.respell_transcript(heard), language)
+    edits = [edit for edit in Levenshtein.opcodes(said, found) if edit.tag != "equal"]
+    return (
+        _runs(text, said, [(edit.src_start, edit.src_end) for edit in edits], language),
+        _runs(heard, found, [(edit.dest_start, edit.dest_end) for edit in edits], language),
+    )
+
+
+def _runs(written: str, compared: Words, wrong: list[tuple[int, int]], language: str) -> Runs:
+    """The words that were compared are traced back to the written ones by their letters."""
+    if not (wrong := [(start, end) for start, end in wrong if start < end]):
+        return [written]
+    words = list(_WRITTEN_WORD.finditer(written))
+    letters = ["".join(fold_words(spoken_form(word[0], language), language)) for word in words]
+    sources: list[int] = []
+    for step in Levenshtein.opcodes("".join(compared), "".join(letters)):
+        share = (step.dest_end - step.dest_start) / max(1, step.src_end - step.src_start)
+        sources += [step.dest_start + int(share * at) for at in range(step.src_end - step.src_start)]
+    compared_edges, edges = word_edges(compared), word_edges(letters)
+    marked: set[int] = set()
+    for start, end in wrong:
+        first, last = sources[compared_edges[start]], sources[compared_edges[end] - 1]
+        marked.update(range(bisect_right(edges, first) - 1, bisect_left(edges, last + 1)))
+    cuts = [0]
+    for index in sorted(marked & set(range(len(words)))):
+        if index - 1 in marked:
+            cuts[-1] = words[index].end()
+        else:
+            cuts += words[index].span()
+    return [written[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True)]
