@@ -6,7 +6,7 @@ import typer
 from tqdm import tqdm
 
 from besttake.books.book import Book
-from besttake.books.parse.draft import Omission
+from besttake.books.parse.document import Omission
 from besttake.job import Pauses
 from besttake_cli.display.terminal import counted, print_json, print_table, printable
 

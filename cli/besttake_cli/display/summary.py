@@ -28,7 +28,7 @@ def introduce(plan: Plan) -> None:
         engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
         inform(f"{part.language}: {lines}, spoken by {engines} and transcribed by {recognisers}.")
     inform(describe_licences(plan.licences))
-    for message in plan.book.remarks if plan.book else ():
+    for message in plan.book.notices if plan.book else ():
         inform(message)
     for message in plan.warnings[:MAX_LISTED]:
         warn(message)

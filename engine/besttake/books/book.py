@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from besttake.books.parse.draft import Omission
-from besttake.books.parse.wrapping import run_on
+import regex
+
+from besttake.books.parse.document import Omission
+from besttake.books.parse.layout import run_on
 from besttake.job import Pauses
 from besttake.text.duration import spoken_seconds
 from besttake.text.lines import Line
@@ -64,12 +66,12 @@ class Book:
     """A JPEG."""
     chapters: Sequence[Chapter]
     """Those that were chosen."""
-    every_chapter: Sequence[Chapter]
+    all_chapters: Sequence[Chapter]
     omissions: Mapping[Omission, Sequence[str]]
     """Of the whole book."""
-    remarks: Sequence[str]
+    notices: Sequence[str]
     """What had to be guessed or made up."""
-    doubt: str | None
+    language_error: str | None
     """Why its stated language cannot be trusted."""
 
     def seconds(self, pauses: Pauses) -> float:
@@ -85,3 +87,29 @@ class Book:
         return replace(
             self, chapters=[replace(chapter, lines=chapter.lines[:count], breaks=chapter.breaks[:count])]
         )
+
+
+def book_file(book: Book, suffix: str) -> str:
+    return f"{book.name}.{suffix}"
+
+
+def chapter_file(book: Book, chapter: Chapter, part: int = 1) -> str:
+    """Names sort in the book's order, a long chapter's later parts included."""
+    digits = max(3, len(str(book.chapters[-1].number)))
+    words = "-".join(regex.findall(r"\w+", regex.sub("['’]", "", chapter.title.lower())))[:48].strip("-")
+    return (
+        f"chapters/{chapter.number:0{digits}}-{words or 'chapter'}{f'_part{part:02}' if part > 1 else ''}.mp3"
+    )
+
+
+def sample_file(book: Book) -> str:
+    return f"{book.name}-sample.mp3"
+
+
+def whole_files(book: Book) -> list[str]:
+    """Those that span all the chapters."""
+    return [book_file(book, suffix) for suffix in ("m4b", "srt", "vtt")]
+
+
+def book_files(book: Book) -> list[str]:
+    return whole_files(book) + [chapter_file(book, chapter) for chapter in book.chapters]

@@ -38,9 +38,9 @@ def match_chapters(
     jobs: Mapping[int, SavedJob],
     watermark: bool,
 ) -> ChapterMatch:
-    match, unmatched = ChapterMatch(), {chapter.number: chapter for chapter in book.every_chapter}
-    where, changed, seen = positions(book.every_chapter), [], set()
-    alike = grouped(book.every_chapter, lambda chapter: tuple(line.text for line in chapter.lines))
+    match, unmatched = ChapterMatch(), {chapter.number: chapter for chapter in book.all_chapters}
+    where, changed, seen = positions(book.all_chapters), [], set()
+    alike = grouped(book.all_chapters, lambda chapter: tuple(line.text for line in chapter.lines))
     for lines in _whole_chapters(book, entries):
         job, texts = jobs[lines[0].job], tuple(entry.text for entry in lines)
         same = [
@@ -75,8 +75,8 @@ def match_chapters(
 
 def _whole_chapters(book: Book, entries: Sequence[LineEntry]) -> list[list[LineEntry]]:
     """The newest job's first."""
-    where = positions(book.every_chapter)
-    texts = {line.number: line.text for chapter in book.every_chapter for line in chapter.lines}
+    where = positions(book.all_chapters)
+    texts = {line.number: line.text for chapter in book.all_chapters for line in chapter.lines}
     whole = []
     for _, own in sorted(grouped(entries, lambda entry: entry.job).items(), reverse=True):
         own.sort(key=lambda entry: entry.number)

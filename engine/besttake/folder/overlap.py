@@ -101,7 +101,7 @@ class Overlap:
         """Whether another file has all of these lines or, if theirs is gone and so may have moved, most."""
         plan = self.plan
         if plan.book:
-            now = {line.text for chapter in plan.book.every_chapter for line in chapter.lines}
+            now = {line.text for chapter in plan.book.all_chapters for line in chapter.lines}
         else:
             now = {line.text for line in plan.assignments.lines[language]}
         share = _share({entry.text for entry in entries}, now)
@@ -119,7 +119,7 @@ class Overlap:
         self.chapters = match_chapters(book, chosen, entries, self.jobs, self.plan.job.watermark)
         kept = {entry for entry, _ in self.chapters.kept}
         self.redone += [entry for entry in entries if entry not in kept]
-        if self.chapters.has_changed and len(chosen) < len(book.every_chapter):
+        if self.chapters.has_changed and len(chosen) < len(book.all_chapters):
             self.lost |= {entry: _NO_ROWS.format("its book") for entry in entries if entry.chapter is None}
 
 

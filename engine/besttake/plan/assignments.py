@@ -89,7 +89,7 @@ def job_lines(
     used = {entry for lines in by_language.values() for line in lines for entry in line.lexicon.entries}
     if book and lexicon.entries:
         # An entry for a chapter that is left for another day is not a mistake.
-        rest = (line for chapter in book.every_chapter for line in chapter.lines)
+        rest = (line for chapter in book.all_chapters for line in chapter.lines)
         used.update(entry for line in rest for entry in lexicon.within(line.text).entries)
     if job.lexicon and not lexicon.entries:
         warn(f"{job.lexicon}: it has no entries. Write each as: XP = experience")

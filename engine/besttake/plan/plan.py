@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from besttake.books.audio.encoders import check_encoders
-from besttake.books.book import Book
-from besttake.books.names import book_files
+from besttake.books.book import Book, book_files
 from besttake.books.parse.reader import read_book
 from besttake.errors import LanguageError
 from besttake.job import Job
@@ -165,8 +164,8 @@ class Plan:
 def plan_job(job: Job, book: Book | None = None) -> Plan:
     """`book` stands in for the job's own, if that has been read already or only a part is wanted."""
     book = book or (read_book(job) if job.book.file else None)
-    if book and book.doubt:
-        raise LanguageError(book.doubt)
+    if book and book.language_error:
+        raise LanguageError(book.language_error)
     assignments, chooser = assign(job, book), ModelChooser(job)
     voice_language = language_code(job.voice_language) if job.voice_language else None
     all_specs = {language: chooser.choose(language) for language in assignments.lines}

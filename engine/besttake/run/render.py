@@ -7,8 +7,7 @@ from pathlib import Path
 
 from besttake.audio.encode import to_bytes
 from besttake.books.audio.assembler import Assembled, Assembler
-from besttake.books.book import Book
-from besttake.books.names import book_files, sample_file
+from besttake.books.book import Book, book_files, sample_file
 from besttake.errors import BesttakeError
 from besttake.folder.chapters import positions
 from besttake.folder.finished import LineEntry
@@ -107,9 +106,7 @@ def write_folder(run: Run, job: int) -> Summary:
     book = run.plan.book
     if book:
         numbers = {entry.chapter for entry in entries}
-        book = replace(
-            book, chapters=[chapter for chapter in book.every_chapter if chapter.number in numbers]
-        )
+        book = replace(book, chapters=[chapter for chapter in book.all_chapters if chapter.number in numbers])
     with run.progress.timing("write"):
         _keep_other_wavs(run, entries, jobs)
         summary = _write_tables(run, book, entries, jobs)

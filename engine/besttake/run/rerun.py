@@ -231,7 +231,7 @@ def _not_stored() -> NoReturn:
 def _with_chapters(plan: Plan, book: Book, edited: set[int]) -> Plan:
     """Finished chapters stay in the book, so those that have been edited have to be brought up to date."""
     numbers = edited | {chapter.number for chapter in book.chapters}
-    chapters = [chapter for chapter in book.every_chapter if chapter.number in numbers]
+    chapters = [chapter for chapter in book.all_chapters if chapter.number in numbers]
     wider = plan_job(plan.job, replace(book, chapters=chapters))
     listed = ", ".join(map(str, sorted(edited)))
     note = f"Chapter {listed} of the finished book no longer matches this job, and is brought up to date too."

@@ -13,12 +13,19 @@ from pydantic import TypeAdapter
 
 from besttake.audio.decode import decode_blocks
 from besttake.audio.sound import SYNTHETIC, Audio
-from besttake.books.audio.encoders import AAC_FRAME, MP3_RATE, aac_rate, write_aac, write_m4b, write_mp3
-from besttake.books.audio.mastering import Levels, Mastering, measure, with_room_tone
-from besttake.books.audio.subtitles import srt, vtt
+from besttake.books.audio.encoders import (
+    AAC_FRAME,
+    MP3_RATE,
+    aac_rate,
+    srt,
+    vtt,
+    write_aac,
+    write_m4b,
+    write_mp3,
+)
+from besttake.books.audio.mastering import AcxLevels, Mastering, measure, with_room_tone
 from besttake.books.audio.tracks import Track, lay_out
-from besttake.books.book import Book
-from besttake.books.names import book_file, chapter_file, sample_file, whole_files
+from besttake.books.book import Book, book_file, chapter_file, sample_file, whole_files
 from besttake.job import Pauses
 from besttake.keys import content_key, digest, file_digest
 from besttake.models.devices import cores
@@ -39,7 +46,7 @@ _ENCODED = "encoded"
 @dataclass(frozen=True)
 class _Note:
     sha256: str
-    levels: Levels | None
+    levels: AcxLevels | None
 
 
 _NOTE = TypeAdapter(_Note)
@@ -73,9 +80,9 @@ class Assembler:
         starts_s = [start / self._rate for start in accumulate(map(self._length, tracks), initial=0)]
         for suffix, write in (("srt", srt), ("vtt", vtt)):
             cues = (
-                (start_s + placed.start_s, start_s + placed.end_s, placed.text)
+                (start_s + timed.start_s, start_s + timed.end_s, timed.text)
                 for track, start_s in zip(tracks, starts_s, strict=False)
-                for placed in track.takes
+                for timed in track.takes
             )
             self._outputs.write(book_file(self._book, suffix), "".join(write(cues)).encode())
         rows = []
@@ -85,14 +92,12 @@ class Assembler:
                 found.peak_db,
                 found.noise_floor_db,
                 int(found.meet_acx),
-                *track.steadiness(),
+                *track.consistency(),
             )
             rows.append(ChapterRow(track.chapter.number, track.title, name, start_s, track.seconds, *figures))
             if not found.meet_acx:
                 warn(f"{name} is outside ACX levels: RMS {found.rms_db} dB, peak {found.peak_db} dB.")
-        files = {
-            placed.line: name for track, name in zip(tracks, names, strict=True) for placed in track.takes
-        }
+        files = {timed.line: name for track, name in zip(tracks, names, strict=True) for timed in track.takes}
         return Assembled(whole_files(self._book) + names, rows, files)
 
     def write_sample(self, lines: Iterable[FinishedLine]) -> bool:
@@ -103,7 +108,7 @@ class Assembler:
             self._outputs.place_extra(sample_file(self._book), staged)
         return bool(tracks)
 
-    def _encode_tracks(self, tracks: Sequence[Track], begin: Callable[[str], None]) -> list[Levels]:
+    def _encode_tracks(self, tracks: Sequence[Track], begin: Callable[[str], None]) -> list[AcxLevels]:
         """The threads only encode. The store and the ledger belong to this one."""
         scratch = self._outputs.scratch
         with ThreadPoolExecutor(cores()) as threads:
@@ -131,7 +136,7 @@ class Assembler:
             stale.unlink()
         return [levels for track in tracks if (levels := self._levels(track))]
 
-    def _encode_mp3(self, track: Track, path: Path) -> Levels:
+    def _encode_mp3(self, track: Track, path: Path) -> AcxLevels:
         mastering = Mastering()
         for _ in range(TRIES):
             blocks = mastering.blocks(track, self._read, MP3_RATE, round(track.seconds * MP3_RATE))
@@ -185,20 +190,20 @@ class Assembler:
         return self._tags() | {"title": track.title, "track": str(track.chapter.number)}
 
     def _aac_key(self, track: Track) -> str:
-        takes = [(placed.take.audio_sha256, placed.start_s) for placed in track.takes]
+        takes = [(timed.take.audio_sha256, timed.start_s) for timed in track.takes]
         return content_key(takes, track.seconds, asdict(Mastering()), self._rate)
 
     def _mp3_key(self, track: Track) -> str:
         return content_key(self._aac_key(track), self._mp3_tags(track), digest(self._book.cover))
 
-    def _note(self, key: str, levels: Levels | None, path: Path) -> None:
+    def _note(self, key: str, levels: AcxLevels | None, path: Path) -> None:
         note = {"sha256": file_digest(path), "levels": levels and asdict(levels)}
         self._store.add_verdicts(_ENCODED, {key: json.dumps(note).encode()})
 
     def _noted(self, key: str) -> _Note | None:
         return self._store.parsed_verdict(_ENCODED, key, _NOTE.validate_json)
 
-    def _levels(self, track: Track) -> Levels | None:
+    def _levels(self, track: Track) -> AcxLevels | None:
         note = self._noted(self._mp3_key(track))
         levels = note.levels if note else None
         return levels if levels and not any(map(math.isnan, asdict(levels).values())) else None

@@ -1,5 +1,6 @@
 """Write MP3 and M4B with PyAV, a block at a time."""
 
+import html
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import av
+import regex
 from av.stream import Disposition
 
-from besttake.audio.sound import Samples
+from besttake.audio.sound import SYNTHETIC, Samples
 from besttake.errors import BesttakeError
 
 MP3_RATE, MP3_BITS = 44_100, 192_000
@@ -22,6 +24,12 @@ _AAC_RATES = (22_050, 24_000, 32_000, 44_100, 48_000)
 _NERO_LIMIT = 255
 """Of the chapters in an MP4's older list, and of the bytes in a title there."""
 _REPEATABLE = {"fflags": "+bitexact"}
+
+
+Cue = tuple[float, float, str]
+"""Its start and end in seconds, and its text."""
+# SRT has no escapes. An invisible joiner keeps a player from taking these for a tag, a style or a time.
+_SRT_MARKUP = regex.compile(r"(?<=<)(?=\s*/?\s*\p{L})|(?<=\{)(?=\\|\p{L}:)|(?<=\\)(?=[Nnh])|(?<=--)(?=>)")
 
 
 def check_encoders() -> None:
@@ -115,3 +123,21 @@ def _attach(file: Any, cover: bytes) -> None:
     packet = av.Packet(cover)
     packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1), 0, 0
     file.mux(packet)
+
+
+def srt(cues: Iterable[Cue]) -> Iterator[str]:
+    for number, (start_s, end_s, text) in enumerate(cues, 1):
+        inert = _SRT_MARKUP.sub("\u2060", " ".join(text.split()))
+        yield f"{number}\n{_time(start_s, ',')} --> {_time(end_s, ',')}\n{inert}\n\n"
+
+
+def vtt(cues: Iterable[Cue]) -> Iterator[str]:
+    yield f"WEBVTT\n\nNOTE {SYNTHETIC}\n\n"
+    for start_s, end_s, text in cues:
+        inert = html.escape(" ".join(text.split()), quote=False)
+        yield f"{_time(start_s, '.')} --> {_time(end_s, '.')}\n{inert}\n\n"
+
+
+def _time(seconds: float, point: str) -> str:
+    minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}{point}{milliseconds % 1000:03}"

@@ -20,7 +20,7 @@ _LIMITER_S = 0.005
 
 
 @dataclass(frozen=True)
-class Levels:
+class AcxLevels:
     rms_db: float
     peak_db: float
     noise_floor_db: float
@@ -42,7 +42,7 @@ class Mastering:
     ceiling_db: float = -4.0
     """An encoder adds a little to the peaks."""
 
-    def corrected(self, found: Levels) -> "Mastering":
+    def corrected(self, found: AcxLevels) -> "Mastering":
         """The least change that brings a file within the limits, as a lone title in silence needs."""
         wanted_db = float(np.clip(found.rms_db, RMS_DB[0] + _MARGIN_DB, RMS_DB[1] - _MARGIN_DB))
         # The limiter takes back some of any gain.
@@ -57,9 +57,9 @@ class Mastering:
     ) -> Iterator[Samples]:
         """Exactly `length` samples in all, with each take at the sample nearest to its place."""
         done = 0
-        for placed in track.takes:
-            start = max(done, round(placed.start_s * rate))
-            samples = self._master(read(placed.take).at_rate(rate))
+        for timed in track.takes:
+            start = max(done, round(timed.start_s * rate))
+            samples = self._master(read(timed.take).at_rate(rate))
             yield np.concatenate([np.zeros(start - done, np.float32), samples])
             done = start + len(samples)
         yield np.zeros(length - done, np.float32)
@@ -87,7 +87,7 @@ def with_room_tone(blocks: Iterable[Samples]) -> Iterator[Samples]:
     )
 
 
-def measure(blocks: Iterable[tuple[Samples, int]]) -> Levels:
+def measure(blocks: Iterable[tuple[Samples, int]]) -> AcxLevels:
     """`blocks` are mono, each with the rate."""
     energy, count, peak, floor = 0.0, 0, 0.0, np.inf
     held: Samples = np.zeros(0, np.float32)
@@ -97,6 +97,6 @@ def measure(blocks: Iterable[tuple[Samples, int]]) -> Levels:
         held = np.concatenate([held, block.ravel()])
         whole, held = np.split(held, [len(held) // (rate // 2) * (rate // 2)])
         floor = np.square(whole).reshape(-1, rate // 2).mean(axis=1).min(initial=floor)
-    return Levels(
+    return AcxLevels(
         *(round(10 * float(np.log10(max(power, 1e-12))), 2) for power in (energy / count, peak**2, floor))
     )

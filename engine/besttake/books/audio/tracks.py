@@ -19,7 +19,7 @@ LONGEST_S = 2 * 3_600
 
 
 @dataclass(frozen=True)
-class Placed:
+class TimedTake:
     take: Take
     text: str
     line: int
@@ -36,7 +36,7 @@ class Track:
 
     chapter: Chapter
     part: int = 1
-    takes: list[Placed] = field(default_factory=list)
+    takes: list[TimedTake] = field(default_factory=list)
     similarities: list[float] = field(default_factory=list)
     """Between each two lines in a row that one voice reads, as are the next."""
     pace_changes: list[float] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Track:
     def seconds(self) -> float:
         return self.takes[-1].end_s + TAIL_S
 
-    def steadiness(self) -> tuple[float | None, float | None]:
+    def consistency(self) -> tuple[float | None, float | None]:
         return (fmean(self.similarities), fmean(self.pace_changes)) if self.similarities else (None, None)
 
 
@@ -68,7 +68,7 @@ def lay_out(book: Book, lines: Iterable[FinishedLine], pauses: Pauses) -> Iterat
                 track, start_s = Track(chapter, track.part + 1), HEAD_S
             pauses_s = [*line.review.pauses_s, break_.seconds(pauses)]
             for take, text, pause_s in zip(line.kept, line.review.chunks, pauses_s, strict=True):
-                track.takes.append(Placed(take, text, line.review.line, start_s))
+                track.takes.append(TimedTake(take, text, line.review.line, start_s))
                 start_s = track.takes[-1].end_s + gap_s(pause_s)
             if last and last.review.voice == line.review.voice:
                 track.similarities.append(float(np.dot(last.embedding, line.embedding)))

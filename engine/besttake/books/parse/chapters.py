@@ -10,9 +10,8 @@ from pathlib import Path
 import regex
 
 from besttake.books.book import Break, Chapter
-from besttake.books.parse.draft import Block, Kind
-from besttake.books.parse.headings import BARE_NUMBER, CHAPTER, PART, named_level
-from besttake.books.parse.wrapping import ends_sentence, run_on
+from besttake.books.parse.document import Block, BlockKind
+from besttake.books.parse.layout import BARE_NUMBER, CHAPTER, PART, ends_sentence, named_level, run_on
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import load_language
 from besttake.text.lexicon import Lexicon, LexiconEntry
@@ -58,11 +57,11 @@ def _mended(blocks: Sequence[Block]) -> list[Block]:
         block = replace(
             block, text=unicodedata.normalize("NFC", _UNSEEN.sub("", drop_escapes(block.text))).strip()
         )
-        last = mended[-1] if mended else Block(Kind.SCENE_BREAK)
+        last = mended[-1] if mended else Block(BlockKind.SCENE_BREAK)
         if block.is_read and not any(map(str.isalnum, block.text)):
-            mended += [Block(Kind.SCENE_BREAK)] if block.text else []
+            mended += [Block(BlockKind.SCENE_BREAK)] if block.text else []
         elif (
-            last.kind is block.kind is Kind.PARAGRAPH
+            last.kind is block.kind is BlockKind.PARAGRAPH
             and not block.is_cue
             and _is_parted(last.text, block.text)
         ):
@@ -79,17 +78,19 @@ def _is_parted(before: str, after: str) -> bool:
 
 def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     start = _mere_start(blocks)
-    is_listed = start is None and any(block.kind is Kind.CHAPTER for block in blocks)
+    is_listed = start is None and any(block.kind is BlockKind.CHAPTER for block in blocks)
     levels = 0 if is_listed else _chapter_levels(_with_headings(blocks, is_numbered=start is not None))
     sections: list[tuple[str, list[Block]]] = [("", [])]
     for at, block in enumerate(blocks):
         current = sections[-1][1]
-        if block.kind is Kind.CHAPTER:
+        if block.kind is BlockKind.CHAPTER:
             # An entry may lead to the first paragraph, and so to just after its own heading.
             is_late = (
-                len(current) > 1 and current[-1].kind is Kind.HEADING and current[-2].kind is not Kind.HEADING
+                len(current) > 1
+                and current[-1].kind is BlockKind.HEADING
+                and current[-2].kind is not BlockKind.HEADING
             )
-            is_late &= [each.kind for each in blocks[at + 1 : at + 2]] == [Kind.PARAGRAPH]
+            is_late &= [each.kind for each in blocks[at + 1 : at + 2]] == [BlockKind.PARAGRAPH]
             opening = [current.pop()] if is_late else []
             if at != start:
                 sections.append((block.text, opening))
@@ -97,7 +98,7 @@ def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
                 sections.append((first.text, opening))
             elif current and not levels:
                 sections.append(("", opening))
-        elif block.kind is Kind.HEADING and block.level <= levels:
+        elif block.kind is BlockKind.HEADING and block.level <= levels:
             sections.append((block.text, [block]))
         else:
             current.append(block)
@@ -109,7 +110,7 @@ def _mere_start(blocks: Sequence[Block]) -> int | None:
 
     It is known in any language by holding most of the text, under a title that the text does not have.
     """
-    starts = [at for at, block in enumerate(blocks) if block.kind is Kind.CHAPTER]
+    starts = [at for at, block in enumerate(blocks) if block.kind is BlockKind.CHAPTER]
     held = {start: blocks[start + 1 : end] for start, end in pairwise([*starts, len(blocks)])}
     sizes = {start: sum(len(block.text) for block in section) for start, section in held.items()}
     start = max(sizes, key=sizes.__getitem__, default=None)
@@ -148,22 +149,22 @@ def _with_headings(blocks: Sequence[Block], is_numbered: bool) -> Sequence[Block
 
     With `is_numbered`, numbers that stand alone and count up from 1 are headings too.
     """
-    if sum(block.kind is Kind.HEADING for block in blocks) > 1:
+    if sum(block.kind is BlockKind.HEADING for block in blocks) > 1:
         return blocks
     count = 0
     for block in (block for block in blocks if block.is_read):
         if level := named_level(block.text):
-            block.kind, block.level = Kind.HEADING, level
+            block.kind, block.level = BlockKind.HEADING, level
         elif is_numbered and BARE_NUMBER.fullmatch(block.text):
             number = block.text.rstrip(".")
             if (int(number) if number.isdigit() else roman_value(number)) == count + 1:
-                block.kind, block.level, count = Kind.HEADING, CHAPTER, count + 1
+                block.kind, block.level, count = BlockKind.HEADING, CHAPTER, count + 1
     return blocks
 
 
 def _chapter_levels(blocks: Sequence[Block]) -> int:
     """Down to the level whose headings are named chapters, or the first that recurs below any parts."""
-    headings = [block for block in blocks if block.kind is Kind.HEADING]
+    headings = [block for block in blocks if block.kind is BlockKind.HEADING]
     counts = Counter(block.level for block in headings)
     if not (recurring := sorted(level for level, count in counts.items() if count > 1)):
         return max(counts, default=0)
@@ -188,7 +189,7 @@ def _pieces(
 ) -> Iterator[tuple[str, str | None, Break]]:
     """Each line's text, voice and following break. A tag holds until the next one, or the chapter's end."""
     voice: str | None = None
-    for block, after in zip(blocks, [*blocks[1:], Block(Kind.PARAGRAPH)], strict=False):
+    for block, after in zip(blocks, [*blocks[1:], Block(BlockKind.PARAGRAPH)], strict=False):
         found: list[tuple[str, str | None]] = []
         stray = ""
         for index, part in enumerate(_VOICE_TAG.split(_QUOTED_TAG.sub(r"\2\1", block.text))):
@@ -196,7 +197,9 @@ def _pieces(
                 voice = part
                 continue
             for text in (
-                [part] if block.kind is Kind.HEADING or block.is_cue else _sentences(part, language, lexicon)
+                [part]
+                if block.kind is BlockKind.HEADING or block.is_cue
+                else _sentences(part, language, lexicon)
             ):
                 if any(map(str.isalnum, text)):
                     found.append(((stray + text).strip(), voice))
@@ -205,12 +208,12 @@ def _pieces(
                     found[-1] = (found[-1][0] + text).strip(), found[-1][1]
                 else:
                     stray += text
-        last = Break.PARAGRAPH if after.kind is Kind.PARAGRAPH else Break.SCENE
+        last = Break.PARAGRAPH if after.kind is BlockKind.PARAGRAPH else Break.SCENE
         for index, (text, its_voice) in enumerate(found, 1):
             if index < len(found) or (block.is_cue and last is Break.PARAGRAPH and not ends_sentence(text)):
                 yield text, its_voice, Break.SENTENCE if ends_sentence(text) else Break.CLAUSE
             else:
-                yield text, its_voice, Break.HEADING if block.kind is Kind.HEADING else last
+                yield text, its_voice, Break.HEADING if block.kind is BlockKind.HEADING else last
 
 
 def _sentences(paragraph: str, language: str, lexicon: Lexicon) -> Iterator[str]:

@@ -1,19 +1,32 @@
 """Read an EPUB 2 or 3: its pages in the spine's order, parted where its contents page says."""
 
+import unicodedata
+import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
-from bs4 import Tag
+import regex
+from bs4 import ParserRejectedMarkup, Tag
 
-from besttake.books.parse.container import Container, open_container
-from besttake.books.parse.draft import OF_PICTURES, Block, Draft, Kind, Omission
+from besttake import limits
+from besttake.books.parse.document import PICTURE_OMISSIONS, Block, BlockKind, Document, Omission
+from besttake.books.parse.html import HtmlReader, parse, resolve
 from besttake.books.parse.maths import local_name
-from besttake.books.parse.notes import Apparatus, Target, anchors, words
-from besttake.books.parse.pages import PageReader, parse, resolve
-from besttake.errors import InputError
+from besttake.books.parse.omissions import NoteFinder, Target, anchors, attribute_words
+from besttake.errors import InputError, first_line
+
+_LOCKS = {
+    "META-INF/license.lcpl": "Readium LCP",
+    "META-INF/sinf.xml": "Apple FairPlay",
+    "META-INF/rights.xml": "Adobe",
+    "rights.xml": "Kobo",
+}
+_MARKUP = regex.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:<|$)")
 
 
 @dataclass(frozen=True)
@@ -27,21 +40,92 @@ class _Item:
         return self.media_type.startswith("image/") and "svg" not in self.media_type
 
 
-def read_epub(path: Path) -> Draft:
+class Container:
+    def __init__(self, path: Path, names: Collection[str], open_file: Callable[[str], IO[bytes]]) -> None:
+        self.path, self._open = path, open_file
+        # Someone who zips a book's folder by hand puts everything one level down.
+        root = min((name for name in names if name.endswith("META-INF/container.xml")), key=len, default="")
+        prefix = root.removesuffix("META-INF/container.xml")
+        self._names: Mapping[str, str] = {name.removeprefix(prefix): name for name in names}
+        self._loose_names = {_loosely(name): name for name in self._names}
+        self._bytes_read = self._tags_read = 0
+
+    def true_name(self, name: str) -> str:
+        """Books made on Windows or a Mac are careless of case and of how an accent is encoded."""
+        return name if name in self._names else self._loose_names.get(_loosely(name), name)
+
+    def has(self, name: str) -> bool:
+        return self.true_name(name) in self._names
+
+    def read(self, name: str) -> bytes:
+        if not self.has(name):
+            raise InputError(
+                f"{self.path}: not a whole EPUB, since {name} is missing. Download or export it again."
+            )
+        try:
+            with self._open(self._names[self.true_name(name)]) as file:
+                data = file.read(limits.PAGE_BYTES + 1)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+            raise InputError(
+                f"{self.path}: {name} cannot be unpacked ({first_line(error)}). Download it again."
+            ) from None
+        self._bytes_read += len(data)
+        if len(data) > limits.PAGE_BYTES or self._bytes_read > limits.EPUB_BYTES:
+            raise self._too_large(name, f"{limits.PAGE_BYTES >> 20} MiB", f"{limits.EPUB_BYTES >> 20} MiB")
+        return data
+
+    def page(self, name: str) -> Tag:
+        data = self.read(name)
+        if not _MARKUP.match(data) and any(map(self.has, _LOCKS)):
+            raise self._locked()
+        self._tags_read += (tags := data.count(b"<"))
+        if tags > limits.PAGE_TAGS or self._tags_read > limits.EPUB_TAGS:
+            raise self._too_large(name, f"{limits.PAGE_TAGS:,} tags", f"{limits.EPUB_TAGS:,}")
+        try:
+            if data[:2] in (b"\xff\xfe", b"\xfe\xff") or b"\0" not in data:
+                return parse(data, f"{self.path}: {name}")
+        except ParserRejectedMarkup:
+            pass
+        raise InputError(f"{self.path}: {name} is damaged or encrypted. Use a whole copy, free of DRM.")
+
+    def check_unlocked(self, pages: Collection[str]) -> None:
+        """An unlocked book may well encrypt its fonts."""
+        for cipher in (
+            self.page("META-INF/encryption.xml").find_all() if self.has("META-INF/encryption.xml") else ()
+        ):
+            if (target := resolve(str(cipher.get("uri", "")), "")) and self.true_name(target[0]) in pages:
+                raise self._locked()
+
+    def _too_large(self, name: str, for_one: str, in_all: str) -> InputError:
+        return InputError(
+            f"{self.path}: at {name} it unpacks to more than {for_one} for one file or {in_all} in all. "
+            "Split it into volumes."
+        )
+
+    def _locked(self) -> InputError:
+        maker = next((f" ({maker})" for name, maker in _LOCKS.items() if self.has(name)), "")
+        return InputError(
+            f"{self.path}: it is locked with DRM{maker}, and cannot be read. Use a DRM-free copy."
+        )
+
+
+def read_epub(path: Path) -> Document:
     with open_container(path) as container:
         roots = _named(container.page("META-INF/container.xml"), "rootfile")
         if not (root := roots and resolve(str(roots[0].get("full-path", "")), "")):
             raise InputError(f"{path}: its container.xml names no package file. Export the book again.")
         package = container.page(root[0])
         items = {
-            str(item.get("id")): _Item(target[0], str(item.get("media-type", "")), words(item, "properties"))
+            str(item.get("id")): _Item(
+                target[0], str(item.get("media-type", "")), attribute_words(item, "properties")
+            )
             for item in _named(package, "item")
             if (target := resolve(str(item.get("href", "")), root[0]))
         }
-        draft = _described(path, package)
-        draft.blocks = list(_blocks(container, package, items))
-        draft.cover = _cover(container, package, items)
-    return draft
+        document = _described(path, package)
+        document.blocks = list(_blocks(container, package, items))
+        document.cover = _cover(container, package, items)
+    return document
 
 
 def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iterator[Block]:
@@ -58,7 +142,7 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
     entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for (file, fragment), title in _contents(container, items):
         entries[container.true_name(file)].append((fragment, title))
-    apparatus = Apparatus()
+    notes = NoteFinder()
     for file, is_linear in spine.items():
         page = parse("", file) if file in pictures else container.page(file)
         present = {each for tag in page.find_all() for each in anchors(tag)}
@@ -68,12 +152,12 @@ def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iter
             if fragment in present or not (fragment and titles):
                 titles[fragment if fragment in present else ""] = title
         if "" in titles:
-            yield Block(Kind.CHAPTER, titles.pop(""))
+            yield Block(BlockKind.CHAPTER, titles.pop(""))
         omission = None if is_linear or entries[file] else Omission.NOT_LINEAR
-        blocks = PageReader(file, titles, apparatus).read(page, omission)
-        texts = (block for block in blocks if block.kind is not Kind.CHAPTER and block.text)
-        if all(block.omission in (*OF_PICTURES, Omission.PAGE_NUMBER) for block in texts):
-            yield Block(Kind.PARAGRAPH, file, omission=Omission.PICTURE_PAGE)
+        blocks = HtmlReader(file, titles, notes).read(page, omission)
+        texts = (block for block in blocks if block.kind is not BlockKind.CHAPTER and block.text)
+        if all(block.omission in (*PICTURE_OMISSIONS, Omission.PAGE_NUMBER) for block in texts):
+            yield Block(BlockKind.PARAGRAPH, file, omission=Omission.PICTURE_PAGE)
         yield from blocks
     yield from _outside_spine(container, items, spine)
 
@@ -86,7 +170,7 @@ def _outside_spine(container: Container, items: dict[str, _Item], spine: Collect
             and container.true_name(item.file) not in spine
         ):
             with suppress(InputError):  # The book is whole without a page that nothing shows.
-                yield from PageReader(item.file, {}, Apparatus()).read(
+                yield from HtmlReader(item.file, {}, NoteFinder()).read(
                     container.page(item.file), Omission.NOT_LINEAR
                 )
 
@@ -96,7 +180,7 @@ def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Targe
     links: list[tuple[str, str, str]] = []
     for item in (item for item in items.values() if "nav" in item.properties and container.has(item.file)):
         lists = container.page(item.file).find_all("nav")
-        for chosen in [nav for nav in lists if "toc" in words(nav, "epub:type")][:1] or lists[:1]:
+        for chosen in [nav for nav in lists if "toc" in attribute_words(nav, "epub:type")][:1] or lists[:1]:
             links += [(item.file, str(link.get("href", "")), _text(link)) for link in chosen.find_all("a")]
     for item in (item for item in items.values() if "ncx" in item.media_type and container.has(item.file)):
         for point in [] if links else _named(container.page(item.file), "navpoint"):
@@ -105,12 +189,12 @@ def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Targe
     return [(target, title or "Untitled") for file, link, title in links if (target := resolve(link, file))]
 
 
-def _described(path: Path, package: Tag) -> Draft:
+def _described(path: Path, package: Tag) -> Document:
     def first(name: str) -> str:
         return next(filter(None, map(_text, _named(package, name))), "")
 
     creators = [tag for tag in _named(package, "creator") if tag.get("opf:role", "aut") == "aut"]
-    return Draft(
+    return Document(
         blocks=[],
         title=first("title"),
         authors=list(filter(None, map(_text, creators))),
@@ -147,3 +231,22 @@ def _text(tag: Tag) -> str:
     for row_end in tag.find_all("br"):
         row_end.replace_with(" ")
     return " ".join(tag.get_text().split())
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[Container]:
+    if path.is_dir():
+        files = (file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
+        names = [file.relative_to(path).as_posix() for file in files]
+        yield Container(path, names, lambda name: (path / name).open("rb"))
+        return
+    try:
+        archive = zipfile.ZipFile(path)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise InputError(f"{path}: not an EPUB, or not the whole of one. Download it again.") from None
+    with archive:
+        yield Container(path, archive.namelist(), archive.open)
+
+
+def _loosely(name: str) -> str:
+    return unicodedata.normalize("NFC", name.replace("\\", "/")).casefold()

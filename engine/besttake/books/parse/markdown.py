@@ -1,16 +1,25 @@
 """Read Markdown by way of the HTML that it stands for."""
 
+import html
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import regex
 import yaml
 from markdown_it import MarkdownIt
+from markdown_it.common.utils import normalizeReference
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_block.table import escapedSplit
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from besttake.books.parse.commonmark import render
-from besttake.books.parse.draft import Block, Draft, Kind, Omission
-from besttake.books.parse.notes import Apparatus
-from besttake.books.parse.pages import PageReader, parse
+from besttake.books.parse.document import Block, BlockKind, Document, Omission
+from besttake.books.parse.html import HtmlReader, parse
+from besttake.books.parse.omissions import NoteFinder
 from besttake.errors import InputError
 
 _COMMENT = regex.compile(r"(?s)<!--(.*?)-->")
@@ -30,7 +39,22 @@ _MENDS = [
 ]
 
 
-def read_markdown(path: Path, content: str) -> Draft:
+_DEEPEST = 100
+"""A list takes two levels, and a quotation one."""
+_TAG = regex.compile(
+    r"</?(a|abbr|aside|audio|b|blockquote|br|canvas|caption|center|cite|code|dd|del|details|div|dl|dt|em|"
+    r"figcaption|figure|font|h[1-6]|hr|i|iframe|img|ins|kbd|li|mark|math|m(frac|[ino]|root|row|sqrt|su[bp]|subsup|"
+    r"table|td|text|tr)|ol|p|pre|q|rp|rt|ruby|s|section|small|source|span|strike|strong|sub|summary|sup|table|"
+    r"""tbody|td|th|thead|tr|u|ul|video)(\s+([\w:-]+=("[^"]*"|'[^']*'|\S+)|controls|hidden|reversed))*\s*/?>"""
+)
+_DEFINITION = regex.compile(r"\[(?P<label>[^\[\]]{1,999})\]:\s*(?P<address>\S*)")
+_SURE_ADDRESS = regex.compile(
+    r"(?i)<?(\w+://|mailto:|data:|www\.|\S+\.(png|jpe?g|gif|svg|html?|md|pdf)\b)|(#|<>)$"
+)
+_LIKELY_ADDRESS = regex.compile(r"[<#/]|\.\.?/|[a-z\d-]+(\.[a-z\d-]+)+(/|$)")
+
+
+def read_markdown(path: Path, content: str) -> Document:
     """Front matter may give `title`, `author`, `lang`, `date`, `description` and `cover`."""
     comments = filter(None, map(str.strip, _COMMENT.findall(content)))
     content = _COMMENT.sub("", content).replace("\0", "")
@@ -38,8 +62,8 @@ def read_markdown(path: Path, content: str) -> Draft:
         content = pattern.sub(replacement, content)
     facts = _front_matter(content)
     markup, left_out = render(path, content, has_front_matter=bool(facts))
-    blocks = PageReader("", {}, Apparatus()).read(parse(markup, str(path))) + left_out
-    blocks += (Block(Kind.PARAGRAPH, each, omission=Omission.COMMENT) for each in comments)
+    blocks = HtmlReader("", {}, NoteFinder()).read(parse(markup, str(path))) + left_out
+    blocks += (Block(BlockKind.PARAGRAPH, each, omission=Omission.COMMENT) for each in comments)
 
     def fact(*names: str) -> list[str]:
         found = next((facts.pop(name) for name in names if facts.get(name)), [])
@@ -48,7 +72,7 @@ def read_markdown(path: Path, content: str) -> Draft:
     covers = [path.parent / each for each in fact("cover", "cover-image")[:1]]
     if covers and not covers[0].is_file():
         raise InputError(f"{path}: its cover, {covers[0]}, is not there. Mend the path, or remove it.")
-    draft = Draft(
+    document = Document(
         blocks,
         title=" ".join(fact("title")),
         authors=fact("author", "authors"),
@@ -57,11 +81,11 @@ def read_markdown(path: Path, content: str) -> Draft:
         description=" ".join(fact("description")),
         cover=covers[0].read_bytes() if covers else None,
     )
-    draft.blocks += (
-        Block(Kind.PARAGRAPH, f"{name}: {value}", omission=Omission.FRONT_MATTER)
+    document.blocks += (
+        Block(BlockKind.PARAGRAPH, f"{name}: {value}", omission=Omission.FRONT_MATTER)
         for name, value in facts.items()
     )
-    return draft
+    return document
 
 
 def _front_matter(content: str) -> dict[str, object]:
@@ -78,3 +102,108 @@ def _front_matter(content: str) -> dict[str, object]:
         facts = {key: value.strip("\"' ") for key, colon, value in pairs if colon and key.isidentifier()}
     is_facts = isinstance(facts, dict) and not any(" " in key for key in facts)
     return {key.lower(): value for key, value in facts.items()} if is_facts else {}
+
+
+def render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list[Block]]:
+    """The HTML, and what has no place in it."""
+    markdown = MarkdownIt(options_update={"maxNesting": _DEEPEST, "inline_definitions": True})
+    markdown.enable(["table", "strikethrough"]).disable("html_block").use(footnote_plugin)
+    markdown.use(dollarmath_plugin, allow_space=False, allow_digits=False).disable("math_block")
+    if has_front_matter:
+        markdown.use(front_matter_plugin)
+    _define_only_links(markdown, content)
+    markdown.core.ruler.before("inline", "spare_cells", _keep_spare_cells)
+    markdown.core.ruler.before("footnote_tail", "unused_notes", _keep_unused_notes)
+    markdown.add_render_rule("html_inline", _tag_or_text)
+    markdown.add_render_rule("math_inline", _as_written)
+    markdown.add_render_rule("definition", lambda *_: "")
+    environment: dict[str, object] = {}
+    tokens = markdown.parse(content, environment)
+    rows, left_out = content.split("\n"), []
+    for token in tokens:
+        first, end = token.map or (0, 0)
+        # The parser would pass over the rest of the book.
+        if token.nesting > 0 and token.level >= _DEEPEST - 1:
+            raise InputError(f"{path}:{first + 1}: its lists or quotations nest too deep. Indent them less.")
+        if token.type == "definition":
+            left_out.append(
+                Block(BlockKind.PARAGRAPH, "\n".join(rows[first:end]), omission=Omission.DEFINITION)
+            )
+        elif token.type == "fence" and len(token.info.split()) > 1:
+            left_out.append(Block(BlockKind.PARAGRAPH, token.info.strip(), omission=Omission.COMMENT))
+    _keep_numbers(tokens)
+    return markdown.renderer.render(tokens, markdown.options, environment), left_out
+
+
+def _define_only_links(markdown: MarkdownIt, content: str) -> None:
+    """`[Tom]: Yes/no` has the form of a link's definition, but nothing links to it."""
+
+    def labels(pattern: str) -> set[str]:
+        return set(map(normalizeReference, regex.findall(pattern, content)))
+
+    linked = labels(r"(?|\]\[([^\[\]]+)\](?!:)|\[([^\[\]]+)\]\[\])")
+    mentioned = labels(r"\[([^\[\]]+)\](?![:(])")
+
+    def definition(state: StateBlock, first: int, end: int, silent: bool) -> bool:
+        if not (match := _DEFINITION.match(state.src, state.bMarks[first] + state.tShift[first])):
+            return False
+        label, address = normalizeReference(match["label"]), match["address"]
+        is_used = label in linked or (label in mentioned and _LIKELY_ADDRESS.match(address))
+        return bool(is_used or _SURE_ADDRESS.match(address)) and reference(state, first, end, silent)
+
+    markdown.block.ruler.at("reference", definition)
+
+
+def _keep_numbers(tokens: Sequence[Token]) -> None:
+    """CommonMark counts on from a list's first number, which is meant only where each item has a 1."""
+    last_written: dict[int, str] = {}
+    for token in tokens:
+        if token.type == "ordered_list_open":
+            last_written.pop(token.level + 1, None)
+        elif token.type == "list_item_open" and token.info:
+            if token.info != last_written.get(token.level) or int(token.info) > 1:
+                token.attrSet("value", token.info)
+            last_written[token.level] = token.info
+
+
+def _keep_spare_cells(state: StateCore) -> None:
+    """A table's row is otherwise cut to the length of its header."""
+    rows = state.src.split("\n")
+    cells: list[Token] = []
+    first = 0
+    for token, after in pairwise(state.tokens):
+        if token.type == "tr_open" and token.map:
+            cells, first = [], token.map[0]
+        elif token.type == "td_open":
+            cells.append(after)
+        elif token.type == "tr_close" and cells:
+            written = escapedSplit(rows[first].lstrip("> \t").removeprefix("|"))
+            spare = filter(None, map(str.strip, written[len(cells) :]))
+            cells[-1].content = ", ".join([cells[-1].content, *spare])
+
+
+def _keep_unused_notes(state: StateCore) -> None:
+    """A note is otherwise dropped if no marker leads to it, or if a later one has its label."""
+    used = {note.get("label") for note in state.env.get("footnotes", {}).get("list", {}).values()}
+    closings = []
+    for token in reversed(state.tokens):
+        if token.type == "footnote_reference_close":
+            closings.append(token)
+        elif token.type == "footnote_reference_open":
+            closing = closings.pop()
+            if token.meta["label"] not in used:
+                token.attrSet("class", "footnote")
+                token.type, closing.type = "note_open", "note_close"
+                token.tag = closing.tag = "div"
+            used.discard(token.meta["label"])
+
+
+def _tag_or_text(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """A novel may put thoughts in angle brackets, which a browser would take for tags and hide."""
+    written = tokens[index].content
+    return written if _TAG.fullmatch(written) else html.escape(written)
+
+
+def _as_written(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    """In a formula, a star or an underscore is no mark of emphasis."""
+    return html.escape(f"${tokens[index].content}$")

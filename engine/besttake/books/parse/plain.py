@@ -1,14 +1,21 @@
 """Read plain text, whose paragraphs and headings show only in how it is laid out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.parse.brackets import mark_notes
-from besttake.books.parse.draft import Block, Draft, Kind, Omission
-from besttake.books.parse.headings import BARE_NUMBER, CHAPTER, LONGEST, SECTION, named_level
-from besttake.books.parse.wrapping import ends_sentence, unwrap
+from besttake.books.parse.document import Block, BlockKind, Document, Omission
+from besttake.books.parse.layout import (
+    BARE_NUMBER,
+    CHAPTER,
+    MAX_HEADING_CHARS,
+    SECTION,
+    ends_sentence,
+    named_level,
+    unwrap,
+)
 
 _WIDEST_WRAP = 100
 _FEWEST_PAGES = 10
@@ -20,7 +27,18 @@ _ASIDES = (
 )
 
 
-def read_plain(rows: Sequence[str]) -> Draft:
+_NOTE_SIGN = r"[1-9]\d{0,3}|[A-Z]"
+_NOTE_MARKER = regex.compile(
+    rf"(?<=(?P<before>[^\s\]]{{1,2}}+)(?:\[\w{{1,4}}\]){{0,9}})(?P<gap>\p{{Zs}}?)\[(?P<sign>{_NOTE_SIGN})\]"
+)
+_NOTE = regex.compile(
+    rf"\[(?P<sign>{_NOTE_SIGN})\]\s*(?P<initial>\S)|\[(?i:footnote) (?P<sign>{_NOTE_SIGN})\b"
+)
+_AFTER_PROSE = regex.compile(r"""[.,;:!?…”’"»。，；：！？\p{Han}]$""")
+_AFTER_WORD = regex.compile(r"\w\w|.?[)_*']")
+
+
+def read_plain(rows: Sequence[str]) -> Document:
     rows = [" ".join(filter(None, regex.split(r"[ \t\f]", row))) for row in rows]
     marks = _mark_rows(rows)
     width = _wrap_width([("" if index in marks else row) for index, row in enumerate(rows)])
@@ -34,11 +52,11 @@ def read_plain(rows: Sequence[str]) -> Draft:
         else:
             blocks += filter(None, map(marks.get, run))
     blocks = list(mark_notes(blocks))
-    if sum(block.kind is Kind.HEADING for block in blocks) < 2:
+    if sum(block.kind is BlockKind.HEADING for block in blocks) < 2:
         _guess_headings(blocks)
     head = "\n".join(rows[:60])
     title, author = (regex.search(rf"(?m)^{name}: (.+)", head) for name in ("Title", "Author"))
-    return Draft(blocks, title[1] if title else "", [author[1]] if author else [])
+    return Document(blocks, title[1] if title else "", [author[1]] if author else [])
 
 
 def _mark_rows(rows: Sequence[str]) -> dict[int, Block | None]:
@@ -51,19 +69,19 @@ def _mark_rows(rows: Sequence[str]) -> dict[int, Block | None]:
     for index, row in enumerate(rows):
         before, after = row_at(index - 1), row_at(index + 1)
         is_fresh = not before or index - 1 in marks or ends_sentence(before)
-        if not row or len(row) > LONGEST or index in marks:
+        if not row or len(row) > MAX_HEADING_CHARS or index in marks:
             continue
         if _PAGE_ROW.fullmatch(row):
-            marks[index] = Block(Kind.PARAGRAPH, row, omission=Omission.PAGE_NUMBER)
+            marks[index] = Block(BlockKind.PARAGRAPH, row, omission=Omission.PAGE_NUMBER)
         elif hashed := regex.fullmatch(r"(#{1,6}) (.+)", row):
-            marks[index] = Block(Kind.HEADING, hashed[2], len(hashed[1]))
+            marks[index] = Block(BlockKind.HEADING, hashed[2], len(hashed[1]))
         elif not before and regex.fullmatch(r"={3,}|-{3,}", after) and not ends_sentence(row):
-            marks |= {index: Block(Kind.HEADING, row, 1), index + 1: None}
+            marks |= {index: Block(BlockKind.HEADING, row, 1), index + 1: None}
         elif is_fresh and (level := named_level(row)) and not after[:1].islower():
             is_titled_below = len(row.split()) <= 2 and _could_be_title(after) and not row_at(index + 2)
             if is_titled_below and not named_level(after) and index + 1 not in marks:
                 row, marks[index + 1] = f"{row}{'' if row[-1] in '.:' else '.'} {after}", None
-            marks[index] = Block(Kind.HEADING, row, level)
+            marks[index] = Block(BlockKind.HEADING, row, level)
     return marks
 
 
@@ -86,9 +104,11 @@ def _numbered_rows(rows: Sequence[str]) -> dict[int, Block | None]:
     is_paged = len(values) >= _FEWEST_PAGES and values.count(1) < 2 and values[0] < 1_000
     if interrupts or (is_paged and (has_chapters or not opens_well)):
         pages = [index for index in found if rows[index].isdigit()]
-        return {index: Block(Kind.PARAGRAPH, rows[index], omission=Omission.PAGE_NUMBER) for index in pages}
+        return {
+            index: Block(BlockKind.PARAGRAPH, rows[index], omission=Omission.PAGE_NUMBER) for index in pages
+        }
     level = SECTION if has_chapters else CHAPTER
-    return {index: Block(Kind.HEADING, rows[index], level) for index in found}
+    return {index: Block(BlockKind.HEADING, rows[index], level) for index in found}
 
 
 def _wrap_width(rows: Sequence[str]) -> int:
@@ -104,10 +124,12 @@ def _paragraph(text: str) -> Iterator[Block]:
     """Its asides come after it, since a note comes after its marker."""
     asides: list[Block] = []
     for pattern, omission in _ASIDES:
-        asides += (Block(Kind.PARAGRAPH, aside.strip(), omission=omission) for aside in pattern.findall(text))
+        asides += (
+            Block(BlockKind.PARAGRAPH, aside.strip(), omission=omission) for aside in pattern.findall(text)
+        )
         text = pattern.sub("", text).strip()
     if text:
-        yield Block(Kind.PARAGRAPH, text)
+        yield Block(BlockKind.PARAGRAPH, text)
     yield from asides
 
 
@@ -121,9 +143,38 @@ def _guess_headings(blocks: Sequence[Block]) -> None:
     ]
     if sum(_could_be_title(block.text) for block in read) <= 0.6 * len(read):
         for block in (block for block in titles if not block.text.isdigit()):
-            block.kind, block.level = Kind.HEADING, CHAPTER
+            block.kind, block.level = BlockKind.HEADING, CHAPTER
 
 
 def _could_be_title(text: str) -> bool:
     is_short = 0 < len(text) <= 60 and "\n" not in text
     return is_short and text[0].isalnum() and not text[0].islower() and text[-1].isalnum()
+
+
+def mark_notes(blocks: Sequence[Block]) -> Iterator[Block]:
+    """The blocks, with each marker taken out into one of its own, and its note marked."""
+    notes = {at: note for at, block in enumerate(blocks) if (note := _NOTE.match(block.text))}
+    last_places = {note["sign"]: at for at, note in notes.items()}
+    met: set[str] = set()
+
+    def is_marker(match: regex.Match[str], at: int) -> bool:
+        sign, place = match["sign"], last_places.get(match["sign"], -1)
+        counts_on = sign.isdigit() and str(int(sign) - 1) in met
+        if match["gap"]:
+            # It stands as a word would, so only a note that is in its turn shows it to be none.
+            is_in_turn = sign == "1" or counts_on or (sign.isdigit() and str(int(sign) - 1) in last_places)
+            return place > at and is_in_turn and not (notes[place]["initial"] or "").islower()
+        if _AFTER_PROSE.search(match["before"]):
+            return True
+        return bool(_AFTER_WORD.fullmatch(match["before"])) and (place > at or counts_on)
+
+    for at, block in enumerate(blocks):
+        if block.is_read and at in notes and notes[at]["sign"] in met:
+            block = replace(block, omission=Omission.NOTE)
+        kept, start = "", 0
+        for match in _NOTE_MARKER.finditer(block.text) if block.is_read else ():
+            if is_marker(match, at):
+                met.add(match["sign"])
+                kept, start = kept + block.text[start : match.start()], match.end()
+                yield Block(BlockKind.PARAGRAPH, match[0].strip(), omission=Omission.NOTE_MARKER)
+        yield replace(block, text=kept + block.text[start:])

@@ -3,20 +3,22 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import regex
 
 from besttake import limits
 from besttake.books.book import Book, Chapter
+from besttake.books.parse.boilerplate import omit_boilerplate
 from besttake.books.parse.chapters import make_chapters
-from besttake.books.parse.draft import Block, Draft, Kind, Omission
-from besttake.books.parse.headings import named_level
-from besttake.books.parse.language import choose_language
+from besttake.books.parse.document import Block, BlockKind, Document, Omission
+from besttake.books.parse.layout import named_level
 from besttake.books.parse.plain import read_plain
-from besttake.books.parse.trimming import trim
 from besttake.errors import InputError
 from besttake.job import Job
+from besttake.text.languages import language_code
+from besttake.text.languages.detection import MARGIN, SAMPLE_CHARS, is_implausible, rank_languages
 from besttake.text.readers.files import read_text
 from besttake.text.readers.lexicon_file import read_lexicon
 from besttake.text.readers.subtitles import is_subtitles, read_cues
@@ -24,51 +26,63 @@ from besttake.text.readers.subtitles import is_subtitles, read_cues
 _UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?html?|cb[rz])")
 
 
+# The three-letter codes that libraries' catalogues put into EPUBs.
+_CATALOGUE_CODES = dict(
+    pair.split(":")
+    for pair in (
+        "eng:en fre:fr fra:fr ger:de deu:de spa:es ita:it por:pt pol:pl chi:zh zho:zh ara:ar hin:hi "
+        "ind:id jpn:ja kor:ko rus:ru dut:nl nld:nl"
+    ).split()
+)
+
+
 def read_book(job: Job) -> Book:
     from besttake.books.cover import make_cover
 
     path, asked = Path(job.book.file or ""), job.book
-    draft = _read_draft(path, job.encoding)
-    _check_length(path, sum(len(block.text) for block in draft.blocks))
-    trim(draft.blocks)
+    document = _read_document(path, job.encoding)
+    _check_length(path, sum(len(block.text) for block in document.blocks))
+    omit_boilerplate(document.blocks)
     omissions = defaultdict(list)
-    for block in draft.blocks:
+    for block in document.blocks:
         if block.omission is Omission.NOTE and asked.notes:
             block.omission = None
         elif block.omission:
             omissions[block.omission].append(block.text)
-    read = [block for block in draft.blocks if block.is_read]
-    language, remark, doubt = choose_language(job.language, draft.language, [block.text for block in read])
+    read = [block for block in document.blocks if block.is_read]
+    language, notice, language_error = choose_language(
+        job.language, document.language, [block.text for block in read]
+    )
     name = unicodedata.normalize("NFC", path.resolve().stem if path.is_dir() else path.stem)
     name = name.encode(errors="replace").decode().replace("?", "_")
-    tops = [block for block in read if block.kind is Kind.HEADING and block.level == 1]
+    tops = [block for block in read if block.kind is BlockKind.HEADING and block.level == 1]
     is_titled = len(tops) == 1 and tops[0] is read[0] and not named_level(tops[0].text)
-    title = asked.title or draft.title or (tops[0].text if is_titled else name)
-    if not (chapters := make_chapters(draft.blocks, title, path, language, read_lexicon(job.lexicon))):
+    title = asked.title or document.title or (tops[0].text if is_titled else name)
+    if not (chapters := make_chapters(document.blocks, title, path, language, read_lexicon(job.lexicon))):
         left_out = f" (left out: {'; '.join(omissions)})" if omissions else ""
         raise InputError(
             f"{path}: there is no text to read in it{left_out}. "
             "If its pages are pictures, they need OCR first."
         )
-    author = asked.author or ", ".join(draft.authors)
-    cover, cover_remark = make_cover(asked.cover, draft.cover, title, author)
+    author = asked.author or ", ".join(document.authors)
+    cover, cover_notice = make_cover(asked.cover, document.cover, title, author)
     return Book(
         name=name,
         title=title,
         author=author,
         language=language,
-        date=draft.date,
-        description=draft.description,
+        date=document.date,
+        description=document.description,
         cover=cover,
         chapters=_chosen(chapters, asked.chapters),
-        every_chapter=chapters,
+        all_chapters=chapters,
         omissions=dict(omissions),
-        remarks=list(filter(None, [remark, cover_remark])),
-        doubt=doubt and f"{path}: {doubt}",
+        notices=list(filter(None, [notice, cover_notice])),
+        language_error=language_error and f"{path}: {language_error}",
     )
 
 
-def _read_draft(path: Path, encoding: str | None) -> Draft:
+def _read_document(path: Path, encoding: str | None) -> Document:
     """The readers of EPUB and Markdown are imported when needed, since their libraries load slowly."""
     suffix = path.suffix.lower()
     if not (path.is_file() or path.is_dir()):
@@ -86,7 +100,7 @@ def _read_draft(path: Path, encoding: str | None) -> Draft:
     file = read_text(path, encoding)
     _check_length(path, len(file.content))
     if is_subtitles(file, suffix):
-        return Draft([Block(Kind.PARAGRAPH, text, is_cue=True) for _, text in read_cues(file)])
+        return Document([Block(BlockKind.PARAGRAPH, text, is_cue=True) for _, text in read_cues(file)])
     if suffix in (".md", ".markdown"):
         from besttake.books.parse.markdown import read_markdown
 
@@ -118,3 +132,34 @@ def _chosen(chapters: Sequence[Chapter], ranges: str | None) -> Sequence[Chapter
             )
         numbers.update(range(first, last + 1))
     return [chapter for chapter in chapters if chapter.number in numbers]
+
+
+def choose_language(
+    asked: str | None, stated: str, texts: Sequence[str]
+) -> tuple[str, str | None, str | None]:
+    """The language; a remark if it had to be guessed; and a doubt if the text belies what the book states."""
+    if asked:
+        return language_code(asked), None, None
+    code = None
+    with suppress(InputError):
+        code = language_code(stated)
+        code = None if code in ("und", "mul") else _CATALOGUE_CODES.get(code, code)
+    whole = " ".join(texts)
+    if code and len(whole) < SAMPLE_CHARS:
+        return code, None, None
+    ranked = rank_languages(whole)
+    best = next(iter(ranked))
+    if not code:
+        best = best if ranked[best] > ranked["en"] + MARGIN else "en"
+        return (
+            best,
+            f"The book states no language, and looks like {best}. If it is not, give --language.",
+            None,
+        )
+    if is_implausible(code, ranked):
+        return (
+            code,
+            None,
+            f"it states that it is in {code}, but looks like {best}. Say which with --language.",
+        )
+    return code, None, None

@@ -11,11 +11,18 @@ from bs4 import BeautifulSoup
 from bs4.element import CData, NavigableString, Tag
 
 from besttake import limits
-from besttake.books.parse.draft import Block, Kind, Omission
+from besttake.books.parse.document import Block, BlockKind, Omission
+from besttake.books.parse.layout import unwrap
 from besttake.books.parse.maths import formula, local_name, lowered, raised
-from besttake.books.parse.notes import BLOCKS, Apparatus, Target, anchors, words
-from besttake.books.parse.unspoken import is_spare_branch, unspoken
-from besttake.books.parse.wrapping import unwrap
+from besttake.books.parse.omissions import (
+    BLOCKS,
+    NoteFinder,
+    Target,
+    anchors,
+    attribute_words,
+    is_spare_branch,
+    tag_omission,
+)
 from besttake.errors import InputError
 
 _UNSEEN = frozenset(("title", "script", "style", "template", "rp", "metadata"))
@@ -53,7 +60,7 @@ def resolve(link: str, file: str) -> Target | None:
 
 
 @dataclass(frozen=True)
-class _Setting:
+class _Context:
     """What a piece of text takes from the tags round it."""
 
     omission: Omission | None = None
@@ -63,14 +70,14 @@ class _Setting:
     is_preformatted: bool = False
 
 
-class PageReader:
-    def __init__(self, file: str, chapters: Mapping[str, str], apparatus: Apparatus) -> None:
+class HtmlReader:
+    def __init__(self, file: str, chapters: Mapping[str, str], notes: NoteFinder) -> None:
         """`chapters` has the title of each one that starts in this page, by the id at which it does."""
-        self._file, self._chapters, self._apparatus = file, dict(chapters), apparatus
+        self._file, self._chapters, self._notes = file, dict(chapters), notes
         self._blocks: list[Block] = []
         self._pieces: list[str] = []
         self._linked_chars = 0
-        self._setting = _Setting()
+        self._context = _Context()
         """Of the paragraph so far."""
         self._label = ""
         """A list item's number, which goes before its first paragraph."""
@@ -78,7 +85,7 @@ class PageReader:
 
     def read(self, page: Tag, omission: Omission | None = None) -> list[Block]:
         # A stack of generators, since unclosed tags can nest deeper than Python recurses.
-        stack = [self._visit(page, _Setting(omission))]
+        stack = [self._visit(page, _Context(omission))]
         while stack:
             if inner := next(stack[-1], None):
                 stack.append(self._visit(*inner))
@@ -87,11 +94,11 @@ class PageReader:
         self._end_paragraph()
         return self._blocks
 
-    def _visit(self, tag: Tag, outer: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+    def _visit(self, tag: Tag, outer: _Context) -> Iterator[tuple[Tag, _Context]]:
         if tag.name in _UNSEEN:
             return
         if tag.name == "span" and (
-            script := _SCRIPT.search(" ".join([*words(tag, "class"), str(tag.get("style"))]))
+            script := _SCRIPT.search(" ".join([*attribute_words(tag, "class"), str(tag.get("style"))]))
         ):
             tag.name = script[1] or script[2]
         is_block = tag.name in BLOCKS
@@ -101,71 +108,72 @@ class PageReader:
             self._pieces.append("\n" * bool("".join(self._pieces[-3:]).strip(" ")[-1:].strip()))
         if is_block and not is_row:
             self._end_paragraph()
-        if omission := unspoken(tag):
+        if omission := tag_omission(tag):
             self._set_aside(tag, omission)
             return
-        setting = self._setting_of(tag, outer)
-        if setting.omission and not outer.omission and not is_block and not tag.find(BLOCKS):
-            self._set_aside(tag, setting.omission)
+        context = self._context_of(tag, outer)
+        if context.omission and not outer.omission and not is_block and not tag.find(BLOCKS):
+            self._set_aside(tag, context.omission)
             return
-        if setting.omission != outer.omission:
+        if context.omission != outer.omission:
             self._end_paragraph()
-        self._start_chapters(tag, setting)
-        self._open(tag, setting)
+        self._start_chapters(tag, context)
+        self._open(tag, context)
         if local_name(tag) == "math":
-            self._add_formula(tag, setting)
+            self._add_formula(tag, context)
         elif local_name(tag) == "svg":
-            yield from self._visit_drawing(tag, setting)
+            yield from self._visit_drawing(tag, context)
         else:
-            yield from self._visit_children(tag, setting)
-        if is_row and setting.omission == outer.omission:
+            yield from self._visit_children(tag, context)
+        if is_row and context.omission == outer.omission:
             self._pieces.append("\n")
-        elif is_block or setting.omission != outer.omission:
+        elif is_block or context.omission != outer.omission:
             self._end_paragraph()
 
-    def _visit_children(self, tag: Tag, setting: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+    def _visit_children(self, tag: Tag, context: _Context) -> Iterator[tuple[Tag, _Context]]:
         pieces, start = self._pieces, len(self._pieces)
         for child in tag.children:
             if isinstance(child, Tag):
-                yield child, setting
+                yield child, context
             elif type(child) in (NavigableString, CData):
-                self._add(str(child), setting)
+                self._add(str(child), context)
         if tag.name in ("sup", "sub") and pieces is self._pieces:
             whole, pieces[start:] = "".join(pieces[start:]), []
             pieces.append(_scripted(tag, self._before(), whole))
         elif tag.name == "li" and self._label and not "".join(self._pieces).strip("\0 \n"):
             label, self._label = self._label, ""
-            self._add(label, setting)  # The item is only its number, as a year alone on its row is.
+            self._add(label, context)  # The item is only its number, as a year alone on its row is.
 
-    def _visit_drawing(self, drawing: Tag, setting: _Setting) -> Iterator[tuple[Tag, _Setting]]:
+    def _visit_drawing(self, drawing: Tag, context: _Context) -> Iterator[tuple[Tag, _Context]]:
         self._end_paragraph()
         for tag in drawing.find_all():
             if is_spare_branch(tag) or local_name(tag) in ("title", "desc"):
                 self._set_aside(tag, Omission.FALLBACK if is_spare_branch(tag) else Omission.DESCRIPTION)
                 tag.clear()
-        self._blocks += _drawn_text(drawing, setting.omission)
+        self._blocks += _drawn_text(drawing, context.omission)
         for embedded in drawing.find_all("foreignobject"):
-            yield embedded.extract(), setting
+            yield embedded.extract(), context
 
-    def _add_formula(self, math: Tag, setting: _Setting) -> None:
+    def _add_formula(self, math: Tag, context: _Context) -> None:
         if (said := formula(math)) is None:
             self._set_aside(math, Omission.FORMULA, str(math.get("alttext") or math.get_text(" ")))
         else:
             is_apart = math.get("display") == "block" or self._before()[-1:].isdigit()
-            self._add(f" {said} " if is_apart else said, setting)
+            self._add(f" {said} " if is_apart else said, context)
 
     def _before(self) -> str:
         """The end of the paragraph so far."""
         return "".join(self._pieces[-4:])[-20:]
 
-    def _setting_of(self, tag: Tag, outer: _Setting) -> _Setting:
-        omission = outer.omission or self._apparatus.omission(tag, self._before(), self._file, self._resolve)
+    def _context_of(self, tag: Tag, outer: _Context) -> _Context:
+        omission = outer.omission or self._notes.omission(tag, self._before(), self._file, self._resolve)
         return replace(
             outer,
             omission=omission,
             level=int(tag.name[1]) if regex.fullmatch("h[1-6]", tag.name) else outer.level,
             is_link=outer.is_link or (tag.name == "a" and bool(self._resolve(str(tag.get("href", ""))))),
-            is_verse=outer.is_verse or any(map(_VERSE.match, words(tag, "class") + words(tag, "epub:type"))),
+            is_verse=outer.is_verse
+            or any(map(_VERSE.match, attribute_words(tag, "class") + attribute_words(tag, "epub:type"))),
             is_preformatted=outer.is_preformatted or tag.name == "pre",
         )
 
@@ -175,54 +183,54 @@ class PageReader:
     def _set_aside(self, tag: Tag, omission: Omission, listed_as: str = "") -> None:
         """The paragraph round it goes on."""
         for each in (tag, *tag.find_all()):
-            self._start_chapters(each, self._setting)
+            self._start_chapters(each, self._context)
         text = tag.get_text(" " if tag.find([*BLOCKS, "br"]) else "")
         self._leave_out(listed_as or text, omission)
         self._pieces.append("\0" + " " * (text != text.strip()))
 
     def _leave_out(self, text: str, omission: Omission) -> None:
         if text := " ".join(text.split()):
-            self._blocks.append(Block(Kind.PARAGRAPH, text, omission=omission))
+            self._blocks.append(Block(BlockKind.PARAGRAPH, text, omission=omission))
 
-    def _start_chapters(self, tag: Tag, setting: _Setting) -> None:
+    def _start_chapters(self, tag: Tag, context: _Context) -> None:
         for title in filter(None, (self._chapters.pop(each, None) for each in anchors(tag))):
-            if not setting.level:
+            if not context.level:
                 self._end_paragraph()
-            self._blocks.append(Block(Kind.CHAPTER, title))
+            self._blocks.append(Block(BlockKind.CHAPTER, title))
 
-    def _open(self, tag: Tag, setting: _Setting) -> None:
+    def _open(self, tag: Tag, context: _Context) -> None:
         """What a tag shows besides its text."""
         if tag.name == "br":
             self._pieces.append("\n")
         elif tag.name == "hr":
-            self._blocks.append(Block(Kind.SCENE_BREAK))
+            self._blocks.append(Block(BlockKind.SCENE_BREAK))
         elif tag.name in ("td", "th") and "".join(self._pieces).strip():
             self._pieces = ["".join(self._pieces).rstrip()]
             self._pieces.append(", " if self._pieces[0][-1].isalnum() else " ")
         elif tag.name == "li" and tag.parent and tag.parent.name == "ol":
             self._label += _label(tag, tag.parent, self._counts)
         elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):
-            self._add(initial, setting)  # An ornamental first letter.
+            self._add(initial, context)  # An ornamental first letter.
         elif tag.name == "img":
             self._leave_out(str(tag.get("alt", "")), Omission.DESCRIPTION)
 
-    def _add(self, text: str, setting: _Setting) -> None:
-        text = regex.sub(r"[^\S\n\u00a0\u202f]+" if setting.is_preformatted else r"[ \t\r\n\f]+", " ", text)
+    def _add(self, text: str, context: _Context) -> None:
+        text = regex.sub(r"[^\S\n\u00a0\u202f]+" if context.is_preformatted else r"[ \t\r\n\f]+", " ", text)
         self._pieces.append(text)
         if text.strip():
-            self._setting = setting
-            self._linked_chars += len(text.strip()) * setting.is_link
+            self._context = context
+            self._linked_chars += len(text.strip()) * context.is_link
 
     def _end_paragraph(self) -> None:
-        whole, setting = _EMPTIED_BRACKETS.sub("", "".join(self._pieces)), self._setting
+        whole, context = _EMPTIED_BRACKETS.sub("", "".join(self._pieces)), self._context
         is_link = self._linked_chars > len(whole.strip()) / 2
         rows = "\n".join(regex.sub(" +", " ", row).strip() for row in whole.split("\n")).strip()
-        self._pieces, self._linked_chars, self._setting = [], 0, _Setting()
-        for text in [" ".join(rows.split())] if setting.level else regex.split(r"\n{2,}", rows):
+        self._pieces, self._linked_chars, self._context = [], 0, _Context()
+        for text in [" ".join(rows.split())] if context.level else regex.split(r"\n{2,}", rows):
             if text:
-                kind = Kind.HEADING if setting.level else Kind.PARAGRAPH
+                kind = BlockKind.HEADING if context.level else BlockKind.PARAGRAPH
                 self._blocks.append(
-                    Block(kind, self._label + text, setting.level, setting.omission, is_link, self._file)
+                    Block(kind, self._label + text, context.level, context.omission, is_link, self._file)
                 )
                 self._label = ""
 
@@ -266,6 +274,6 @@ def _drawn_text(drawing: Tag, omission: Omission | None) -> list[Block]:
     rows = [" ".join(row.split()) for row in by_height.values() if row.strip()]
     numbers = [rows.pop(index) for index in (-1, 0) if len(rows) > 3 and rows[index].isdigit()]
     paragraphs = unwrap(rows, max([40, *map(len, rows)]), is_typeset=True)
-    return [Block(Kind.PARAGRAPH, each, omission=Omission.PAGE_NUMBER) for each in numbers] + [
-        Block(Kind.PARAGRAPH, each, omission=omission) for each in paragraphs
+    return [Block(BlockKind.PARAGRAPH, each, omission=Omission.PAGE_NUMBER) for each in numbers] + [
+        Block(BlockKind.PARAGRAPH, each, omission=omission) for each in paragraphs
     ]

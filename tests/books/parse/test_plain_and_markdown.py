@@ -115,7 +115,7 @@ def test_markdown(read, tmp_path):
         "The Ford\n--------\n\nWe swam &amp; lived.\n\n[^a]: In 1847.\n",
         "book.md",
     )
-    assert (book.title, book.author, book.language, book.remarks) == ("1984", "Anon, Ibid", "fr", [])
+    assert (book.title, book.author, book.language, book.notices) == ("1984", "Anon, Ibid", "fr", [])
     assert outline(book) == [
         ("The Mill", "The Mill\nIt sank. See the map.\nLater\n1. Stir.\n2. Bake."),
         ("The Ford", "The Ford\nWe swam & lived."),
@@ -327,7 +327,7 @@ def test_a_lone_top_heading_is_the_title(read):
 def test_a_book_that_states_no_language_has_it_found_and_reported(read, text, language):
     book = read(text)
     assert book.language == language
-    assert f"looks like {language}" in book.remarks[0]
+    assert f"looks like {language}" in book.notices[0]
 
 
 def test_lines_are_sentences_each_with_its_break(read):

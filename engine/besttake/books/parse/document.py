@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
 
-class Kind(Enum):
+class BlockKind(Enum):
     CHAPTER = auto()
     """Where the contents page starts one. Its text is the title, and is not spoken."""
     HEADING = auto()
@@ -36,12 +36,12 @@ class Omission(StrEnum):
     CREDITS = "producers' credits"
 
 
-OF_PICTURES = frozenset((Omission.DESCRIPTION, Omission.CAPTION, Omission.PICTURE_PAGE))
+PICTURE_OMISSIONS = frozenset((Omission.DESCRIPTION, Omission.CAPTION, Omission.PICTURE_PAGE))
 
 
 @dataclass
 class Block:
-    kind: Kind
+    kind: BlockKind
     text: str = ""
     """A line feed parts the rows of verse."""
     level: int = 0
@@ -55,11 +55,11 @@ class Block:
 
     @property
     def is_read(self) -> bool:
-        return self.kind in (Kind.HEADING, Kind.PARAGRAPH) and not self.omission
+        return self.kind in (BlockKind.HEADING, BlockKind.PARAGRAPH) and not self.omission
 
 
 @dataclass
-class Draft:
+class Document:
     blocks: list[Block]
     title: str = ""
     authors: list[str] = field(default_factory=list)

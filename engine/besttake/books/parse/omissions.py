@@ -7,7 +7,9 @@ from itertools import islice
 import regex
 from bs4.element import NavigableString, Tag
 
-from besttake.books.parse.draft import Omission
+from besttake.books.parse.document import Omission
+from besttake.books.parse.layout import named_level
+from besttake.books.parse.maths import local_name
 
 BLOCKS = frozenset(
     (
@@ -44,8 +46,22 @@ _LONGEST_SIGN = 24
 _DEEPEST_SIGN, _LARGEST_NOTE = 20, 30  # In tags and pieces of text.
 
 
+_BY_NAME = {
+    **dict.fromkeys(("s", "del", "strike"), Omission.STRUCK),
+    **dict.fromkeys(("canvas", "audio", "video", "object", "iframe", "noscript"), Omission.FALLBACK),
+    "rt": Omission.RUBY,
+}
+_STRUCK_CLASS = regex.compile(r"strike(-?(through|out))?|line-?through")
+_STRUCK_STYLE = regex.compile(r"(?i)text-decoration(-line)?\s*:[^;]*line-through")
+# A table is read, and its caption says what it is.
+_CAPTION_CLASS = regex.compile(
+    r"(?!(has|no|with(out)?)[-_]|ta?ble?)[\w-]*?(caption|l[ée]gende|bildunterschrift|didascalia)s?([-_\d].*)?"
+)
+_LONGEST_CAPTION = 1_500
+
+
 @dataclass
-class Apparatus:
+class NoteFinder:
     """One serves a whole book, since a note may be files away from its marker."""
 
     notes: dict[Target, str] = field(default_factory=dict)
@@ -57,10 +73,10 @@ class Apparatus:
         self, tag: Tag, before: str, file: str, resolve: Callable[[str], Target | None]
     ) -> Omission | None:
         """`before` is the end of the paragraph so far."""
-        types = words(tag, "epub:type") + [
-            role.removeprefix("doc-") for role in words(tag, "role") if role != "note"
+        types = attribute_words(tag, "epub:type") + [
+            role.removeprefix("doc-") for role in attribute_words(tag, "role") if role != "note"
         ]
-        classes = words(tag, "class")
+        classes = attribute_words(tag, "class")
         if typed := next((_TYPES[name] for name in types if name in _TYPES), None):
             if typed is Omission.NOTE_MARKER and (target := resolve(str(tag.get("href", "")))):
                 self._expect(target, tag)
@@ -154,7 +170,7 @@ def anchors(tag: Tag) -> list[str]:
     return [str(tag[name]) for name in ("id", "xml:id", "name") if tag.has_attr(name)]
 
 
-def words(tag: Tag, attribute: str) -> list[str]:
+def attribute_words(tag: Tag, attribute: str) -> list[str]:
     """Less any prefix, as in `z3998:verse`."""
     return [word.rpartition(":")[2] for word in " ".join(tag.get_attribute_list(attribute)).lower().split()]
 
@@ -166,3 +182,39 @@ def _short_text(tag: Tag) -> str:
         if len(text := text + piece) > _LONGEST_SIGN:
             return ""
     return text
+
+
+def tag_omission(tag: Tag) -> Omission | None:
+    if omission := _BY_NAME.get(tag.name):
+        return omission
+    if is_spare_branch(tag):
+        return Omission.FALLBACK
+    classes = attribute_words(tag, "class")
+    if any(map(_STRUCK_CLASS.fullmatch, classes)) or _STRUCK_STYLE.search(str(tag.get("style", ""))):
+        return Omission.STRUCK
+    is_named_caption = tag.name == "figcaption" or any(map(_CAPTION_CLASS.fullmatch, classes))
+    return Omission.CAPTION if is_named_caption and _is_of_a_picture(tag) else None
+
+
+def is_spare_branch(tag: Tag) -> bool:
+    """A `switch` holds the same thing in several forms, of which one is shown."""
+    if not (tag.parent and local_name(tag.parent) == "switch"):
+        return False
+
+    def fitness(branch: Tag) -> tuple[bool, bool, bool]:
+        has_math = bool(branch.find(lambda inner: local_name(inner) == "math"))
+        is_foreign = local_name(branch) == "case" and not has_math
+        return not is_foreign, bool(branch.get_text().strip()), has_math
+
+    return tag is not max(tag.parent.find_all(recursive=False), key=fitness)
+
+
+def _is_of_a_picture(caption: Tag) -> bool:
+    """The same markup serves for a quotation's source, and in some books for a chapter's title."""
+    if regex.fullmatch("h[1-6]|caption|body", caption.name):
+        return False
+    figure = caption.parent if caption.parent and caption.parent.name == "figure" else None
+    if figure and figure.find(["blockquote", "table", "pre"]):
+        return False
+    text = " ".join(caption.get_text().split())
+    return caption.name == "figcaption" or (len(text) <= _LONGEST_CAPTION and not named_level(text))

@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.parse.draft import OF_PICTURES, Block, Kind, Omission
-from besttake.books.parse.headings import named_level
+from besttake.books.parse.document import PICTURE_OMISSIONS, Block, BlockKind, Omission
+from besttake.books.parse.layout import named_level
 
 _CONTENTS = regex.compile(
     r"(?i)((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"
@@ -33,16 +33,16 @@ _CREDITS_WITHIN = 8  # Blocks.
 _LONGEST_ENTRY = 120
 
 
-def trim(blocks: Sequence[Block]) -> None:
+def omit_boilerplate(blocks: Sequence[Block]) -> None:
     # A picture between two entries does not end a contents page.
-    blocks = [block for block in blocks if block.omission not in (*OF_PICTURES, Omission.RUBY)]
+    blocks = [block for block in blocks if block.omission not in (*PICTURE_OMISSIONS, Omission.RUBY)]
     _leave_out_gutenberg([block for block in blocks if block.is_read])
     _leave_out_links(blocks)
     for block in blocks:
         if block.is_read and all(map(_LED_TO_A_PAGE.search, block.text.split("\n"))):
             block.omission = Omission.CONTENTS
-    _leave_out_listed([block for block in blocks if block.kind is not Kind.SCENE_BREAK])
-    texts = [block for block in blocks if block.kind in (Kind.HEADING, Kind.PARAGRAPH)]
+    _leave_out_listed([block for block in blocks if block.kind is not BlockKind.SCENE_BREAK])
+    texts = [block for block in blocks if block.kind in (BlockKind.HEADING, BlockKind.PARAGRAPH)]
     for block, after in pairwise(texts):
         for pattern, omission in ((_CONTENTS, Omission.CONTENTS), (_NOTES, Omission.NOTE)):
             if block.is_read and after.omission is omission and pattern.fullmatch(block.text):
@@ -91,7 +91,7 @@ def _leave_out_links(blocks: Sequence[Block]) -> None:
     titles = {
         name
         for block in blocks
-        if block.kind is not Kind.PARAGRAPH or (not block.is_link and _is_title(block.text))
+        if block.kind is not BlockKind.PARAGRAPH or (not block.is_link and _is_title(block.text))
         for name in _names(block.text)
     }
 
