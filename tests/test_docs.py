@@ -9,7 +9,7 @@ import typer
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from besttake.audio.tags import is_synthetic
+from besttake.audio.decode import is_synthetic
 from besttake.engines.registry import ENGINES
 from besttake.job import Job, load_job
 from besttake.takes import Flag
