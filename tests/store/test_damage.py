@@ -1,4 +1,4 @@
-"""Damaged records: each is named, and a repeated run mends it without losing work."""
+"""A damaged store: each is named, and a repeated run fixes it without losing work."""
 
 import json
 import random
@@ -16,7 +16,7 @@ from besttake.store.repair.sqlite_format import PAGE_BYTES
 from tests.conftest import LINES
 from tests.support.stand_ins import StandInJudge, as_asked
 
-STORE, RECORD, REVIEW = Path("out/store/store.sqlite"), Path("out/run.json"), Path("out/store/review.jsonl")
+STORE, RUN_JSON, REVIEW = Path("out/store/store.sqlite"), Path("out/run.json"), Path("out/store/review.jsonl")
 PACK = "pack", "out", "--team", "us"
 
 
@@ -59,7 +59,7 @@ DAMAGES = {
     "a take's length": lambda: sql("UPDATE takes SET seconds = 'long'"),
     "a take's hash": lambda: sql("UPDATE takes SET audio_sha256 = NULL"),
     "a pin": lambda: sql("UPDATE wishes SET pin = substr(pin, 1, 30)"),
-    "a wish": lambda: sql("UPDATE wishes SET readings = 'many'"),
+    "an override": lambda: sql("UPDATE wishes SET readings = 'many'"),
     "a name": lambda: sql("UPDATE outputs SET path = CAST(x'ff' AS TEXT) || path"),
     "a table": lambda: sql("DROP TABLE fates"),
 }
@@ -125,7 +125,7 @@ def test_an_unfinished_runs_takes_come_back_from_their_files_with_their_flags(pr
     project.run()
     takes, files = sql("SELECT * FROM takes"), project.files()
     assert {flag for _, flag, _, _ in takes} == {None, "abrupt_end"}
-    for path in (REVIEW, RECORD):
+    for path in (REVIEW, RUN_JSON):
         path.unlink()
     cut(0)()
 
@@ -147,7 +147,7 @@ def test_a_rebuilt_ledger_claims_no_edited_or_foreign_file(finished, cli):
     assert edited.read_bytes() == edit and not Path("out/en/en_002_ann.wav").exists()
 
 
-def test_prune_spares_a_winner_whose_fate_was_changed(finished, cli):
+def test_prune_spares_a_winner_whose_row_says_it_was_not_kept(finished, cli):
     sql("UPDATE fates SET kept = 0")
     assert cli("prune", "out").status == 0
     assert len(list(Path("out/store/takes").glob("*/*"))) == len(LINES)
@@ -170,7 +170,7 @@ def test_damaged_verdicts_are_judged_again_with_one_warning(finished, value, row
     assert finished.files() == files
 
 
-def test_a_transcript_that_is_cut_short_is_heard_again(finished):
+def test_a_transcript_that_is_cut_short_is_transcribed_again(finished):
     files = finished.files()
     sql("UPDATE verdicts SET value = substr(value, 1, 7) WHERE CAST(value AS TEXT) LIKE 'The bus%'")
     assert finished.again().json["transcripts_made"] > 0 and finished.files() == files
@@ -198,19 +198,19 @@ def test_a_books_damaged_notes_and_store_cost_only_the_encoding(project):
     assert not Path("out/store/replaced").exists()
 
 
-def test_a_damaged_record_is_named_and_written_again(finished, cli):
-    whole = RECORD.read_text()
+def test_a_damaged_run_json_is_named_and_written_again(finished, cli):
+    whole = RUN_JSON.read_text()
     record = json.loads(whole)
     changes = [{"files": 3}, {"missing": [1]}, {"rate": "8000"}, {"rate": 0}, {"format": 1e999}]
     changes += [{"models": {"en": {"engines": [{}]}}}, {"licences": {"first": {}}}]
     texts = ["", whole[:-20], "[]", "[" * 9_999, '{"format": 1}', *(json.dumps(record | c) for c in changes)]
     for text in texts:
-        RECORD.write_text(text)
+        RUN_JSON.write_text(text)
         for command in (PACK, ("distill", "out", "--out", "set")):
             cli(*command).assert_refused("run.json: damaged", "Repeat the run")
         assert finished.again().json["takes_made"] == 0
-        assert json.loads(RECORD.read_text())["files"] == record["files"]
-    RECORD.write_text(
+        assert json.loads(RUN_JSON.read_text())["files"] == record["files"]
+    RUN_JSON.write_text(
         json.dumps(record | {"new": 1, "licences": {"\udcff": {"name": "a", "use": "unknown"}}})
     )
     assert cli(*PACK).status == 0

@@ -42,7 +42,7 @@ def test_a_pack_holds_the_runs_wavs_alone_and_verifies(finished, cli):
     assert Path("out/ours_en.zip").read_bytes() == first
 
 
-def test_pack_refuses_what_is_not_a_whole_submission(finished, cli, stand_ins):
+def test_pack_refuses_what_is_not_a_complete_submission(finished, cli, stand_ins):
     cli("pack", "voices", "--team", "ours").assert_refused("not the output folder")
     cli("pack", "out", "--team", "../up").assert_refused("--team")
     Path("out/theirs_en.zip").write_text("precious")

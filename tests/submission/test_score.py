@@ -22,7 +22,7 @@ def table(name, out="outputs/score-theirs-en"):
     return read_table(out, name)
 
 
-def hand_in(*words, folder="theirs", voice="ann", pitch=200):
+def submit(*words, folder="theirs", voice="ann", pitch=200):
     Path(folder).mkdir(exist_ok=True)
     for number, each in enumerate(words, 1):
         soundfile.write(f"{folder}/en_{number:03}_{voice}.wav", tone_saying(each, 1.5, pitch).samples, RATE)
@@ -54,7 +54,7 @@ def test_a_runs_folder_and_zip_get_the_runs_own_figures_and_are_left_as_they_wer
 
 
 def test_rates_are_errors_over_all_words_and_not_a_mean_of_lines(project):
-    hand_in("The bus is lame.", *LINES[1:])
+    submit("The bus is lame.", *LINES[1:])
     figures = score(project, "theirs").json
     assert (figures["files"], figures["wer"], figures["cer"]) == (3, 1 / 17, 1 / 61)
     assert figures["intervals"]["wer"] == [0, 1 / 4]
@@ -65,7 +65,7 @@ def test_rates_are_errors_over_all_words_and_not_a_mean_of_lines(project):
 
 def test_a_missing_silent_or_broken_file_loses_all_its_words(project):
     project.write_lines(*LINES, "One more.")
-    hand_in(*LINES)
+    submit(*LINES)
     soundfile.write("theirs/en_001_ann.wav", np.zeros(RATE), RATE)
     Path("theirs/en_002_ann.wav").write_text("not audio")
     Path("theirs/en_003_ann.wav").rename("theirs/EN_3_ann.WAV")
@@ -83,21 +83,21 @@ def test_a_missing_silent_or_broken_file_loses_all_its_words(project):
 
 def test_another_speaker_scores_lower_and_a_second_time_judges_only_what_changed(project, stand_ins):
     write_voice(Path("voices/bob.wav"), pitch=300)
-    hand_in(*LINES)
-    hand_in(*LINES, voice="bob", pitch=201)
+    submit(*LINES)
+    submit(*LINES, voice="bob", pitch=201)
     outcome = project.cli("score", "theirs", *JOB)
     ann, bob = (float(row["similarity"]) for row in table("voices"))
     assert ann > 0.9 > 0.6 > bob
     assert f"{bob:.4f}" in outcome.out
 
     stand_ins.forget()
-    hand_in("Other words.")
+    submit("Other words.")
     score(project, "theirs")
     assert len(stand_ins.heard) == 1
 
 
 def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):
-    hand_in(*LINES)
+    submit(*LINES)
     monkeypatch.chdir("theirs")
     outcome = project.cli(
         "score", ".", "--text", "../lines.txt", "--voices", "../voices", "--language", "en", *JUDGES
@@ -109,28 +109,28 @@ def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):
 def test_two_submissions_of_one_name_keep_their_own_scores(project):
     for team in ("a", "b"):
         Path(team).mkdir()
-        hand_in(*LINES, folder=f"{team}/theirs")
+        submit(*LINES, folder=f"{team}/theirs")
     places = [Path(score(project, f"{team}/theirs").json["out"]).name for team in "abab"]
     assert places == ["score-theirs-en", "score-theirs-en-2"] * 2
 
 
 def test_a_line_with_nothing_to_say_is_not_missed(project):
     project.write_lines(*LINES, "* * *")
-    hand_in(*LINES)
+    submit(*LINES)
     outcome = score(project, "theirs")
     assert (outcome.status, outcome.json["missing"]) == (0, 0)
 
 
 def test_files_that_are_all_for_another_job_are_refused(project):
-    hand_in(*LINES, voice="someone")
+    submit(*LINES, voice="someone")
     score(project, "theirs").assert_refused("en_001_ann.wav", "--voices")
     score(project, "nowhere").assert_refused("nowhere")
     assert not Path("outputs").exists()
 
 
 def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project, monkeypatch):
-    hand_in(*LINES)
-    hand_in(*LINES, folder="real", pitch=220)
+    submit(*LINES)
+    submit(*LINES, folder="real", pitch=220)
     shutil.copy("theirs/en_001_ann.wav", "real/en_001_ann.wav")
     Path("real/en_002_ann.wav").rename("real/en_2_ann.flac")
     Path("real/en_003_ann.wav").write_text("not audio")

@@ -13,7 +13,7 @@ from tests.support.stand_ins import RATE, as_asked, babble, write_voice
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a"])
-def test_say_replaces_only_an_empty_file_or_its_own_unless_told_to(project, stand_ins, auditions, name):
+def test_say_replaces_only_an_empty_file_or_its_own_without_replace(project, stand_ins, auditions, name):
     path = Path(name)
     soundfile.write(path, babble(1), RATE, format=path.suffix[1:] or "WAV")
     for mine in (path.read_bytes(), SYNTHETIC.encode()):
@@ -59,7 +59,7 @@ def slice_now(cli, *flags, voice="ann.wav"):
     return {Path(each["file"]) for each in cli("slice", voice, "--out", "s", "--json", *flags).objects}
 
 
-def slice_without_seals(cli):
+def slice_without_tags(cli):
     """As earlier releases did."""
     Path("s").mkdir(exist_ok=True)
     for each in cut_slices(load_voice(Path("ann.wav")), Slicing()):
@@ -72,7 +72,7 @@ def present():
     return set(Path("s").glob("*.wav"))
 
 
-@pytest.mark.parametrize("earlier", [slice_now, slice_without_seals])
+@pytest.mark.parametrize("earlier", [slice_now, slice_without_tags])
 @pytest.mark.parametrize("rate", [8_000, 22_050])
 def test_other_settings_remove_the_old_slices_and_nothing_else(cli, earlier, rate):
     write_voice(Path("ann.wav"), rate=rate)
@@ -88,7 +88,7 @@ def test_other_settings_remove_the_old_slices_and_nothing_else(cli, earlier, rat
     assert edited in slice_now(cli, "--replace") and b"edit" not in edited.read_bytes()
 
 
-@pytest.mark.parametrize("earlier", [slice_now, slice_without_seals])
+@pytest.mark.parametrize("earlier", [slice_now, slice_without_tags])
 def test_another_recording_under_the_name_replaces_the_old_slices(cli, earlier):
     write_voice(Path("ann.wav"))
     old = [path.read_bytes() for path in earlier(cli)]
@@ -96,15 +96,15 @@ def test_another_recording_under_the_name_replaces_the_old_slices(cli, earlier):
 
     assert slice_now(cli) == present()
     assert not {path.read_bytes() for path in present()} & set(old)
-    # With no seal, nothing shows that they were not edited.
+    # With no tag, nothing shows that they were not edited.
     aside = {path.read_bytes() for path in Path("s").glob("replaced/*/*")}
     assert aside == (set() if earlier is slice_now else set(old))
 
 
-def test_two_recordings_slices_that_an_earlier_release_mixed_are_parted(cli):
+def test_two_recordings_slices_that_an_earlier_release_mixed_are_separated(cli):
     for seconds, pitch in ((32, 200), (11, 300)):
         write_voice(Path("ann.wav"), seconds, pitch)
-        slice_without_seals(cli)
+        slice_without_tags(cli)
     assert slice_now(cli) == present() and list(Path("s").glob("replaced/*/*"))
 
 

@@ -26,11 +26,11 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Any error on the page, or any request that leaves the disk, fails the test."""
-    page, faults = browser.new_context(offline=True).new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page, errors = browser.new_context(offline=True).new_page(), []
+    page.on("pageerror", errors.append)
+    page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
     page.on(
-        "request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url)
+        "request", lambda request: request.url.startswith(("file:", "data:")) or errors.append(request.url)
     )
 
     def call(folder="out"):
@@ -39,14 +39,16 @@ def visit(browser):
 
     yield call
     page.context.close()
-    assert faults == []
+    assert errors == []
 
 
 def seconds_of(player):
     return player.evaluate("a => a.play().then(() => a.duration)")
 
 
-def test_the_worst_line_is_first_with_its_misheard_words_marked(project, stand_ins, visit):
+def test_the_worst_line_is_first_with_the_words_that_its_transcript_lacks_highlighted(
+    project, stand_ins, visit
+):
     stand_ins.perform = lambda request: as_asked(
         request, request.spoken.replace("walked home", "talked foam and spoke")
     )
@@ -57,7 +59,7 @@ def test_the_worst_line_is_first_with_its_misheard_words_marked(project, stand_i
     assert page.locator("article b").all_inner_texts() == [f"Line {row['line']}" for row in rows]
     worst = page.locator("article").first
     assert worst.locator(".text mark").all_inner_texts() == ["walked home"]
-    assert worst.locator(".kept .heard mark").all_inner_texts() == ["talked foam and spoke"]
+    assert worst.locator(".kept .transcript mark").all_inner_texts() == ["talked foam and spoke"]
     assert "misheard" in worst.locator(".about").inner_text()
     page.check("#flagged")
     expect(page.locator("article")).to_have_count(1)

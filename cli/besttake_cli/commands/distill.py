@@ -32,7 +32,7 @@ def distill(
 ) -> None:
     """Turn runs' kept takes into a training set."""
     from besttake.datasets import distill as sets
-    from besttake.datasets.sheet import PLAYERS, SHEET
+    from besttake.datasets.sheet import PLAYER_PAGE, SHEET
     from besttake_cli.display.sets import print_set
 
     asked = sets.DistillOptions(
@@ -40,4 +40,6 @@ def distill(
     )
     print_set(sets.distill(asked, warn), out, json)
     if sheet:
-        inform(f"{out / PLAYERS} plays the clips. With the sheet filled in, give --verdicts {out / SHEET}.")
+        inform(
+            f"{out / PLAYER_PAGE} plays the clips. With the sheet filled in, give --verdicts {out / SHEET}."
+        )

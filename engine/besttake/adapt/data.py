@@ -52,7 +52,7 @@ def read_data(job: AdaptJob) -> Data:
     dev = [clip for each in _read(job.dev, job.language, faults) for clip in each] if job.dev else dev
     source = _read(job.source_data, job.source_language, faults)[0] if isinstance(job, F5Job) else []
     examples = {clip.place: _example(clip, faults) for clip in [*train, *dev, *source]}
-    faults.check()
+    faults.raise_if_any()
     train, dev, dropped = complete_splits(train, dev)
     if lacking := {clip.spoken_as for clip in train} ^ {clip.spoken_as for clip in dev}:
         raise InputError(f"{min(lacking)} needs a text to train on and another to be tested on. Add clips.")
@@ -79,7 +79,7 @@ def _read(
 def _example(clip: TrainingClip, faults: RowErrors) -> Example:
     """Its words are those that synthesis would give the engine, unless the row has its own."""
     spoken = " ".join(
-        (str(clip.cells.get("normalized_text", "")).strip() or spoken_form(clip.text, clip.spoken_as)).split()
+        (str(clip.extra.get("normalized_text", "")).strip() or spoken_form(clip.text, clip.spoken_as)).split()
     )
     if not SHORTEST_S <= clip.seconds <= LONGEST_S:
         fault = "too long" if clip.seconds > LONGEST_S else "too short"

@@ -1,1 +1,1 @@
-"""Training sets: read, distilled, sampled and written."""
+"""Training sets: distil one from runs, sample one from manifests, and read and write them."""

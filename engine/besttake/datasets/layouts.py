@@ -1,4 +1,4 @@
-"""A distilled set as other toolkits want it."""
+"""A distilled set in the layouts of LJSpeech and Kaldi, as file names and their text."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,9 +17,9 @@ def ljspeech_audio(clip: TrainingClip) -> str:
 def ljspeech_files(splits: Splits) -> Iterator[tuple[str, str]]:
     """Its format has no splits, so `metadata.csv` has only the training clips."""
     for split, clips in splits.items():
-        rows = ((clip.audio.stem, clip.text, clip.cells["normalized_text"]) for clip in clips)
-        # A field has no way to hold the bar.
-        table = "".join("|".join(_one_row(cell.replace("|", " ")) for cell in row) + "\n" for row in rows)
+        rows = ((clip.audio.stem, clip.text, clip.extra["normalized_text"]) for clip in clips)
+        # The format has no way to escape its separator.
+        table = "".join("|".join(_one_line(cell.replace("|", " ")) for cell in row) + "\n" for row in rows)
         yield f"ljspeech/metadata{'' if split == 'train' else f'_{split}'}.csv", table
 
 
@@ -32,7 +32,7 @@ def kaldi_files(splits: Splits) -> Iterator[tuple[str, str]]:
             by_speaker[name.partition("-")[0]].append(name)
         tables: dict[str, Sequence[tuple[str, str]]] = {
             "wav.scp": [(name, clip.audio.as_posix()) for name, clip in by_name.items()],
-            "text": [(name, _one_row(clip.cells["normalized_text"])) for name, clip in by_name.items()],
+            "text": [(name, _one_line(clip.extra["normalized_text"])) for name, clip in by_name.items()],
             "utt2dur": [(name, f"{clip.seconds:.3f}") for name, clip in by_name.items()],
             "utt2spk": [(name, speaker) for speaker, names in by_speaker.items() for name in names],
             "spk2utt": [(speaker, " ".join(names)) for speaker, names in by_speaker.items()],
@@ -41,5 +41,5 @@ def kaldi_files(splits: Splits) -> Iterator[tuple[str, str]]:
             yield f"kaldi/{split}/{file}", "".join(f"{key} {value}\n" for key, value in rows)
 
 
-def _one_row(text: str) -> str:
+def _one_line(text: str) -> str:
     return " ".join(text.split())

@@ -1,4 +1,4 @@
-"""Find a finished run's kept takes, as clips."""
+"""Read a finished run's kept takes as training clips."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,8 +20,8 @@ from besttake.takes import Take
 
 
 @dataclass(frozen=True)
-class Pick:
-    """A clip that has yet to be written. Its `audio` is its name in the set."""
+class KeptClip:
+    """A clip whose audio is still in a run's store. `clip.audio` is the path that it will have in the set."""
 
     clip: TrainingClip
     score: float
@@ -34,42 +34,45 @@ class Pick:
         return self.store.joined(self.takes, self.pauses_s)
 
     @property
-    def is_whole(self) -> bool:
+    def is_intact(self) -> bool:
         return all(map(self.store.flac, self.takes))
 
 
 @dataclass(frozen=True)
-class Harvest:
-    picks: list[Pick]
+class FinishedRun:
+    kept_clips: list[KeptClip]
     rate: int
     licences: dict[str, str]
-    """Of the engines."""
+    """The engines' licences, by model."""
 
 
 @contextmanager
-def harvest(folder: Path, language: str | None) -> Iterator[Harvest]:
-    """`language` labels the clips, where the run spoke them as a related one. The run is locked meanwhile."""
+def open_run(folder: Path, language: str | None) -> Iterator[FinishedRun]:
+    """`language` relabels the clips, if the run spoke them as a related one. The store stays locked."""
     store_folder = existing_store(folder)
     with open_database(store_folder, to_write=False) as database:
-        record = require_run_json(folder)
-        engines = (engine for each in record["models"].values() for engine in each["engines"])
+        run = require_run_json(folder)
+        engines = (engine for each in run["models"].values() for engine in each["engines"])
         sources = [weights["source"] for engine in engines for weights in engine["weights"]]
-        # A folder's place on this machine means nothing to whoever gets the set.
+        # A folder's path on this machine means nothing to whoever gets the set.
         licences = {
-            Path(each).name if Path(each).is_absolute() else each: str(Licence(**record["licences"][each]))
+            Path(each).name if Path(each).is_absolute() else each: str(Licence(**run["licences"][each]))
             for each in sources
-            if each in record["licences"]
+            if each in run["licences"]
         }
         store, lines = TakeStore(store_folder, database), read_line_reviews(store_folder)
-        picks = [
-            pick for line in lines if line.kept for pick in _picks(folder, line, line.kept, store, language)
+        kept_clips = [
+            each
+            for line in lines
+            if line.kept
+            for each in _line_clips(folder, line, line.kept, store, language)
         ]
-        yield Harvest(picks, record["rate"], licences)
+        yield FinishedRun(kept_clips, run["rate"], licences)
 
 
-def _picks(
+def _line_clips(
     folder: Path, line: LineReview, kept: CandidateReview, store: TakeStore, language: str | None
-) -> Iterator[Pick]:
+) -> Iterator[KeptClip]:
     """The whole line or, if that is too long to train on, each of its chunks, with the line's scores."""
     pieces = [(line.text, kept.takes, line.pauses_s)]
     if _seconds(kept.takes, line.pauses_s) > LONGEST_S:
@@ -78,7 +81,7 @@ def _picks(
         # By content, so that a verdict on a clip cannot pass to the take that replaces it.
         key = content_key([take.audio_sha256 for take in takes], pauses_s)
         name = f"v{content_key(line.voice)[:6]}-{key[:12]}"
-        cells = {
+        extra = {
             "normalized_text": " ".join(take.order.spoken for take in takes),
             **({"spoken_as": line.language} if language not in (None, line.language) else {}),
             "engine": takes[0].order.origin.engine.partition(":")[0],
@@ -87,9 +90,9 @@ def _picks(
         place = f"{folder}: line {line.line} in {line.voice}"
         seconds = _seconds(takes, pauses_s)
         clip = TrainingClip(
-            Path(f"wavs/{name}.wav"), text, seconds, line.voice, language or line.language, place, cells
+            Path(f"wavs/{name}.wav"), text, seconds, line.voice, language or line.language, place, extra
         )
-        yield Pick(clip, kept.score or 0, line.flags, store, takes, pauses_s)
+        yield KeptClip(clip, kept.score or 0, line.flags, store, takes, pauses_s)
 
 
 def _seconds(takes: Sequence[Take], pauses_s: Sequence[float]) -> float:

@@ -11,15 +11,15 @@ from besttake.text.readers.files import strip_padding
 from besttake.text.readers.manifests import read_table
 from besttake.writers.tables import as_cell
 
-SHEET, PLAYERS = "review.csv", "review.html"
+SHEET, PLAYER_PAGE = "review.csv", "review.html"
 _VERDICTS = {
     **dict.fromkeys("accept accepted a yes y ok keep good true 1 ✓ ✔".split(), True),
     **dict.fromkeys("reject rejected r no n bad false 0 ✗ ✘".split(), False),
 }
 
 
-def sheet(clips: Sequence[TrainingClip]) -> bytes:
-    """With the byte order mark that Excel needs. It shows no score, which would only sway the reviewer."""
+def format_sheet(clips: Sequence[TrainingClip]) -> bytes:
+    """A CSV, with the byte order mark that Excel needs. It shows no score, which would bias the reviewer."""
     file = io.StringIO()
     rows = (
         [number, "", as_cell(clip.text), "", clip.audio.as_posix()] for number, clip in enumerate(clips, 1)
@@ -28,7 +28,8 @@ def sheet(clips: Sequence[TrainingClip]) -> bytes:
     return file.getvalue().encode("utf-8-sig")
 
 
-def players(clips: Sequence[TrainingClip]) -> bytes:
+def format_player_page(clips: Sequence[TrainingClip]) -> bytes:
+    """An HTML page that plays the clips, numbered as in the sheet."""
     items = "".join(
         f'<li><p dir="auto" lang="{clip.language}">{escape(clip.text)}</p>'
         f'<audio controls preload="none" src="{clip.audio.as_posix()}"></audio></li>\n'
@@ -43,7 +44,7 @@ def players(clips: Sequence[TrainingClip]) -> bytes:
 
 
 def read_verdicts(paths: Sequence[Path], encoding: str | None) -> dict[str, bool]:
-    """By the clip's file name, however the rows have been sorted. One rejection outweighs any acceptance."""
+    """Whether each clip was accepted, by its file name. One rejection outweighs any acceptance."""
     verdicts: dict[str, bool] = {}
     errors = RowErrors()
     for place, row in (record for path in paths for record in read_table(path, encoding)):
@@ -58,5 +59,5 @@ def read_verdicts(paths: Sequence[Path], encoding: str | None) -> dict[str, bool
             errors.add(f"{place}: its audio cell is gone, so the verdict is of no clip. Restore it.")
         elif verdict is not None:
             verdicts[name] = verdict and verdicts.get(name, True)
-    errors.check()
+    errors.raise_if_any()
     return verdicts

@@ -1,4 +1,4 @@
-"""Part clips into a training and a dev split that share no text."""
+"""Split clips into a training and a dev set that share no text."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ from besttake.text.spoken import spoken_form
 
 DEV_SHARE = 0.05
 MOST_DEV_TEXTS = 500
-"""Of each language. More would only slow every evaluation."""
+"""For each language. More would only slow every evaluation."""
 
 
 def text_key(clip: TrainingClip) -> str:
@@ -28,7 +28,7 @@ def _key(text: str, language: str) -> str:
 def split(
     clips: Sequence[TrainingClip], dev_share: float = DEV_SHARE
 ) -> tuple[list[TrainingClip], list[TrainingClip]]:
-    """By the texts' hashes, so neither the clips' order nor their voices have a say."""
+    """The training and dev clips. Texts' hashes decide, so the clips' order and voices make no difference."""
     keys = list(map(text_key, clips))
     by_language = defaultdict(set)
     for clip, key in zip(clips, keys, strict=True):
@@ -38,19 +38,21 @@ def split(
         held_out.update(
             sorted(texts)[: min(math.ceil(dev_share * len(texts)), MOST_DEV_TEXTS, len(texts) - 1)]
         )
-    pairs = list(zip(clips, keys, strict=True))
-    return [clip for clip, key in pairs if key not in held_out], [
-        clip for clip, key in pairs if key in held_out
-    ]
+    train = [clip for clip, key in zip(clips, keys, strict=True) if key not in held_out]
+    dev = [clip for clip, key in zip(clips, keys, strict=True) if key in held_out]
+    return train, dev
 
 
 def complete_splits(
     train: Sequence[TrainingClip], dev: Sequence[TrainingClip]
 ) -> tuple[list[TrainingClip], list[TrainingClip], int]:
-    """Give dev clips to each language that has none, and count the training clips dropped for a dev text."""
+    """Hold out dev clips for each language that has none, and drop the training clips that have a dev text.
+
+    Returns the training clips, the dev clips and the number dropped.
+    """
     covered = {clip.language for clip in dev}
     rest, more = split([clip for clip in train if clip.language not in covered])
     held_out = set(map(text_key, [*dev, *more]))
-    offered = [clip for clip in train if clip.language in covered] + rest
-    kept = [clip for clip in offered if text_key(clip) not in held_out]
-    return kept, [*dev, *more], len(offered) - len(kept)
+    available = [clip for clip in train if clip.language in covered] + rest
+    kept = [clip for clip in available if text_key(clip) not in held_out]
+    return kept, [*dev, *more], len(available) - len(kept)

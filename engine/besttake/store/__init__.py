@@ -1,1 +1,1 @@
-"""Everything that a run has made or learnt, kept so that a kill at any moment loses next to nothing."""
+"""Takes, verdicts, overrides and the ledger of outputs, kept on disk so that a killed run can resume."""

@@ -1,4 +1,4 @@
-"""Write a file so that it is either whole or absent, even after a power cut."""
+"""Atomic writes: a file is written to a scratch folder and then renamed, so it is complete or absent."""
 
 import os
 import tempfile
@@ -11,14 +11,14 @@ from besttake.keys import file_digest
 
 
 def write_scratch_file(data: bytes, scratch: Path) -> Path:
-    """`scratch` is a folder on the file's own file system, where a kill may leave a part of it."""
+    """`scratch` has to be on the destination's file system, or the rename would not be atomic."""
     (scratch / "partial").write_bytes(data)
     return scratch / "partial"
 
 
 @contextmanager
 def scratch_file_beside(data: bytes, path: Path) -> Iterator[Path]:
-    """For a file that is not in an output folder, and so has no scratch folder."""
+    """A scratch file for a destination outside any output folder. It is removed unless it is moved."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".besttake-") as scratch:
         yield write_scratch_file(data, Path(scratch))
@@ -29,13 +29,14 @@ def output_disk(path: Path) -> Disk:
 
 
 def set_aside(path: Path, folder: Path) -> Path:
-    """Move it to a place in `folder` where it can replace only its own copy."""
+    """Move a file into `folder`, under its hash, so that it cannot overwrite a different one."""
     aside = folder / file_digest(path)[:8] / path.name
     aside.parent.mkdir(parents=True, exist_ok=True)
     return path.replace(aside)
 
 
 def move_into_place(scratch_file: Path, path: Path) -> None:
+    """Flushes the file first, so that it is complete even after a power cut."""
     with scratch_file.open("rb+") as file:
         os.fsync(file.fileno())
     path.parent.mkdir(parents=True, exist_ok=True)

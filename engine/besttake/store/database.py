@@ -4,29 +4,31 @@ import os
 import shutil
 import socket
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from besttake.disks import is_out_of_room, other_full_disk
-from besttake.errors import BesttakeError, InputError, first_line
+from besttake.errors import BesttakeError, InputError, OnWarning, first_line
 from besttake.store.layout import DATABASE, REVIEW, SCRATCH, TAKES
-from besttake.store.repair.detect import damage_to_file, damage_to_tables, is_malformed
-from besttake.store.repair.rebuild import read_marks, salvage
+from besttake.store.repair.detect import file_damage, is_malformed, table_damage
+from besttake.store.repair.rebuild import rebuild_database
+from besttake.store.repair.sqlite_format import read_header_fields
 from besttake.store.schema import FORMAT, SCHEMA, Purpose
 
 _LOCK = "besttake.lock"
 _HOLDER = "besttake.holder"
+"""Names the process that holds the lock, for the message that another gets."""
 
 
 class StoreInUseError(BesttakeError):
-    pass
+    """Another process holds the store's lock."""
 
 
 class DamagedStoreError(BesttakeError):
-    """Opening the store to write rebuilds it."""
+    """The store was opened only to read. Opening it to write would rebuild it."""
 
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
@@ -40,11 +42,12 @@ def open_database(
     folder: Path,
     to_write: bool = True,
     purpose: Purpose = Purpose.RUN,
-    warn: Callable[[str], None] | None = None,
+    warn: OnWarning | None = None,
 ) -> Iterator[sqlite3.Connection]:
-    """Opening it only to read takes no room, and so works on a full disk.
+    """Lock the store in `folder` and connect to its database.
 
-    Opening it to write rebuilds it if it is damaged. With no `warn` to say so, an error does, afterwards.
+    Opening it only to read writes nothing, and so works on a full disk. Opening it to write rebuilds it if
+    it is damaged. The rebuild is reported to `warn` or, if there is none, raised as an error afterwards.
     """
     try:
         with _locked(folder):
@@ -54,17 +57,13 @@ def open_database(
                     raise DamagedStoreError(folder, database)
             with closing(database):
                 (version,) = database.execute("PRAGMA user_version").fetchone()
+                (found,) = database.execute("PRAGMA application_id").fetchone()
                 if version:
-                    _check_marks(
-                        folder, version, database.execute("PRAGMA application_id").fetchone()[0], purpose
-                    )
+                    _check_format_and_purpose(folder, version, found, purpose)
+                elif to_write:
+                    database.execute(f"PRAGMA application_id = {purpose}")
                 if to_write:
-                    if not version:
-                        database.execute(f"PRAGMA application_id = {purpose}")
-                    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
-                    database.executescript(SCHEMA)
-                    shutil.rmtree(folder / SCRATCH, ignore_errors=True)
-                    (folder / SCRATCH).mkdir()
+                    _prepare_to_write(folder, database)
                 if to_write or version:
                     yield database
                 else:  # A run was killed before it had made its tables.
@@ -72,42 +71,50 @@ def open_database(
                         empty.executescript(SCHEMA)
                         yield empty
     except sqlite3.DatabaseError as error:
-        raise _explained(error, folder) from error
+        raise _user_error(error, folder) from error
 
 
 def _connect(folder: Path) -> sqlite3.Connection | str:
-    """The database or, if it is damaged, how."""
-    if damage := damage_to_file(folder):
+    """The connection or, if the database is damaged, a description of the damage."""
+    if damage := file_damage(folder):
         return damage
     with ExitStack() as stack:
         database = stack.enter_context(closing(sqlite3.connect(folder / DATABASE)))
         # Held exclusively, a write-ahead log needs no shared memory, which network file systems lack.
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        if damage := damage_to_tables(folder, database):
+        if damage := table_damage(folder, database):
             return damage
         stack.pop_all()
     return database
 
 
-def _rebuild(
-    folder: Path, damage: str, to_write: bool, purpose: Purpose, warn: Callable[[str], None] | None
-) -> None:
-    _check_marks(folder, *(read_marks(folder) or (FORMAT, _apparent_purpose(folder, purpose))), purpose)
+def _prepare_to_write(folder: Path, database: sqlite3.Connection) -> None:
+    """Create any missing tables, and empty the scratch folder of what a killed run left."""
+    database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+    database.executescript(SCHEMA)
+    shutil.rmtree(folder / SCRATCH, ignore_errors=True)
+    (folder / SCRATCH).mkdir()
+
+
+def _rebuild(folder: Path, damage: str, to_write: bool, purpose: Purpose, warn: OnWarning | None) -> None:
+    version, found = read_header_fields(folder) or (FORMAT, _guess_purpose(folder, purpose))
+    _check_format_and_purpose(folder, version, found, purpose)
     if not to_write:
         raise DamagedStoreError(folder, damage)
-    message = f"{folder / DATABASE} was damaged ({damage}). {salvage(folder, purpose)}"
+    message = f"{folder / DATABASE} was damaged ({damage}). {rebuild_database(folder, purpose)}"
     if warn is None:
         raise BesttakeError(f"{message} Repeat the command.")
     warn(message)
 
 
-def _apparent_purpose(folder: Path, asked: Purpose) -> Purpose:
+def _guess_purpose(folder: Path, asked: Purpose) -> Purpose:
+    """From the files that are there, for a database whose header is lost."""
     if (folder / TAKES).exists() or (folder / REVIEW).exists():
         return Purpose.RUN
     return Purpose.TRAINING_SET if (folder.parent / "set.json").exists() else asked
 
 
-def _check_marks(folder: Path, version: int, found: int, purpose: Purpose) -> None:
+def _check_format_and_purpose(folder: Path, version: int, found: int, purpose: Purpose) -> None:
     if version > FORMAT:
         raise InputError(
             f"{folder}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
@@ -118,10 +125,10 @@ def _check_marks(folder: Path, version: int, found: int, purpose: Purpose) -> No
         raise InputError(f"{folder.parent}: it is the folder of an earlier {held}. Choose another.")
 
 
-def _explained(error: sqlite3.DatabaseError, folder: Path) -> BesttakeError:
+def _user_error(error: sqlite3.DatabaseError, folder: Path) -> BesttakeError:
     if is_malformed(error):
         return DamagedStoreError(folder, first_line(error))
-    way_out = "Check that its disk is sound and can be written"
+    way_out = "Check that its disk is healthy and can be written"
     if is_out_of_room(error):
         if disk := other_full_disk(error, folder):  # SQLite's temporary tables are not beside the store.
             return disk.full()

@@ -2,12 +2,12 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from besttake.audio.decode import is_synthetic
-from besttake.errors import InputError, listed
+from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.keys import digest, file_digest
 from besttake.store.atomic import move_into_place, set_aside, write_scratch_file
 from besttake.store.layout import DAMAGED, DATABASE, REPLACED, RUN_JSON, SCRATCH, STORE
@@ -16,11 +16,11 @@ from besttake.store.schema import durably
 MAX_NAME_BYTES = 255
 UNKNOWN_DIGEST = "0" * 64
 """In the ledger, in place of a hash that was lost. Such a file counts as edited, and so is never removed."""
-_SOUNDS = (".wav", ".mp3", ".m4b")
+_AUDIO_SUFFIXES = (".wav", ".mp3", ".m4b")
 
 
 def check_folder(folder: Path, names: Collection[str]) -> None:
-    """All that can be known without opening the store about whether these files can be written."""
+    """Refuse names that cannot be written in `folder`, as far as that shows without opening the store."""
     paths = [folder / name for name in names]
     if overlong := [path for path in paths if len(os.fsencode(path.name)) > MAX_NAME_BYTES]:
         raise InputError(f"{overlong[0]}: too long for a file name. Give it a shorter voice or id.")
@@ -33,11 +33,14 @@ def check_folder(folder: Path, names: Collection[str]) -> None:
 
 
 class Outputs:
-    """Names are relative to the output folder, with forward slashes."""
+    """The files that besttake writes in one output folder.
 
-    def __init__(
-        self, folder: Path, database: sqlite3.Connection, warn: Callable[[str], None] = lambda message: None
-    ) -> None:
+    The ledger holds each file's name and hash, which tell besttake's own files from edited and foreign ones.
+    A command calls `claim` first, then `write`, `place` or `keep` for each file, and `remove_stale` last.
+    Names are relative to the output folder, with forward slashes.
+    """
+
+    def __init__(self, folder: Path, database: sqlite3.Connection, warn: OnWarning = ignore) -> None:
         self.folder = folder
         self.scratch = folder / STORE / SCRATCH
         self._database = database
@@ -58,7 +61,7 @@ class Outputs:
         """Refuse, before any work is done, to write over someone else's file or the job's own input."""
         for name in names:
             if os.path.lexists(self.folder / name) and name not in self._earlier:
-                if not self._may_have_lost_its_row(self.folder / name):
+                if not self._predates_rebuild(self.folder / name):
                     raise _in_the_way(self.folder / name)
                 self._record(name, UNKNOWN_DIGEST)
                 self._earlier.add(name)
@@ -72,6 +75,7 @@ class Outputs:
                 )
 
     def write(self, name: str, data: bytes) -> None:
+        """A file that already has these bytes is not touched."""
         path = self.folder / name
         if path.is_file() and path.read_bytes() == data:
             self._earlier.discard(name)
@@ -80,7 +84,7 @@ class Outputs:
             self.place(name, write_scratch_file(data, self.scratch))
 
     def keep(self, name: str) -> None:
-        """An earlier run's file is this one's too."""
+        """Count an earlier run's file as this run's, so that it is not removed as stale."""
         self._earlier.discard(name)
         if self._digests(name) == {UNKNOWN_DIGEST} and (self.folder / name).is_file():
             self._confirm(name, file_digest(self.folder / name))
@@ -99,13 +103,13 @@ class Outputs:
         self.place_extra(name, scratch_file)
 
     def place_extra(self, name: str, scratch_file: Path) -> None:
-        """Move a finished file from the scratch folder into place."""
+        """As `place`, but `run.json` stays: for a zip, a sample or a report, which it does not describe."""
         path, sha256 = self.folder / name, file_digest(scratch_file)
         self._set_aside_if_changed(name)
         # The ledger goes first, and keeps the old content's row until the new content is in place.
         self._record(name, sha256)
         move_into_place(scratch_file, path)
-        self._forget_others(name, sha256)
+        self._drop_other_digests(name, sha256)
 
     def remove_stale(self) -> None:
         """Remove what earlier runs wrote and this one has not."""
@@ -128,50 +132,50 @@ class Outputs:
         path = self.folder / name
         return path.is_file() and file_digest(path) in self._digests(name)
 
-    def _may_have_lost_its_row(self, path: Path) -> bool:
-        """Whether it was there when a damaged store was rebuilt, and could be besttake's."""
+    def _predates_rebuild(self, path: Path) -> bool:
+        """Whether it could be besttake's own file, whose row was lost when a damaged store was rebuilt."""
         damaged = self.folder / STORE / DAMAGED
         return (
             damaged.is_dir()
             and path.is_file()
             and path.stat().st_mtime_ns <= damaged.stat().st_mtime_ns
-            and (path.suffix not in _SOUNDS or is_synthetic(path))
+            and (path.suffix not in _AUDIO_SUFFIXES or is_synthetic(path))
         )
 
     def _set_aside_if_changed(self, name: str) -> None:
         path = self.folder / name
         if path.is_file() and not self.is_intact(name):
-            is_unproven = self._digests(name) == {UNKNOWN_DIGEST}
-            how = "may have been changed" if is_unproven else "was changed"
+            is_unknown = self._digests(name) == {UNKNOWN_DIGEST}
+            how = "may have been changed" if is_unknown else "was changed"
             how = "was damaged or changed" if name == RUN_JSON else how
             aside = set_aside(path, self.folder / STORE / REPLACED)
             self._warn(f"{path} {how} since it was written, so it is now at {aside}.")
 
     def _confirm(self, name: str, sha256: str) -> None:
-        """The file is just what this run would write, whatever a damaged ledger says."""
+        """Record the hash of a file that is already right, in case a damaged ledger has another."""
         if sha256 not in self._digests(name):
             self._record(name, sha256)
-            self._forget_others(name, sha256)
+            self._drop_other_digests(name, sha256)
 
     def _record(self, name: str, sha256: str) -> None:
         with durably(self._database):
             self._database.execute("REPLACE INTO outputs VALUES (?, ?)", [name, sha256])
 
-    def _forget_others(self, name: str, sha256: str) -> None:
+    def _drop_other_digests(self, name: str, sha256: str) -> None:
         with self._database:
             self._database.execute("DELETE FROM outputs WHERE path = ? AND sha256 != ?", [name, sha256])
 
     def _remove_archives_of(self, name: str) -> None:
-        """A zip of the old audio would still pass for a submission, and be handed in."""
+        """Remove the zips of this file's language, which are now out of date and might be handed in."""
         for archive in sorted(self._archives):
             if archive.endswith(f"_{PurePosixPath(name).parent}.zip"):
                 self._archives.remove(archive)
                 if os.path.lexists(self.folder / archive):
-                    fate = "was removed" if self._remove(archive) else "should not be handed in"
-                    self._warn(f"{self.folder / archive} is out of date, and {fate}. Pack again.")
+                    outcome = "was removed" if self._remove(archive) else "should not be handed in"
+                    self._warn(f"{self.folder / archive} is out of date, and {outcome}. Pack again.")
 
     def _remove(self, name: str) -> bool:
-        """A file that was edited since it was written stays, and is its editor's from now on."""
+        """Returns whether the file was removed. An edited one stays, and only leaves the ledger."""
         path = self.folder / name
         if is_intact := self.is_intact(name):
             path.unlink()

@@ -1,4 +1,4 @@
-"""What a person has asked of single lines, which every later run honours."""
+"""What `besttake retake` has set for single lines, which every later run applies."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -12,13 +12,13 @@ from besttake.takes import Take
 @dataclass(frozen=True)
 class Override:
     candidates: int = 0
-    """The fewest times that the line is to be read."""
+    """The least number of candidates that the line is to have."""
     pin: tuple[Take, ...] = ()
-    """The reading to keep, whatever it scores."""
+    """The takes of the candidate to keep, whatever it scores."""
 
 
 def line_key(language: str, voice_key: str, text: str) -> str:
-    """A wish follows its line through moves and renamings, and lapses when the text is edited."""
+    """An override's key. It survives moving the line or renaming the voice, but not editing the text."""
     return content_key(language, voice_key, text)
 
 
@@ -38,7 +38,7 @@ class Overrides:
         ]
 
     def add(self, overrides: Mapping[str, Override]) -> None:
-        """Unlike a take, a person's choice could not be made again after a power cut."""
+        """Written durably, since a user's choice, unlike a take, cannot be made again after a power cut."""
         rows = [
             (key, override.candidates, PIN.dump_json(override.pin).decode())
             for key, override in overrides.items()

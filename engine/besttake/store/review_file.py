@@ -1,4 +1,7 @@
-"""The last finished run's review, as JSON Lines: the run, and then each line."""
+"""Read and write `review.jsonl`: the last finished run's job in the first row, and then a row for each line.
+
+The report, `retake` and `distill` work from it.
+"""
 
 import json
 import shutil
@@ -45,20 +48,21 @@ def read_run_review(store: Path) -> RunReview:
 
 
 def read_line_reviews(store: Path) -> Iterator[LineReview]:
+    """Every line. Missing rows are an error, which is raised after the last row that is there."""
     with _opened(store) as file:
         head, count, written = json.loads(file.readline()), 0, 0
         totals = _RUN.validate_python(head).totals
         for line in map(_LINE.validate_json, file):
             count, written = count + 1, written + bool(line.kept)
             yield line
-        # Earlier releases wrote no count, but their totals have that of the files.
+        # Earlier releases wrote no count, but their totals count the lines that have audio.
         fewest_written = 0 if _LINE_COUNT in head else sum(row["files"] for row in totals)
         if count != head.get(_LINE_COUNT, count) or written < fewest_written:
             raise ValueError("some rows are missing")
 
 
-def readable_line_reviews(store: Path) -> Iterator[LineReview]:
-    """Whatever is left of a review that may be damaged or absent."""
+def intact_line_reviews(store: Path) -> Iterator[LineReview]:
+    """The rows that can still be read, of a file that may be damaged or absent."""
     with suppress(FileNotFoundError), (store / REVIEW).open("rb") as file:
         for row in file:
             with suppress(ValueError):
@@ -66,14 +70,14 @@ def readable_line_reviews(store: Path) -> Iterator[LineReview]:
 
 
 def winning_takes(line: LineReview) -> tuple[Take, ...]:
-    """The kept reading, as it was before any watermark."""
+    """The kept candidate's takes, as they were before any watermark."""
     if not line.kept:
         return ()
     return next((each for each in line.readings if each.number == line.kept.number), line.kept).takes
 
 
 def kept_takes(line: LineReview) -> tuple[Take, ...]:
-    """With the watermark and without."""
+    """The kept candidate's takes, both with the watermark and without."""
     return (*winning_takes(line), *line.kept.takes) if line.kept else ()
 
 

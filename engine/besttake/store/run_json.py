@@ -1,4 +1,4 @@
-"""Read `run.json` back."""
+"""Read and validate `run.json`. `besttake.run` writes it."""
 
 import json
 from pathlib import Path
@@ -13,7 +13,7 @@ from besttake.store.layout import RUN_JSON
 FORMAT = 1
 
 
-class _DamagedRecordError(InputError):
+class _DamagedRunJsonError(InputError):
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(
             f"{folder / RUN_JSON}: damaged ({cause}). Repeat the run, which writes it again from the store."
@@ -37,7 +37,7 @@ class _Licence(BaseModel, extra="forbid"):
     use: StrictStr
 
 
-class _Record(BaseModel):
+class _RunJson(BaseModel):
     """The fields that are read. Any others are allowed."""
 
     format: StrictInt = Field(ge=1)
@@ -50,14 +50,15 @@ class _Record(BaseModel):
 
 
 def read_run_json(folder: Path) -> dict[str, Any] | None:
-    """`None` unless a run has finished there and its record is sound."""
+    """`None` unless a run has finished there and its `run.json` is valid."""
     try:
         return _read(folder)
-    except (OSError, _DamagedRecordError):
+    except (OSError, _DamagedRunJsonError):
         return None
 
 
 def require_run_json(folder: Path) -> dict[str, Any]:
+    """As `read_run_json`, but a missing or damaged file is an error."""
     try:
         return _read(folder)
     except FileNotFoundError:
@@ -68,20 +69,20 @@ def _read(folder: Path) -> dict[str, Any]:
     try:
         record = json.loads((folder / RUN_JSON).read_bytes())
     except (ValueError, RecursionError):
-        raise _DamagedRecordError(folder, "it is cut short, or is not JSON") from None
+        raise _DamagedRunJsonError(folder, "it is cut short, or is not JSON") from None
     if not isinstance(record, dict):
-        raise _DamagedRecordError(folder, "it is not a JSON object")
+        raise _DamagedRunJsonError(folder, "it is not a JSON object")
     if isinstance(version := record.get("format"), int) and version > FORMAT:
         raise InputError(
             f"{folder / RUN_JSON}: written by a newer besttake (format {version}; this one reads {FORMAT}). "
             "Upgrade besttake, or choose another folder."
         )
     try:
-        _Record.model_validate(record)
+        _RunJson.model_validate(record)
     except ValidationError as error:
         fault = error.errors()[0]
         field = ".".join(map(str, fault["loc"]))
-        raise _DamagedRecordError(
+        raise _DamagedRunJsonError(
             folder, f"{field!r} is {'missing' if fault['type'] == 'missing' else 'of the wrong kind'}"
         ) from None
     return record

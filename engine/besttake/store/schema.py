@@ -1,4 +1,4 @@
-"""What a store holds: its files' names, its tables, and what a sound row of each looks like."""
+"""The store's tables, and what a valid row of each looks like."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -12,6 +12,12 @@ from besttake.takes import BROKEN, Flag, Take
 FORMAT = 1
 PIN = TypeAdapter(tuple[Take, ...])
 
+# takes      each take's flag, length and the hash of its audio file
+# wishes     each line's override; `readings` is its least number of candidates
+# fates      whether a finished search kept a take, which `prune` goes by
+# verdicts   what a judge returned for some audio: an embedding or a transcript
+# outputs    the ledger: each file that besttake wrote in the output folder, and its hash
+# checksums  of the verdicts
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS takes (
@@ -32,7 +38,7 @@ COMMIT;
 
 
 class Purpose(IntEnum):
-    """What an output folder holds. Each command would take another's files for its own stale ones."""
+    """What an output folder holds. Commands never share one: each would remove the other's files."""
 
     RUN = 0
     TRAINING_SET = 1
@@ -48,7 +54,7 @@ _HAS_AUDIO = (
     f"(flag IS NULL OR flag IN {tuple(map(str, sorted(set(Flag) - BROKEN)))}) "
     f"AND {_is_hex('audio_sha256', 64)} AND seconds > 0 AND seconds < 86400"
 )
-# In every release's store. Only its judge knows what a sound verdict is, so each is checked as it is read.
+# For the tables that every release has. A verdict's value depends on its judge, so is checked when read.
 VALID_ROWS = {
     "takes": f"{_is_hex('key', 32)} AND ({_IS_BROKEN} OR {_HAS_AUDIO})",
     "wishes": f"{_is_hex('line', 32)} AND typeof(readings) = 'integer' AND readings BETWEEN 0 AND 1000000 "
@@ -70,7 +76,7 @@ def drop_damaged_rows(database: sqlite3.Connection) -> None:
 
 @contextmanager
 def durably(database: sqlite3.Connection) -> Iterator[None]:
-    """A transaction that outlasts a power cut. The others may be rolled back by one, and are only redone."""
+    """A transaction that survives a power cut. Others may be rolled back by one, which only costs time."""
     database.execute("PRAGMA synchronous = FULL")
     with database:
         yield
@@ -78,6 +84,7 @@ def durably(database: sqlite3.Connection) -> Iterator[None]:
 
 
 def _damaged_rows(database: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Each table's name, and the `FROM ... WHERE` clause of its invalid rows."""
     database.create_function("is_pin", 1, _is_pin)
     database.create_function("is_name", 1, _is_name)
     return [(name, f"FROM {name} WHERE NOT coalesce({test}, 0)") for name, test in VALID_ROWS.items()]

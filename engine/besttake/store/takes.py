@@ -1,4 +1,4 @@
-"""Takes and verdicts by key."""
+"""Store takes and judges' verdicts by key: rows in the database, and each take's audio as a FLAC file."""
 
 import sqlite3
 import zlib
@@ -10,7 +10,7 @@ from typing import TypeVar
 from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.errors import BesttakeError
+from besttake.errors import BesttakeError, OnWarning, ignore
 from besttake.keys import digest
 from besttake.store.atomic import write_scratch_file
 from besttake.store.layout import DATABASE, SCRATCH, take_path
@@ -21,14 +21,12 @@ Parsed = TypeVar("Parsed")
 
 
 class TakeStore:
-    def __init__(
-        self, folder: Path, database: sqlite3.Connection, warn: Callable[[str], None] = lambda message: None
-    ) -> None:
+    def __init__(self, folder: Path, database: sqlite3.Connection, warn: OnWarning = ignore) -> None:
         self._folder = folder
         self._database = database
         self._warn = warn
         self._has_warned = False
-        # An earlier release's store has none until it is opened to write.
+        # An earlier release's store has no such table until it is opened to write.
         self._has_checksums = _has_checksums(database)
 
     def forget_errors(self) -> None:
@@ -37,6 +35,7 @@ class TakeStore:
             self._database.execute("DELETE FROM takes WHERE flag = ?", [Flag.ERROR.value])
 
     def is_empty(self) -> bool:
+        """Whether nothing has been judged yet."""
         return not self._database.execute("SELECT 1 FROM verdicts").fetchone()
 
     def find(self, key: str, order: Order) -> Take | None:
@@ -45,7 +44,7 @@ class TakeStore:
         return row and Take(key, order, row[0] and Flag(row[0]), *row[1:])
 
     def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None, float | None]]) -> None:
-        """Flag, audio and seconds. A broken take has no audio, but its row saves making it again."""
+        """By key: the flag, FLAC and seconds. A broken take has no audio, but its row saves a retry."""
         # The audio goes first: a kill in between leaves a spare file, never a row without one. It is not
         # flushed to the disk, since what a power cut damages is found by its hash and made again.
         for key, (_, flac, _) in takes.items():
@@ -66,7 +65,7 @@ class TakeStore:
         return data if digest(data) == take.audio_sha256 else None
 
     def audio(self, take: Take) -> Audio:
-        """Of a take that this run has already found whole. Any thread may call it."""
+        """For a take whose file this run has already found intact. Any thread may call it."""
         if flac := self.flac(take):
             return from_bytes(flac)
         raise BesttakeError(
@@ -80,7 +79,7 @@ class TakeStore:
         return self.parsed_verdict(judge, subject, bytes)
 
     def parsed_verdict(self, judge: str, subject: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
-        """`None` if it is absent or damaged. `parse` raises `ValueError` for what its judge never gives."""
+        """`None` if it is absent or damaged. `parse` raises `ValueError` for an invalid value."""
         if not (rows := self._verdicts("judge = ? AND subject = ?", [judge, subject])):
             return None
         if (value := rows[0]) is not None:
@@ -88,11 +87,11 @@ class TakeStore:
                 return parse(value)
         if not self._has_warned:
             self._has_warned = True
-            self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are worked out again.")
+            self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are computed again.")
         return None
 
     def sample_verdicts(self, judge: str, most: int) -> list[bytes]:
-        """Less those that are known to be damaged."""
+        """Up to `most` of a judge's verdicts, without those that are known to be damaged."""
         return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, most])))
 
     def forget_verdicts(self, judge: str) -> None:
@@ -113,7 +112,7 @@ class TakeStore:
             copy.execute("PRAGMA journal_mode = DELETE")
 
     def import_records(self, path: Path) -> None:
-        """Take in what `copy_records` wrote."""
+        """Add the rows of a file that `export_records` wrote."""
         with (
             closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as copy,
             self._database,
@@ -131,19 +130,19 @@ class TakeStore:
             drop_damaged_rows(self._database)
 
     def record_kept(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
-        """Note that a search is done with these takes. One that any search has ever kept stays kept."""
+        """Record which of a finished search's takes were kept. One that was ever kept stays kept."""
         query = (
             "INSERT INTO fates VALUES (?, ?) ON CONFLICT DO UPDATE SET kept = 1 WHERE excluded.kept > kept"
         )
         with self._database:
             self._database.executemany(query, [(take.key, take in kept) for take in takes])
 
-    def losers(self) -> Iterator[Path]:
-        """Where their audio is, or was. A take whose search has not ended is not among them."""
+    def losing_take_paths(self) -> Iterator[Path]:
+        """The audio files, present or pruned, of the takes that finished searches did not keep."""
         return (self._path(key) for (key,) in self._database.execute("SELECT key FROM fates WHERE NOT kept"))
 
     def _verdicts(self, where: str, values: Sequence[object]) -> list[bytes | None]:
-        """`None` for a damaged one. A transcript that is cut short is still text, so it takes a checksum."""
+        """`None` for a damaged one. A truncated transcript is still valid text, hence the checksums."""
         checksum = (
             "SELECT CAST(crc32 AS INTEGER) FROM checksums WHERE judge = v.judge AND subject = v.subject"
         )

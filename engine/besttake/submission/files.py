@@ -1,4 +1,4 @@
-"""Open anyone's submission, and tell which of its files stands for which line."""
+"""Open anyone's submission, and match its files to the expected lines."""
 
 import io
 import re
@@ -28,6 +28,8 @@ Kind = Literal["missing", "extra", "misnamed", "duplicate", "unreadable", "silen
 
 @dataclass(frozen=True)
 class Finding:
+    """Something that is wrong with one file."""
+
     kind: Kind
     file: str
     detail: str
@@ -35,59 +37,60 @@ class Finding:
 
 @dataclass(frozen=True)
 class SubmittedFile:
+    """A file in a folder or a zip."""
+
     name: str
     size: int
     read: Callable[[], bytes]
 
 
 def match_files(
-    entries: Collection[SubmittedFile], expected: Collection[str]
+    files: Collection[SubmittedFile], expected: Collection[str]
 ) -> Iterator[tuple[SubmittedFile, str | None, Finding | None]]:
-    """Each entry, the expected name that it accounts for, and what is wrong with its own name."""
-    by_loose_name = {normalise_name(name): name for name in expected}
-    present = {entry.name for entry in entries}
-    accounted: set[str] = set()
-    for entry in entries:
-        name = entry.name
-        meant = name if name in expected else by_loose_name.get(normalise_name(name))
-        if not meant:
-            yield entry, None, Finding("extra", name, "matches no line and voice")
-        elif meant in accounted or (meant != name and meant in present):
-            yield entry, None, Finding("duplicate", name, f"a second file for {meant}")
+    """Each file, the expected name that it matches if any, and what is wrong with its own name."""
+    by_normal_name = {normalise_name(name): name for name in expected}
+    present = {file.name for file in files}
+    matched: set[str] = set()
+    for file in files:
+        name = file.name
+        match = name if name in expected else by_normal_name.get(normalise_name(name))
+        if not match:
+            yield file, None, Finding("extra", name, "matches no line and voice")
+        elif match in matched or (match != name and match in present):
+            yield file, None, Finding("duplicate", name, f"a second file for {match}")
         else:
-            accounted.add(meant)
-            yield entry, meant, None if meant == name else Finding("misnamed", name, f"should be {meant}")
+            matched.add(match)
+            yield file, match, None if match == name else Finding("misnamed", name, f"should be {match}")
 
 
 def normalise_name(name: str) -> str:
-    """A name less what is easily got wrong: folder, case, separators, the line's padding and the suffix."""
+    """A name without what is easily got wrong: folder, case, separators, leading zeros and suffix."""
     stem = re.sub(r"(\.(wav|mp3|flac|ogg|m4a))+$", "", PurePosixPath(name).name.casefold())
     return re.sub(r"^([a-z]+)[-_ ]0*(\d+)[-_ ]", r"\1_\2_", stem)
 
 
-def read_audio(entry: SubmittedFile) -> Audio | Finding:
-    if entry.size > MAX_FILE_BYTES:
-        return Finding("unreadable", entry.name, f"larger than {MAX_FILE_BYTES >> 20} MiB")
+def read_audio(file: SubmittedFile) -> Audio | Finding:
+    """The file's audio as mono or, if it is unreadable or silent, the finding."""
+    if file.size > MAX_FILE_BYTES:
+        return Finding("unreadable", file.name, f"larger than {MAX_FILE_BYTES >> 20} MiB")
     try:
-        data = entry.read()
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
-            container, audio = (
-                file.format,
-                Audio(file.read(dtype="float32", always_2d=True).mean(axis=1), file.samplerate),
-            )
+        data = file.read()
+        with soundfile.SoundFile(io.BytesIO(data)) as opened:
+            container = opened.format
+            audio = Audio(opened.read(dtype="float32", always_2d=True).mean(axis=1), opened.samplerate)
     except soundfile.LibsndfileError as error:
-        return Finding("unreadable", entry.name, error.error_string)
+        return Finding("unreadable", file.name, error.error_string)
     except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        return Finding("unreadable", entry.name, first_line(error))
+        return Finding("unreadable", file.name, first_line(error))
     if container not in ("WAV", "WAVEX", "RF64"):
-        return Finding("unreadable", entry.name, f"{container}, not WAV")
+        return Finding("unreadable", file.name, f"{container}, not WAV")
     # libsndfile reads a truncated file without complaint. A writer to a pipe leaves a size near 2 or 4 GiB.
     if len(data) + 1 < int.from_bytes(data[4:8], "little") + 8 <= MAX_FILE_BYTES:
-        return Finding("unreadable", entry.name, "shorter than its header says")
+        return Finding("unreadable", file.name, "shorter than its header says")
     if audio.rate < FRAMES_PER_S or not np.isfinite(audio.samples).all():
-        return Finding("unreadable", entry.name, "its samples or rate are not valid")
+        return Finding("unreadable", file.name, "its samples or rate are not valid")
     if not has_speech(frame_levels(audio)):
-        return Finding("silent", entry.name, f"no sound in its {audio.seconds:.1f} s")
+        return Finding("silent", file.name, f"no sound in its {audio.seconds:.1f} s")
     return audio
 
 

@@ -52,7 +52,7 @@ def _finished_files(folder: Path, run: Mapping[str, Any], allow_missing: bool) -
     if missing and not (allow_missing and files):
         raise BesttakeError(
             f"{folder}: {len(missing)} of its files could not be made, the first being {missing[0]}. "
-            "Mend those lines and repeat the run, or pack the others with --allow-missing."
+            "Fix those lines and repeat the run, or pack the others with --allow-missing."
         )
     return files
 

@@ -1,1 +1,1 @@
-"""The files that users hand in or read: names, tables and archives."""
+"""The files that users read or play: a run's tables and report, a single audio file, and slices."""

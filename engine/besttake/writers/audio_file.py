@@ -1,4 +1,4 @@
-"""Write one sound to a file that the user names, or to standard output."""
+"""Write audio to a file that the user names, or to standard output."""
 
 import os
 import sys
@@ -17,8 +17,9 @@ _CONTAINERS = {"": "WAV", ".wav": "WAV", ".flac": "FLAC", ".mp3": "MP3", ".ogg":
 _MP3_RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 
 
-def check_destination(written: str, voice: Path, replace: bool = False) -> Path:
-    path = Path(written)
+def check_destination(argument: str, voice: Path, replace: bool = False) -> Path:
+    """Refuse an `--out` that cannot or must not be written, before any model is loaded."""
+    path = Path(argument)
     if path.suffix.lower() not in _CONTAINERS:
         raise InputError(
             f"{path}: {path.suffix} is not a format that is written. Use .wav, .flac, .mp3 or .ogg."
@@ -29,7 +30,7 @@ def check_destination(written: str, voice: Path, replace: bool = False) -> Path:
         raise InputError(f"{path}: this is the voice's own recording. Choose another --out.")
     nearest = next(each for each in (path, *path.absolute().parents) if each.exists())
     if (
-        written.endswith(("/", os.sep))
+        argument.endswith(("/", os.sep))
         or nearest.is_dir() == (nearest == path)
         or not os.access(nearest, os.W_OK)
     ):
@@ -42,7 +43,7 @@ def check_destination(written: str, voice: Path, replace: bool = False) -> Path:
 
 
 def write_audio_file(audio: Audio, path: Path, replace: bool = False) -> None:
-    """A file that is there already is replaced whole, or not at all."""
+    """The suffix decides the format. An existing file is replaced atomically."""
     container = _CONTAINERS[path.suffix.lower()]
     data = to_bytes(
         audio.at_rate(44_100) if container == "MP3" and audio.rate not in _MP3_RATES else audio, container
@@ -57,6 +58,7 @@ def write_audio_file(audio: Audio, path: Path, replace: bool = False) -> None:
 
 
 def _write_file(data: bytes, path: Path, replace: bool) -> None:
+    """If a foreign file has appeared at `path` meanwhile, the audio goes under a numbered name."""
     with writing_to(output_disk(path)), scratch_file_beside(data, path) as scratch_file:
         if replace or not _is_foreign(path):
             move_into_place(scratch_file, path)
@@ -70,5 +72,5 @@ def _write_file(data: bytes, path: Path, replace: bool) -> None:
 
 
 def _is_foreign(path: Path) -> bool:
-    """An empty file, such as mktemp leaves, has nothing to lose."""
+    """Whether it holds anything that besttake did not make. An empty file, as from mktemp, does not."""
     return path.is_file() and path.stat().st_size > 0 and not is_synthetic(path)

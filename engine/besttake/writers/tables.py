@@ -20,6 +20,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Tables:
+    """The open CSV files of one run, in the scratch folder, and the totals of the lines added so far."""
+
     def __init__(
         self, scratch: Path, engines: Mapping[str, Iterable[str]], tables: Mapping[type, str] = TABLES
     ) -> None:
@@ -66,6 +68,7 @@ class Tables:
 
 
 def from_cell(cell: str) -> str:
+    """The text that `as_cell` was given."""
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
@@ -73,5 +76,5 @@ def as_cell(value: object) -> object:
     if isinstance(value, float):
         return f"{value:.6f}".rstrip("0").rstrip(".")
     if isinstance(value, str) and value.startswith(_FORMULA_STARTS):
-        return f"'{value}"  # Otherwise a spreadsheet would run it.
+        return f"'{value}"  # Otherwise a spreadsheet would run it as a formula.
     return value

@@ -4,22 +4,24 @@ import sqlite3
 from pathlib import Path
 
 from besttake.store.layout import DATABASE, JOURNAL, REVIEW, SCRATCH, TAKES, WAL
-from besttake.store.repair.rebuild import read_marks
-from besttake.store.repair.sqlite_format import MAGIC, PAGE_BYTES
+from besttake.store.repair.sqlite_format import MAGIC, PAGE_BYTES, read_header_fields
 from besttake.store.schema import FORMAT, tables_with_damaged_rows
 
 _MALFORMED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _OVERWRITTEN = "part of it is missing or overwritten"
 
 
-def damage_to_file(folder: Path) -> str | None:
-    """What shows before SQLite opens it. It would take an empty file for a new one, and delete its log."""
+def file_damage(folder: Path) -> str | None:
+    """What is wrong with the file's size or header, if anything.
+
+    This is checked before SQLite opens it, which would treat an empty file as new and delete its log.
+    """
     path = folder / DATABASE
     if not path.exists() or (folder / JOURNAL).exists():  # SQLite rolls back what a kill left.
         return None
     if not (size := path.stat().st_size):
         return "it is empty" if _was_used(folder) else None
-    # A full disk may leave part of a page, which is then whole in the log.
+    # A full disk may leave part of a page, which is then complete in the log.
     if size < PAGE_BYTES or (size % PAGE_BYTES and not (folder / WAL).exists()):
         return "it is cut short"
     with path.open("rb") as file:
@@ -28,14 +30,15 @@ def damage_to_file(folder: Path) -> str | None:
     return None if header.startswith(MAGIC) and max(header[18:]) <= 2 else "its header is overwritten"
 
 
-def damage_to_tables(folder: Path, database: sqlite3.Connection) -> str | None:
+def table_damage(folder: Path, database: sqlite3.Connection) -> str | None:
+    """What is wrong with the open database's structure or rows, if anything."""
     try:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if not (version or _was_used(folder)):
             return None
-        if not version or not read_marks(folder):
+        if not version or not read_header_fields(folder):
             return _OVERWRITTEN
-        if version > FORMAT:  # Its tables are not for this release to judge.
+        if version > FORMAT:  # This release does not know its tables.
             return None
         if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             return _OVERWRITTEN
@@ -43,7 +46,7 @@ def damage_to_tables(folder: Path, database: sqlite3.Connection) -> str | None:
     except UnicodeDecodeError:  # SQLite's message quotes the garbled schema.
         return _OVERWRITTEN
     except sqlite3.DatabaseError as error:
-        # The plain error is that of a table or column that is gone.
+        # SQLITE_ERROR is what a missing table or column raises.
         if is_malformed(error) or getattr(error, "sqlite_errorcode", None) in (None, sqlite3.SQLITE_ERROR):
             return _OVERWRITTEN
         raise
@@ -55,5 +58,5 @@ def is_malformed(error: sqlite3.Error) -> bool:
 
 
 def _was_used(folder: Path) -> bool:
-    """Each of these is made only after the tables."""
+    """Whether the tables were ever created. Each of these files is made only after them."""
     return any((folder / name).exists() for name in (SCRATCH, TAKES, REVIEW))

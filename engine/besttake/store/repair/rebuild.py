@@ -1,47 +1,35 @@
-"""Put a new database in the place of a damaged one, with every row that can still be read."""
+"""Replace a damaged database with a new one that has every row that can still be read."""
 
-import io
 import shutil
 import sqlite3
-import struct
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from besttake.disks import is_out_of_room
 from besttake.keys import file_digest
 from besttake.store.atomic import move_into_place
 from besttake.store.layout import DAMAGED, DATABASE, JOURNAL, SCRATCH, WAL
-from besttake.store.repair.lost_rows import recover
-from besttake.store.repair.sqlite_format import MAGIC, SCHEMA_PAGE, Pages, Row
+from besttake.store.repair.lost_rows import restore_lost_rows
+from besttake.store.repair.sqlite_format import SCHEMA_PAGE, PageReader, Row, open_pages
 from besttake.store.schema import SCHEMA, VALID_ROWS, Purpose, drop_damaged_rows
 
-_MARKS_AT = 60
 
+def rebuild_database(folder: Path, purpose: Purpose) -> str:
+    """Returns a sentence on what was saved.
 
-def read_marks(folder: Path) -> tuple[int, int] | None:
-    """The format and the purpose, if the header still holds them."""
-    with _pages(folder) as pages, suppress(struct.error):
-        header = pages.page(SCHEMA_PAGE)
-        version, _, purpose = struct.unpack_from(">III", header, _MARKS_AT)
-        # Chance bytes all but never make two small numbers.
-        if header.startswith(MAGIC) and 0 < version < 100 and purpose < 100:
-            return version, purpose
-    return None
-
-
-def salvage(folder: Path, purpose: Purpose) -> str:
-    """Says what was saved. Until its last steps it only adds files, so after a kill it is simply redone."""
+    Until its last steps it only adds files, so after a kill it can simply be repeated.
+    """
     scratch_file = folder / SCRATCH / DATABASE
     shutil.rmtree(scratch_file.parent, ignore_errors=True)
     scratch_file.parent.mkdir()
-    with _pages(folder) as pages, closing(sqlite3.connect(scratch_file)) as database:
+    with open_pages(folder) as pages, closing(sqlite3.connect(scratch_file)) as database:
         database.executescript(f"PRAGMA application_id = {purpose}; {SCHEMA}")
         with database:
             for table, root in _create_tables(pages, database).items():
-                _copy(pages.rows(root), table, database)
+                _copy_rows(pages.rows(root), table, database)
             drop_damaged_rows(database)
-        recover(folder, database)
+        restore_lost_rows(folder, database)
         takes, verdicts, pins = (
             database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
             for rows in ("takes", "verdicts", "wishes WHERE pin != '[]'")
@@ -53,23 +41,14 @@ def salvage(folder: Path, purpose: Purpose) -> str:
         with suppress(FileNotFoundError):
             (folder / name).replace(aside / name)
     move_into_place(scratch_file, folder / DATABASE)
-    aside.parent.touch()  # The ledger may lack the files that are older than this.
+    aside.parent.touch()  # `Outputs` compares files with this time: older ones may have lost their rows.
     return (
         f"It was rebuilt (takes saved: {takes:,}, verdicts: {verdicts:,}, pins: {pins:,}), "
         f"and the damaged file is in {aside}."
     )
 
 
-@contextmanager
-def _pages(folder: Path) -> Iterator[Pages]:
-    with (
-        (folder / DATABASE).open("rb") as file,
-        (folder / WAL).open("rb") if (folder / WAL).exists() else io.BytesIO() as log,
-    ):
-        yield Pages(file, log)
-
-
-def _create_tables(pages: Pages, database: sqlite3.Connection) -> dict[str, int]:
+def _create_tables(pages: PageReader, database: sqlite3.Connection) -> dict[str, int]:
     """Create the tables that other modules added. Returns each table's root page in the damaged file."""
     query = "SELECT name, rootpage FROM sqlite_schema WHERE type = 'table'"
     # Every store began with these, in this order, so their pages are known even if the schema is lost.
@@ -84,7 +63,7 @@ def _create_tables(pages: Pages, database: sqlite3.Connection) -> dict[str, int]
     return {name: roots[name] for name, _ in database.execute(query) if name in roots}
 
 
-def _copy(rows: Iterator[Row], table: str, database: sqlite3.Connection) -> None:
+def _copy_rows(rows: Iterator[Row], table: str, database: sqlite3.Connection) -> None:
     columns = database.execute("SELECT name, pk, upper(type) FROM pragma_table_info(?)", [table]).fetchall()
     names = [name for name, _, _ in columns]
     keys = [name for name, place, _ in sorted(columns, key=lambda column: column[1]) if place]
@@ -102,7 +81,7 @@ def _copy(rows: Iterator[Row], table: str, database: sqlite3.Connection) -> None
                     [*cells.values()],
                 )
             except (sqlite3.Error, OverflowError) as error:
-                # A garbled row may not fit its table, but a full disk must not pass for that.
+                # A garbled row may not fit its table, but a full disk must not be mistaken for that.
                 if is_out_of_room(error):
                     raise
 

@@ -4,16 +4,21 @@ SQLite itself stops at the first page that it cannot read, and reads nothing of 
 The layout is that of its documentation's "Database File Format".
 """
 
+import io
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
+
+from besttake.store.layout import DATABASE, WAL
 
 PAGE_BYTES = 4_096
 """SQLite's default, which every store has."""
 MAGIC = b"SQLite format 3\0"
 SCHEMA_PAGE = 1
 _HEADER_BYTES, _LOG_HEADER_BYTES, _FRAME_HEADER_BYTES = 100, 32, 24
+_USER_VERSION_OFFSET = 60
 _INDEX_INTERIOR, _TABLE_INTERIOR, _INDEX_LEAF, _TABLE_LEAF = 2, 5, 10, 13
 _INTEGER_BYTES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8}
 _CONSTANTS = {0: None, 8: 0, 9: 1}
@@ -29,14 +34,14 @@ class Row(NamedTuple):
     values: list[Value]
 
 
-class Pages:
+class PageReader:
     def __init__(self, file: BinaryIO, log: BinaryIO) -> None:
         """`log` is the write-ahead log that a killed run left, or is empty."""
         self._file, self._log = file, log
         self._logged = _committed_frames(log)
 
     def page(self, number: int) -> bytes:
-        """Short, or empty, where the file was cut."""
+        """A page's bytes, which are short or empty if the file was truncated."""
         if number < 1:
             return b""
         file = self._log if number in self._logged else self._file
@@ -44,15 +49,16 @@ class Pages:
         return file.read(PAGE_BYTES)
 
     def rows(self, root: int) -> Iterator[Row]:
-        """All that can be reached from a table's root page."""
+        """Every readable row of the B-tree that starts at a table's root page."""
         waiting, seen = [root], set()
         while waiting:
             if (number := waiting.pop()) not in seen:
                 seen.add(number)
                 with suppress(*_UNREADABLE):
-                    yield from self._cells(number, waiting)
+                    yield from self._page_rows(number, waiting)
 
-    def _cells(self, number: int, children: list[int]) -> Iterator[Row]:
+    def _page_rows(self, number: int, children: list[int]) -> Iterator[Row]:
+        """One page's rows. The pages that it points to are appended to `children`."""
         page, start = self.page(number), _HEADER_BYTES * (number == SCHEMA_PAGE)
         kind, _, count, _, _, last_child = struct.unpack_from(">BHHHBI", page, start)
         is_interior = kind in (_INDEX_INTERIOR, _TABLE_INTERIOR)
@@ -68,13 +74,14 @@ class Pages:
                     yield self._row(page, offset + 4 * is_interior, has_rowid=kind == _TABLE_LEAF)
 
     def _row(self, page: bytes, at: int, has_rowid: bool) -> Row:
-        size, at = _varint(page, at)
-        rowid, at = _varint(page, at) if has_rowid else (None, at)
-        most = PAGE_BYTES - 35 if has_rowid else (PAGE_BYTES - 12) * 64 // 255 - 23
-        least = (PAGE_BYTES - 12) * 32 // 255 - 23
-        here = size if size <= most else least + (size - least) % (PAGE_BYTES - 4)
-        here = here if here <= most else least
-        payload, link, seen = bytearray(page[at : at + here]), page[at + here : at + here + 4], set()
+        size, at = _read_varint(page, at)
+        rowid, at = _read_varint(page, at) if has_rowid else (None, at)
+        # The format's formulas for how much of the payload is on this page. The rest is on overflow pages.
+        max_local = PAGE_BYTES - 35 if has_rowid else (PAGE_BYTES - 12) * 64 // 255 - 23
+        min_local = (PAGE_BYTES - 12) * 32 // 255 - 23
+        local = size if size <= max_local else min_local + (size - min_local) % (PAGE_BYTES - 4)
+        end = at + (local if local <= max_local else min_local)
+        payload, link, seen = bytearray(page[at:end]), page[end : end + 4], set()
         while len(payload) < size:
             if link in seen:
                 raise ValueError("its overflow pages form a loop")
@@ -82,11 +89,31 @@ class Pages:
             overflow = self.page(*struct.unpack(">I", link))
             link = overflow[:4]
             payload += overflow[4:]
-        return Row(rowid, _values(bytes(payload[:size])))
+        return Row(rowid, _decode_record(bytes(payload[:size])))
+
+
+@contextmanager
+def open_pages(store: Path) -> Iterator[PageReader]:
+    with (
+        (store / DATABASE).open("rb") as file,
+        (store / WAL).open("rb") if (store / WAL).exists() else io.BytesIO() as log,
+    ):
+        yield PageReader(file, log)
+
+
+def read_header_fields(store: Path) -> tuple[int, int] | None:
+    """The store's format (`user_version`) and purpose (`application_id`), if the header is intact."""
+    with open_pages(store) as pages, suppress(struct.error):
+        header = pages.page(SCHEMA_PAGE)
+        version, _, purpose = struct.unpack_from(">III", header, _USER_VERSION_OFFSET)
+        # Random bytes almost never give two small numbers.
+        if header.startswith(MAGIC) and 0 < version < 100 and purpose < 100:
+            return version, purpose
+    return None
 
 
 def _committed_frames(log: BinaryIO) -> dict[int, int]:
-    """Where the log has the newest copy of each page."""
+    """By page number, the offset in the write-ahead log of the page's newest committed copy."""
     salt = log.read(_LOG_HEADER_BYTES)[16:24]
     committed: dict[int, int] = {}
     pending: dict[int, int] = {}
@@ -100,13 +127,13 @@ def _committed_frames(log: BinaryIO) -> dict[int, int]:
     return committed
 
 
-def _values(record: bytes) -> list[Value]:
-    body, at = _varint(record, 0)
+def _decode_record(record: bytes) -> list[Value]:
+    body, at = _read_varint(record, 0)
     header_end = body
     values: list[Value] = []
     while at < header_end:
-        kind, at = _varint(record, at)
-        value, size = _value(kind, record, body)
+        kind, at = _read_varint(record, at)
+        value, size = _decode_value(kind, record, body)
         values.append(value)
         body += size
     if body != len(record) or not values:
@@ -114,7 +141,8 @@ def _values(record: bytes) -> list[Value]:
     return values
 
 
-def _value(kind: int, record: bytes, at: int) -> tuple[Value, int]:
+def _decode_value(kind: int, record: bytes, at: int) -> tuple[Value, int]:
+    """The value of this serial type, and its size in bytes."""
     if kind in _CONSTANTS:
         return _CONSTANTS[kind], 0
     if size := _INTEGER_BYTES.get(kind):
@@ -128,8 +156,8 @@ def _value(kind: int, record: bytes, at: int) -> tuple[Value, int]:
     return data.decode() if is_text else data, size
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number, and where it ends."""
+def _read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """The number, and the offset after it."""
     number = 0
     for index in range(at, at + 8):
         number = number << 7 | data[index] & 0x7F

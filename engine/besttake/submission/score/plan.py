@@ -15,7 +15,7 @@ from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
 from besttake.plan.assignments import assign
 from besttake.plan.models import ModelChooser, ModelSpecs
-from besttake.store.layout import RUN_JSON, STORE
+from besttake.store.layout import RUN_JSON, STORE, TAKES
 from besttake.store.outputs import check_folder
 from besttake.submission.files import match_files, normalise_name, open_submission
 from besttake.submission.score.real_recordings import AcousticsRow
@@ -25,7 +25,7 @@ from besttake.voices.recordings import Voice, list_recordings, load_voices
 from besttake.workers.placement import Placement
 from besttake.writers.tables import TABLES
 
-SCORE_RECORD = "score.json"
+SCORE_JSON = "score.json"
 SCORE_TABLES = {**TABLES, CorpusRow: "metrics/corpus.csv", AcousticsRow: "metrics/acoustics.csv"}
 
 
@@ -38,12 +38,13 @@ class ScorePlan:
     placement: Placement
     licences: dict[str, Licence]
     expected: dict[str, tuple[Line, Voice]]
-    """By the name that its file should have, as are the next."""
+    """Each line and voice, by the name that its file should have."""
     real: dict[str, Path]
+    """The real recordings, by the same names."""
 
     @property
     def outputs(self) -> list[str]:
-        return [SCORE_RECORD, *SCORE_TABLES.values()]
+        return [SCORE_JSON, *SCORE_TABLES.values()]
 
 
 def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScorePlan:
@@ -51,7 +52,7 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     language, chooser = language_code(job.language or ""), ModelChooser(job)
     specs, assignments = chooser.judges(language), assign(job)
     voices = {voice.name: voice for voice in load_voices(assignments.voices.values())}
-    # A line that is only marks has no file in a run either.
+    # A line that is only punctuation has no file in a run either.
     expected = {
         name: (line, voices[voice])
         for name, (line, voice) in assignments.expected(language).items()
@@ -59,8 +60,8 @@ def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScoreP
     }
     if not expected:
         raise InputError(f"{job.text}: there is nothing to say in any line. Check --text.")
-    with open_submission(submission, language) as entries:
-        if not any(meant for _, meant, _ in match_files(entries, expected)):
+    with open_submission(submission, language) as files:
+        if not any(match for _, match, _ in match_files(files, expected)):
             raise _none_named(submission, expected)
     _check_out(job.out, submission, language)
     placement, licences = chooser.placement([specs]), chooser.licences([specs])
@@ -80,19 +81,20 @@ def default_out(submission: Path, language: str) -> Path:
 
 
 def _scored_in(folder: Path) -> str | None:
+    """The path of the submission whose scores are in the folder."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads((folder / SCORE_RECORD).read_bytes())["submission"]
+        return json.loads((folder / SCORE_JSON).read_bytes())["submission"]
     return None
 
 
 def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:
-    by_loose_name = {
+    by_normal_name = {
         normalise_name(unicodedata.normalize("NFC", path.stem)): path for path in list_recordings(folder)
     }
     found = {
-        name: by_loose_name[normalise_name(name)]
+        name: by_normal_name[normalise_name(name)]
         for name in expected
-        if normalise_name(name) in by_loose_name
+        if normalise_name(name) in by_normal_name
     }
     if not found:
         raise _none_named(folder, expected)
@@ -100,8 +102,8 @@ def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]
 
 
 def _check_out(out: Path, submission: Path, language: str) -> None:
-    """A run's tables have the same names, and hold what no scorer could work out again."""
-    is_run = (out / RUN_JSON).exists() or (out / language).exists() or (out / STORE / "takes").exists()
+    """A run's tables have the same names, and hold figures that scoring could not restore."""
+    is_run = (out / RUN_JSON).exists() or (out / language).exists() or (out / STORE / TAKES).exists()
     if is_run or out.resolve().is_relative_to(submission.resolve()):
         raise InputError(
             f"{out}: it holds a run or the submission, which is left as it is. Choose another --out."

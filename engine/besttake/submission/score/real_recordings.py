@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -11,13 +10,13 @@ from pydantic import FiniteFloat, TypeAdapter
 from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio
-from besttake.errors import InputError
+from besttake.errors import InputError, OnWarning
 from besttake.keys import content_key, file_digest, samples_key
 from besttake.metrics.signal_checks import has_speech
 from besttake.store.takes import TakeStore
 
-AT_ONCE = 2
-"""A pair of clips of a minute each takes 600 MB."""
+MAX_CONCURRENT = 2
+"""A pair of clips of a minute each takes 600 MB to compare."""
 _JUDGE = "acoustics 1"
 _FIGURES = TypeAdapter(dict[str, FiniteFloat | None])
 
@@ -33,21 +32,23 @@ class AcousticsRow:
     voicing_error: float | None
 
 
-class Recordings:
-    def __init__(self, store: TakeStore, warn: Callable[[str], None]) -> None:
-        self._store, self._warn = store, warn
-        self._room = asyncio.Semaphore(AT_ONCE)
+class RealRecordings:
+    """Computes MCD and pitch errors, and caches them in the store as verdicts."""
 
-    async def compare(self, made: Audio, path: Path) -> dict[str, float | None] | None:
+    def __init__(self, store: TakeStore, warn: OnWarning) -> None:
+        self._store, self._warn = store, warn
+        self._slots = asyncio.Semaphore(MAX_CONCURRENT)
+
+    async def compare(self, submitted: Audio, path: Path) -> dict[str, float | None] | None:
         try:
-            key = content_key(samples_key(made.samples, made.rate), file_digest(path))
+            key = content_key(samples_key(submitted.samples, submitted.rate), file_digest(path))
         except OSError as error:
             self._warn(f"{path}: {error.strerror}, so it is not compared.")
             return None
         if stored := self._store.parsed_verdict(_JUDGE, key, _figures):
             return stored
-        async with self._room:
-            figures = await asyncio.to_thread(_compare, made, path, self._warn)
+        async with self._slots:
+            figures = await asyncio.to_thread(_compare, submitted, path, self._warn)
         if figures:
             self._store.add_verdicts(_JUDGE, {key: json.dumps(figures).encode()})
         return figures
@@ -60,8 +61,8 @@ def _figures(stored: bytes) -> dict[str, float | None]:
     return figures
 
 
-def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, float | None] | None:
-    """A recording that cannot be used costs its own line's figures, and no others."""
+def _compare(submitted: Audio, path: Path, warn: OnWarning) -> dict[str, float | None] | None:
+    """`None`, with a warning, if the recording cannot be used. The other lines are still compared."""
     from besttake.metrics.acoustics import MAX_CLIP_S, compare_acoustics
 
     try:
@@ -69,10 +70,10 @@ def _compare(made: Audio, path: Path, warn: Callable[[str], None]) -> dict[str, 
     except InputError as error:
         warn(str(error))
         return None
-    if max(made.seconds, real.seconds) > MAX_CLIP_S:
+    if max(submitted.seconds, real.seconds) > MAX_CLIP_S:
         warn(f"{path}: it or its line's file is longer than {MAX_CLIP_S} s, so the two are not compared.")
     elif not has_speech(frame_levels(real.read())):
         warn(f"{path}: the recording is silent, so it is not compared.")
     else:
-        return vars(compare_acoustics(made, real.read()))
+        return vars(compare_acoustics(submitted, real.read()))
     return None

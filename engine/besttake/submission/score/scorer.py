@@ -22,8 +22,8 @@ from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding, SubmittedFile, match_files, open_submission, read_audio
 from besttake.submission.score.file_scores import mark
-from besttake.submission.score.plan import SCORE_RECORD, SCORE_TABLES, ScorePlan
-from besttake.submission.score.real_recordings import AcousticsRow, Recordings
+from besttake.submission.score.plan import SCORE_JSON, SCORE_TABLES, ScorePlan
+from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
 from besttake.voices.crops import draw_crops
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
@@ -78,7 +78,7 @@ def score_submission(
                 "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
                 **scores.figures(),
             }
-            outputs.write(SCORE_RECORD, f"{json.dumps(record, indent=2)}\n".encode())
+            outputs.write(SCORE_JSON, f"{json.dumps(record, indent=2)}\n".encode())
     return scores
 
 
@@ -98,7 +98,9 @@ def _write_tables(
     ):
         progress.expect(Budget(len(plan.expected)))
         verdicts = VerdictCache(models, [plan.language], None, store, progress)
-        marker = _Marker(plan, entries, verdicts, Recordings(store, progress.warn), tables, corpus, progress)
+        marker = _Marker(
+            plan, entries, verdicts, RealRecordings(store, progress.warn), tables, corpus, progress
+        )
         session.serve(plan.placement, verdicts.queues, marker.mark_all, progress, loads_all=store.is_empty())
         rows = list(corpus.rows())
         tables.write(rows)
@@ -113,7 +115,7 @@ class _Marker:
         plan: ScorePlan,
         entries: Sequence[SubmittedFile],
         verdicts: VerdictCache,
-        recordings: Recordings,
+        recordings: RealRecordings,
         tables: Tables,
         corpus: CorpusMetrics,
         progress: Progress,

@@ -1,6 +1,6 @@
 "use strict";
 // All that comes from the run goes in as text nodes and attributes, never as markup.
-const PAGE = 25;
+const LINES_PER_PAGE = 25;
 const MOST_PLOTS = 24;
 const RIGHT_TO_LEFT = new Set(["ar", "arz", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"]);
 
@@ -9,8 +9,8 @@ const lines = JSON.parse(byId("line-data").textContent);
 const run = JSON.parse(byId("run-data").textContent);
 
 function element(name, attributes = {}, ...children) {
-  const isDrawn = ["svg", "circle", "polyline", "line", "text", "title"].includes(name);
-  const node = document.createElementNS(`http://www.w3.org/${isDrawn ? "2000/svg" : "1999/xhtml"}`, name);
+  const isSvg = ["svg", "circle", "polyline", "line", "text", "title"].includes(name);
+  const node = document.createElementNS(`http://www.w3.org/${isSvg ? "2000/svg" : "1999/xhtml"}`, name);
   for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
   node.append(...children.filter((child) => child !== false && child != null));
   return node;
@@ -18,9 +18,9 @@ function element(name, attributes = {}, ...children) {
 
 const fixed = (value) => (value == null ? "–" : value.toFixed(3));
 const percent = (value) => (value == null ? "–" : `${(100 * value).toFixed(1)}%`);
-const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
+const minutesSeconds = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const speaker = (each) => `${each.language} ${each.voice}`;
+const voiceLabel = (each) => `${each.language} ${each.voice}`;
 const firstTake = (line) => line.takes.find((take) => take.number === 1);
 
 function range(values, least) {
@@ -36,7 +36,7 @@ const scale = ([low, high], from, to) => (value) => from + ((value - low) / (hig
 
 const isWindows = /^\/[A-Za-z]:/.test(location.pathname);
 const folder = location.protocol === "file:" ? folderOnDisk() : ".";
-const namesakes = Map.groupBy(lines, (line) => line.line);
+const linesByNumber = Map.groupBy(lines, (line) => line.line);
 
 function folderOnDisk() {
   try {
@@ -54,7 +54,7 @@ function quoted(word) {
 function command(line, ...more) {
   const words = ["besttake", "retake", folder, "--line", String(line.line)];
   for (const name of ["voice", "language"]) {
-    if (namesakes.get(line.line).some((other) => other[name] !== line[name])) words.push(`--${name}`, line[name]);
+    if (linesByNumber.get(line.line).some((other) => other[name] !== line[name])) words.push(`--${name}`, line[name]);
   }
   const whole = [...words, ...more].map(quoted).join(" ");
   const button = element("button", { class: "command", type: "button", dir: "ltr", title: "Click to copy" }, whole);
@@ -67,9 +67,10 @@ function command(line, ...more) {
 
 // Lines
 
-function words(line, kind, runs) {
+// `spans` alternate between words that match and words that differ.
+function highlighted(line, kind, spans) {
   const direction = RIGHT_TO_LEFT.has(line.language) ? "rtl" : "auto";
-  const pieces = runs.map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
+  const pieces = spans.map((piece, index) => (index % 2 ? element("mark", {}, piece) : piece));
   return element("p", { class: kind, lang: line.language, dir: direction }, ...pieces);
 }
 
@@ -95,7 +96,7 @@ function takeRow(line, take, isKept) {
     take.score != null && `score ${fixed(take.score)}`,
     `similarity ${fixed(take.similarity)}`,
     take.cer == null ? "not transcribed" : `CER ${percent(take.cer)}`,
-    take.slice != null && `${take.engine} from ${clock(take.slice)}`,
+    take.slice != null && `${take.engine} from ${minutesSeconds(take.slice)}`,
   ];
   const role = isKept ? " · kept" : take.number === 1 ? " · first" : "";
   const action = isKept && line.pinned ? ["--unpin"] : ["--pick", String(take.number)];
@@ -109,7 +110,7 @@ function takeRow(line, take, isKept) {
     player(take),
     element("span", { class: "figures" }, figures.filter(Boolean).join(" · "), !isKept && take.flags && ` · ${take.flags}`),
     pin,
-    take.heard && words(line, "heard", take.heard.join("") ? take.heard : ["(nothing was heard)"]),
+    take.transcript && highlighted(line, "transcript", take.transcript.join("") ? take.transcript : ["(empty transcript)"]),
   );
 }
 
@@ -121,39 +122,39 @@ function card(line) {
     "div",
     { class: "about" },
     element("b", {}, `Line ${line.line}`),
-    element("bdi", {}, speaker(line)),
+    element("bdi", {}, voiceLabel(line)),
     gain && element("span", {}, gain),
     ...line.flags.map((flag) => element("span", { class: "flag" }, flag)),
     line.pinned && element("span", { class: "pinned" }, "pinned"),
     command(line),
   );
-  const rivals = element("details", line.flags.length && others.length <= 3 ? { open: "" } : {});
-  rivals.append(element("summary", {}, counted(others.length, "other take")), ...others.map((take) => takeRow(line, take, false)));
-  const text = words(line, "text", kept?.text ?? [line.text]);
-  return element("article", line.flags.length ? { class: "flagged" } : {}, about, text, kept && takeRow(line, kept, true), others.length > 0 && rivals);
+  const details = element("details", line.flags.length && others.length <= 3 ? { open: "" } : {});
+  details.append(element("summary", {}, counted(others.length, "other take")), ...others.map((take) => takeRow(line, take, false)));
+  const text = highlighted(line, "text", kept?.text ?? [line.text]);
+  return element("article", line.flags.length ? { class: "flagged" } : {}, about, text, kept && takeRow(line, kept, true), others.length > 0 && details);
 }
 
 const badness = (line) => (!line.takes.length ? 3 : line.flags.length ? 2 : line.pinned ? 0 : 1);
 const worstFirst = lines.toSorted((a, b) => badness(b) - badness(a) || a.takes[0]?.score - b.takes[0]?.score || 0);
-// A short line is less like any voice, and scores low with nothing wrong in it.
-const misheardFirst = worstFirst.toSorted((a, b) => (b.takes[0]?.cer ?? 1e9) - (a.takes[0]?.cer ?? 1e9));
-const orders = { worst: worstFirst, words: misheardFirst, text: lines };
+// A short line has a lower speaker similarity, and so scores low with nothing wrong in it.
+const highestCerFirst = worstFirst.toSorted((a, b) => (b.takes[0]?.cer ?? 1e9) - (a.takes[0]?.cer ?? 1e9));
+const orders = { worst: worstFirst, cer: highestCerFirst, text: lines };
 let chosen = [];
 
 function showMore() {
   const list = byId("lines");
-  list.append(...chosen.slice(list.childElementCount, list.childElementCount + PAGE).map(card));
+  list.append(...chosen.slice(list.childElementCount, list.childElementCount + LINES_PER_PAGE).map(card));
   byId("more").hidden = list.childElementCount >= chosen.length;
   byId("shown").textContent = counted(chosen.length, "line");
 }
 
-function choose() {
+function filterLines() {
   const sought = byId("search").value.trim().toLowerCase().normalize();
   const voice = byId("voice").value;
   const isFound = (line) => String(line.line) === sought || `${line.text} ${line.flags}`.toLowerCase().includes(sought);
   const onlyFlagged = byId("flagged").checked;
   chosen = orders[byId("order").value].filter(
-    (line) => (!voice || speaker(line) === voice) && (!onlyFlagged || line.flags.length) && isFound(line),
+    (line) => (!voice || voiceLabel(line) === voice) && (!onlyFlagged || line.flags.length) && isFound(line),
   );
   byId("lines").replaceChildren();
   showMore();
@@ -163,30 +164,30 @@ function choose() {
 
 function plotGains(shown) {
   const canvas = byId("gains");
-  const pen = canvas.getContext("2d");
-  pen.clearRect(0, 0, canvas.width, canvas.height);
+  const context = canvas.getContext("2d");
+  context.clearRect(0, 0, canvas.width, canvas.height);
   const dots = shown
     .filter((line) => firstTake(line)?.score != null)
     .map((line) => [Math.max(0, firstTake(line).score), Math.max(0, line.takes[0].score), line.flags.length > 0]);
   if (!dots.length) return;
   const limits = range(dots.flatMap(([first, kept]) => [first, kept]), 0.02);
   const [x, y] = [scale(limits, 84, canvas.width - 30), scale(limits, canvas.height - 62, 16)];
-  pen.font = "21px system-ui, sans-serif";
-  pen.fillStyle = pen.strokeStyle = "#868d95";
-  pen.stroke(new Path2D(`M${x(limits[0])} ${y(limits[1])} V${y(limits[0])} H${x(limits[1])} M${x(limits[0])} ${y(limits[0])} L${x(limits[1])} ${y(limits[1])}`));
+  context.font = "21px system-ui, sans-serif";
+  context.fillStyle = context.strokeStyle = "#868d95";
+  context.stroke(new Path2D(`M${x(limits[0])} ${y(limits[1])} V${y(limits[0])} H${x(limits[1])} M${x(limits[0])} ${y(limits[0])} L${x(limits[1])} ${y(limits[1])}`));
   for (const limit of limits) {
-    pen.textAlign = "right";
-    pen.fillText(limit.toFixed(2), 74, y(limit) + 7);
-    pen.textAlign = "center";
-    pen.fillText(limit.toFixed(2), x(limit), canvas.height - 34);
+    context.textAlign = "right";
+    context.fillText(limit.toFixed(2), 74, y(limit) + 7);
+    context.textAlign = "center";
+    context.fillText(limit.toFixed(2), x(limit), canvas.height - 34);
   }
-  pen.fillText("score of the first take", (84 + canvas.width - 30) / 2, canvas.height - 14);
-  pen.fillText("kept", 46, canvas.height / 2 - 16);
+  context.fillText("score of the first take", (84 + canvas.width - 30) / 2, canvas.height - 14);
+  context.fillText("kept", 46, canvas.height / 2 - 16);
   for (const [first, kept, isFlagged] of dots) {
-    pen.fillStyle = isFlagged ? "#d8433acc" : "#2b8caba0";
-    pen.beginPath();
-    pen.arc(x(first), y(kept), dots.length > 500 ? 3 : 6, 0, 2 * Math.PI);
-    pen.fill();
+    context.fillStyle = isFlagged ? "#d8433acc" : "#2b8caba0";
+    context.beginPath();
+    context.arc(x(first), y(kept), dots.length > 500 ? 3 : 6, 0, 2 * Math.PI);
+    context.fill();
   }
 }
 
@@ -195,41 +196,41 @@ function plotSlices(voice, height) {
   const x = scale([0, voice.seconds], 48, width - 20);
   const limits = range(voice.slices.length ? voice.slices.map((slice) => slice.similarity) : [0], 0.02);
   const y = scale(limits, bottom, 22);
-  const promiseY = scale(range(voice.promises.map(([, promise]) => promise), 0.05), bottom, 22);
+  const priorY = scale(range(voice.priors.map(([, prior]) => prior), 0.05), bottom, 22);
   const mostWins = Math.max(1, ...voice.slices.map((slice) => slice.wins));
   const dot = (slice) =>
     element(
       "circle",
       { cx: x(slice.start), cy: y(slice.similarity), r: 3 + 5 * Math.sqrt(slice.wins / mostWins), class: slice.wins ? "won" : "" },
-      element("title", {}, `${clock(slice.start)}: ${fixed(slice.similarity)} over ${counted(slice.takes, "take")}; kept for ${counted(slice.wins, "line")}`),
+      element("title", {}, `${minutesSeconds(slice.start)}: ${fixed(slice.similarity)} over ${counted(slice.takes, "take")}; kept for ${counted(slice.wins, "line")}`),
     );
   return element(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `Slices of ${speaker(voice)}` },
-    element("text", { x: 48, y: 13 }, speaker(voice)),
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `Slices of ${voiceLabel(voice)}` },
+    element("text", { x: 48, y: 13 }, voiceLabel(voice)),
     element("line", { class: "axis", x1: x(0), x2: x(voice.seconds), y1: bottom, y2: bottom }),
-    ...[0, 0.25, 0.5, 0.75, 1].map((share) => element("text", { x: x(share * voice.seconds), y: height - 4, "text-anchor": "middle" }, clock(share * voice.seconds))),
+    ...[0, 0.25, 0.5, 0.75, 1].map((share) => element("text", { x: x(share * voice.seconds), y: height - 4, "text-anchor": "middle" }, minutesSeconds(share * voice.seconds))),
     ...limits.map((limit) => element("text", { x: 40, y: y(limit) + 4, "text-anchor": "end" }, fixed(limit))),
-    element("polyline", { points: voice.promises.map(([start, promise]) => `${x(start)},${promiseY(promise)}`).join(" ") }),
+    element("polyline", { points: voice.priors.map(([start, prior]) => `${x(start)},${priorY(prior)}`).join(" ") }),
     ...voice.slices.map(dot),
   );
 }
 
 function showOverview() {
-  const isChosen = (each) => !byId("voice").value || speaker(each) === byId("voice").value;
+  const isChosen = (each) => !byId("voice").value || voiceLabel(each) === byId("voice").value;
   const voices = run.voices.filter(isChosen).slice(0, MOST_PLOTS);
   plotGains(lines.filter(isChosen));
   byId("slices").replaceChildren(...voices.map((voice) => plotSlices(voice, voices.length > 1 ? 116 : 220)));
   const row = (cell, texts) => element("tr", {}, ...texts.map((text) => element(cell, {}, element("bdi", {}, text))));
   const change = (total, name, format = fixed) => `${format(total[`first_${name}`])} → ${format(total[name])}`;
   byId("totals").replaceChildren(
-    row("th", ["first take → kept take", "lines", "flagged", "length", "similarity", "held out", "CER", "score"]),
+    row("th", ["first take → kept take", "lines", "flagged", "length", "speaker similarity", "held out", "CER", "score"]),
     ...run.totals.filter(isChosen).map((total) =>
       row("td", [
-        speaker(total),
+        voiceLabel(total),
         total.files.toLocaleString("en"),
         total.flagged.toLocaleString("en"),
-        clock(total.seconds),
+        minutesSeconds(total.seconds),
         change(total, "similarity"),
         change(total, "similarity_heldout"),
         change(total, "cer", percent),
@@ -244,12 +245,12 @@ document.title = `${run.title} · besttake`;
 byId("title").textContent = run.title;
 byId("counts").textContent =
   `${counted(lines.length, "line")}, ${lines.filter((line) => line.flags.length).length.toLocaleString("en")} flagged` +
-  `${missing ? `, ${missing} with no audio` : ""}. Marked words are those that the recogniser heard differently.`;
-byId("voice").append(new Option("All voices", ""), ...run.voices.map((voice) => new Option(speaker(voice), speaker(voice))));
+  `${missing ? `, ${missing} with no audio` : ""}. Marked words are where the transcript differs from the text.`;
+byId("voice").append(new Option("All voices", ""), ...run.voices.map((voice) => new Option(voiceLabel(voice), voiceLabel(voice))));
 byId("voice").hidden = run.voices.length < 2;
 byId("voice").addEventListener("input", showOverview);
-for (const id of ["search", "voice", "order", "flagged"]) byId(id).addEventListener("input", choose);
+for (const id of ["search", "voice", "order", "flagged"]) byId(id).addEventListener("input", filterLines);
 byId("more").addEventListener("click", showMore);
 new IntersectionObserver(([entry]) => entry.isIntersecting && showMore(), { rootMargin: "400px" }).observe(byId("more"));
 showOverview();
-choose();
+filterLines();
