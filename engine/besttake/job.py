@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, Val
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
 from besttake.judges.registry import JUDGES
-from besttake.settings import JobPath, Settings, Source, locate_source, parse_settings
+from besttake.settings import ONE_OR_MORE, JobPath, Settings, Source, locate_source, parse_settings
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import language_code
 from besttake.text.readers.files import STDIN, read_text
@@ -30,7 +30,6 @@ def _locate_choice(choice: str, info: ValidationInfo) -> str:
 Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
-ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | PathLike) else value)
 Choices = Annotated[list[Choice], ONE_OR_MORE]
 
 

@@ -70,3 +70,6 @@ JobPath = Annotated[Path, BeforeValidator(_check_path), AfterValidator(_from_bas
 
 Source = Annotated[str, AfterValidator(locate_source)]
 """A hub name, or a folder that is relative to the job file."""
+
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | os.PathLike) else value)
+"""For a list that may be written as its only item."""

@@ -1,17 +1,20 @@
 """All that `adapt` checks and works out before it trains."""
 
 import json
+import sys
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from besttake.adapt.data import read_data
-from besttake.adapt.job import JOBS, load_adapt_job
+from besttake.adapt.job import load_adapt_job
 from besttake.adapt.training.schedule import batch_at, evaluation_steps, learning_rate, make_batches
 from besttake.engines.f5.tokens import Vocabulary
+from besttake.engines.registry import ENGINES
 from tests.support.corpora import write_manifest
 
+JOBS = {name: spec.training for name, spec in ENGINES.usable().items() if spec.training}
 ROOT = Path(__file__).parents[2]
 
 
@@ -67,6 +70,13 @@ def test_each_papers_job_passes_a_dry_run(cli, engine, steps):
     job = ROOT / f"manifests/adapt-{engine}.toml"
     outcome = cli("adapt", engine, job, "--data", data[0], "--data", data[1], "--dry-run", "--json")
     assert (outcome.json["steps"], outcome.json["train_clips"], outcome.json["dev_clips"]) == (steps, 4, 2)
+
+
+def test_a_missing_extra_is_reported_with_its_command_before_the_data_is_read(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    cli("adapt", "f5", "--data", "gone.jsonl").assert_refused(
+        "matplotlib", "besttake[train]", "--extra train"
+    )
 
 
 @pytest.mark.parametrize("source_clips", [2, 60])

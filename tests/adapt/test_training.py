@@ -18,10 +18,10 @@ import soundfile
 import torch
 from safetensors.torch import load_file
 
-from besttake.adapt.adapt import adapt, plan_adaptation
-from besttake.adapt.course import plan_course
+from besttake.adapt.adapt import adapt
 from besttake.adapt.job import load_adapt_job
-from besttake.adapt.training.f5 import F5Trainee
+from besttake.adapt.plan import plan_adaptation
+from besttake.engines.f5.trainable import F5Trainable
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.models.weights import fetch, load
@@ -44,17 +44,17 @@ CASES = {
 class Trained:
     engine: str
     folder: Path
-    lessons: dict
+    tasks: dict
 
     @property
     def language(self):
         return CASES[self.engine][0][0]
 
-    def weights(self, side, lesson):
+    def weights(self, side, task):
         """`side` is a model's folder, such as `base`."""
         if self.engine == "cosyvoice":
-            return torch.load(self.folder / side / f"{lesson}.pt", weights_only=True)
-        own = self.folder / side / lesson
+            return torch.load(self.folder / side / f"{task}.pt", weights_only=True)
+        own = self.folder / side / task
         tensors = load_file((own if own.is_dir() else own.parent) / "model.safetensors")
         return {name.removeprefix("ema_model."): tensor for name, tensor in tensors.items() if tensor.ndim}
 
@@ -107,12 +107,12 @@ def speak(engine, source, language, text, voice):
 
 def test_the_loss_falls_and_is_written_down(trained):
     assert (
-        list(trained.lessons)
+        list(trained.tasks)
         == {"f5": ["f5"], "omnivoice": ["fr", "hi"], "cosyvoice": ["llm", "flow"]}[trained.engine]
     )
     with (trained.folder / "model/losses.csv").open() as file:
         table = list(csv.DictReader(file))
-    for name, losses in trained.lessons.items():
+    for name, losses in trained.tasks.items():
         assert list(losses.dev) == list(range(0, STEPS + 1, STEPS // EVALUATIONS))
         assert losses.dev[STEPS] < 0.98 * losses.dev[0]
         assert np.mean(losses.train[-5:]) < np.mean(losses.train[:5])
@@ -126,8 +126,8 @@ def test_the_loss_falls_and_is_written_down(trained):
 
 
 def test_only_the_intended_parameters_change(trained):
-    for lesson in trained.lessons:
-        before, after = trained.weights("base", lesson), trained.weights("model", lesson)
+    for task in trained.tasks:
+        before, after = trained.weights("base", task), trained.weights("model", task)
         changed = {name for name in before if not torch.equal(before[name], after[name])}
         assert before.keys() == after.keys()
         if trained.engine == "omnivoice":
@@ -148,14 +148,14 @@ def test_only_the_intended_parameters_change(trained):
 
 
 def test_the_model_is_the_mean_of_the_five_checkpoints_with_the_lowest_dev_loss(trained):
-    for lesson, losses in trained.lessons.items():
+    for task, losses in trained.tasks.items():
         best = sorted(sorted(losses.dev.keys() - {0}, key=losses.dev.get)[:5])
-        work = trained.folder / "model/store/training" / lesson
+        work = trained.folder / "model/store/training" / task
         assert losses.averaged == best and len(list(work.glob("step-*"))) == 5
         saved = [load_file(work / f"step-{step}.safetensors") for step in best]
         if trained.engine == "omnivoice":
-            saved = [merged(trained.weights("base", lesson), each) for each in saved]
-        exported = trained.weights("model", lesson)
+            saved = [merged(trained.weights("base", task), each) for each in saved]
+        exported = trained.weights("model", task)
         for name in saved[0]:
             torch.testing.assert_close(
                 exported[name], torch.stack([each[name] for each in saved]).mean(0), atol=1e-6, rtol=1e-5
@@ -193,8 +193,8 @@ def test_the_best_five_need_not_be_the_last_five(tmp_path):
 
 
 def test_a_killed_training_ends_where_an_unbroken_one_does(trained):
-    """Only its first lesson is trained again."""
-    lesson, out = next(iter(trained.lessons)), trained.folder / "again"
+    """Only its first task is trained again."""
+    task, out = next(iter(trained.tasks)), trained.folder / "again"
     flags = {"f5": [], "omnivoice": ["--data", trained.folder / "fr.jsonl"], "cosyvoice": ["--part", "llm"]}[
         trained.engine
     ]
@@ -209,7 +209,7 @@ def test_a_killed_training_ends_where_an_unbroken_one_does(trained):
         out,
         *flags,
     ]
-    state = out / "store/training" / lesson / "state.pt"
+    state = out / "store/training" / task / "state.pt"
     with subprocess.Popen(command) as process:
         while not state.exists():
             assert process.poll() is None
@@ -221,10 +221,8 @@ def test_a_killed_training_ends_where_an_unbroken_one_does(trained):
 
     summary = json.loads(subprocess.check_output([*command, "--json"]))
 
-    assert summary["averaged"] == trained.lessons[lesson].averaged
-    torch.testing.assert_close(
-        trained.weights("again", lesson), trained.weights("model", lesson), atol=0, rtol=0
-    )
+    assert summary["averaged"] == trained.tasks[task].averaged
+    torch.testing.assert_close(trained.weights("again", task), trained.weights("model", task), atol=0, rtol=0)
     if trained.engine == "cosyvoice":
         assert (out / "flow.pt").read_bytes() == (trained.folder / "base/flow.pt").read_bytes()
 
@@ -243,14 +241,17 @@ def test_the_folder_loads_as_it_is_and_speaks_differently_from_its_base(trained,
 
 def planned_f5(folder, **flags):
     plan = plan_adaptation(*load_adapt_job("f5", folder / "job.toml", flags))
-    (lesson,) = plan_course(plan.job, plan.options, plan.data).lessons
-    return F5Trainee(lesson, torch.device("cpu"))
+    (task,) = plan.job.plan(plan.bases, plan.data).tasks
+    return F5Trainable(task, torch.device("cpu"))
 
 
 def test_an_extended_vocabulary_speaks_old_text_as_before_and_knows_the_new(tmp_path, demo_voice):
     write_job("f5", tmp_path)
-    trainee, extended = planned_f5(tmp_path), Path(shutil.copytree(tmp_path / "base", tmp_path / "extended"))
-    trainee.export({}, extended)
+    trainable, extended = (
+        planned_f5(tmp_path),
+        Path(shutil.copytree(tmp_path / "base", tmp_path / "extended")),
+    )
+    trainable.export({}, extended)
 
     before, after = (
         speak("f5", tmp_path / each, "en", "The boat came in.", demo_voice) for each in ("base", "extended")
@@ -259,7 +260,7 @@ def test_an_extended_vocabulary_speaks_old_text_as_before_and_knows_the_new(tmp_
     assert np.array_equal(before, after)
     specs = [engine_spec(f"f5:{tmp_path / each}", "hi", {}) for each in ("base", "extended")]
     assert [spec.unspeakable("नमस्ते", fetch(spec)) for spec in specs] == ["नमस्ते", ""]
-    old, new = trainee.network.transformer.text_embed.text_embed.weight.split(96)
+    old, new = trainable.network.transformer.text_embed.text_embed.weight.split(96)
     assert len(new) > 10 and len(new.unique(dim=0)) > 5
     assert all((row == old[1:]).all(dim=1).any() for row in new)
 

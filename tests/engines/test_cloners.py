@@ -1,6 +1,7 @@
 """Each wrapped package, in its real environment and through its real loader, on random weights."""
 
 import json
+import runpy
 import shutil
 from dataclasses import replace
 
@@ -11,7 +12,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from besttake.audio.encode import to_bytes
+from besttake.engines.isolated.environments import build_environment
 from besttake.engines.isolated.parent import EngineError
+from besttake.engines.omnivoice.languages import LANGUAGES
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.judges.registry import recogniser_spec
@@ -94,14 +97,28 @@ def test_voxcpm_is_cut_off_by_our_cap_and_refuses_weights_with_tensors_missing(c
         loaded("voxcpm", folder)
 
 
-def test_omnivoice_is_told_standard_arabic_and_a_wrong_transcript_does_not_set_its_length(checkpoint, slices):
+def test_omnivoice_does_not_let_a_wrong_transcript_set_its_length(checkpoint, slices):
     engine = loaded("omnivoice", checkpoint("omnivoice"), "ar", steps=2)
-    assert engine.language == "arb"
     for transcript in ("a", "and so on " * 60):
         (take,) = engine.speak(
             [Request("وصل القطار إلى المدينة.", 0, replace(slices[0], transcript=transcript))]
         )
         assert 1.4 < take.seconds < 4.8
+
+
+def test_omnivoice_is_given_standard_arabic(checkpoint, slices):
+    request = Request("وصل القطار إلى المدينة.", 0, slices[0])
+    arabic, standard, english = (
+        next(loaded("omnivoice", checkpoint("omnivoice"), code, steps=2).speak([request]))
+        for code in ("ar", "arb", "en")
+    )
+    assert alike(arabic, standard) and not alike(arabic, english)
+
+
+def test_omnivoices_languages_are_those_of_its_package():
+    environment = build_environment(ENGINES["omnivoice"].requirements).parents[1]
+    (table,) = environment.glob("lib/*/site-packages/omnivoice/utils/lang_map.py")
+    assert set(LANGUAGES.values()) == runpy.run_path(table)["LANG_IDS"]
 
 
 def test_chatterbox_reads_chinese_with_no_network_and_survives_a_short_text(checkpoint, slices):
@@ -139,7 +156,7 @@ def test_the_engines_compete_in_one_job_with_no_network(checkpoint, demo_voice, 
     out = tmp_path / "out"
     assert {soundfile.info(out / line["file"]).samplerate for line in written_lines(out)} == {48_000}
     environments = json.loads((out / "run.json").read_bytes())["environments"]
-    assert sorted(environments) == ["cosyvoice", "voxcpm"]
+    assert sorted(environments) == ["cosyvoice", "omnivoice", "voxcpm"]
     assert "voxcpm==2.0.3" in environments["voxcpm"]
 
 

@@ -146,7 +146,7 @@ def test_an_environment_that_cannot_be_built_is_named_and_never_taken_for_ready(
     assert environments.is_built(requirements)
 
 
-@pytest.mark.parametrize("name", ["chatterbox", "cosyvoice", "voxcpm"])
+@pytest.mark.parametrize("name", ["chatterbox", "cosyvoice", "omnivoice", "voxcpm"])
 def test_the_pins_are_exact_and_hold_what_the_engine_asks_for(name):
     spec = engine_spec(name, "en", {})
     pins = [row.partition(" ;")[0] for row in spec.requirements.read_text().splitlines()[1:]]

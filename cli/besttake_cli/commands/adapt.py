@@ -47,17 +47,18 @@ def adapt(
     """Fine-tune an engine on a training set. Repeat the command to resume it."""
     from besttake.adapt import adapt as adapting
     from besttake.adapt.job import load_adapt_job
+    from besttake.adapt.plan import plan_adaptation
     from besttake_cli.display.progress import watch
 
     own = "engine", "job_file", "dry_run", "json"
     flags = {name: value for name, value in given(**context.params).items() if name not in own}
-    plan = adapting.plan_adaptation(*load_adapt_job(engine, job_file, flags))
+    plan = plan_adaptation(*load_adapt_job(engine, job_file, flags))
     job, train, hours = plan.job, plan.data.train, plan.data.hours
 
     def on_start() -> None:
         inform(
-            f"{engine} from {plan.base} on {', '.join(plan.devices)}: {counted(plan.steps, 'step')} over "
-            f"{counted(len(train), 'clip')} ({hours:g} hours) "
+            f"{engine} from {plan.base.source} on {', '.join(plan.devices)}: "
+            f"{counted(plan.steps, 'step')} over {counted(len(train), 'clip')} ({hours:g} hours) "
             f"of {', '.join(plan.data.languages)}, into {job.out}."
         )
         for note in plan.data.notes:
@@ -77,22 +78,22 @@ def adapt(
         return
     try:
         with watch(plan.steps, "steps", on_start) as on_event:
-            lessons = adapting.adapt(plan, on_event)
+            tasks = adapting.adapt(plan, on_event)
     except KeyboardInterrupt:
         inform("Interrupted. Repeat the command to go on from the last saved step.")
         raise
     if json:
-        for name, each in lessons.items():
+        for name, each in tasks.items():
             dev_losses = {"base_dev_loss": each.dev[0], "best_dev_loss": each.best}
             print_json({"lesson": name, **dev_losses, "averaged": each.averaged, "out": job.out})
     else:
         cells = (
             [name, f"{each.dev[0]:.4f}", f"{each.best:.4f}", ", ".join(map(str, each.averaged))]
-            for name, each in lessons.items()
+            for name, each in tasks.items()
         )
         print_table(["trained", "dev loss before", "best dev loss", "steps averaged"], cells)
         typer.echo(
             f"Use it with --engine {engine}:{job.out}, or try: besttake compare {job.out} --voices VOICE"
         )
-    for name in (name for name, each in lessons.items() if each.best >= each.dev[0]):
+    for name in (name for name, each in tasks.items() if each.best >= each.dev[0]):
         warn(f"{name}: no checkpoint has a lower dev loss than the model that it started from.")

@@ -2,15 +2,13 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
-from besttake.adapt.job import AdaptJob, F5Job
-from besttake.adapt.training.lesson import Example
 from besttake.datasets.clips import LONGEST_S, RowErrors, TrainingClip, read_set
 from besttake.datasets.splits import complete_splits
 from besttake.datasets.writer import set_licences
+from besttake.engines.training import Example, TrainingData, TrainingJob
 from besttake.errors import InputError
 from besttake.keys import content_key, file_digest
 from besttake.text.duration import spoken_seconds
@@ -21,36 +19,14 @@ FASTEST = 3.0
 """Times an average reader's pace. A text that needs more than this is not the clip's."""
 
 
-@dataclass(frozen=True)
-class Data:
-    train: list[Example]
-    dev: list[Example]
-    source: list[Example]
-    """Of the base's own language, as many seconds as `train`, where the job mixes that in."""
-    held_out: dict[str, list[str]]
-    """The dev clips' texts as written, by language."""
-    licences: dict[str, str]
-    notes: list[str]
-
-    @property
-    def languages(self) -> list[str]:
-        return sorted({example.language for example in self.train})
-
-    @property
-    def hours(self) -> float:
-        return round(sum(example.seconds for example in self.train) / 3_600, 4)
-
-
-def read_data(job: AdaptJob) -> Data:
+def read_data(job: TrainingJob) -> TrainingData:
     if not job.data:
         raise InputError("There is nothing to train on. Give --data with a set's folder or a manifest.")
-    is_mixed = isinstance(job, F5Job) and job.arm == "mix"
-    if isinstance(job, F5Job) and is_mixed != bool(job.source_data):
-        raise InputError('The arm "mix" and source_data go together. Give both, or neither.')
+    source_sets, source_language = job.mixed_in()
     faults = RowErrors()
     train, dev = _read(job.data, job.language, faults)
     dev = [clip for each in _read(job.dev, job.language, faults) for clip in each] if job.dev else dev
-    source = _read(job.source_data, job.source_language, faults)[0] if isinstance(job, F5Job) else []
+    source = _read(source_sets, source_language, faults)[0]
     examples = {clip.place: _example(clip, faults) for clip in [*train, *dev, *source]}
     faults.raise_if_any()
     train, dev, dropped = complete_splits(train, dev)
@@ -59,7 +35,7 @@ def read_data(job: AdaptJob) -> Data:
     held_out: dict[str, dict[str, None]] = {}
     for clip in dev:
         held_out.setdefault(clip.spoken_as, {})[clip.text] = None
-    return Data(
+    return TrainingData(
         train=[examples[clip.place] for clip in train],
         dev=[examples[clip.place] for clip in dev],
         source=[examples[clip.place] for clip in _as_long(source, train, job.seed)],
@@ -87,7 +63,7 @@ def _example(clip: TrainingClip, faults: RowErrors) -> Example:
             f"{clip.place}: {fault}, at {clip.seconds:.1f} s. A clip lasts {SHORTEST_S:g} to {LONGEST_S:g} s."
         )
     elif spoken_seconds(spoken) > FASTEST * clip.seconds + 1:
-        faults.add(f"{clip.place}: its text is too long for its {clip.seconds:.1f} s of audio. Mend the row.")
+        faults.add(f"{clip.place}: its text is too long for its {clip.seconds:.1f} s of audio. Fix the row.")
     return Example(
         key=content_key(file_digest(clip.audio), spoken),
         audio=clip.audio.resolve(),

@@ -1,4 +1,4 @@
-"""Run a lesson in the engine's Python: one process, or one for each device under torchrun."""
+"""Run a task in the engine's Python: one process, or one for each device under torchrun."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from besttake.adapt.training import program
-from besttake.adapt.training.lesson import Lesson
+from besttake.adapt.training.task import ScheduledTask
 from besttake.errors import BesttakeError, InputError
 from besttake.models.devices import check_device, cores, cuda_devices
 from besttake.models.processes import environment, kill
@@ -35,21 +35,23 @@ def choose_devices(asked: Sequence[str]) -> list[str]:
     return devices
 
 
-def launch(lesson: Lesson, python: Path, devices: Sequence[str]) -> Generator[dict[str, Any], None, None]:
+def launch(
+    task: ScheduledTask, python: Path, devices: Sequence[str]
+) -> Generator[dict[str, Any], None, None]:
     """The program's reports, as they come. No process outlives the iterator."""
-    for folder in (lesson.work, lesson.export):
+    for folder in (task.work, task.export):
         folder.mkdir(parents=True, exist_ok=True)
-    file, log = lesson.work / "lesson.json", lesson.work / LOG
-    file.write_text(json.dumps(lesson.model_dump(), default=str))
+    file, log = task.work / "task.json", task.work / LOG
+    file.write_text(json.dumps(task.model_dump(), default=str))
     command = [str(python), "-I", program.__file__, str(file), devices[0].partition(":")[0], str(os.getpid())]
     if len(devices) > 1:
-        meeting = ["--master-addr", "127.0.0.1", "--master-port", str(_free_port())]
+        rendezvous = ["--master-addr", "127.0.0.1", "--master-port", str(_free_port())]
         torchrun = [
             "-m",
             "torch.distributed.run",
             "--nproc-per-node",
             str(len(devices)),
-            *meeting,
+            *rendezvous,
             "--no-python",
         ]
         command = [str(python), "-I", *torchrun, *command]
@@ -69,8 +71,8 @@ def launch(lesson: Lesson, python: Path, devices: Sequence[str]) -> Generator[di
     ):
         try:
             for row in process.stdout or ():
-                if row.startswith(program.MARK.encode()):
-                    message = json.loads(row[len(program.MARK) :])
+                if row.startswith(program.PREFIX.encode()):
+                    message = json.loads(row[len(program.PREFIX) :])
                     if "failed" in message:
                         failure = failure or message
                     else:

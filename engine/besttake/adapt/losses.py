@@ -21,21 +21,21 @@ class Losses:
         return min(self.dev[step] for step in self.averaged)
 
 
-def table(lessons: Mapping[str, Losses]) -> bytes:
+def table(tasks: Mapping[str, Losses]) -> bytes:
     rows = ["lesson,step,train_loss,dev_loss,averaged"]
-    for name, losses in lessons.items():
+    for name, losses in tasks.items():
         for step, loss in enumerate([None, *losses.train]):
             cells = ("" if value is None else f"{value:.7g}" for value in (loss, losses.dev.get(step)))
             rows.append(f"{name},{step},{','.join(cells)},{int(step in losses.averaged)}")
     return "".join(f"{row}\n" for row in rows).encode()
 
 
-def plot(lessons: Mapping[str, Losses]) -> bytes:
+def plot(tasks: Mapping[str, Losses]) -> bytes:
     from matplotlib.figure import Figure
 
-    figure = Figure((8, 3.2 * len(lessons)), layout="constrained")
-    for index, (name, losses) in enumerate(lessons.items(), 1):
-        axes = figure.add_subplot(len(lessons), 1, index, title=name, xlabel="step", ylabel="loss")
+    figure = Figure((8, 3.2 * len(tasks)), layout="constrained")
+    for index, (name, losses) in enumerate(tasks.items(), 1):
+        axes = figure.add_subplot(len(tasks), 1, index, title=name, xlabel="step", ylabel="loss")
         # A single batch's loss is mostly its noise.
         window = max(1, len(losses.train) // 100)
         means = np.reshape(losses.train[: len(losses.train) // window * window], (-1, window)).mean(axis=1)

@@ -13,6 +13,7 @@ from besttake.audio.sound import Audio
 from besttake.engines.adapted import Adapted, read_card
 from besttake.engines.inputs import CLOSING_SILENCE_S, without_brackets
 from besttake.engines.protocol import Engine, Reference
+from besttake.engines.training import TrainingJob
 from besttake.errors import LanguageError
 from besttake.models.weights import Files, Spec, Weights, check_source
 from besttake.settings import Settings, Source
@@ -46,6 +47,8 @@ class EngineSpec(Spec[Engine]):
     gpu_batch: ClassVar[int] = 1
     requirements: ClassVar[Path | None] = None
     """The pinned packages of its own environment, for a `WrapperSpec` that cannot run in besttake's."""
+    training: ClassVar[type[TrainingJob] | None] = None
+    """Its job for `besttake adapt`, if it can be fine-tuned."""
 
     @classmethod
     def configure(cls, name: str, language: str, options: Any) -> Self:

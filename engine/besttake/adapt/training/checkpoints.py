@@ -1,4 +1,4 @@
-"""A lesson's state on disk: the point to go on from, and the best few checkpoints."""
+"""A task's state on disk: the point to go on from, and the best few checkpoints."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 
-from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
+from besttake.engines.trainable import Tensors, Trainable, on_cpu
 from besttake.store.atomic import move_into_place
 
 STATE = "state.pt"
@@ -33,26 +33,26 @@ class History:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, trainee: Trainee, count: int) -> None:
-        self._folder, self._trainee, self._count = folder, trainee, count
+    def __init__(self, folder: Path, trainable: Trainable, count: int) -> None:
+        self._folder, self._trainable, self._count = folder, trainable, count
 
-    def resume(self, keepers: Mapping[str, Any]) -> History:
-        """`keepers` are whatever else has a state: the optimiser, and any scaler of gradients."""
+    def resume(self, stateful: Mapping[str, Any]) -> History:
+        """`stateful` are whatever else has a state: the optimiser, and any scaler of gradients."""
         if not (self._folder / STATE).exists():
             return History()
         state = torch.load(self._folder / STATE, map_location="cpu", weights_only=True)
-        self._trainee.restore(state["trained"])
-        for name in keepers.keys() & state.keys():
-            keepers[name].load_state_dict(state[name])
+        self._trainable.restore(state["trained"])
+        for name in stateful.keys() & state.keys():
+            stateful[name].load_state_dict(state[name])
         return History(**state["history"])
 
-    def save(self, history: History, keepers: Mapping[str, Any]) -> None:
+    def save(self, history: History, stateful: Mapping[str, Any]) -> None:
         """In an order that always leaves all the checkpoints that the saved state counts as best."""
-        trained, best = on_cpu(self._trainee.trained()), history.best(self._count)
+        trained, best = on_cpu(self._trainable.trained()), history.best(self._count)
         if history.step in best:
             self._write(self._path(history.step), lambda path: save_file(trained, path))
         state = {"trained": trained, "history": asdict(history)}
-        state |= {name: keeper.state_dict() for name, keeper in keepers.items()}
+        state |= {name: each.state_dict() for name, each in stateful.items()}
         self._write(self._folder / STATE, lambda path: torch.save(state, path))
         for beaten in set(self._folder.glob("step-*")) - set(map(self._path, best)):
             beaten.unlink()
@@ -62,8 +62,8 @@ class Checkpoints:
         """Of the effective weights. The means of a LoRA's factors would not give the mean product."""
         steps, total = history.best(self._count), Tensors()
         for step in steps:
-            self._trainee.restore(load_file(self._path(step)))
-            for name, weight in on_cpu(self._trainee.effective()).items():
+            self._trainable.restore(load_file(self._path(step)))
+            for name, weight in on_cpu(self._trainable.effective()).items():
                 total[name] = total.get(name, 0) + weight.double()
         return {name: (weight / len(steps)).float() for name, weight in total.items()}
 

@@ -10,23 +10,23 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from besttake.adapt.training.lesson import Example
-from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
 from besttake.audio.sound import Audio
+from besttake.engines.trainable import Tensors, Trainable, on_cpu
+from besttake.engines.training import Example
 from besttake.errors import InputError
 
 
 class Features:
-    def __init__(self, trainee: Trainee) -> None:
-        self._trainee, self._folder = trainee, trainee.lesson.features
+    def __init__(self, trainable: Trainable, folder: Path) -> None:
+        self._trainable, self._folder = trainable, folder
 
     def prepare(self, examples: Sequence[Example]) -> Iterator[None]:
         """Yields after each one."""
-        todo = [example for example in examples if not self._is_whole(example)]
+        todo = [example for example in examples if not self._is_encoded(example)]
         yield from [None] * (len(examples) - len(todo))
         # The first is encoded alone, since that loads the encoders.
         yield from map(self._prepare, todo[:1])
-        threads = ThreadPoolExecutor(torch.get_num_threads() if self._trainee.encodes_on_one_core else 1)
+        threads = ThreadPoolExecutor(torch.get_num_threads() if self._trainable.encodes_on_one_core else 1)
         try:
             yield from threads.map(self._prepare, todo[1:])
         finally:
@@ -38,9 +38,9 @@ class Features:
     @torch.no_grad()
     def _prepare(self, example: Example) -> None:
         (path := self._path(example)).parent.mkdir(parents=True, exist_ok=True)
-        save_file(on_cpu(self._trainee.encode(example, _read(example))), path)
+        save_file(on_cpu(self._trainable.encode(example, _read(example))), path)
 
-    def _is_whole(self, example: Example) -> bool:
+    def _is_encoded(self, example: Example) -> bool:
         try:
             return bool(self[example])
         except (FileNotFoundError, SafetensorError):
@@ -55,7 +55,7 @@ def _read(example: Example) -> Audio:
         with example.audio.open("rb") as file:
             samples, rate = soundfile.read(file, dtype="float32", always_2d=True)
     except (OSError, soundfile.SoundFileError) as error:
-        raise InputError(f"{example.place}: its audio cannot be read ({error}). Mend the row.") from None
+        raise InputError(f"{example.place}: its audio cannot be read ({error}). Fix the row.") from None
     if not (np.isfinite(samples).all() and samples.any()):
         raise InputError(f"{example.place}: its audio is silent or damaged. Remove the row.")
     # The loudest channel, since a mean can cancel.

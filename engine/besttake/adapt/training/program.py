@@ -1,33 +1,35 @@
-"""The program that each training process runs: `python -I program.py LESSON DEVICE_KIND COORDINATOR_PID`.
+"""The program that each training process runs: `python -I program.py TASK DEVICE_KIND COORDINATOR_PID`.
 
-It reports in JSON Lines, each after a mark that tells it from whatever the libraries print.
+It reports in JSON Lines, each with a prefix that distinguishes it from whatever the libraries print.
 """
 
-import importlib
 import json
 import runpy
 import sys
 import threading
 import traceback
 from pathlib import Path
+from pkgutil import resolve_name
 
-MARK = "besttake: "
+PREFIX = "besttake: "
 
 
-def main(lesson_file: str, device_kind: str, coordinator: str) -> int:
-    runpy.run_path(str(Path(__file__).parents[2] / "engines/isolated/child.py"))["import_besttake"]()
+def main(task_file: str, device_kind: str, coordinator: str) -> int:
+    root = Path(__file__).parents[2]
+    import_by_path = runpy.run_path(str(root / "engines/isolated/child.py"))["import_by_path"]
+    import_by_path("besttake", str(root / "__init__.py"))
     from besttake.errors import BesttakeError, InputError, describe, is_out_of_memory
     from besttake.models.processes import exit_with
 
     threading.Thread(target=exit_with, args=(int(coordinator),), daemon=True).start()
     try:
-        from besttake.adapt.training.lesson import Lesson
         from besttake.adapt.training.loop import Training
+        from besttake.adapt.training.task import ScheduledTask
 
-        lesson = Lesson.model_validate(json.loads(Path(lesson_file).read_bytes()))
-        trainee = importlib.import_module(f"besttake.adapt.training.{lesson.engine}").TRAINEE
-        Training(lesson, trainee, device_kind == "cuda", _report).run()
-    except Exception as error:  # The coordinator puts it to the user.
+        task = ScheduledTask.model_validate(json.loads(Path(task_file).read_bytes()))
+        import_by_path(*task.package)
+        Training(task, resolve_name(task.trainable), device_kind == "cuda", _report).run()
+    except Exception as error:  # The coordinator reports it.
         traceback.print_exc()
         message = str(error) if isinstance(error, BesttakeError) else f"Training failed ({describe(error)})."
         if is_out_of_memory(error):
@@ -38,7 +40,7 @@ def main(lesson_file: str, device_kind: str, coordinator: str) -> int:
 
 
 def _report(message: dict[str, object]) -> None:
-    sys.stdout.write(f"\n{MARK}{json.dumps(message)}\n")
+    sys.stdout.write(f"\n{PREFIX}{json.dumps(message)}\n")
     sys.stdout.flush()
 
 

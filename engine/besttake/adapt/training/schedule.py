@@ -5,7 +5,7 @@ import random
 from collections.abc import Sequence
 from functools import lru_cache
 
-from besttake.adapt.training.lesson import Recipe
+from besttake.engines.training import Recipe
 from besttake.keys import content_key
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from unittest.mock import MagicMock
 
 from besttake.audio.sound import Audio, Samples
+from besttake.engines.cosyvoice.training import TOKENS_PER_S, CosyVoiceJob
 from besttake.engines.spec import EngineOptions
 from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
 from besttake.models.custom_code import forbid_custom_code
@@ -18,7 +19,6 @@ from besttake.models.licences import APACHE_2
 from besttake.models.weights import Files, Pretrained
 
 EU_SOURCE = "Luka512/CosyVoice2-0.5B-EU"
-TOKENS_PER_S = 25
 PROMPT_RATE, LONGEST_PROMPT_S = 16_000, 30
 UNREACHABLE_RATIO = 1000
 """Of speech tokens to text tokens. Its own limit would end a take before our cap."""
@@ -137,6 +137,7 @@ def _factories(backbone: str) -> Factories:
 class CosyVoiceSpec(WrapperSpec):
     engine_type = CosyVoice
     options_type = Options
+    training = CosyVoiceJob
     pretrained = (Pretrained("FunAudioLLM/CosyVoice2-0.5B", APACHE_2), Pretrained(EU_SOURCE))
     required_files = (CONFIG, "llm.pt", "flow.pt", "hift.pt", *_ONNX_FILES)
     extra_files = (f"{BACKBONE}/*",)

@@ -19,6 +19,7 @@ from besttake.engines.f5.checkpoints import (
     Version,
 )
 from besttake.engines.f5.tokens import read_vocabulary
+from besttake.engines.f5.training import F5Job
 from besttake.engines.protocol import Engine
 from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import InputError, LanguageError
@@ -70,6 +71,7 @@ class F5Spec(EngineSpec):
     """Such checkpoints have never been trained on Roman letters, which a slice's transcript may hold."""
 
     options_type = Options
+    training = F5Job
     pretrained = PRETRAINED
     languages = LANGUAGES
     packages = ("f5-tts",)

@@ -28,7 +28,7 @@ def main() -> None:
     outgoing.write(GREETING)
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, messages), daemon=True).start()
-    import_besttake()
+    import_by_path("besttake", str(Path(__file__).parents[2] / "__init__.py"))
     from besttake.errors import NoRoomError, describe
 
     engine = None
@@ -49,11 +49,7 @@ def main() -> None:
         outgoing.flush()
 
 
-def import_besttake() -> None:
-    _import_by_path("besttake", str(Path(__file__).parents[2] / "__init__.py"))
-
-
-def _import_by_path(name: str, file: str | None) -> None:
+def import_by_path(name: str, file: str | None) -> None:
     """Putting the folder above it on `sys.path` would bring all of besttake's other packages too."""
     if file and name not in sys.modules:
         found = importlib.util.spec_from_file_location(name, file)
@@ -75,7 +71,7 @@ def _load(
     code: tuple[str, str | None, str, str], choices: tuple[str, str, dict[str, Any]], folder: str, device: str
 ) -> Any:
     (package, package_file, module, class_name), (name, language, options) = code, choices
-    _import_by_path(package, package_file)  # A plugin is not installed in its engine's environment either.
+    import_by_path(package, package_file)  # A plugin is not installed in its engine's environment either.
     spec_type = getattr(importlib.import_module(module), class_name)
     spec = spec_type(name, language, spec_type.options_type(**options))
     return spec.engine_type(spec, Path(folder), device)

@@ -33,10 +33,9 @@ def _converter(language: str) -> Callable[[str], str]:
 
 
 def _chinese_converter() -> Callable[[str], str]:
-    import jieba
     from misaki.zh import ZHG2P
 
-    jieba.setLogLevel(logging.ERROR)
+    logging.getLogger("jieba").setLevel(logging.ERROR)
     chinese = ZHG2P()
 
     def convert(spoken: str) -> str:

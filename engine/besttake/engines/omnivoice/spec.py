@@ -10,6 +10,7 @@ from pydantic import Field
 
 from besttake.audio.sound import Audio, Samples
 from besttake.engines.omnivoice.languages import LANGUAGES
+from besttake.engines.omnivoice.training import OmniVoiceJob
 from besttake.engines.spec import EngineOptions
 from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
 from besttake.keys import content_key, seed_from
@@ -92,6 +93,7 @@ def _seeded_by_row(predict: Callable[..., Any], seeds: Sequence[int]) -> Callabl
 class OmniVoiceSpec(WrapperSpec):
     engine_type = OmniVoice
     options_type = Options
+    training = OmniVoiceJob
     pretrained = (
         Pretrained(
             "k2-fsa/OmniVoice",
@@ -108,6 +110,8 @@ class OmniVoiceSpec(WrapperSpec):
     extra_files = ("*.json", "audio_tokenizer/*.json")
     languages = LANGUAGES
     gpu_batch = 16
+    requirements = Path(__file__).with_name("omnivoice.txt")
+    dependencies = ("omnivoice==0.2.1", "accelerate", "librosa", "peft", "pydub", "transformers==5.24.1")
 
     @property
     def needs_transcript(self) -> bool:

@@ -9,13 +9,13 @@ from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from besttake.adapt.training.lesson import Example, Lesson
-from besttake.adapt.training.trainee import Tensors, Trainee, on_cpu
 from besttake.audio.sound import Audio
 from besttake.engines.f5.checkpoints import Checkpoint
 from besttake.engines.f5.mels import slice_mel
 from besttake.engines.f5.networks import load_network
 from besttake.engines.f5.tokens import Vocabulary
+from besttake.engines.trainable import Tensors, Trainable, on_cpu
+from besttake.engines.training import Example, Task
 
 
 def extend_embedding(network: DiT, rows: int) -> None:
@@ -26,14 +26,14 @@ def extend_embedding(network: DiT, rows: int) -> None:
     network.text_embed.text_embed = torch.nn.Embedding.from_pretrained(torch.cat([old, drawn]), freeze=False)
 
 
-class F5Trainee(Trainee):
-    def __init__(self, lesson: Lesson, device: torch.device) -> None:
-        super().__init__(lesson, device)
-        details = lesson.details
+class F5Trainable(Trainable):
+    def __init__(self, task: Task, device: torch.device) -> None:
+        super().__init__(task, device)
+        details = task.details
         checkpoint, self._symbols = Checkpoint(**details["checkpoint"]), details["symbols"]
         self._vocabulary = Vocabulary(self._symbols, checkpoint.pinyin)
         network = load_network(
-            lesson.base, checkpoint, details["known"], checkpoint_activations=details["recompute"]
+            task.base, checkpoint, details["known"], checkpoint_activations=details["recompute"]
         )
         extend_embedding(network, len(self._symbols) - details["known"])
         if details["from_scratch"]:
@@ -41,7 +41,7 @@ class F5Trainee(Trainee):
         self.network = CFM(network)
 
     def encode(self, example: Example, audio: Audio) -> Tensors:
-        # As a slice is prepared for synthesis, so that training and use hear one level.
+        # As a slice is prepared for synthesis, so that training and synthesis get one level.
         return {
             "mel": slice_mel(audio).mel.half(),
             "tokens": torch.tensor(self._vocabulary.encode(example.spoken)),
@@ -74,6 +74,3 @@ def _forget(network: DiT) -> None:
             for name, parameter in module.named_parameters(recurse=False):
                 torch.nn.init.constant_(parameter, name == "weight")
     network.initialize_weights()
-
-
-TRAINEE = F5Trainee

@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from besttake.adapt.training.lesson import Example, Lesson
 from besttake.audio.sound import Audio
+from besttake.engines.training import Example, Task
 
 Tensors = dict[str, Tensor]
 
 
-class Trainee(torch.nn.Module, ABC):
+class Trainable(torch.nn.Module, ABC):
     """It is built on the CPU, with torch seeded. Only parameters that require gradients are trained."""
 
     network: torch.nn.Module
@@ -21,9 +21,9 @@ class Trainee(torch.nn.Module, ABC):
     """Whether some take no part in the loss, which several devices then have to be told."""
     encodes_on_one_core = False
 
-    def __init__(self, lesson: Lesson, device: torch.device) -> None:
+    def __init__(self, task: Task, device: torch.device) -> None:
         super().__init__()
-        self.lesson, self.device = lesson, device
+        self.task, self.device = task, device
 
     @abstractmethod
     def encode(self, example: Example, audio: Audio) -> Tensors:

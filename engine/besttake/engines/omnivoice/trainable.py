@@ -16,12 +16,12 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from transformers import AutoTokenizer, HiggsAudioV2TokenizerModel
 
-from besttake.adapt.training.lesson import Example, Lesson
-from besttake.adapt.training.trainee import Tensors, Trainee
 from besttake.audio.sound import Audio
 from besttake.engines.inputs import without_brackets
 from besttake.engines.omnivoice.languages import LANGUAGES
 from besttake.engines.omnivoice.spec import OmniVoiceSpec
+from besttake.engines.trainable import Tensors, Trainable
+from besttake.engines.training import Example, Task
 from besttake.models.custom_code import forbid_custom_code
 
 PEAK = 0.9
@@ -30,17 +30,17 @@ ADAPTED = r"llm\..*\.(q|k|v|o|gate|up|down)_proj|audio_embeddings|audio_heads"
 """Attention, feed-forward and the two audio projections."""
 
 
-class OmniVoiceTrainee(Trainee):
-    def __init__(self, lesson: Lesson, device: torch.device) -> None:
-        super().__init__(lesson, device)
-        forbid_custom_code(lesson.base)
+class OmniVoiceTrainable(Trainable):
+    def __init__(self, task: Task, device: torch.device) -> None:
+        super().__init__(task, device)
+        forbid_custom_code(task.base)
         # In this mode the codec is not loaded, and so cannot be adapted or saved with the rest.
         model = OmniVoice.from_pretrained(
-            str(lesson.base), train=True, dtype=torch.float32, attn_implementation="sdpa"
+            str(task.base), train=True, dtype=torch.float32, attn_implementation="sdpa"
         )
         lora = LoraConfig(
-            r=lesson.details["rank"],
-            lora_alpha=lesson.details["alpha"],
+            r=task.details["rank"],
+            lora_alpha=task.details["alpha"],
             use_rslora=True,
             target_modules=ADAPTED,
         )
@@ -48,7 +48,7 @@ class OmniVoiceTrainee(Trainee):
         # Its makers' odds of masking and of dropping each condition. No clip here has an instruction.
         usual = vars(TrainingConfig()) | {"instruct_ratio": 0.0, "only_instruct_ratio": 0.0}
         usual |= {
-            "text_tokenizer": AutoTokenizer.from_pretrained(lesson.base),
+            "text_tokenizer": AutoTokenizer.from_pretrained(task.base),
             "num_channels": model.config.num_audio_codebook,
             "audio_mask_id": model.config.audio_mask_id,
         }
@@ -61,7 +61,7 @@ class OmniVoiceTrainee(Trainee):
 
     def encode(self, example: Example, audio: Audio) -> Tensors:
         if not self._encoders:
-            codec = HiggsAudioV2TokenizerModel.from_pretrained(self.lesson.base / "audio_tokenizer")
+            codec = HiggsAudioV2TokenizerModel.from_pretrained(self.task.base / "audio_tokenizer")
             self._encoders["codec"] = codec.to(self.device).eval()
         codec, samples = self._encoders["codec"], torch.tensor(audio.at_rate(OmniVoiceSpec.rate).samples)
         samples *= PEAK / samples.abs().max()
@@ -97,10 +97,7 @@ class OmniVoiceTrainee(Trainee):
 
     def export(self, weights: Mapping[str, Tensor], folder: Path) -> None:
         """Merged, so that the engine loads it as it does any checkpoint."""
-        base = load_file(self.lesson.base / "model.safetensors")
+        base = load_file(self.task.base / "model.safetensors")
         if strays := weights.keys() - base.keys():
             raise ValueError(f"the checkpoint has no {min(strays)}")
         save_file(base | dict(weights), folder / "model.safetensors", {"format": "pt"})
-
-
-TRAINEE = OmniVoiceTrainee

@@ -8,29 +8,29 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from besttake.adapt.training.lesson import Example, Lesson
-from besttake.adapt.training.trainee import Tensors, Trainee
 from besttake.audio.sound import Audio
 from besttake.engines.cosyvoice.spec import NETWORKS, PROMPT_RATE, CosyVoiceSpec, load_parts, make_frontend
 from besttake.engines.inputs import without_brackets
+from besttake.engines.trainable import Tensors, Trainable
+from besttake.engines.training import Example, Task
 
 FRAMES_A_TOKEN = 2
 
 
-class CosyVoiceTrainee(Trainee):
+class CosyVoiceTrainable(Trainable):
     has_idle_parameters = True
     encodes_on_one_core = True
 
-    def __init__(self, lesson: Lesson, device: torch.device) -> None:
-        super().__init__(lesson, device)
-        parts = load_parts(lesson.base)
-        self.network = parts[lesson.name]
+    def __init__(self, task: Task, device: torch.device) -> None:
+        super().__init__(task, device)
+        parts = load_parts(task.base)
+        self.network = parts[task.name]
         self._tools: dict[str, Any] = {name: part for name, part in parts.items() if name not in NETWORKS}
 
     def encode(self, example: Example, audio: Audio) -> Tensors:
         """By the model's own tokenizer, as in synthesis. Its makers' recipe uses a later model's."""
         if "frontend" not in self._tools:
-            self._tools["frontend"] = make_frontend(self.lesson.base, self._tools, "cpu")
+            self._tools["frontend"] = make_frontend(self.task.base, self._tools, "cpu")
         frontend = self._tools["frontend"]
         narrow, wide = (
             torch.tensor(audio.at_rate(rate).samples)[None] for rate in (PROMPT_RATE, CosyVoiceSpec.rate)
@@ -58,7 +58,4 @@ class CosyVoiceTrainee(Trainee):
 
     def export(self, weights: Mapping[str, Tensor], folder: Path) -> None:
         self.restore(weights)
-        torch.save(self.network.cpu().state_dict(), folder / f"{self.lesson.name}.pt")
-
-
-TRAINEE = CosyVoiceTrainee
+        torch.save(self.network.cpu().state_dict(), folder / f"{self.task.name}.pt")
