@@ -18,7 +18,7 @@ from besttake.audio.sound import Audio
 from besttake.engines.kokoro.model import MAX_PHONEMES, RATE, KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.engines.kokoro.spec import STYLE_MAP, TOKENIZER_FILE, WEIGHTS_FILE, KokoroSpec, Options
-from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, measure
+from besttake.engines.kokoro.style_map import ACCENTS, LENGTHS, StyleMap, speaker_features
 from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.keys import content_key
 from besttake.models.weights import fetch, load
@@ -75,15 +75,15 @@ def main(
     )
 
     cache.mkdir(parents=True, exist_ok=True)
-    measures = []
+    features = []
     for style, sentence in zip(tqdm(styles), cycle(SENTENCES), strict=False):
         phonemes = to_phonemes(sentence, "en")
         path = cache / f"{content_key(phonemes, style.tolist())}.npy"
         if not path.exists():
-            np.save(path, model.say(phonemes, style + drift[len(phonemes) - 1]).samples)
-        measures.append(measure(Audio(np.load(path), RATE), encoder))
+            np.save(path, model.synthesise(phonemes, style + drift[len(phonemes) - 1]).samples)
+        features.append(speaker_features(Audio(np.load(path), RATE), encoder))
     offsets = accents(stock[:, BASE_ROW], [file.name for file in files])
-    StyleMap.fit(np.array(measures), styles, drift[LENGTHS - 1], offsets).save(STYLE_MAP)
+    StyleMap.fit(np.array(features), styles, drift[LENGTHS - 1], offsets).save(STYLE_MAP)
 
 
 if __name__ == "__main__":

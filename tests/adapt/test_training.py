@@ -26,8 +26,8 @@ from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.models.weights import fetch, load
 from tests.support.corpora import write_manifest
-from tests.support.tiny_cloners import write_checkpoint
 from tests.support.tiny_models import write_f5, write_vocos
+from tests.support.tiny_wrappers import write_checkpoint
 
 pytestmark = pytest.mark.training
 

@@ -112,7 +112,7 @@ def stock_reading(lines, language, voices):
     model = KokoroModel(folder / kokoro.WEIGHTS_FILE, folder / kokoro.TOKENIZER_FILE)
     styles = np.fromfile(voices / f"{STOCK_VOICES[language]}.bin", "<f4").reshape(MAX_PHONEMES, -1)
     phonemes = (to_phonemes(spoken_form(line, language), language) for line in lines)
-    return [join([trim_and_level(model.say(each, styles[len(each) - 1]))], []) for each in phonemes]
+    return [join([trim_and_level(model.synthesise(each, styles[len(each) - 1]))], []) for each in phonemes]
 
 
 def likeness(judge, clips, owners, unheard):

@@ -33,7 +33,7 @@ import typer  # noqa: E402
 from besttake.engines.protocol import Request  # noqa: E402
 from besttake.engines.qwen3_tts.spec import Options, Qwen3Spec  # noqa: E402
 from besttake.models import cuda  # noqa: E402
-from besttake.models.budget import Budget  # noqa: E402
+from besttake.models.kv_cache import CacheBudget  # noqa: E402
 from tests.support.qwen3 import write_qwen3  # noqa: E402
 from tests.support.qwen3_oracle import ask_makers, order  # noqa: E402
 from tests.support.qwen3_takes import drain, load_engine, noise_slice, speak, speak_with_codes  # noqa: E402
@@ -51,10 +51,10 @@ def workload(takes):
 
 
 def time_ours(folder, device, requests, slots, compiles):
-    engine = load_engine(folder, device, Budget(1))
+    engine = load_engine(folder, device, CacheBudget(1))
     memory_bytes = torch.cuda.mem_get_info()[0] - WORKING_BYTES if device == "cuda" else math.inf
     began = time.perf_counter()
-    slots = engine.reserve(Budget(slots, memory_bytes, math.inf if compiles else 0, longest_s=23), print)
+    slots = engine.reserve(CacheBudget(slots, memory_bytes, math.inf if compiles else 0, longest_s=23), print)
     figures = {
         "slots": slots,
         "ready_s": time.perf_counter() - began,
@@ -72,7 +72,7 @@ def time_ours(folder, device, requests, slots, compiles):
 
 def codes_in_fp32(folder, device, requests):
     with patch.object(cuda, "precision", lambda *_, **__: torch.float32):
-        return speak_with_codes(load_engine(folder, device, Budget(MAKERS_BATCH)), requests)[1]
+        return speak_with_codes(load_engine(folder, device, CacheBudget(MAKERS_BATCH)), requests)[1]
 
 
 def main(

@@ -13,7 +13,7 @@ from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 
 
-def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_path):
+def test_the_list_separates_what_is_cached_from_what_is_missing_with_no_network(tmp_path):
     install_in_hub_cache(
         tmp_path / "hub", "speechbrain/spkrec-ecapa-voxceleb", write_ecapa(tmp_path / "ecapa")
     )
@@ -27,7 +27,7 @@ def test_the_list_tells_what_is_cached_from_what_is_missing_with_no_network(tmp_
     assert "CC-BY-NC, non-commercial" in besttake("doctor", **empty).out
 
 
-def test_a_sound_engine_passes_and_leaves_nothing_behind(cli, stand_ins):
+def test_a_working_engine_passes_and_leaves_nothing_behind(cli, stand_ins):
     outcome = cli(*TRIAL, "--language", "fr", "--json")
     assert (outcome.status, outcome.json["heard"], outcome.json["takes"]) == (0, SENTENCES["fr"][0], 4)
     assert len({request.slice.key for request in stand_ins.batches[0]}) == 4
@@ -54,11 +54,11 @@ def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stand_ins, er
 
 def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stand_ins):
     stand_ins.perform = lambda request: as_asked(request, words="purple elephants")
-    sound = project.add_engine("sound", perform=as_asked)
-    outcome = project.cli(*TRIAL, *sound, "--voice", "voices/ann.wav", "--sentence", "Is it on?")
+    working = project.add_engine("working", perform=as_asked)
+    outcome = project.cli(*TRIAL, *working, "--voice", "voices/ann.wav", "--sentence", "Is it on?")
     assert outcome.status == 1
     assert "heard: purple elephants\nstand-in FAILED (misheard)" in outcome.out
-    assert "sound works: CER 0.0%" in outcome.out
+    assert "working works: CER 0.0%" in outcome.out
 
 
 def test_an_engine_that_ignores_the_voice_fails(project, stand_ins, monkeypatch):

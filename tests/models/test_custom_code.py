@@ -6,10 +6,10 @@ from transformers import dynamic_module_utils
 
 from besttake.judges.registry import recogniser_spec
 from besttake.models.weights import load
-from tests.engines.test_cloners import loaded
+from tests.engines.test_wrappers import loaded
 from tests.support.canaries import add_custom_code, edit_json
 from tests.support.judges import bursts, write_whisper
-from tests.support.tiny_cloners import write_checkpoint
+from tests.support.tiny_wrappers import write_checkpoint
 
 
 @pytest.fixture

@@ -4,9 +4,9 @@ import pytest
 import yaml
 from hyperpyyaml import load_hyperpyyaml
 
-from besttake.models.hyperparams import Hyperparams, imported
+from besttake.models.hyperparams import Hyperparams, lazy_factories
 
-ALLOWED = imported("types.SimpleNamespace", "builtins.round")
+ALLOWED = lazy_factories("types.SimpleNamespace", "builtins.round")
 CONFIG = """\
 __set_seed: !apply:random.seed [1986]
 rate: 25

@@ -12,8 +12,8 @@ from tests.conftest import DEMO, read_table
 from tests.run.test_real_models import besttake
 from tests.support.gpu_preset import write_gpu_preset
 from tests.support.talks import write_talk
-from tests.support.tiny_cloners import write_checkpoint
 from tests.support.tiny_models import install_in_hub_cache
+from tests.support.tiny_wrappers import write_checkpoint
 
 ON_A_CARD = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 

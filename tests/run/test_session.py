@@ -14,7 +14,7 @@ import pytest
 
 import besttake
 from besttake.models import weights
-from besttake.models.loading import load_side_by_side, others_may_load
+from besttake.models.loading import load_concurrently, others_may_load
 from besttake.run import scheduler as scheduling
 from besttake.run.events import LineFinished
 from besttake.workers import local
@@ -116,7 +116,7 @@ def test_a_jobs_models_load_side_by_side(project, monkeypatch):
 def test_only_one_model_is_built_at_a_time():
     crowded = threading.Barrier(2, timeout=0.3)
     with pytest.raises(threading.BrokenBarrierError):
-        load_side_by_side([crowded.wait] * 2)
+        load_concurrently([crowded.wait] * 2)
 
 
 def test_a_run_that_needs_only_a_recogniser_loads_only_that(project, stand_ins):

@@ -41,7 +41,7 @@ def write_full_ecapa(folder: Path) -> Path:
 
 
 def write_whisper(folder: Path, size: Literal["tiny", "full"]) -> Path:
-    """Multilingual, with large-v3's special tokens. It writes lower-case Latin words, whatever it hears."""
+    """Multilingual, with large-v3's special tokens. It writes lower-case Latin words, whatever the audio."""
     from tokenizers.pre_tokenizers import ByteLevel
     from transformers import GenerationConfig, WhisperFeatureExtractor, WhisperProcessor, WhisperTokenizer
     from transformers.models.whisper.tokenization_whisper import LANGUAGES

@@ -1,7 +1,7 @@
 """Seeded random Qwen3-TTS checkpoints in the published layout, written without the makers' package.
 
 No bias is zero and no gain is one, so that a mistake shows. Two things are engineered, so that whole jobs
-run on them: takes end after a set time on average, and each frame's sound ends in a short silence.
+run on them: takes end after a set time on average, and each frame's audio ends in a short silence.
 """
 
 import json
@@ -332,7 +332,7 @@ def _count_frames(model, codec, size, config):
 
 
 def _end_frames_in_silence(codec):
-    """Mute every other 20 ms, and damp whatever would carry sound into them."""
+    """Mute every other 20 ms, and damp whatever would carry audio into them."""
     codec["decoder.upsample.1.0.conv.weight"][..., 1] *= 0.02
     codec["decoder.upsample.1.1.gamma"] *= 0.03
     codec["decoder.decoder.0.conv.weight"][..., :-1] *= 0.02

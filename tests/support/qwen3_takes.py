@@ -3,12 +3,12 @@
 from unittest.mock import patch
 
 import numpy as np
+from besttake.audio.audio import Audio
 
-from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request
-from besttake.engines.qwen3_tts.codec_queue import CodecQueue
+from besttake.engines.qwen3_tts.codec import CodecQueue
 from besttake.engines.qwen3_tts.spec import Options, Qwen3Spec
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from besttake.models.weights import Weights
 
 
@@ -19,7 +19,7 @@ def no_warning(message):
 def load_engine(folder, device="cpu", budget=None, warn=no_warning, **options):
     spec = Qwen3Spec.configure("qwen3-tts", "en", Options(model=str(folder), **options))
     engine = spec.load([Weights(str(folder), folder, "unhashed")], device)
-    engine.reserve(budget or Budget(slots=4), warn)
+    engine.reserve(budget or CacheBudget(slots=4), warn)
     return engine
 
 

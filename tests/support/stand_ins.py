@@ -28,7 +28,7 @@ from besttake.workers.worker import CALLS_AT_ONCE, Worker
 PLUGINS = Path(__file__).with_name("plugins")
 """Once it is on `sys.path`, the stand-ins are installed."""
 RATE = 8_000
-MARK = b"\x5a\xc3\x99\x6e"
+PREAMBLE = b"\x5a\xc3\x99\x6e"
 
 
 def babble(seconds, pitch=200.0, rate=RATE, seed=0):
@@ -46,7 +46,7 @@ def write_voice(path, seconds=32, pitch=200.0, rate=RATE):
 
 
 def signs_of(words):
-    return 0.28 * np.unpackbits(np.frombuffer(MARK + words.encode() + b"\0", np.uint8)) - 0.14
+    return 0.28 * np.unpackbits(np.frombuffer(PREAMBLE + words.encode() + b"\0", np.uint8)) - 0.14
 
 
 def tone_saying(words, seconds, pitch, lead_s=0.3, tail_s=0.3):
@@ -58,7 +58,7 @@ def tone_saying(words, seconds, pitch, lead_s=0.3, tail_s=0.3):
 
 def words_in(audio):
     signs = (audio.samples > 0).tobytes()
-    pieces = signs.split(np.unpackbits(np.frombuffer(MARK, np.uint8)).tobytes())[1:]
+    pieces = signs.split(np.unpackbits(np.frombuffer(PREAMBLE, np.uint8)).tobytes())[1:]
     messages = (np.packbits(np.frombuffer(piece, np.uint8)).tobytes() for piece in pieces)
     return " ".join(message.partition(b"\0")[0].decode() for message in messages)
 

@@ -53,7 +53,7 @@ def _read(
 
 
 def _example(clip: TrainingClip, faults: RowErrors) -> Example:
-    """Its words are those that synthesis would give the engine, unless the row has its own."""
+    """Its text is what synthesis would give the engine, unless the row has its own."""
     spoken = " ".join(
         (str(clip.extra.get("normalized_text", "")).strip() or spoken_form(clip.text, clip.spoken_as)).split()
     )

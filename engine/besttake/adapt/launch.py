@@ -12,7 +12,7 @@ from besttake.adapt.training import program
 from besttake.adapt.training.task import ScheduledTask
 from besttake.errors import BesttakeError, InputError
 from besttake.models.devices import check_device, cores, cuda_devices
-from besttake.models.processes import environment, kill
+from besttake.models.processes import child_environment, kill_tree
 from besttake.workers.placement import Hardware
 
 LOG = "log.txt"
@@ -65,7 +65,7 @@ def launch(
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=errors,
-            env=threads | environment(devices),
+            env=threads | child_environment(devices),
             start_new_session=True,
         ) as process,
     ):
@@ -79,7 +79,7 @@ def launch(
                         yield message
             process.wait()
         finally:
-            kill(process)
+            kill_tree(process)
     if failure.get("is_input"):
         raise InputError(failure["failed"])
     if process.returncode:

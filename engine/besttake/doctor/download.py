@@ -10,14 +10,14 @@ from besttake.plan.downloads import build_environments, fetch_models
 from besttake.plan.models import ModelChooser
 
 
-def download(job: Job, tell: Callable[[str], None]) -> dict[str, Licence]:
+def download(job: Job, report: Callable[[str], None]) -> dict[str, Licence]:
     """Returns the models' licences. It needs neither the job's voices nor its devices."""
     chooser = ModelChooser(job)
     all_specs = {language: chooser.choose(language) for language in _languages(job)}
     for language, specs in all_specs.items():
-        tell(f"{language}, preset {chooser.preset}: fetching {', '.join(spec.name for spec in specs.all)}")
+        report(f"{language}, preset {chooser.preset}: fetching {', '.join(spec.name for spec in specs.all)}")
         fetch_models(specs)
-    build_environments(all_specs.values(), tell)
+    build_environments(all_specs.values(), report)
     return chooser.licences(all_specs.values())
 
 

@@ -34,6 +34,7 @@ class Trial:
     passed: bool
     text: str
     heard: str
+    """The transcript."""
     cer: float | None
     similarity: float | None
     flags: str
@@ -78,7 +79,7 @@ def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     (part,) = plan.parts
     (line,), (voice,) = part.chunks, (each for each in summary.voices if each.language == part.language)
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
-        heard = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
+        transcript = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
     flags = "".join(each.flags for each in summary.flagged if each.language == part.language)
     if voice.similarity is not None and voice.similarity < part.specs.speaker.stranger_similarity:
         flags = f"{flags} unlike_the_voice".strip()
@@ -87,7 +88,7 @@ def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     return Trial(
         not flags,
         line.text,
-        heard,
+        transcript,
         voice.cer,
         voice.similarity,
         flags,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from besttake.audio.sound import Audio
-from besttake.models.budget import Cached
+from besttake.models.kv_cache import HasKvCache
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class BatchEngine(Protocol):
 
 
 @runtime_checkable
-class RollingEngine(Cached, Protocol):
+class RollingEngine(HasKvCache, Protocol):
     """Requests go in as slots come free, and takes come out as they end, in any order."""
 
     def add(self, requests: Mapping[str, Request]) -> None:

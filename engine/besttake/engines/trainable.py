@@ -17,8 +17,8 @@ class Trainable(torch.nn.Module, ABC):
     """It is built on the CPU, with torch seeded. Only parameters that require gradients are trained."""
 
     network: torch.nn.Module
-    has_idle_parameters = False
-    """Whether some take no part in the loss, which several devices then have to be told."""
+    has_unused_parameters = False
+    """Whether some get no gradient, so that DDP has to look for them."""
     encodes_on_one_core = False
 
     def __init__(self, task: Task, device: torch.device) -> None:

@@ -1,4 +1,4 @@
-"""All that is particular to CUDA. Each part has a plain twin, which any other device gets."""
+"""All that is particular to CUDA. Each part has a plain fallback for other devices."""
 
 import gc
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +13,8 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 
-from besttake.errors import describe, is_out_of_memory
+from besttake.errors import OnWarning, describe, is_out_of_memory
 from besttake.models import devices
-from besttake.models.budget import Warn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Attend = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -73,7 +72,7 @@ def release_memory(device: str | torch.device) -> None:
         devices.release_memory(str(device))
 
 
-def captured(step: Callable[[], None], device: str | torch.device, warn: Warn) -> Callable[[], None]:
+def captured(step: Callable[[], None], device: str | torch.device, warn: OnWarning) -> Callable[[], None]:
     """`step` as one CUDA graph. It is run once first, so its state must be such that this does no harm."""
     if not is_cuda(device):
         return step
@@ -90,7 +89,7 @@ def captured(step: Callable[[], None], device: str | torch.device, warn: Warn) -
 class Compiler:
     """`torch.compile` for one model's functions. After a failure, all of them run as they are written."""
 
-    def __init__(self, is_on: bool, warn: Warn) -> None:
+    def __init__(self, is_on: bool, warn: OnWarning) -> None:
         self.is_on, self._warn = is_on, warn
 
     def __call__(self, function: Function, dynamic: bool = False) -> Function:
@@ -149,11 +148,11 @@ def attend_each(
     lengths: Sequence[int], window: int | None, queries: Tensor, keys: Tensor, values: Tensor
 ) -> Tensor:
     def attend(*sequence: Tensor) -> Tensor:
-        length, seen = len(sequence[0]), None
+        length, mask = len(sequence[0]), None
         if window and length > window:
-            seen = queries.new_ones(length, length, dtype=torch.bool).tril().triu(1 - window)
+            mask = queries.new_ones(length, length, dtype=torch.bool).tril().triu(1 - window)
         q, k, v = (each.transpose(0, 1)[None] for each in sequence)
-        attended = scaled_dot_product_attention(q, k, v, seen, is_causal=seen is None, enable_gqa=True)
+        attended = scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None, enable_gqa=True)
         return attended[0].transpose(0, 1).flatten(1)
 
     with varying_shapes():

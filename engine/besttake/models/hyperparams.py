@@ -51,7 +51,7 @@ _Loader.add_implicit_resolver(
 )
 
 
-def imported(*names: str) -> Factories:
+def lazy_factories(*names: str) -> Factories:
     """The classes and functions of these names, each imported only if a file uses it."""
 
     def call(name: str, /, *arguments: Any, **keywords: Any) -> Any:
@@ -67,23 +67,23 @@ class Hyperparams:
         self._built: dict[_Tagged, Any] = {}
 
     def build(self, *keys: str) -> Any:
-        """The entry that the keys lead to, and what that refers to. The rest of the file stays data."""
-        entry = self._tree
+        """The item that the keys lead to, and what that refers to. The rest of the file stays data."""
+        item = self._tree
         for key in keys:
-            entry = entry[key]
-        return self._value(entry)
+            item = item[key]
+        return self._value(item)
 
-    def _value(self, entry: Any) -> Any:
-        if isinstance(entry, dict):
-            return {key: self._value(each) for key, each in entry.items()}
-        if isinstance(entry, list):
-            return [self._value(each) for each in entry]
-        if not isinstance(entry, _Tagged):
-            return entry
-        # Two references to one entry are to one object.
-        if entry not in self._built:
-            self._built[entry] = self._follow(entry.value) if entry.tag == "ref" else self._construct(entry)
-        return self._built[entry]
+    def _value(self, item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: self._value(each) for key, each in item.items()}
+        if isinstance(item, list):
+            return [self._value(each) for each in item]
+        if not isinstance(item, _Tagged):
+            return item
+        # Two references to one item are to one object.
+        if item not in self._built:
+            self._built[item] = self._follow(item.value) if item.tag == "ref" else self._construct(item)
+        return self._built[item]
 
     def _follow(self, text: str) -> Any:
         def target(reference: re.Match[str]) -> Any:
@@ -94,11 +94,11 @@ class Hyperparams:
         text = _REFERENCE.sub(lambda reference: str(target(reference)), text)
         return _calculate(ast.parse(text, mode="eval").body) if _ARITHMETIC.fullmatch(text) else text
 
-    def _construct(self, entry: _Tagged) -> Any:
-        kind, _, name = entry.tag.partition(":")
+    def _construct(self, item: _Tagged) -> Any:
+        kind, _, name = item.tag.partition(":")
         if kind not in ("new", "name") or name not in self._factories:
-            raise ValueError(f"{self._name} asks for !{entry.tag}, which is not allowed")
-        given, factory = self._value(entry.value or {}), self._factories[name]
+            raise ValueError(f"{self._name} asks for !{item.tag}, which is not allowed")
+        given, factory = self._value(item.value or {}), self._factories[name]
         call = partial(factory, **given) if isinstance(given, dict) else partial(factory, *given)
         return call() if kind == "new" else call
 

@@ -1,4 +1,4 @@
-"""Keep the libraries' chatter out of a process that is besttake's own: the command's, or a worker's."""
+"""Keep the libraries' logs out of a process that is besttake's own: the command's, or a worker's."""
 
 import logging
 import os

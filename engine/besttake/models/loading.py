@@ -1,4 +1,4 @@
-"""Load several models side by side.
+"""Load several models concurrently.
 
 Only one at a time runs Python code, since transformers' imports are not safe in threads, and it changes
 torch's default dtype while it builds a model. The slow parts overlap: reading tensors onto the device,
@@ -19,7 +19,7 @@ T = TypeVar("T")
 _thread = threading.local()
 
 
-def load_side_by_side(loads: Sequence[Callable[[], T]]) -> list[T]:
+def load_concurrently(loads: Sequence[Callable[[], T]]) -> list[T]:
     building = threading.Lock()
 
     def run(load: Callable[[], T]) -> T:

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 
-def environment(devices: Sequence[str]) -> dict[str, str]:
+def child_environment(devices: Sequence[str]) -> dict[str, str]:
     """The child sees its own cards alone, since some packages take any that they find."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     indices = [int(device.partition(":")[2] or 0) for device in devices if device.startswith("cuda")]
@@ -21,8 +21,8 @@ def environment(devices: Sequence[str]) -> dict[str, str]:
     }
 
 
-def kill(process: "subprocess.Popen[bytes]") -> None:
-    """With whatever it has forked, which would keep the pipes open."""
+def kill_tree(process: "subprocess.Popen[bytes]") -> None:
+    """Kill it and whatever it has forked, which would keep the pipes open."""
     if process.poll() is None:
         with suppress(psutil.Error):
             for descendant in psutil.Process(process.pid).children(recursive=True):
@@ -31,8 +31,8 @@ def kill(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def exit_with(coordinator: int) -> None:
-    """A coordinator that is killed cannot stop its workers, and they would hold their devices for ever."""
+def watchdog(coordinator: int) -> None:
+    """Exit when that process does. If it is killed, its workers would hold their devices for ever."""
     with suppress(psutil.Error):
         process = psutil.Process(coordinator)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:

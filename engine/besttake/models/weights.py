@@ -21,7 +21,7 @@ OWN_REF = "besttake"
 """In the hub's cache, it names the pinned commit that was downloaded."""
 SLOW_TO_HASH_BYTES = 1 << 20
 CLOCK_TICK_S = 2
-"""The coarsest of any file system. A file that is younger could change again and keep its times."""
+"""The coarsest timestamp of any file system. A file that is younger could change again and keep its times."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Weights:
     revision: str
     """The hub's commit, or a hash of a local folder's files. It is part of every key that the model makes."""
     files: tuple[str, ...] = ()
-    """All that the model reads, relative to the folder."""
+    """Every file that the model reads, relative to the folder."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Protocol
 
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad, Stage, WorkerHandle, WorkerOutput
 from besttake.workers.queue import Queue, Ticket
 from besttake.workers.residency import Residency
@@ -31,7 +31,7 @@ class Observer(Protocol):
 
     def warn(self, message: str) -> None: ...
 
-    def work_left(self) -> Budget: ...
+    def work_left(self) -> CacheBudget: ...
 
     def timing(self, stage: str) -> AbstractContextManager[None]: ...
 
@@ -88,7 +88,7 @@ class Dispatcher:
         capacity = self.capacities.get(queue.model_id)
         return queue.can_wait and len(queue.waiting) < (capacity.slots if capacity else 1)
 
-    async def load(self, queue: Queue, with_others: bool, work_left: Budget, workers: int) -> bool:
+    async def load(self, queue: Queue, with_others: bool, work_left: CacheBudget, workers: int) -> bool:
         """Returns whether another model was evicted. No work is held meanwhile, so others can take it."""
         worker, residency = self.worker, self.residency
         await worker.start()
@@ -164,7 +164,7 @@ class Dispatcher:
             and time.monotonic() - queue.waiting[0].queued_at < LONGEST_WAIT_S
         )
 
-    def _budget(self, queue: Queue, whole: Budget, workers: int) -> Budget:
+    def _budget(self, queue: Queue, whole: CacheBudget, workers: int) -> CacheBudget:
         """Slots come in powers of two, so that jobs of much the same size can share a cache."""
         items = max(whole.slots, len(queue.unfinished))
         worth_having = max(FEWEST_SLOTS, 1 << (items // workers).bit_length())

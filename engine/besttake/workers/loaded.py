@@ -11,13 +11,14 @@ from besttake.errors import (
     BesttakeError,
     ModelError,
     NoRoomError,
+    OnWarning,
     WorkerDiedError,
     first_line,
     is_out_of_memory,
 )
-from besttake.models.budget import Cached, Warn
 from besttake.models.devices import free_bytes, release_memory, select_device
-from besttake.models.loading import load_side_by_side
+from besttake.models.kv_cache import HasKvCache
+from besttake.models.loading import load_concurrently
 from besttake.models.weights import Spec
 from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad
 
@@ -38,7 +39,7 @@ class LoadedModel:
 class LoadedModels(dict[str, LoadedModel]):
     """By the ids that the coordinator gives them."""
 
-    def __init__(self, device: str, warn: Warn) -> None:
+    def __init__(self, device: str, warn: OnWarning) -> None:
         super().__init__()
         self._device, self._warn = device, warn
 
@@ -51,7 +52,7 @@ class LoadedModels(dict[str, LoadedModel]):
             gc.collect()
             release_memory(self._device)
         absent = [id_ for id_ in wanted if id_ not in self]
-        models = load_side_by_side([partial(self._load, wanted[id_]) for id_ in absent])
+        models = load_concurrently([partial(self._load, wanted[id_]) for id_ in absent])
         self.update(zip(absent, models, strict=True))
         for each in self.values() if unwanted or absent else ():
             each.allowed_bytes = None
@@ -81,7 +82,7 @@ class LoadedModels(dict[str, LoadedModel]):
             ) from error
 
     def _reserve_caches(self, wanted: Mapping[str, ModelToLoad], memory: MemoryPlan) -> None:
-        cached = [id_ for id_, each in self.items() if isinstance(each.model, Cached)]
+        cached = [id_ for id_, each in self.items() if isinstance(each.model, HasKvCache)]
         if not cached:
             return
         engines = [id_ for id_ in cached if isinstance(self[id_].model, RollingEngine)]

@@ -18,7 +18,7 @@ from typing import IO, Any, cast
 
 from besttake.errors import WorkerDiedError, describe
 from besttake.models.devices import cores
-from besttake.models.processes import exit_with
+from besttake.models.processes import watchdog
 from besttake.models.weights import Weights
 from besttake.workers.protocol import result_of
 from besttake.workers.worker import CALLS_AT_ONCE, Worker, tune_process
@@ -133,7 +133,7 @@ def serve(device: str, coordinator_pid: str) -> None:
     sys.stdout = sys.stderr
     _send(outgoing, _GREETING)
     tune_process()
-    threading.Thread(target=exit_with, args=(int(coordinator_pid),), daemon=True).start()
+    threading.Thread(target=watchdog, args=(int(coordinator_pid),), daemon=True).start()
     worker, threads, sending = Worker(device), ThreadPoolExecutor(CALLS_AT_ONCE), threading.Lock()
 
     def answer(serial: int, method: str, arguments: tuple[Any, ...]) -> None:

@@ -30,8 +30,8 @@ from besttake.errors import (
 )
 from besttake.judges.protocol import JudgeSpec
 from besttake.models.batches import Batcher
-from besttake.models.budget import Cached
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
+from besttake.models.kv_cache import HasKvCache
 from besttake.models.library_logs import quieten_libraries
 from besttake.workers.loaded import LoadedModels
 from besttake.workers.protocol import (
@@ -129,7 +129,7 @@ class Worker:
         return {
             each.spec.name: self._device_thread.submit(each.model.fast_path_error).result()
             for each in self._models.values()
-            if isinstance(each.model, Cached)
+            if isinstance(each.model, HasKvCache)
         }
 
     def _run(self, batch: Batch) -> None:

@@ -36,7 +36,7 @@ class Training:
             cpu=not on_gpus,
             mixed_precision=self._recipe.precision if is_mixed else "no",
             kwargs_handlers=[
-                DistributedDataParallelKwargs(find_unused_parameters=trainable_type.has_idle_parameters),
+                DistributedDataParallelKwargs(find_unused_parameters=trainable_type.has_unused_parameters),
                 InitProcessGroupKwargs(timeout=SYNC_TIMEOUT),
             ],
         )

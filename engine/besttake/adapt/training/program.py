@@ -19,9 +19,9 @@ def main(task_file: str, device_kind: str, coordinator: str) -> int:
     import_by_path = runpy.run_path(str(root / "engines/isolated/child.py"))["import_by_path"]
     import_by_path("besttake", str(root / "__init__.py"))
     from besttake.errors import BesttakeError, InputError, describe, is_out_of_memory
-    from besttake.models.processes import exit_with
+    from besttake.models.processes import watchdog
 
-    threading.Thread(target=exit_with, args=(int(coordinator),), daemon=True).start()
+    threading.Thread(target=watchdog, args=(int(coordinator),), daemon=True).start()
     try:
         from besttake.adapt.training.loop import Training
         from besttake.adapt.training.task import ScheduledTask

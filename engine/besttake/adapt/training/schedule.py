@@ -1,4 +1,4 @@
-"""What each step trains on, and how fast. It follows from the seed, so a run can go on from any step."""
+"""Each step's batch and learning rate. They follow from the seed, so training can resume at any step."""
 
 import math
 import random

@@ -14,7 +14,7 @@ from besttake.engines.cosyvoice.training import TOKENS_PER_S, CosyVoiceJob
 from besttake.engines.spec import EngineOptions
 from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
 from besttake.models.custom_code import forbid_custom_code
-from besttake.models.hyperparams import Factories, Hyperparams, imported
+from besttake.models.hyperparams import Factories, Hyperparams, lazy_factories
 from besttake.models.licences import APACHE_2
 from besttake.models.weights import Files, Pretrained
 
@@ -130,7 +130,7 @@ def _factories(backbone: str) -> Factories:
         "cosyvoice.tokenizer.tokenizer.get_qwen_tokenizer": lambda **_: get_qwen_tokenizer(backbone, True),
         # OmegaConf would call the resolvers that a value names.
         "omegaconf.DictConfig": lambda content: SimpleNamespace(**content),
-        **imported(*_PLAIN_PARTS),
+        **lazy_factories(*_PLAIN_PARTS),
     }
 
 

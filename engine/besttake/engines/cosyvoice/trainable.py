@@ -18,7 +18,7 @@ FRAMES_A_TOKEN = 2
 
 
 class CosyVoiceTrainable(Trainable):
-    has_idle_parameters = True
+    has_unused_parameters = True
     encodes_on_one_core = True
 
     def __init__(self, task: Task, device: torch.device) -> None:

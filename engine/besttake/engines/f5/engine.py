@@ -1,4 +1,4 @@
-"""The loaded f5 engine: requests become prompts, prompts are sampled in batches, and mels become sound."""
+"""The loaded f5 engine: requests become prompts, prompts are sampled in batches, and mels become audio."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,11 +7,11 @@ from cachetools import LRUCache
 from torch import Tensor
 
 from besttake.audio.sound import Audio
+from besttake.engines.f5.duration import slice_pace, take_seconds
 from besttake.engines.f5.mels import FRAMES_PER_S, RATE, SliceMel, slice_mel
 from besttake.engines.f5.networks import load_network, load_vocoder
 from besttake.engines.f5.sampler import MAX_FRAMES, Prompt, Sampler, solver_times
 from besttake.engines.f5.spec import F5Spec, Precision
-from besttake.engines.f5.timing import slice_pace, take_seconds
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.transformer import Transformer
 from besttake.engines.protocol import Reference, Request
@@ -78,5 +78,5 @@ class F5Engine:
 
     def _vocode(self, mel: Tensor, gain: float) -> Audio:
         samples = self._vocoder.decode(mel.T[None])[0].cpu() / gain
-        # Turned down as a whole, because clipping would be heard.
+        # Turned down as a whole, because clipping would be audible.
         return Audio((samples / samples.abs().max().clamp(min=1)).numpy(), RATE)

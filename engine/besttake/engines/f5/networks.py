@@ -95,7 +95,7 @@ def _network_tensors(path: Path, ema: bool) -> dict[str, Tensor]:
 
 
 def _sizes(tensors: Mapping[str, Tensor]) -> dict[str, Any]:
-    """The arguments of `DiT` that leave a mark on its tensors."""
+    """The arguments of `DiT` that the shapes of its tensors reveal."""
 
     def count(prefix: str) -> int:
         return len(

@@ -1,4 +1,4 @@
-"""Carry a batch from noise to mel spectrograms, so that no take can tell what else was in it."""
+"""An Euler solver from noise to mel spectrograms. No take depends on the rest of its batch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,18 +43,18 @@ class Sampler:
     @torch.inference_mode()
     def sample(self, prompts: Sequence[Prompt]) -> list[Tensor]:
         """Each take's mel, frames × bands, without its slice."""
-        frames, weight = [prompt.frames for prompt in prompts], self.network.exit.weight
+        frames, weight = [prompt.frames for prompt in prompts], self.network.proj_out.weight
         state = torch.cat([_noise(prompt) for prompt in prompts]).to(weight.device)
         inputs = torch.cat(
             [self._inputs(prompt, weight.device).to(weight.dtype) for prompt in prompts], dim=1
         )
-        turns = self.network.turns(frames)
-        for step, stride in enumerate(self.times.diff().tolist()):
+        rotary = self.network.rotary_embedding(frames)
+        for step, dt in enumerate(self.times.diff().tolist()):
             inputs[..., :BANDS] = state
-            velocity, *unprompted = self.network(inputs, frames, turns, step).float()
-            if unprompted:
-                velocity = velocity + self.guidance * (velocity - unprompted[0])
-            state += stride * velocity
+            velocity, *unconditional = self.network(inputs, frames, rotary, step).float()
+            if unconditional:
+                velocity = velocity + self.guidance * (velocity - unconditional[0])
+            state += dt * velocity
         return [mel[len(prompt.mel) :] for mel, prompt in zip(state.split(frames), prompts, strict=True)]
 
     def _inputs(self, prompt: Prompt, device: torch.device) -> Tensor:
@@ -64,8 +64,11 @@ class Sampler:
         branches = [(mel, False), (torch.zeros_like(mel), True)][: 2 if self.guidance else 1]
         return torch.cat(
             [
-                torch.cat([heard, self.network.text_encoder(tokens, prompt.frames, drop_text=blank)], dim=-1)
-                for heard, blank in branches
+                torch.cat(
+                    [condition, self.network.text_encoder(tokens, prompt.frames, drop_text=drops_text)],
+                    dim=-1,
+                )
+                for condition, drops_text in branches
             ]
         )
 

@@ -12,7 +12,7 @@ import regex
 from besttake.errors import ModelError
 from besttake.models.weights import Weights
 
-# Marks that a reader treats alike. One that a vocabulary lacks becomes the first of its family that it has.
+# Punctuation that is read alike. What a vocabulary lacks becomes the first of its family that it has.
 _FAMILIES = (
     '"“”„‟«»「」『』《》〈〉',
     "'’‘‚‛ʼ‹›`´",
@@ -25,8 +25,8 @@ _FAMILIES = (
     ")]}）】〕",
 )
 # Soft hyphens and joiners have no sound, and Spanish closes every question and exclamation that it opens.
-_SOUNDLESS = regex.compile(r"[\p{Cf}\p{Variation_Selector}¿¡ـ]")
-_PINYIN_STEP_MARKS = str.maketrans(";“”‘’", ",\"\"''")
+_SILENT = regex.compile(r"[\p{Cf}\p{Variation_Selector}¿¡ـ]")
+_PINYIN_STEP_PUNCTUATION = str.maketrans(";“”‘’", ",\"\"''")
 _FINISHED = regex.compile(r"[\p{Terminal_Punctuation}…]\W*$")
 
 
@@ -45,7 +45,7 @@ class Vocabulary:
         return [by_row.get(row, f"<unused {row}>") for row in range(self.size)] + sorted(needed)
 
     def missing(self, text: str) -> str:
-        """The characters of `text` that have no token and no twin, each once."""
+        """The characters of `text` that have no token and no substitute, each once."""
         return "".join(dict.fromkeys(char for char, symbol in self._spell(text) if symbol not in self._ids))
 
     def encode(self, text: str) -> list[int]:
@@ -65,21 +65,23 @@ class Vocabulary:
     def _spell(self, text: str) -> Iterator[tuple[str, str]]:
         """Each symbol, after the character that it came from."""
         if self._pinyin:
-            return _pinyin_step("".join(map(self._twin, text.translate(_PINYIN_STEP_MARKS))))
-        return ((char, char) for char in "".join(map(self._twin, text)))
+            return _pinyin_step("".join(map(self._substitute, text.translate(_PINYIN_STEP_PUNCTUATION))))
+        return ((char, char) for char in "".join(map(self._substitute, text)))
 
-    def _twin(self, char: str) -> str:
+    def _substitute(self, char: str) -> str:
         if char in self._ids:
             return char
         if char.isspace():
             return " "
-        if _SOUNDLESS.match(char):
+        if _SILENT.match(char):
             return ""
         # Decomposing is safe for letters and punctuation, but would turn the ² of a square into a plain 2.
         parts = unicodedata.normalize("NFKD" if unicodedata.category(char)[0] in "LP" else "NFD", char)
         family = next((family for family in _FAMILIES if char in family), "")
-        twins = (char.lower(), parts, parts.lower(), *family)
-        return next((twin for twin in twins if all(part in self._ids for part in twin)), char)
+        substitutes = (char.lower(), parts, parts.lower(), *family)
+        return next(
+            (substitute for substitute in substitutes if all(part in self._ids for part in substitute)), char
+        )
 
 
 def _pinyin_step(text: str) -> Iterator[tuple[str, str]]:
@@ -90,19 +92,19 @@ def _pinyin_step(text: str) -> Iterator[tuple[str, str]]:
     for word in rjieba.cut(text):
         if word.isascii() and len(word) > 1 and previous not in " :'\"":
             yield " ", " "
-        for char, symbol in zip(word, _readings(word), strict=True):
+        for char, symbol in zip(word, _to_pinyin(word), strict=True):
             if "\u3100" <= char <= "\u9fff":
                 yield " ", " "
             yield char, symbol
         previous = word[-1]
 
 
-def _readings(word: str) -> Sequence[str]:
+def _to_pinyin(word: str) -> Sequence[str]:
     if not regex.search(r"\p{Han}", word):
         return word
     from pypinyin import Style, lazy_pinyin
 
-    # `list` keeps characters with no reading apart. pypinyin documents this, though its stubs leave it out.
+    # `list` keeps characters with no pinyin apart. pypinyin documents this, though its stubs leave it out.
     return lazy_pinyin(word, style=Style.TONE3, tone_sandhi=True, errors=list)  # type: ignore[arg-type]
 
 

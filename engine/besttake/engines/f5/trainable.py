@@ -37,7 +37,7 @@ class F5Trainable(Trainable):
         )
         extend_embedding(network, len(self._symbols) - details["known"])
         if details["from_scratch"]:
-            _forget(network)
+            _reinitialise(network)
         self.network = CFM(network)
 
     def encode(self, example: Example, audio: Audio) -> Tensors:
@@ -64,7 +64,7 @@ class F5Trainable(Trainable):
         (folder / "vocab.txt").write_bytes("".join(f"{symbol}\n" for symbol in self._symbols).encode())
 
 
-def _forget(network: DiT) -> None:
+def _reinitialise(network: DiT) -> None:
     """Keep only the sizes."""
     for module in network.modules():
         if hasattr(module, "reset_parameters"):

@@ -4,7 +4,7 @@ Takes lie end to end in one row of frames, so none is padded and attention needs
 the convolutions look along that row, and they are given one take at a time.
 
 All takes are at the same solver step, and the steps' times are fixed. So whatever F5 derives from the time is
-worked out once, on loading, and each adaptive norm becomes a plain layer norm.
+computed once, on loading, and each adaptive norm becomes a plain layer norm.
 """
 
 from collections.abc import Sequence
@@ -24,14 +24,15 @@ _KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBacke
 class Transformer(nn.Module):
     @torch.no_grad()
     def __init__(self, network: DiT, times: Tensor, rotary_heads: int | None, dtype: torch.dtype) -> None:
-        """Takes `network` apart. `rotary_heads` are told the position; with `None`, all of them are."""
+        """Takes `network` apart. The first `rotary_heads` get the rotary embedding, or with `None` all."""
         super().__init__()
-        clock = silu(network.time_embed(times))
+        time_embed = silu(network.time_embed(times))
         self.layers = nn.ModuleList(
-            _Layer(block, clock, rotary_heads) for block in network.transformer_blocks
+            _Layer(block, time_embed, rotary_heads) for block in network.transformer_blocks
         )
-        self.entry, self.skip, self.exit = network.input_embed, network.long_skip_connection, network.proj_out
-        scale, shift = network.norm_out.linear(clock).chunk(2, dim=1)
+        self.input_embed, self.proj_out = network.input_embed, network.proj_out
+        self.skip = network.long_skip_connection
+        scale, shift = network.norm_out.linear(time_embed).chunk(2, dim=1)
         self.last_norm = nn.Buffer(torch.stack([1 + scale, shift], dim=1))
         self.to(dtype)
         # These stay in fp32. They run once for a take, and fp16 could not count its frames.
@@ -44,67 +45,71 @@ class Transformer(nn.Module):
             for half in ("before_attention", "after_attention"):
                 setattr(layer, half, torch.compile(getattr(layer, half), dynamic=True, fullgraph=True))
 
-    def turns(self, frames: Sequence[int]) -> Tensor:
-        """The cosines and sines by which each frame's place in its own take turns a query or a key."""
-        places = torch.cat([torch.arange(count) for count in frames]).to(self.frequencies)
-        angles = places[:, None, None, None] * self.frequencies
+    def rotary_embedding(self, frames: Sequence[int]) -> Tensor:
+        """The cosines and sines for each frame's position in its own take."""
+        positions = torch.cat([torch.arange(count) for count in frames]).to(self.frequencies)
+        angles = positions[:, None, None, None] * self.frequencies
         return torch.stack([angles.cos(), angles.sin()]).to(self.last_norm)
 
-    def forward(self, inputs: Tensor, frames: Sequence[int], turns: Tensor, step: int) -> Tensor:
+    def forward(self, inputs: Tensor, frames: Sequence[int], rotary: Tensor, step: int) -> Tensor:
         """From branches × frames × (noisy mel, slice's mel, text) to branches × frames × velocity."""
-        hidden = self.entry.proj(inputs)
-        first = hidden = hidden + torch.cat([*map(self.entry.conv_pos_embed, hidden.split(frames, 1))], 1)
+        hidden = self.input_embed.proj(inputs)
+        positions = torch.cat([*map(self.input_embed.conv_pos_embed, hidden.split(frames, 1))], 1)
+        skip_input = hidden = hidden + positions
         with sdpa_kernel(_KERNELS):
             for layer in self.layers:
-                hidden = layer(hidden, frames, turns, step)
+                hidden = layer(hidden, frames, rotary, step)
         if self.skip is not None:
-            hidden = self.skip(torch.cat([hidden, first], dim=-1))
-        return self.exit(_normalise(hidden, *self.last_norm[step]))
+            hidden = self.skip(torch.cat([hidden, skip_input], dim=-1))
+        return self.proj_out(_normalise(hidden, *self.last_norm[step]))
 
 
 class _Layer(nn.Module):
-    def __init__(self, block: DiTBlock, clock: Tensor, rotary_heads: int | None) -> None:
+    def __init__(self, block: DiTBlock, time_embed: Tensor, rotary_heads: int | None) -> None:
         super().__init__()
         attention = block.attn
         self.heads, self.rotary_heads = attention.heads, rotary_heads
-        self.mix, self.feed_forward = attention.to_out[0], block.ff
+        self.attention_out, self.feed_forward = attention.to_out[0], block.ff
 
-        shift, scale, gate, ff_shift, ff_scale, ff_gate = block.attn_norm.linear(clock).chunk(6, dim=1)
-        self.by_step = nn.Buffer(torch.stack([1 + scale, shift, gate, 1 + ff_scale, ff_shift, ff_gate], 1))
+        shift, scale, gate, ff_shift, ff_scale, ff_gate = block.attn_norm.linear(time_embed).chunk(6, dim=1)
+        self.modulation = nn.Buffer(torch.stack([1 + scale, shift, gate, 1 + ff_scale, ff_shift, ff_gate], 1))
 
-        # F5 turns neighbouring channels together. With the even ones first, it is two contiguous halves that
-        # turn, and the product of a query and a key is the same in any order.
+        # F5 rotates neighbouring channels together. With the even ones first, two contiguous halves rotate,
+        # and the product of a query and a key is the same in any order.
         channels = torch.arange(attention.inner_dim).view(self.heads, -1)
-        halved = torch.cat([channels[:, ::2], channels[:, 1::2]], dim=1)
-        parts = [(attention.to_q, halved), (attention.to_k, halved), (attention.to_v, channels)]
+        reordered = torch.cat([channels[:, ::2], channels[:, 1::2]], dim=1)
+        parts = [(attention.to_q, reordered), (attention.to_k, reordered), (attention.to_v, channels)]
         self.weight = nn.Buffer(torch.cat([part.weight[rows.flatten()] for part, rows in parts]))
         self.bias = nn.Buffer(torch.cat([part.bias[rows.flatten()] for part, rows in parts]))
-        gains = [norm.weight[halved[0]] for norm in (attention.q_norm, attention.k_norm) if norm is not None]
+        gains = [
+            norm.weight[reordered[0]] for norm in (attention.q_norm, attention.k_norm) if norm is not None
+        ]
         self.gains = nn.Buffer(torch.stack(gains)[:, None]) if gains else None
 
-    def forward(self, hidden: Tensor, frames: Sequence[int], turns: Tensor, step: int) -> Tensor:
-        scale, shift, *later = self.by_step[step]
-        takes = self.before_attention(hidden, scale, shift, turns).permute(2, 0, 3, 1, 4).split(frames, dim=3)
+    def forward(self, hidden: Tensor, frames: Sequence[int], rotary: Tensor, step: int) -> Tensor:
+        scale, shift, *later = self.modulation[step]
+        qkv = self.before_attention(hidden, scale, shift, rotary)
+        takes = qkv.permute(2, 0, 3, 1, 4).split(frames, dim=3)
         attended = torch.cat([scaled_dot_product_attention(*take).transpose(1, 2) for take in takes], dim=1)
         return self.after_attention(hidden, attended.flatten(2), *later)
 
-    def before_attention(self, hidden: Tensor, scale: Tensor, shift: Tensor, turns: Tensor) -> Tensor:
+    def before_attention(self, hidden: Tensor, scale: Tensor, shift: Tensor, rotary: Tensor) -> Tensor:
         """Branches × frames × (query, key, value) × heads × channels."""
         projected = linear(_normalise(hidden, scale, shift), self.weight, self.bias)
         projected = projected.unflatten(-1, (3, self.heads, -1))
-        matched = projected[:, :, :2]
+        qk = projected[:, :, :2]
         if self.gains is not None:
-            matched.copy_(rms_norm(matched, matched.shape[-1:], eps=_EPSILON) * self.gains)
-        (real, imaginary), (cos, sin) = matched[:, :, :, : self.rotary_heads].chunk(2, dim=-1), turns
-        carried = real * sin
+            qk.copy_(rms_norm(qk, qk.shape[-1:], eps=_EPSILON) * self.gains)
+        (real, imaginary), (cos, sin) = qk[:, :, :, : self.rotary_heads].chunk(2, dim=-1), rotary
+        real_sin = real * sin
         real.mul_(cos).addcmul_(imaginary, sin, value=-1)
-        imaginary.mul_(cos).add_(carried)
+        imaginary.mul_(cos).add_(real_sin)
         return projected
 
     def after_attention(
         self, hidden: Tensor, attended: Tensor, gate: Tensor, scale: Tensor, shift: Tensor, ff_gate: Tensor
     ) -> Tensor:
-        hidden = hidden.addcmul(gate, self.mix(attended))
+        hidden = hidden.addcmul(gate, self.attention_out(attended))
         return hidden.addcmul(ff_gate, self.feed_forward(_normalise(hidden, scale, shift)))
 
 

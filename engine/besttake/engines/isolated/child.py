@@ -15,7 +15,7 @@ import traceback
 from pathlib import Path
 from typing import Any, BinaryIO
 
-GREETING = b"besttake child\n"
+HANDSHAKE = b"besttake child\n"
 """All that comes before it is whatever Python's start-up printed."""
 
 
@@ -25,7 +25,7 @@ def main() -> None:
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    outgoing.write(GREETING)
+    outgoing.write(HANDSHAKE)
     messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, messages), daemon=True).start()
     import_by_path("besttake", str(Path(__file__).parents[2] / "__init__.py"))

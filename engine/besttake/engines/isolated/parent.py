@@ -21,12 +21,12 @@ from besttake.engines.protocol import Request
 from besttake.engines.spec import EngineSpec
 from besttake.errors import NoRoomError, WorkerDiedError
 from besttake.models.loading import others_may_load
-from besttake.models.processes import environment, kill
+from besttake.models.processes import child_environment, kill_tree
 
-LOAD_PATIENCE_S = 1200
+LOAD_TIMEOUT_S = 1200
 # A batch has hung after this long, plus so many times the length of the speech that its caps allow.
-PATIENCE_S = 120
-GPU_PATIENCE, OTHER_PATIENCE = 10, 100
+BATCH_TIMEOUT_S = 120
+GPU_SLOWDOWN, CPU_SLOWDOWN = 10, 100
 
 
 class EngineError(Exception):
@@ -38,28 +38,28 @@ class IsolatedEngine:
 
     def __init__(self, python: Path, spec: EngineSpec, folder: Path, device: str) -> None:
         self._spec = spec
-        self._patience = GPU_PATIENCE if device.startswith("cuda") else OTHER_PATIENCE
+        self._slowdown = GPU_SLOWDOWN if device.startswith("cuda") else CPU_SLOWDOWN
         self._process = subprocess.Popen(
             [python, "-I", child.__file__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env=environment([device]),
+            env=child_environment([device]),
         )
-        self._end = weakref.finalize(self, kill, self._process)
-        self._last_words: deque[bytes] = deque(maxlen=1)
+        self._end = weakref.finalize(self, kill_tree, self._process)
+        self._last_stderr: deque[bytes] = deque(maxlen=1)
         self._reader = threading.Thread(
-            target=_read, args=(self._process.stderr, self._last_words), daemon=True
+            target=_read, args=(self._process.stderr, self._last_stderr), daemon=True
         )
         self._reader.start()
-        self._is_greeted = False
+        self._has_handshake = False
         module, class_name = type(spec).__module__, type(spec).__name__
         package = module.partition(".")[0]
         code = (package, sys.modules[package].__file__, module, class_name)
         choices = (spec.name, spec.language, spec.options.model_dump())
         try:
             with others_may_load():
-                self._ask((code, choices, str(folder), device.partition(":")[0]), LOAD_PATIENCE_S)
+                self._call((code, choices, str(folder), device.partition(":")[0]), LOAD_TIMEOUT_S)
         except BaseException:
             self._end()
             raise
@@ -76,44 +76,46 @@ class IsolatedEngine:
             )
             for r in requests
         ]
-        patience_s = PATIENCE_S + self._patience * sum(cap_s(request.spoken) for request in requests)
-        for take in self._ask(batch, patience_s):
+        timeout_s = BATCH_TIMEOUT_S + self._slowdown * sum(cap_s(request.spoken) for request in requests)
+        for take in self._call(batch, timeout_s):
             yield None if take is None else Audio(np.frombuffer(take, np.float32).copy(), self._spec.rate)
 
-    def _ask(self, message: object, patience_s: float) -> Any:
+    def _call(self, message: object, timeout_s: float) -> Any:
         to_child, from_child = cast(tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout))
-        alarm = threading.Timer(patience_s, self._end)
-        alarm.daemon = True
-        alarm.start()
+        timer = threading.Timer(timeout_s, self._end)
+        timer.daemon = True
+        timer.start()
         try:
             pickle.dump(message, to_child)
             to_child.flush()
-            self._is_greeted = self._is_greeted or any(line.endswith(child.GREETING) for line in from_child)
+            self._has_handshake = self._has_handshake or any(
+                line.endswith(child.HANDSHAKE) for line in from_child
+            )
             outcome, value = pickle.load(from_child)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise WorkerDiedError(self._cause(patience_s)) from None
+            raise WorkerDiedError(self._cause(timeout_s)) from None
         finally:
-            alarm.cancel()
+            timer.cancel()
         if outcome != "done":
             raise (NoRoomError if outcome == "no room" else EngineError)(value)
         return value
 
-    def _cause(self, patience_s: float) -> str:
+    def _cause(self, timeout_s: float) -> str:
         if not self._end.alive:
-            return f"{self._spec.name} gave no answer in {patience_s:.0f} s"
+            return f"{self._spec.name} gave no answer in {timeout_s:.0f} s"
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self._end()
         self._reader.join(5)
         status = self._process.returncode
-        said = "".join(f": {line.decode(errors='replace')[-160:]}" for line in self._last_words)
+        detail = "".join(f": {line.decode(errors='replace')[-160:]}" for line in self._last_stderr)
         ending = f"got signal {-status}" if status < 0 else f"exited with status {status}"
-        return f"{self._spec.name} {ending}{said}"
+        return f"{self._spec.name} {ending}{detail}"
 
 
-def _read(stream: IO[bytes], last_words: deque[bytes]) -> None:
+def _read(stream: IO[bytes], last_stderr: deque[bytes]) -> None:
     with stream:
         for line in stream:
-            last_words.extend(filter(None, [line.strip()]))
+            last_stderr.extend(filter(None, [line.strip()]))
             if os.environ.get("BESTTAKE_DEBUG"):
                 sys.stderr.write(line.decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Speak in the style predicted from a slice, then colour the result like the whole voice."""
+"""Speak in the style predicted from a slice, then match the take's spectra to the whole voice's."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from besttake.audio.sound import Audio
-from besttake.engines.kokoro.colour import Palette, colour
 from besttake.engines.kokoro.model import KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.engines.kokoro.style_map import StyleMap, for_length, measure
+from besttake.engines.kokoro.spectral_matching import VoiceSpectra, match_spectra
+from besttake.engines.kokoro.style_map import StyleMap, for_length, speaker_features
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import SpeakerJudge
 
@@ -19,10 +19,10 @@ CACHED_VOICES = 4  # One voice's last lines are made alongside the next one's fi
 
 
 @dataclass
-class _Fit:
-    """What is worked out once for a voice."""
+class _VoiceFit:
+    """What is computed once for a voice."""
 
-    palette: Palette
+    spectra: VoiceSpectra
     styles: dict[str, Style] = field(default_factory=dict)
 
 
@@ -35,7 +35,7 @@ class Kokoro:
     speed: float
     strength: float
     accent: float
-    _fits: LRUCache[str, _Fit] = field(default_factory=lambda: LRUCache(CACHED_VOICES))
+    _fits: LRUCache[str, _VoiceFit] = field(default_factory=lambda: LRUCache(CACHED_VOICES))
 
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
         return map(self._speak, requests)
@@ -43,15 +43,15 @@ class Kokoro:
     def _speak(self, request: Request) -> Audio:
         fit = self._fit_to(request.voice or request.slice)
         if request.slice.key not in fit.styles:
-            own = self.style_map.predict(measure(request.slice.audio, self.encoder))
+            own = self.style_map.predict(speaker_features(request.slice.audio, self.encoder))
             fit.styles[request.slice.key] = own + self.accent * self.style_map.accent(self.language)
         phonemes = to_phonemes(request.spoken, self.language)
         style = for_length(fit.styles[request.slice.key], self.style_map.drift, len(phonemes))
         # The model has no randomness of its own, so without this a second attempt would repeat the first.
         speed = self.speed * (1 + random.Random(request.seed).uniform(-SPEED_JITTER, SPEED_JITTER))
-        return colour(self.model.say(phonemes, style, speed), fit.palette, self.strength)
+        return match_spectra(self.model.synthesise(phonemes, style, speed), fit.spectra, self.strength)
 
-    def _fit_to(self, voice: Reference) -> _Fit:
+    def _fit_to(self, voice: Reference) -> _VoiceFit:
         if voice.key not in self._fits:
-            self._fits[voice.key] = _Fit(Palette.of(voice.audio))
+            self._fits[voice.key] = _VoiceFit(VoiceSpectra.of(voice.audio))
         return self._fits[voice.key]

@@ -28,14 +28,16 @@ class KokoroModel:
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._ids: dict[str, int] = json.loads(tokenizer.read_bytes())["model"]["vocab"]
 
-    def say(self, phonemes: str, style: Style, speed: float = 1.0) -> Audio:
+    def synthesise(self, phonemes: str, style: Style, speed: float = 1.0) -> Audio:
         """The same input always gives the same samples."""
         ids = [self._ids[symbol] for symbol in phonemes if symbol in self._ids]
         if len(ids) > MAX_PHONEMES:
             # A chunk is far shorter than this unless espeak-ng spells it out letter by letter.
             middle = len(phonemes) // 2
             cut = phonemes.rfind(" ", middle // 2, middle) + 1 or middle
-            halves = [self.say(half, style, speed).samples for half in (phonemes[:cut], phonemes[cut:])]
+            halves = [
+                self.synthesise(half, style, speed).samples for half in (phonemes[:cut], phonemes[cut:])
+            ]
             return Audio(np.concatenate(halves), RATE)
         inputs = {
             "input_ids": np.array([[0, *ids, 0]], np.int64),

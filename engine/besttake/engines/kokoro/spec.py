@@ -34,9 +34,9 @@ class Options(EngineOptions):
     model: Source = SOURCE
     speed: float = Field(default=1.0, ge=0.6, le=1.5)
     strength: float = Field(default=1.0, ge=0, le=2)
-    """How far each sound is moved towards the speaker's. More is closer, and less clear."""
+    """How far each frame is moved towards the speaker's. More is more similar, and less intelligible."""
     accent: float = Field(default=0.5, ge=0, le=1)
-    """How far the accent is moved towards a native reader's. More is clearer, and less close."""
+    """How far the accent is moved towards a native reader's. More is more intelligible, and less similar."""
 
 
 class KokoroSpec(EngineSpec):

@@ -22,10 +22,10 @@ LENGTHS = np.array([1, 4, 8, 14, 22, 32, 46, 62, 81, 110, 150, 200, 300, 510])
 ACCENTS = ("es", "fr", "hi", "it", "pt", "zh")
 """The languages with stock voices. The map is fitted on English, so a style comes with an English accent."""
 
-Numbers = NDArray[np.float32]
+Array = NDArray[np.float32]
 
 
-def measure(audio: Audio, encoder: SpeakerJudge) -> Numbers:
+def speaker_features(audio: Audio, encoder: SpeakerJudge) -> Array:
     """The speaker embedding, the quartiles of log pitch (NaN for a whisper), and the mean spectrum."""
     pitch_hz = voiced_pitch_hz(audio)
     quartiles = np.percentile(np.log(pitch_hz), [25, 50, 75]) if len(pitch_hz) else np.full(QUARTILES, np.nan)
@@ -36,23 +36,23 @@ def measure(audio: Audio, encoder: SpeakerJudge) -> Numbers:
 
 @dataclass(frozen=True, eq=False)
 class StyleMap:
-    """A ridge regression from `measure` to style. scripts/build_style_map.py makes the one that ships."""
+    """A ridge regression from `speaker_features` to style, fitted by scripts/build_style_map.py."""
 
-    centre: Numbers
-    spread: Numbers
-    slopes: Numbers
+    centre: Array
+    spread: Array
+    slopes: Array
     mean_style: Style
-    drift: Numbers
+    drift: Array
     """How the stock voices' styles change with a text's length: a row for each of `LENGTHS`."""
-    accents: Numbers
+    accents: Array
     """From the mean style towards that of a language's own stock voices: a row for each of `ACCENTS`."""
 
     @classmethod
-    def fit(cls, measures: Numbers, styles: Numbers, drift: Numbers, accents: Numbers) -> "StyleMap":
-        centre, spread = np.nanmean(measures, axis=0), np.nanstd(measures, axis=0)
-        features = _features(measures, centre, spread)
-        gram = features.T @ features + RIDGE * np.eye(len(centre))
-        slopes = np.linalg.solve(gram, features.T @ (styles - styles.mean(axis=0)))
+    def fit(cls, features: Array, styles: Array, drift: Array, accents: Array) -> "StyleMap":
+        centre, spread = np.nanmean(features, axis=0), np.nanstd(features, axis=0)
+        scaled = _scaled(features, centre, spread)
+        gram = scaled.T @ scaled + RIDGE * np.eye(len(centre))
+        slopes = np.linalg.solve(gram, scaled.T @ (styles - styles.mean(axis=0)))
         return cls(centre, spread, slopes.astype(np.float32), styles.mean(axis=0), drift, accents)
 
     @classmethod
@@ -63,8 +63,8 @@ class StyleMap:
     def save(self, path: Path) -> None:
         np.savez_compressed(path, **vars(self))
 
-    def predict(self, measures: Numbers) -> Style:
-        return self.mean_style + _features(measures, self.centre, self.spread) @ self.slopes
+    def predict(self, features: Array) -> Style:
+        return self.mean_style + _scaled(features, self.centre, self.spread) @ self.slopes
 
     def accent(self, language: str) -> Style:
         if language == "en":
@@ -73,13 +73,13 @@ class StyleMap:
         return self.accents[ACCENTS.index(language if language in ACCENTS else "it")]
 
 
-def for_length(style: Style, drift: Numbers, phonemes: int) -> Style:
+def for_length(style: Style, drift: Array, phonemes: int) -> Style:
     """Kokoro was trained with a style for each length of text, and a short one needs a very different one."""
     return style + np.array([np.interp(phonemes, LENGTHS, column) for column in drift.T], np.float32)
 
 
-def _features(measures: Numbers, centre: Numbers, spread: Numbers) -> Numbers:
-    centred = np.nan_to_num(measures - centre)
+def _scaled(features: Array, centre: Array, spread: Array) -> Array:
+    centred = np.nan_to_num(features - centre)
     scores = (centred[..., EMBEDDING:] / spread[EMBEDDING:]).clip(-3, 3)
     weights = np.repeat([PITCH_WEIGHT, SPECTRUM_WEIGHT], [QUARTILES, BANDS])
     return np.concatenate([centred[..., :EMBEDDING], scores * weights], axis=-1, dtype=np.float32)

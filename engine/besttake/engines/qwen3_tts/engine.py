@@ -1,4 +1,4 @@
-"""Qwen3-TTS as a rolling batch: a request becomes a prompt, then codes in a slot, and then sound.
+"""Qwen3-TTS as a rolling batch: a request becomes a prompt, then codes in a slot, and then audio.
 
 A step returns with its work still queued on the device, so a card stays busy while the caller does its own.
 """
@@ -10,14 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from besttake.audio.sound import Audio
+from besttake.audio.audio import Audio
 from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import Reference, Request
-from besttake.engines.qwen3_tts import fast_path
-from besttake.engines.qwen3_tts.batch import time_slice
 from besttake.engines.qwen3_tts.checkpoint import Checkpoint
-from besttake.engines.qwen3_tts.codec import Codec
+from besttake.engines.qwen3_tts.codec import Codec, CodecQueue
 from besttake.engines.qwen3_tts.config import (
     CodecConfig,
     GenerationConfig,
@@ -26,29 +25,31 @@ from besttake.engines.qwen3_tts.config import (
     read_model_config,
 )
 from besttake.engines.qwen3_tts.mimi import MimiEncoder
+from besttake.engines.qwen3_tts.packing import Block
 from besttake.engines.qwen3_tts.prompts import PromptBuilder
 from besttake.engines.qwen3_tts.sampling import uniforms
-from besttake.engines.qwen3_tts.scheduler import Scheduler
-from besttake.engines.qwen3_tts.sizing import choose_sizes, repays_compiling
-from besttake.engines.qwen3_tts.slots import Generation, slot_bytes
+from besttake.engines.qwen3_tts.scheduler import RollingBatch, Scheduler, time_slice
+from besttake.engines.qwen3_tts.sizing import choose_sizes, is_worth_compiling
+from besttake.engines.qwen3_tts.slots import FEWEST_FRAMES, Generation, embed_prompts, slot_bytes
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
 from besttake.engines.qwen3_tts.spec import RATE
 from besttake.engines.qwen3_tts.talker import Talker
-from besttake.errors import is_out_of_memory
+from besttake.engines.qwen3_tts.transformer import Kernels
+from besttake.errors import OnWarning, is_out_of_memory
 from besttake.models import cuda
-from besttake.models.budget import Budget, Warn
+from besttake.models.kv_cache import CacheBudget
 
 
 class _WarnOnce:
     """A cache outlives the job that it was made for, so its warnings go to whichever job is running."""
 
     def __init__(self) -> None:
-        self.warn: Warn = lambda message: None
-        self._said: set[str] = set()
+        self.warn: OnWarning = lambda message: None
+        self._reported: set[str] = set()
 
     def __call__(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+        if message not in self._reported:
+            self._reported.add(message)
             self.warn(message)
 
 
@@ -79,10 +80,10 @@ class Qwen3Engine:
         """The sum, over those frames, of the slots that made codes."""
 
     @torch.inference_mode()
-    def reserve(self, budget: Budget, warn: Warn) -> int:
+    def reserve(self, budget: CacheBudget, warn: OnWarning) -> int:
         self._warn.warn = warn
         sizes = choose_sizes(budget, partial(slot_bytes, self._talker))
-        compiles = repays_compiling(budget, self._talker.device) and not self._compiling_failed
+        compiles = is_worth_compiling(budget, self._talker.device) and not self._compiling_failed
         if not (self._scheduler and self._scheduler.suits(sizes, budget.memory_bytes, compiles)):
             self._scheduler = None
             cuda.release_memory(self._talker.device)
@@ -98,11 +99,11 @@ class Qwen3Engine:
     @torch.inference_mode()
     def step(self) -> Mapping[str, Audio | Exception | None]:
         scheduler = self._reserved()
-        progress = scheduler.step()
-        self.frames += progress.frames
-        self.slot_frames += progress.slot_frames
+        result = scheduler.step()
+        self.frames += result.frames
+        self.slot_frames += result.slot_frames
         takes: dict[str, Audio | Exception | None] = {
-            key: None if sound is None else Audio(sound, RATE) for key, sound in progress.takes.items()
+            key: None if audio is None else Audio(audio, RATE) for key, audio in result.takes.items()
         }
         # The next prompts are built last, while the device is at work.
         for _ in time_slice():
@@ -127,8 +128,8 @@ class Qwen3Engine:
         slice_ = Reference("fast path", Audio(noise, RATE), "Hush.")
         take = self._begin("", Request("The bus is late.", 0, slice_))
         return max(
-            fast_path.talker_error(self._talker, scheduler.main, take),
-            fast_path.codec_error(self._codec, scheduler.codec_queue),
+            _talker_error(self._talker, scheduler.main, take),
+            _codec_error(self._codec, scheduler.codec_queue),
         )
 
     def _begin(self, key: str, request: Request) -> Generation:
@@ -140,3 +141,33 @@ class Qwen3Engine:
         if not self._scheduler:
             raise RuntimeError("The engine has no cache yet. Call reserve() first.")
         return self._scheduler
+
+
+def _talker_error(talker: Talker, batch: RollingBatch, take: Generation) -> float:
+    """A prefill and some frames in the empty `batch`, against one reference pass over the codes drawn."""
+    take.uniforms = take.uniforms[:FEWEST_FRAMES]
+    batch.admit(deque([take]))
+    while batch.running:
+        batch.run(1)
+        batch.collect()
+    block = Block([len(take)], len(take), talker.device)
+    x, attend = embed_prompts(talker, [take], block), partial(cuda.attend_each, block.sequences, None)
+    plain = talker.transformer.forward(x, block.positions(), attend, Kernels())
+    return _relative_error(batch.slots.hidden[0], plain[-1])
+
+
+def _codec_error(codec: Codec, queue: CodecQueue) -> float:
+    config, frames = codec.config, queue.window
+    codes = np.random.default_rng(0).integers(config.codebook_size, size=(frames, config.num_quantizers))
+    block, sequences = Block([frames], frames, codec.device), [codes.astype(np.int16)]
+    attend = cuda.packed_attention([frames], config.sliding_window, codec.device, codec.dtype)
+    plain = codec.latents(sequences, block, partial(cuda.attend_each, [frames], config.sliding_window))
+    is_present = cuda.upload(np.ones(frames, bool), codec.device)
+    return max(
+        _relative_error(codec.latents(sequences, block, attend), plain),
+        _relative_error(queue.vocode(plain, is_present), codec.vocoder.forward(plain, is_present)),
+    )
+
+
+def _relative_error(fast: Tensor, plain: Tensor) -> float:
+    return float(((fast.float() - plain.float()).norm() / plain.float().norm()).nan_to_num(torch.inf))

@@ -54,20 +54,20 @@ class _Seanet:
 
     def __init__(self, layers: Checkpoint, config: MimiConfig) -> None:
         width, strides = config.num_filters, config.upsampling_ratios[::-1]
-        self._first, self._stages = layers.affine("0.conv", width, 1, config.kernel_size), []
-        for stage, stride in enumerate(strides):
-            block, inner = layers / (3 * stage + 1) / "block", width // config.compress
+        self._first, self._levels = layers.affine("0.conv", width, 1, config.kernel_size), []
+        for level, stride in enumerate(strides):
+            block, inner = layers / (3 * level + 1) / "block", width // config.compress
             narrow = block.affine("1.conv", inner, width, config.residual_kernel_size)
             widen = block.affine("3.conv", width, inner, 1)
-            strided = layers.affine(f"{3 * stage + 3}.conv", 2 * width, width, 2 * stride)
-            self._stages.append((narrow, widen, strided, stride))
+            strided = layers.affine(f"{3 * level + 3}.conv", 2 * width, width, 2 * stride)
+            self._levels.append((narrow, widen, strided, stride))
             width *= 2
         last = f"{3 * len(strides) + 2}.conv"
         self._last = layers.affine(last, config.hidden_size, width, config.last_kernel_size)
 
     def __call__(self, x: Tensor) -> Tensor:
         x = _convolve(x, *self._first)
-        for narrow, widen, strided, stride in self._stages:
+        for narrow, widen, strided, stride in self._levels:
             x = x + _convolve(elu(_convolve(elu(x), *narrow)), *widen)
             x = _convolve(elu(x), *strided, stride)
         return _convolve(elu(x), *self._last)

@@ -97,11 +97,16 @@ class PromptBuilder:
             self._slices[key] = self._encode(request.slice)
         slice_, pad = self._slices[key], config.tts_pad_token_id
         text = [*slice_.transcript, *self._tokenize(without_brackets(request.spoken))]
-        thought = [talker.codec_think_id, talker.codec_think_bos_id, language, talker.codec_think_eos_id]
+        language_prefix = [
+            talker.codec_think_id,
+            talker.codec_think_bos_id,
+            language,
+            talker.codec_think_eos_id,
+        ]
         return Prompt(
             slice_,
             [*self._role, *[pad] * 5, config.tts_bos_token_id, *text, config.tts_eos_token_id, pad],
-            [*[NO_CODE] * ROLE_TOKENS, *thought, NO_CODE, talker.codec_pad_id, talker.codec_bos_id],
+            [*[NO_CODE] * ROLE_TOKENS, *language_prefix, NO_CODE, talker.codec_pad_id, talker.codec_bos_id],
         )
 
     def _encode(self, slice_: Reference) -> EncodedSlice:

@@ -10,8 +10,8 @@ from besttake.engines.qwen3_tts.config import frames_in
 from besttake.engines.qwen3_tts.packing import round_up
 from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS
 from besttake.metrics.signal_checks import MAX_EXTRA_S, MAX_LENGTH_RATIO
-from besttake.models.budget import Budget
 from besttake.models.cuda import is_cuda
+from besttake.models.kv_cache import CacheBudget
 
 USUAL_LONGEST_S = 25.0
 """A slice of 10 s and a chunk of 15, for a budget that does not say."""
@@ -50,7 +50,7 @@ class Sizes:
         return min(1024 // itemsize, round_up(self.main.slots, 128))
 
 
-def choose_sizes(budget: Budget, slot_bytes: Callable[[int], int]) -> Sizes:
+def choose_sizes(budget: CacheBudget, slot_bytes: Callable[[int], int]) -> Sizes:
     """`slot_bytes` gives the memory of one slot of so many positions."""
     longest_s = budget.longest_s or USUAL_LONGEST_S
     usual, most = _positions(SLOW_READER * longest_s), _positions(MAX_LENGTH_RATIO * longest_s + MAX_EXTRA_S)
@@ -64,7 +64,7 @@ def choose_sizes(budget: Budget, slot_bytes: Callable[[int], int]) -> Sizes:
         slots = (slots - 1) // unit * unit
 
 
-def repays_compiling(budget: Budget, device: torch.device) -> bool:
+def is_worth_compiling(budget: CacheBudget, device: torch.device) -> bool:
     return is_cuda(device) and budget.speech_s >= COMPILE_FROM_S
 
 

@@ -112,7 +112,7 @@ class Slots:
         uniforms = self._uniforms[rows, at].T.contiguous()
         first = self._draw_first_code(hidden, at, uniforms[0])
         codes = self._predict_codes(hidden, first, uniforms)
-        x, cache = talker.embed(self._tokens[rows, at], codes), _corner(self._cache, slots, positions)
+        x, cache = talker.embed(self._tokens[rows, at], codes), _cache_view(self._cache, slots, positions)
         hidden.copy_(talker.transformer.step(x, at, cache, self._attend, self._kernels))
         is_live &= first != talker.config.codec_eos_token_id
         self.codes[:slots] = codes.masked_fill(~is_live[:, None], NO_CODE)
@@ -130,7 +130,7 @@ class Slots:
 
     def _predict_codes(self, hidden: Tensor, first: Tensor, uniforms: Tensor) -> Tensor:
         """The code predictor reads the talker's state, and then each code of the frame to draw the next."""
-        talker, cache = self._talker, _corner(self._predictor_cache, len(first), self._talker.groups)
+        talker, cache = self._talker, _cache_view(self._predictor_cache, len(first), self._talker.groups)
 
         def step(x: Tensor, position: int) -> Tensor:
             at = torch.full_like(first, position)
@@ -162,7 +162,7 @@ class Slots:
             state[rows] = cuda.upload(np.asarray(values), rows.device)
 
 
-def _corner(cache: Sequence[KeysValues], slots: int, positions: int) -> Sequence[KeysValues]:
+def _cache_view(cache: Sequence[KeysValues], slots: int, positions: int) -> Sequence[KeysValues]:
     if cache[0][0].shape[:2] == (slots, positions):
         return cache
     return [(keys[:slots, :positions], values[:slots, :positions]) for keys, values in cache]

@@ -49,7 +49,7 @@ class Talker:
         self._offsets = torch.tensor(self._starts, device=self.device)
 
     def embed(self, tokens: Tensor, codes: Tensor) -> Tensor:
-        """Text runs beside sound: a position's input is the sum of a token and of a frame's codes."""
+        """Text runs beside audio: a position's input is the sum of a token and of a frame's codes."""
         text = linear(silu(linear(embedding(tokens, self._text_table), *self._text_in)), *self._text_out)
         return text + embedding((codes + self._offsets) * (codes != NO_CODE), self._code_table).sum(1)
 

@@ -39,7 +39,7 @@ class ResidualUnit(NamedTuple):
     pointwise: Affine
 
 
-class Stage(NamedTuple):
+class DecoderBlock(NamedTuple):
     snake: Snake
     upsample: Affine
     units: list[ResidualUnit]
@@ -52,14 +52,14 @@ class Vocoder:
             _load_convnext(checkpoint / "upsample" / index, config.latent_dim, stride)
             for index, stride in enumerate(config.upsampling_ratios)
         ]
-        self._first, self._stages = load_convolution(layers / 0, width, config.latent_dim, TAPS), []
+        self._first, self._levels = load_convolution(layers / 0, width, config.latent_dim, TAPS), []
         for index, stride in enumerate(config.upsample_rates, 1):
-            self._stages.append(_load_stage(layers / index / "block", width, stride))
+            self._levels.append(_load_decoder_block(layers / index / "block", width, stride))
             width //= 2
-        self._last_snake = _load_snake(layers / (len(self._stages) + 1), width)
-        self._last = load_convolution(layers / (len(self._stages) + 2), 1, width, TAPS)
-        self.reach = _reach(config)
-        """How many earlier frames a frame's sound depends on."""
+        self._last_snake = _load_snake(layers / (len(self._levels) + 1), width)
+        self._last = load_convolution(layers / (len(self._levels) + 2), 1, width, TAPS)
+        self.receptive_field = _receptive_field(config)
+        """How many earlier frames a frame's audio depends on."""
 
     def forward(self, x: Tensor, is_present: Tensor) -> Tensor:
         """[frames, latent] to samples. Where a frame is not present, every layer sees zeros."""
@@ -74,9 +74,9 @@ class Vocoder:
             y = layer_norm(y, y.shape[1:], *block.norm, 1e-6)
             x = x + block.gamma * linear(gelu(linear(y, *block.widen)), *block.narrow)
         x = _convolve(masked(x), self._first, 1)
-        for stage in self._stages:
-            x = _upsample(masked(_snake(x, stage.snake)), stage.upsample)
-            for unit, dilation in zip(stage.units, DILATIONS, strict=True):
+        for level in self._levels:
+            x = _upsample(masked(_snake(x, level.snake)), level.upsample)
+            for unit, dilation in zip(level.units, DILATIONS, strict=True):
                 y = _convolve(masked(_snake(x, unit.first_snake)), unit.dilated, dilation)
                 x = x + linear(_snake(y, unit.second_snake), unit.pointwise.weight[:, 0], unit.pointwise.bias)
         # With one output channel, a product for each tap is far cheaper. Tensor cores want eight, not seven.
@@ -114,7 +114,7 @@ def _upsample(x: Tensor, layer: Affine) -> Tensor:
     return y.view(-1, channels)
 
 
-def _reach(config: DecoderConfig) -> int:
+def _receptive_field(config: DecoderConfig) -> int:
     frames, rate = 0.0, 1
     for stride in config.upsampling_ratios:
         rate *= stride
@@ -149,7 +149,7 @@ def _load_convnext(pair: Checkpoint, width: int, stride: int) -> ConvNext:
     )
 
 
-def _load_stage(block: Checkpoint, inputs: int, stride: int) -> Stage:
+def _load_decoder_block(block: Checkpoint, inputs: int, stride: int) -> DecoderBlock:
     width = inputs // 2
     units = [
         ResidualUnit(
@@ -160,4 +160,6 @@ def _load_stage(block: Checkpoint, inputs: int, stride: int) -> Stage:
         )
         for index in range(2, 2 + len(DILATIONS))
     ]
-    return Stage(_load_snake(block / 0, inputs), _load_upsample(block / 1, width, inputs, 2, stride), units)
+    return DecoderBlock(
+        _load_snake(block / 0, inputs), _load_upsample(block / 1, width, inputs, 2, stride), units
+    )

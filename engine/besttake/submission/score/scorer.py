@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 
 from besttake.audio.sound import Audio
 from besttake.metrics.bootstrap import CorpusMetrics, CorpusRow
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from besttake.plan.downloads import Models, fetch_models
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.run.events import OnEvent, Started
@@ -96,7 +96,7 @@ def _write_tables(
         open_submission(plan.submission, plan.language) as entries,
         borrow(session) as session,
     ):
-        progress.expect(Budget(len(plan.expected)))
+        progress.expect(CacheBudget(len(plan.expected)))
         verdicts = VerdictCache(models, [plan.language], None, store, progress)
         marker = _Marker(
             plan, entries, verdicts, RealRecordings(store, progress.warn), tables, corpus, progress

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from besttake.errors import OnWarning
 from besttake.judges.asr.whisper.prompt import Prompt
-from besttake.models.budget import Warn
 from besttake.models.cuda import cached_attention, captured
 
 # A graph is launched well ahead of the device, and asking whether all have ended gives up that lead.
@@ -26,7 +26,7 @@ class GreedyDecoder:
     """Runs the layers of a transformers Whisper. All slots are at the same position."""
 
     @torch.inference_mode()
-    def __init__(self, model: Any, slots: int, warn: Warn) -> None:
+    def __init__(self, model: Any, slots: int, warn: OnWarning) -> None:
         config, generation = model.config, model.generation_config
         self.slots, self._decoder, self._head = slots, model.model.decoder, model.proj_out
         self._heads = (config.decoder_attention_heads, config.d_model // config.decoder_attention_heads)

@@ -12,13 +12,14 @@ from torch import Tensor
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from besttake.audio.sound import Audio
+from besttake.errors import OnWarning
 from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
 from besttake.judges.asr.whisper.features import LogMel
 from besttake.judges.asr.whisper.prompt import decoder_prompt, options_beyond_greedy
 from besttake.judges.asr.whisper.spec import batch_size
-from besttake.models.budget import Budget, Warn
 from besttake.models.cuda import precision, varying_shapes
 from besttake.models.custom_code import forbid_custom_code
+from besttake.models.kv_cache import CacheBudget
 from besttake.models.loading import others_may_load
 
 RATE = 16_000
@@ -50,7 +51,7 @@ class Whisper:
         self._decoder: GreedyDecoder | None = None
         self._is_reserved = False
 
-    def reserve(self, budget: Budget, warn: Warn) -> int:
+    def reserve(self, budget: CacheBudget, warn: OnWarning) -> int:
         if self._other_options:
             warn(
                 f"This Whisper's generation_config.json sets {', '.join(self._other_options)}, "
@@ -89,7 +90,7 @@ class Whisper:
             tokens = [token for token in tokens if token < first_special][: token_cap(clip)]
         return self._processor.decode(tokens, skip_special_tokens=True).strip()
 
-    def _decoder_for(self, clips: int, warn: Warn = warnings.warn) -> GreedyDecoder:
+    def _decoder_for(self, clips: int, warn: OnWarning = warnings.warn) -> GreedyDecoder:
         """A reserved cache stays as it is. Any other grows to what is asked of it."""
         if not self._decoder or (self._decoder.slots < clips and not self._is_reserved):
             self._decoder = None  # Both might not fit.
@@ -118,13 +119,13 @@ class Whisper:
             yield encoded.last_hidden_state
 
     def _ends_a_segment(self, tokens: Sequence[int]) -> bool:
-        """At two timestamps in a row, transformers drops what follows and listens again from that time."""
+        """At two timestamps in a row, transformers drops what follows and decodes again from that time."""
         no_timestamps = getattr(self._model.generation_config, "no_timestamps_token_id", None)
         return no_timestamps is not None and any(min(pair) > no_timestamps for pair in pairwise(tokens))
 
     @torch.inference_mode()
     def _generate(self, clip: Audio, language: str | None) -> list[int]:
-        # Past one window Whisper needs timestamps to find its way, which would change a short clip's words.
+        # Past one window Whisper needs timestamps, which would change a short clip's transcript.
         options: dict[str, Any] = {"return_timestamps": clip.seconds > WINDOW_S, "num_beams": 1}
         if getattr(self._model.generation_config, "is_multilingual", False):
             options |= {"language": language, "task": "transcribe"}

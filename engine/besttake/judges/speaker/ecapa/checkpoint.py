@@ -9,10 +9,10 @@ import torch
 
 from besttake.errors import ModelError, first_line
 from besttake.judges.speaker.ecapa.spec import CONFIG_FILE, WEIGHTS_FILE
-from besttake.models.hyperparams import Hyperparams, imported
+from besttake.models.hyperparams import Hyperparams, lazy_factories
 
 _ACTIVATIONS = "ELU GELU Hardtanh LeakyReLU Mish PReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Tanh".split()
-_CLASSES = imported(
+_CLASSES = lazy_factories(
     "speechbrain.lobes.features.Fbank",
     "speechbrain.lobes.features.MFCC",
     "speechbrain.lobes.models.ECAPA_TDNN.ECAPA_TDNN",

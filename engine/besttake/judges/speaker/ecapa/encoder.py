@@ -35,7 +35,7 @@ class SpeakerEncoder:
             if self.is_packed:
                 parts = [embed_packed(self._modules, each, self._device) for each in _passes(waves)]
             else:
-                # Padding would shift an embedding, even when the network is told the lengths.
+                # Padding would shift an embedding, even when the network is given the lengths.
                 parts = [self._embed_alone(wave) for wave in waves]
         return list(normalize(torch.cat(parts)).cpu().numpy())
 

@@ -88,8 +88,8 @@ def omnivoice(folder):
         Qwen3Config,
     )
 
-    marks = [f"<|{part}_{end}|>" for part in ("lang", "instruct", "text") for end in ("start", "end")]
-    _byte_tokenizer(folder, [*CHAT, "<|denoise|>", *marks])
+    tags = [f"<|{part}_{end}|>" for part in ("lang", "instruct", "text") for end in ("start", "end")]
+    _byte_tokenizer(folder, [*CHAT, "<|denoise|>", *tags])
     OmniVoice(OmniVoiceConfig(llm_config=Qwen3Config(**TRANSFORMER, vocab_size=1100))).save_pretrained(folder)
 
     ratios = [8, 5, 4, 2, 3]
@@ -171,10 +171,10 @@ def chatterbox(folder):
     save_file(t3.state_dict(), folder / "t3_mtl23ls_v2.safetensors")
 
     letters = "abcdefghijklmnopqrstuvwxyz.,"
-    marks = ["STOP", "UNK", "SPACE", "START", *SUPPORTED_LANGUAGES, *(f"cj_{each}" for each in letters)]
-    tokens = [*(f"[{mark}]" for mark in marks), *letters]
+    tags = ["STOP", "UNK", "SPACE", "START", *SUPPORTED_LANGUAGES, *(f"cj_{each}" for each in letters)]
+    tokens = [*(f"[{tag}]" for tag in tags), *letters]
     tokenizer = Tokenizer(models.BPE({token: i for i, token in enumerate(tokens)}, [], unk_token="[UNK]"))
-    tokenizer.add_special_tokens(tokens[: len(marks)])
+    tokenizer.add_special_tokens(tokens[: len(tags)])
     tokenizer.save(str(folder / "grapheme_mtl_merged_expanded_v1.json"))
     (folder / "Cangjie5_TC.json").write_text(json.dumps(["雨\tmlby", "明\tab"]))
 

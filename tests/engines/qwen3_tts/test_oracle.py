@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from besttake.engines.protocol import Request
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from tests.support.qwen3 import write_qwen3
 from tests.support.qwen3_oracle import ask_makers, order
 from tests.support.qwen3_takes import distance, load_engine, mixed_requests, noise_slice, speak_with_codes
@@ -60,22 +60,22 @@ def makers(folders):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_codes_are_the_makers_and_the_sound_is_within_1e_4_of_its_peak(case, folders, makers):
+def test_the_codes_are_the_makers_and_the_audio_is_within_1e_4_of_its_peak(case, folders, makers):
     _, options, requests = CASES[case]
-    engine = load_engine(folders[case], budget=Budget(slots=3), **options)
+    engine = load_engine(folders[case], budget=CacheBudget(slots=3), **options)
     takes, codes = speak_with_codes(engine, requests)
-    their_codes, their_sounds, _ = makers[case]
-    assert [take is None for take in takes] == [sound is None for sound in their_sounds]
+    their_codes, their_audio, _ = makers[case]
+    assert [take is None for take in takes] == [audio is None for audio in their_audio]
     assert any(takes)
-    for take, ours, theirs, sound in zip(takes, codes, their_codes, their_sounds, strict=True):
+    for take, ours, theirs, audio in zip(takes, codes, their_codes, their_audio, strict=True):
         if take:
             assert np.array_equal(ours, theirs)
-            assert distance(take.samples, sound) < 1e-4
+            assert distance(take.samples, audio) < 1e-4
 
 
 def test_the_cases_reach_what_they_are_named_for(makers):
-    assert any(sound is None for sound in makers["takes at their cap"][1])
+    assert any(audio is None for audio in makers["takes at their cap"][1])
     assert min(map(len, makers["takes that would end at once"][0])) == 2
     after_379, after_300, from_nothing = map(len, makers["past 300 and 600 frames"][0])
     assert min(379 + after_379, 300 + after_300, 300 + from_nothing) > 600
-    assert any(len(sound) % 1920 for sound in makers["a cut one sample early"][1])
+    assert any(len(audio) % 1920 for audio in makers["a cut one sample early"][1])

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER_FILES
+from besttake.engines.f5.duration import slice_pace, take_seconds
 from besttake.engines.f5.spec import F5Spec, Options
-from besttake.engines.f5.timing import slice_pace, take_seconds
 from besttake.engines.f5.tokens import Vocabulary
 from besttake.errors import InputError
 from besttake.settings import parse_settings
@@ -116,7 +116,7 @@ assert "torch" not in sys.modules
 
 
 def test_the_manual_lists_every_published_checkpoint():
-    manual = (Path(__file__).parents[2] / "docs/f5.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/f5.md").read_text(encoding="utf-8")
     for row in PUBLISHED:
         assert f"| `{row.source}` | `{row.weights}` | {row.version} |" in manual
 
@@ -146,7 +146,7 @@ def test_the_pinyin_step_spells_as_f5_does(text):
         ("été à 5 m² नम", " t    5 m    ", "éà²नम"),
     ],
 )
-def test_twins_are_mapped_and_the_rest_reported(text, spelt, missing):
+def test_substitutes_are_used_and_the_rest_reported(text, spelt, missing):
     vocabulary = Vocabulary(ASCII, pinyin=False)
     assert "".join(ASCII[token] for token in vocabulary.encode(text)) == spelt
     assert vocabulary.missing(text) == missing

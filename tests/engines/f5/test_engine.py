@@ -120,7 +120,7 @@ def test_a_batch_equals_f5s_own_sampler(tmp_path, version, steps, guidance, size
 
 
 @pytest.mark.parametrize("version", ["v0", "v1"])
-def test_a_quiet_slice_gives_the_sound_that_f5_and_vocos_would(model, version):
+def test_a_quiet_slice_gives_the_audio_that_f5_and_vocos_would(model, version):
     take = speak(load(model, version=version))[1]
     from vocos import Vocos
 
@@ -157,7 +157,7 @@ def test_half_precision_stays_close_and_keeps_an_fp32_state(model, monkeypatch, 
 
     monkeypatch.setattr(module, "network_dtype", lambda precision, device: dtype)
     engine = load(model, steps=32)
-    assert engine.sampler.network.exit.weight.dtype == dtype
+    assert engine.sampler.network.proj_out.weight.dtype == dtype
     assert 1e-5 < difference(speak(engine, REQUESTS[:2]), exact) < tolerance
 
 
@@ -332,5 +332,5 @@ def test_files_that_do_not_fit_are_refused_in_one_line(tmp_path, damage, message
 
 def test_samples_that_are_not_numbers_are_handed_on_for_the_run_to_reject(model):
     engine = load(model)
-    engine.sampler.network.exit.bias.data[0] = torch.nan
+    engine.sampler.network.proj_out.bias.data[0] = torch.nan
     assert np.isnan(speak(engine)[0].samples).any()

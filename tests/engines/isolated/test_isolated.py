@@ -13,7 +13,7 @@ from besttake.engines.isolated import environments, parent
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import engine_spec
 from besttake.errors import ModelError
-from besttake.models.processes import environment
+from besttake.models.processes import child_environment
 from besttake.models.weights import load
 from besttake.plan import downloads as models
 from tests.support.stand_ins import RATE, babble, words_in
@@ -27,7 +27,7 @@ FLAGS = ("--engine", "unruly", "--takes", 1)
 def unruly(stand_ins, tmp_path, monkeypatch):
     """Its Python is ours, and prints as it starts."""
     python = tmp_path / "python"
-    root = Path(__file__).parents[2]
+    root = Path(__file__).parents[3]
     python.write_text(f'#!/bin/sh\nprintf hello\nshift\nPYTHONPATH="{root}" exec "{sys.executable}" "$@"\n')
     python.chmod(0o755)
     (tmp_path / "model").mkdir()
@@ -71,8 +71,8 @@ def test_a_child_ends_in_the_middle_of_a_take_when_its_worker_is_killed(unruly):
     [("We crash here.", "unruly got signal 6: last words"), ("We hang here.", "unruly gave no answer")],
 )
 def test_a_crash_or_a_hang_costs_one_batch(project, unruly, monkeypatch, text, cause):
-    monkeypatch.setattr(parent, "PATIENCE_S", 5)
-    monkeypatch.setattr(parent, "OTHER_PATIENCE", 0)
+    monkeypatch.setattr(parent, "BATCH_TIMEOUT_S", 5)
+    monkeypatch.setattr(parent, "CPU_SLOWDOWN", 0)
     project.configure("audition = 0")
     project.write_lines("All is well.", text, "And so on.")
 
@@ -98,7 +98,7 @@ def test_a_child_sees_only_its_own_card(monkeypatch, device, visible, seen):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert environment([device])["CUDA_VISIBLE_DEVICES"] == seen
+    assert child_environment([device])["CUDA_VISIBLE_DEVICES"] == seen
 
 
 def test_a_batch_is_halved_when_memory_runs_out(unruly):

@@ -35,7 +35,7 @@ def test_each_clip_of_a_batch_gets_speechbrains_embedding_at_unit_length(model, 
     assert np.linalg.norm(embeddings[0] - embeddings[1]) > 0.01
 
 
-def test_a_clip_is_heard_at_its_own_rate(judge):
+def test_a_clip_is_embedded_at_its_own_rate(judge):
     clip = bursts(2)
     high = clip.at_rate(48_000)
     plain, resampled, mislabelled = judge.embed([clip, high, Audio(high.samples, 16_000)])

@@ -20,7 +20,7 @@ from besttake.judges.asr.whisper import decoder
 from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
 from besttake.judges.asr.whisper.features import LogMel
 from besttake.judges.asr.whisper.recogniser import Whisper
-from besttake.models.budget import Budget, Cached
+from besttake.models.kv_cache import CacheBudget, HasKvCache
 from tests.support.judges import WHISPER_TOKENS, bursts, needs_cuda, plain_whisper, write_whisper
 
 CLIPS = [bursts(0.3, 1, 24_000), bursts(8, 2, 44_100), bursts(0), bursts(30, 3), bursts(3, 4, 24_000)]
@@ -98,17 +98,17 @@ def test_features_are_those_of_transformers(folder):
 
 
 @pytest.mark.parametrize("slots", [None, 2, 8])
-def test_any_number_of_clips_get_the_words_of_transformers(whisper, expected, slots):
+def test_any_number_of_clips_get_the_transcripts_of_transformers(whisper, expected, slots):
     if slots:
-        whisper.reserve(Budget(slots), pytest.fail)
+        whisper.reserve(CacheBudget(slots), pytest.fail)
     assert whisper.transcribe(CLIPS, "en") == expected
     assert whisper.transcribe([], "en") == []
 
 
-def test_a_replayed_step_gives_the_same_words_and_stops_soon_after_the_last_clip(
+def test_a_replayed_step_gives_the_same_transcripts_and_stops_soon_after_the_last_clip(
     whisper, folder, expected, steps
 ):
-    whisper.reserve(Budget(8), pytest.fail)
+    whisper.reserve(CacheBudget(8), pytest.fail)
     assert whisper.transcribe(CLIPS, "en") == expected
     assert WHISPER_TOKENS < len(steps) < 4 + WHISPER_TOKENS + decoder.GRAPH_STEPS_PER_CHECK
     assert whisper.transcribe(CLIPS[:2], None) == one_by_one(folder, CLIPS[:2], None) != expected[:2]
@@ -120,7 +120,7 @@ def test_a_generation_config_is_read_as_transformers_reads_it(name, folder, tmp_
     options = json.loads(path.read_text()) | GENERATION_CONFIGS[name]
     path.write_text(json.dumps({key: value for key, value in options.items() if value is not None}))
     whisper, warnings = Whisper(path.parent, "cpu"), []
-    whisper.reserve(Budget(2), warnings.append)
+    whisper.reserve(CacheBudget(2), warnings.append)
     assert len(warnings) == (name == "repetition penalty")
     for language in ("en", None):
         assert whisper.transcribe(CLIPS[:2], language) == one_by_one(path.parent, CLIPS[:2], language)
@@ -140,7 +140,7 @@ def test_timestamps_are_treated_as_transformers_treats_them(positions, folder, t
 
 
 def test_a_clip_that_is_not_numbers_spoils_neither_its_neighbours_nor_its_slot(whisper, expected):
-    whisper.reserve(Budget(2), pytest.fail)
+    whisper.reserve(CacheBudget(2), pytest.fail)
     broken = Audio(np.full(24_000, np.nan, np.float32), 24_000)
     assert whisper.transcribe([CLIPS[1], broken], "en")[0] == expected[1]
     assert whisper.transcribe(CLIPS[:2], "en") == expected[:2]
@@ -152,7 +152,7 @@ def test_the_encoder_is_given_only_the_clips_and_only_a_few_at_once(whisper, mon
     whisper._model.model.encoder.conv1.register_forward_pre_hook(
         lambda _, inputs: sizes.append(len(inputs[0]))
     )
-    whisper.reserve(Budget(8), pytest.fail)
+    whisper.reserve(CacheBudget(8), pytest.fail)
     whisper.transcribe(CLIPS, None)
     assert sizes == [2, 2, 1]
 
@@ -166,8 +166,15 @@ def test_a_cache_is_kept_while_it_suits_the_budget(whisper, model, monkeypatch):
 
     monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.GreedyDecoder", build)
     one = slot_bytes(model)
-    budgets = [Budget(4), Budget(4), Budget(2, 4 * one), Budget(6), Budget(6, 3.5 * one), Budget(6, 0)]
-    assert isinstance(whisper, Cached)
+    budgets = [
+        CacheBudget(4),
+        CacheBudget(4),
+        CacheBudget(2, 4 * one),
+        CacheBudget(6),
+        CacheBudget(6, 3.5 * one),
+        CacheBudget(6, 0),
+    ]
+    assert isinstance(whisper, HasKvCache)
     assert [whisper.reserve(budget, pytest.fail) for budget in budgets] == [4, 4, 2, 6, 3, 1]
     assert built == [4, 6, 3, 1]
 
@@ -205,10 +212,10 @@ def test_fake_tensors_would_show_either_fault(model, fault, error):
 
 @pytest.mark.gpu
 @needs_cuda
-def test_on_a_card_the_graph_gives_the_words_of_its_plain_twin(folder, monkeypatch, device="cuda:0"):
+def test_on_a_card_the_graph_gives_the_transcripts_of_the_plain_step(folder, monkeypatch, device="cuda:0"):
     def transcripts():
         whisper = Whisper(folder, device)
-        whisper.reserve(Budget(8), pytest.fail)
+        whisper.reserve(CacheBudget(8), pytest.fail)
         return [whisper.transcribe(CLIPS * 2, language) for language in ("en", None)]
 
     graphed = transcripts()
@@ -220,12 +227,12 @@ def test_on_a_card_the_graph_gives_the_words_of_its_plain_twin(folder, monkeypat
 
 @pytest.mark.gpu
 @needs_cuda
-def test_on_a_card_in_fp32_the_words_are_those_of_transformers(
+def test_on_a_card_in_fp32_the_transcripts_are_those_of_transformers(
     folder, expected, monkeypatch, device="cuda:0"
 ):
     monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.precision", lambda *_, **__: torch.float32)
     whisper = Whisper(folder, device)
-    whisper.reserve(Budget(8), pytest.fail)
+    whisper.reserve(CacheBudget(8), pytest.fail)
     assert whisper.transcribe(CLIPS, "en") == expected
 
 
@@ -233,6 +240,6 @@ def test_on_a_card_in_fp32_the_words_are_those_of_transformers(
 @needs_cuda
 def test_on_a_card_at_full_size_the_logits_are_those_of_transformers(tmp_path, device="cuda:0"):
     whisper = Whisper(write_whisper(tmp_path, "full"), device)
-    whisper.reserve(Budget(4), pytest.fail)
+    whisper.reserve(CacheBudget(4), pytest.fail)
     assert whisper.fast_path_error() < 0.02
     assert [len(text.split()) for text in whisper.transcribe(CLIPS[:2], "en")] == [24, WHISPER_TOKENS]

@@ -7,7 +7,7 @@ from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.registry import recogniser_spec
 from besttake.metrics.error_rates import count_errors
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from besttake.models.weights import fetch, load
 from scripts.make_demo_voice import SENTENCES
 from tests.support.judges import plain_whisper
@@ -16,17 +16,17 @@ from tests.support.judges import plain_whisper
 @pytest.fixture(scope="module")
 def whisper():
     whisper = load(recogniser_spec("whisper-tiny", "en"))
-    whisper.reserve(Budget(4), pytest.fail)
+    whisper.reserve(CacheBudget(4), pytest.fail)
     return whisper
 
 
-def test_a_clip_longer_than_whispers_window_is_heard_to_its_end(whisper, demo_voice):
+def test_a_clip_longer_than_whispers_window_is_transcribed_to_its_end(whisper, demo_voice):
     assert demo_voice.recording.seconds > 40
-    (heard,) = whisper.transcribe([demo_voice.recording.read()], "en")
-    assert count_errors(" ".join(SENTENCES), heard, "en").cer < 0.05
+    (transcript,) = whisper.transcribe([demo_voice.recording.read()], "en")
+    assert count_errors(" ".join(SENTENCES), transcript, "en").cer < 0.05
 
 
-def test_a_clip_is_heard_the_same_in_a_batch_as_alone(whisper, demo_voice):
+def test_a_clip_is_transcribed_the_same_in_a_batch_as_alone(whisper, demo_voice):
     clips = [demo_voice.window(*frames).audio for frames in ((0, 600), (0, 3300), (1000, 2200))]
     together = whisper.transcribe(clips, "en")
     assert together == [whisper.transcribe([clip], "en")[0] for clip in clips]

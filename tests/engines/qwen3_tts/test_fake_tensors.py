@@ -17,11 +17,11 @@ from torch.utils._pytree import tree_leaves
 from besttake.engines.qwen3_tts.checkpoint import Checkpoint
 from besttake.engines.qwen3_tts.codec import Codec
 from besttake.engines.qwen3_tts.config import CodecConfig, GenerationConfig, ModelConfig
-from besttake.engines.qwen3_tts.sizing import CacheShape, choose_sizes, repays_compiling
+from besttake.engines.qwen3_tts.sizing import CacheShape, choose_sizes, is_worth_compiling
 from besttake.engines.qwen3_tts.slots import Slots, slot_bytes
 from besttake.engines.qwen3_tts.talker import Talker
 from besttake.models import cuda
-from besttake.models.budget import Budget
+from besttake.models.kv_cache import CacheBudget
 from tests.support.qwen3 import SIZES, codec_tensors, configs, model_tensors
 from tests.support.qwen3_takes import no_warning
 
@@ -110,8 +110,8 @@ def test_the_vocoder_never_waits_for_the_host(fake_card):
     vocoder = Codec(valueless(codec_tensors, SHALLOW, "cuda", torch.bfloat16) / "decoder", config).vocoder
     latents = torch.empty(512, 1024, device="cuda", dtype=torch.bfloat16)
     with OnTheCardOnly():
-        sound = vocoder.forward(latents, torch.empty(512, device="cuda", dtype=torch.bool))
-    assert (sound.shape, sound.dtype) == ((512 * 1920,), torch.float32)
+        audio = vocoder.forward(latents, torch.empty(512, device="cuda", dtype=torch.bool))
+    assert (audio.shape, audio.dtype) == ((512 * 1920,), torch.float32)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_the_vocoder_never_waits_for_the_host(fake_card):
 )
 def test_both_caches_together_fit_the_budget_and_use_most_of_it(memory_gb, dtype, fewest, most):
     talker = talker_of(FULL, "meta", dtype)
-    sizes = choose_sizes(Budget(512, memory_gb * 1e9, longest_s=25), partial(slot_bytes, talker))
+    sizes = choose_sizes(CacheBudget(512, memory_gb * 1e9, longest_s=25), partial(slot_bytes, talker))
     held = tree_leaves([vars(Slots(talker, shape, UNCOMPILED)) for shape in (sizes.main, sizes.overflow)])
     held_bytes = sum(each.nbytes for each in held if isinstance(each, torch.Tensor))
     assert fewest <= sizes.main.slots <= most
@@ -135,5 +135,9 @@ def test_both_caches_together_fit_the_budget_and_use_most_of_it(memory_gb, dtype
 
 
 def test_only_a_long_job_on_a_card_is_compiled_for():
-    card, hour, day = torch.device("cuda"), Budget(512, speech_s=3_600), Budget(512, speech_s=86_400)
-    assert [repays_compiling(hour, card), repays_compiling(day, card)] == [False, True]
+    card, hour, day = (
+        torch.device("cuda"),
+        CacheBudget(512, speech_s=3_600),
+        CacheBudget(512, speech_s=86_400),
+    )
+    assert [is_worth_compiling(hour, card), is_worth_compiling(day, card)] == [False, True]

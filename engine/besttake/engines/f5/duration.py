@@ -12,7 +12,7 @@ _ENDING_S = 0.2
 def slice_pace(slice_s: float, transcript: str) -> float:
     """The time that this speaker takes, as a multiple of an average reader's."""
     expected_s = spoken_seconds(transcript)
-    # Nobody reads at these rates: the transcript is empty, cut short or looping, and tells us nothing.
+    # Nobody reads at these rates: the transcript is empty, cut short or looping, and is of no use.
     if not 0.4 * expected_s < slice_s < 2.5 * expected_s:
         return 1.0
     return min(max(slice_s / expected_s, _FASTEST_PACE), _SLOWEST_PACE)

@@ -1,4 +1,4 @@
-"""Filter a take towards a voice: first its long-term spectrum, then sound by sound."""
+"""Filter a take towards a voice: first its long-term spectrum, then phone by phone, with kNN over frames."""
 
 from dataclasses import dataclass
 
@@ -19,49 +19,51 @@ VOICE_NEIGHBOURS = 3
 TAKE_NEIGHBOURS = 40
 PASSES = 2
 LONG_TERM_LIMIT_DB = 18.0
-BY_SOUND_LIMIT_DB = 12.0
+PER_FRAME_LIMIT_DB = 12.0
 SMOOTHING = (1.0, 0.4)  # Frames, bands.
 FORMANTS_HZ = (120, 200, 2800, 3900)
-"""Where the first formants fade in and out. They tell one sound from another."""
+"""Where the first formants fade in and out. They distinguish one phone from another."""
 
 Frames = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
-class Palette:
-    """How a voice makes its sounds: a row for each 10 ms of its speech."""
+class VoiceSpectra:
+    """A voice's spectral envelopes and their search keys: a row for each 10 ms of its speech."""
 
     envelopes: Frames
     keys: Frames
 
     @classmethod
-    def of(cls, voice: Audio) -> "Palette":
+    def of(cls, voice: Audio) -> "VoiceSpectra":
         envelopes, is_speech = _envelopes(voice)
         return cls(envelopes[is_speech], _search_keys(envelopes, is_speech)[is_speech])
 
 
-def colour(take: Audio, palette: Palette, strength: float) -> Audio:
-    """`strength` scales the sound-by-sound part alone. At 0 only the long-term spectrum is matched."""
+def match_spectra(take: Audio, spectra: VoiceSpectra, strength: float) -> Audio:
+    """`strength` scales the per-frame part alone. At 0 only the long-term spectrum is matched."""
     for _ in range(PASSES):
         envelopes, is_speech = _envelopes(take)
         if not is_speech.any():
             break
-        difference = _shape(palette.envelopes.mean(axis=0) - envelopes[is_speech].mean(axis=0))
+        difference = _shape(spectra.envelopes.mean(axis=0) - envelopes[is_speech].mean(axis=0))
         long_term = gaussian_filter1d(difference, 0.5, mode="nearest").clip(
             -LONG_TERM_LIMIT_DB, LONG_TERM_LIMIT_DB
         )
-        take = _filter(take, long_term + strength * _by_sound(envelopes + long_term, is_speech, palette))
+        take = _filter(
+            take, long_term + strength * _per_frame_gains(envelopes + long_term, is_speech, spectra)
+        )
     return take
 
 
-def _by_sound(envelopes: Frames, is_speech: NDArray[np.bool_], palette: Palette) -> Frames:
-    """For each frame, the gains that take it towards the voice's way of making that sound."""
+def _per_frame_gains(envelopes: Frames, is_speech: NDArray[np.bool_], spectra: VoiceSpectra) -> Frames:
+    """For each frame, the gains that take it towards the voice's nearest frames."""
     keys = torch.from_numpy(_search_keys(envelopes, is_speech))
     speech = torch.from_numpy(is_speech)
-    closeness = keys @ torch.from_numpy(palette.keys).T
-    # Some of the voice's frames are fairly close to everything. Left unchecked, they would blur every sound.
-    closeness -= 0.5 * closeness[speech].topk(min(10, is_speech.sum()), dim=0).values.mean(dim=0)
-    exact = _shape(_mean_of_nearest(palette.envelopes, closeness, VOICE_NEIGHBOURS) - envelopes)
+    similarity = keys @ torch.from_numpy(spectra.keys).T
+    # Some of the voice's frames are fairly close to everything. Left unchecked, they would blur every phone.
+    similarity -= 0.5 * similarity[speech].topk(min(10, is_speech.sum()), dim=0).values.mean(dim=0)
+    exact = _shape(_mean_of_nearest(spectra.envelopes, similarity, VOICE_NEIGHBOURS) - envelopes)
     exact[~is_speech] = exact[is_speech].mean(axis=0)
 
     # An English speaker's nearest match to a French vowel is another vowel, and copying its formants changes
@@ -69,11 +71,11 @@ def _by_sound(envelopes: Frames, is_speech: NDArray[np.bool_], palette: Palette)
     shared = _mean_of_nearest(exact[is_speech], keys @ keys[speech].T, TAKE_NEIGHBOURS)
     among_formants = np.interp(mel_centres_hz(BANDS), FORMANTS_HZ, [0, 1, 1, 0])
     gains = among_formants * shared + (1 - among_formants) * exact
-    return gaussian_filter(gains, SMOOTHING, mode="nearest").clip(-BY_SOUND_LIMIT_DB, BY_SOUND_LIMIT_DB)
+    return gaussian_filter(gains, SMOOTHING, mode="nearest").clip(-PER_FRAME_LIMIT_DB, PER_FRAME_LIMIT_DB)
 
 
-def _mean_of_nearest(rows: Frames, closeness: torch.Tensor, count: int) -> Frames:
-    return rows[closeness.topk(min(count, len(rows))).indices.numpy()].mean(axis=1)
+def _mean_of_nearest(rows: Frames, similarity: torch.Tensor, count: int) -> Frames:
+    return rows[similarity.topk(min(count, len(rows))).indices.numpy()].mean(axis=1)
 
 
 def _envelopes(audio: Audio) -> tuple[Frames, NDArray[np.bool_]]:
@@ -87,7 +89,7 @@ def _shape(decibels: Frames) -> Frames:
 
 
 def _search_keys(envelopes: Frames, is_speech: NDArray[np.bool_]) -> Frames:
-    """Which sound each frame is. Normalising within the recording takes out who makes it."""
+    """Cepstra in context, which identify the phone. Normalising them removes the speaker."""
     cepstra = dct(envelopes, norm="ortho")[:, :CEPSTRA]
     cepstra = (cepstra - cepstra[is_speech].mean(axis=0)) / (cepstra[is_speech].std(axis=0) + 1e-6)
     padded = np.pad(cepstra * np.linspace(1.5, 0.5, CEPSTRA), ((CONTEXT_FRAMES,) * 2, (0, 0)), "edge")

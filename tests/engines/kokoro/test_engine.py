@@ -10,10 +10,10 @@ from besttake.audio.levels import frame_levels
 from besttake.audio.pitch import voiced_pitch_hz
 from besttake.audio.sound import Audio
 from besttake.audio.spectra import RATE, mel_power
-from besttake.engines.kokoro.colour import Palette, colour
 from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.engines.kokoro.spec import LANGUAGES, KokoroSpec, Options
-from besttake.engines.kokoro.style_map import measure
+from besttake.engines.kokoro.spectral_matching import VoiceSpectra, match_spectra
+from besttake.engines.kokoro.style_map import speaker_features
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
 from besttake.metrics.error_rates import count_errors
@@ -49,58 +49,62 @@ def test_the_seed_alone_decides_a_take(kokoro, demo_voice):
 
 def test_each_step_brings_the_take_nearer_the_voice(kokoro, demo_voice):
     asked, phonemes = request(demo_voice), to_phonemes(SPOKEN, "en")
-    palette = Palette.of(asked.voice.audio)
-    fitted = kokoro.model.say(phonemes, kokoro.style_map.predict(measure(asked.slice.audio, kokoro.encoder)))
+    spectra = VoiceSpectra.of(asked.voice.audio)
+    fitted = kokoro.model.synthesise(
+        phonemes, kokoro.style_map.predict(speaker_features(asked.slice.audio, kokoro.encoder))
+    )
     steps = [
-        kokoro.model.say(phonemes, kokoro.style_map.mean_style),
+        kokoro.model.synthesise(phonemes, kokoro.style_map.mean_style),
         fitted,
-        colour(fitted, palette, strength=0),
-        colour(fitted, palette, strength=1),
+        match_spectra(fitted, spectra, strength=0),
+        match_spectra(fitted, spectra, strength=1),
     ]
-    *takes, unheard = kokoro.encoder.embed([*steps, demo_voice.window(3000, 4700).audio])
-    assert (np.diff(np.array(takes) @ unheard) > 0).all()
+    *takes, held_out = kokoro.encoder.embed([*steps, demo_voice.window(3000, 4700).audio])
+    assert (np.diff(np.array(takes) @ held_out) > 0).all()
 
 
 def test_real_speakers_are_told_apart_and_keep_their_pitch(kokoro, real_speech):
     names = ("librispeech-19", "librispeech-26", "arctic-bdl", "arctic-slt")
     voices = [load_voice(real_speech / "voices" / f"{name}.flac") for name in names]
     takes = list(kokoro.speak([request(voice) for voice in voices]))
-    unheard = [voice.window(6000, 8000).audio for voice in voices]
-    cosines = np.array(kokoro.encoder.embed(takes)) @ np.array(kokoro.encoder.embed(unheard)).T
+    held_out = [voice.window(6000, 8000).audio for voice in voices]
+    cosines = np.array(kokoro.encoder.embed(takes)) @ np.array(kokoro.encoder.embed(held_out)).T
     assert cosines.argmax(axis=1).tolist() == [0, 1, 2, 3]
-    for take, speech in zip(takes, unheard, strict=True):
+    for take, speech in zip(takes, held_out, strict=True):
         assert np.median(voiced_pitch_hz(take)) == pytest.approx(np.median(voiced_pitch_hz(speech)), rel=0.25)
 
 
-def test_colouring_undoes_a_filter_and_leaves_the_loudness_alone(demo_voice):
+def test_spectral_matching_undoes_a_filter_and_leaves_the_loudness_alone(demo_voice):
     speech = demo_voice.window(3000, 4000).audio
     low = sosfilt(butter(1, 1500, fs=speech.rate, output="sos"), speech.samples)
     muffled = Audio(low.astype(np.float32), speech.rate)
 
-    palette = Palette.of(demo_voice.window(0, 3000).audio)
+    spectra = VoiceSpectra.of(demo_voice.window(0, 3000).audio)
 
-    coloured, unmuffled = (colour(each, palette, strength=1) for each in (muffled, speech))
+    matched, unmuffled = (match_spectra(each, spectra, strength=1) for each in (muffled, speech))
 
     assert np.abs(spectrum_db(muffled) - spectrum_db(speech)).mean() > 3
-    assert np.abs(spectrum_db(coloured) - spectrum_db(unmuffled)).mean() < 0.5
+    assert np.abs(spectrum_db(matched) - spectrum_db(unmuffled)).mean() < 0.5
     loud = frame_levels(muffled) > -40
-    assert np.median(np.abs(frame_levels(coloured) - frame_levels(muffled))[loud]) < 1
+    assert np.median(np.abs(frame_levels(matched) - frame_levels(muffled))[loud]) < 1
 
 
-def test_colouring_leaves_silence_silent(demo_voice):
+def test_spectral_matching_leaves_silence_silent(demo_voice):
     silence = Audio(np.zeros(24_000, np.float32), 24_000)
-    assert not colour(silence, Palette.of(demo_voice.window(0, 300).audio), strength=1).samples.any()
+    assert not match_spectra(
+        silence, VoiceSpectra.of(demo_voice.window(0, 300).audio), strength=1
+    ).samples.any()
 
 
 def test_a_slice_with_no_pitch_still_gets_a_style(kokoro):
     noise = np.random.default_rng(0).normal(0, 0.1, 48_000) * (np.arange(48_000) % 8_000 < 6_000)
-    measures = measure(Audio(noise.astype(np.float32), RATE), kokoro.encoder)
-    assert np.isnan(measures).any()
-    assert np.isfinite(kokoro.style_map.predict(measures)).all()
+    features = speaker_features(Audio(noise.astype(np.float32), RATE), kokoro.encoder)
+    assert np.isnan(features).any()
+    assert np.isfinite(kokoro.style_map.predict(features)).all()
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_no_sound_of_a_language_is_dropped_for_want_of_a_token(kokoro, language):
+def test_no_phoneme_of_a_language_is_dropped_for_want_of_a_token(kokoro, language):
     phonemes = to_phonemes(
         " ".join(SENTENCES[language]) + {"de": " Glück", "pl": " źle"}.get(language, ""), language
     )
@@ -130,6 +134,6 @@ def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
         next(load(KokoroSpec.configure("kokoro", "fr", options)).speak([asked]))
         for options in (Options(accent=0), Options())
     ]
-    heard = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
-    without, by_default = (count_errors(line, each, "fr").cer for each in heard)
+    transcripts = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
+    without, by_default = (count_errors(line, each, "fr").cer for each in transcripts)
     assert by_default < 0.06 < without

@@ -22,7 +22,7 @@ from besttake.models.weights import load
 from tests.run.test_real_models import besttake, written_lines
 from tests.support.canaries import Pickled, add_custom_code
 from tests.support.qwen3 import write_qwen3
-from tests.support.tiny_cloners import write_checkpoint
+from tests.support.tiny_wrappers import write_checkpoint
 
 pytestmark = pytest.mark.engines
 TINY = ["omnivoice", "voxcpm", "cosyvoice"]
@@ -129,7 +129,7 @@ def test_chatterbox_reads_chinese_with_no_network_and_survives_a_short_text(chec
     assert take.samples.std() > 1e-4
 
 
-def test_qwen3_asr_hears_a_clip_alike_alone_and_in_a_batch(checkpoint, slices):
+def test_qwen3_asr_transcribes_a_clip_alike_alone_and_in_a_batch(checkpoint, slices):
     recogniser = load(recogniser_spec(f"qwen3-asr:{checkpoint('qwen3-asr')}", "ar"))
     clips = [each.audio for each in slices]
     together = recogniser.transcribe(clips, "ar")
