@@ -17,19 +17,19 @@ from besttake.voices.crops import Crops
 from besttake.voices.recordings import Window
 
 
-async def mark(
+async def score_file(
     plan: ScorePlan, name: str, audio: Audio | Finding, crops: Crops, verdicts: VerdictCache
 ) -> LineRows:
-    """A file that is missing, unreadable or silent has said none of its words, so omitting it never pays."""
+    """A file that is missing, unreadable or silent has an empty transcript, so omitting one never pays."""
     (line, voice), language = plan.expected[name], plan.language
     transcripts, similarity, heldout = [""] * len(plan.specs.recognisers), None, None
     if isinstance(audio, Audio):
         transcripts, similarity, heldout = await _judge(audio, language, crops, verdicts)
     spoken = line.lexicon.respell(line.text)
-    hearing = judge_words(line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer)
-    verdict = hearing.vote
-    cer, wer = verdict.errors.cer, verdict.errors.wer
-    flags = format_flags(hearing.flags) if isinstance(audio, Audio) else audio.kind
+    intelligibility = judge_words(line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer)
+    vote = intelligibility.vote
+    cer, wer = vote.errors.cer, vote.errors.wer
+    flags = format_flags(intelligibility.flags) if isinstance(audio, Audio) else audio.kind
     total = score(similarity or 0.0, cer, plan.job.weight)
     take = TakeRow(language, voice.name, line.number, 1, None, None, None, similarity, cer, total, 1, flags)
     row = LineRow(
@@ -38,7 +38,7 @@ async def mark(
         line=line.number,
         file=name,
         text=line.text,
-        heard=verdict.heard,
+        heard=vote.heard,
         cer=cer,
         wer=wer,
         similarity=similarity,
@@ -54,21 +54,20 @@ async def mark(
         first_similarity_heldout=None,
         first_cer=None,
     )
-    heard = list(
-        transcript_rows(
-            take, line.text, dict(zip(plan.specs.recognisers, transcripts, strict=True)), line.lexicon
-        )
-    )
+    by_recogniser = dict(zip(plan.specs.recognisers, transcripts, strict=True))
+    transcribed = list(transcript_rows(take, line.text, by_recogniser, line.lexicon))
     flagged = (
         FlaggedLine(language, voice.name, line.number, flags, isinstance(audio, Audio)) if flags else None
     )
-    return LineRows(language, voice.name, [take], heard, flagged, row, verdict.errors)
+    return LineRows(language, voice.name, [take], transcribed, flagged, row, vote.errors)
 
 
 async def _judge(
     audio: Audio, language: str, crops: Crops, verdicts: VerdictCache
 ) -> tuple[list[str], float | None, float | None]:
-    async def likeness(windows: Sequence[Window]) -> float | None:
+    """Each recogniser's transcript, and the speaker similarity to the selection and held-out crops."""
+
+    async def similarity_to(windows: Sequence[Window]) -> float | None:
         return mean_cosine(embedding, await verdicts.embed_windows(windows)) if windows else None
 
     key = samples_key(audio.samples, audio.rate)
@@ -76,4 +75,4 @@ async def _judge(
         verdicts.embeddings.verdict(key, audio),
         gather(*(queue.verdict(key, audio) for queue in verdicts.transcripts[language])),
     )
-    return transcripts, await likeness(crops.selection), await likeness(crops.heldout)
+    return transcripts, await similarity_to(crops.selection), await similarity_to(crops.heldout)

@@ -1,4 +1,4 @@
-"""Carry out a plan for scoring. Verdicts are stored, so a second time judges only the files that changed."""
+"""Score a submission. Verdicts are stored, so scoring it again judges only the files that changed."""
 
 import json
 from asyncio import Task, TaskGroup
@@ -21,7 +21,7 @@ from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding, SubmittedFile, match_files, open_submission, read_audio
-from besttake.submission.score.file_scores import mark
+from besttake.submission.score.file_scores import score_file
 from besttake.submission.score.plan import SCORE_JSON, SCORE_TABLES, ScorePlan
 from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
 from besttake.voices.crops import draw_crops
@@ -30,12 +30,16 @@ from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables
 
 FORMAT = 1
-_Marked = tuple[LineRows, Mapping[str, float | None] | None]
+_FileResult = tuple[LineRows, Mapping[str, float | None] | None]
+"""A file's rows and, if its line has a real recording, the figures of their comparison."""
 
 
 @dataclass(frozen=True)
 class Scores:
+    """A submission's figures, with their confidence intervals, overall and by voice."""
+
     expected: int
+    """The number of files that it should have."""
     rows: Sequence[CorpusRow]
     flagged: Sequence[FlaggedLine]
 
@@ -44,13 +48,13 @@ class Scores:
         return sum(not line.written for line in self.flagged)
 
     def figures(self) -> dict[str, object]:
-        whole = [row for row in self.rows if row.voice is None]
+        overall = [row for row in self.rows if row.voice is None]
         return {
             "files": self.expected - self.missing,
             "missing": self.missing,
             "flagged": len(self.flagged),
-            **{row.measure: row.value for row in whole},
-            "intervals": {row.measure: None if row.low is None else [row.low, row.high] for row in whole},
+            **{row.measure: row.value for row in overall},
+            "intervals": {row.measure: None if row.low is None else [row.low, row.high] for row in overall},
         }
 
 
@@ -62,14 +66,12 @@ def score_submission(
         progress.begin("fetching models")
         models = fetch_models(plan.specs)
         with open_database(plan.job.out / STORE, warn=progress.warn) as database:
-            store, outputs = (
-                TakeStore(plan.job.out / STORE, database, progress.warn),
-                Outputs(plan.job.out, database, progress.warn),
-            )
+            store = TakeStore(plan.job.out / STORE, database, progress.warn)
+            outputs = Outputs(plan.job.out, database, progress.warn)
             outputs.claim(plan.outputs, [])
             on_event(Started())
             scores = _write_tables(plan, models, store, outputs, progress, session)
-            record = {
+            summary = {
                 "format": FORMAT,
                 "submission": str(plan.submission.resolve()),
                 "seed": plan.job.seed,
@@ -78,7 +80,7 @@ def score_submission(
                 "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
                 **scores.figures(),
             }
-            outputs.write(SCORE_JSON, f"{json.dumps(record, indent=2)}\n".encode())
+            outputs.write(SCORE_JSON, f"{json.dumps(summary, indent=2)}\n".encode())
     return scores
 
 
@@ -90,78 +92,71 @@ def _write_tables(
     progress: Progress,
     session: Session | None,
 ) -> Scores:
-    corpus = CorpusMetrics(plan.language, plan.job.seed)
     with (
         closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
-        open_submission(plan.submission, plan.language) as entries,
+        open_submission(plan.submission, plan.language) as files,
         borrow(session) as session,
     ):
         progress.expect(CacheBudget(len(plan.expected)))
         verdicts = VerdictCache(models, [plan.language], None, store, progress)
-        marker = _Marker(
-            plan, entries, verdicts, RealRecordings(store, progress.warn), tables, corpus, progress
-        )
-        session.serve(plan.placement, verdicts.queues, marker.mark_all, progress, loads_all=store.is_empty())
-        rows = list(corpus.rows())
+        scorer = _Scorer(plan, files, verdicts, store, tables, progress)
+        session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, loads_all=store.is_empty())
+        rows = list(scorer.corpus.rows())
         tables.write(rows)
-        for name, staged in tables.finish().items():
-            outputs.place(name, staged)
+        for name, scratch_file in tables.finish().items():
+            outputs.place(name, scratch_file)
     return Scores(len(plan.expected), rows, tables.flagged)
 
 
-class _Marker:
+class _Scorer:
+    """Scores the expected files concurrently, and adds their rows to the tables in order."""
+
     def __init__(
         self,
         plan: ScorePlan,
-        entries: Sequence[SubmittedFile],
+        files: Sequence[SubmittedFile],
         verdicts: VerdictCache,
-        recordings: RealRecordings,
+        store: TakeStore,
         tables: Tables,
-        corpus: CorpusMetrics,
         progress: Progress,
     ) -> None:
-        self._plan, self._verdicts, self._tables, self._corpus, self._progress = (
-            plan,
-            verdicts,
-            tables,
-            corpus,
-            progress,
-        )
-        self._crops = {
-            each: draw_crops(each, plan.job.seed) for each in {v for _, v in plan.expected.values()}
-        }
-        self._recordings = recordings
-        self._entries = {}
-        for entry, meant, fault in match_files(entries, plan.expected):
-            if meant:
-                self._entries[meant] = entry
-            if fault:
-                fate = "taken for it" if meant else "not scored"
-                progress.warn(f"{fault.kind}: {fault.file} ({fault.detail}) is {fate}.")
+        self.corpus = CorpusMetrics(plan.language, plan.job.seed)
+        self._plan, self._verdicts, self._tables, self._progress = plan, verdicts, tables, progress
+        voices = {voice for _, voice in plan.expected.values()}
+        self._crops = {voice: draw_crops(voice, plan.job.seed) for voice in voices}
+        self._real = RealRecordings(store, progress.warn)
+        self._files = {}
+        for file, match, finding in match_files(files, plan.expected):
+            if match:
+                self._files[match] = file
+            if finding:
+                outcome = "taken for it" if match else "not scored"
+                progress.warn(f"{finding.kind}: {finding.file} ({finding.detail}) is {outcome}.")
 
-    async def mark_all(self, pool: Pool) -> None:
+    async def score_all(self, pool: Pool) -> None:
         """Only a few batches' worth of files are in memory at once."""
-        open_files: deque[Task[_Marked]] = deque()
+        in_flight: deque[Task[_FileResult]] = deque()
         devices, queues = self._plan.placement.devices, self._verdicts.queues
-        most = BATCHES_ON_A_GPU * sum(max(queue.batch_size(device) for queue in queues) for device in devices)
+        max_in_flight = BATCHES_ON_A_GPU * sum(
+            max(queue.batch_size(device) for queue in queues) for device in devices
+        )
         async with TaskGroup() as tasks:
             for name in self._plan.expected:
-                open_files.append(tasks.create_task(self._mark(name)))
-                if len(open_files) >= most:
-                    self._add(*await open_files.popleft())
-            for task in open_files:
+                in_flight.append(tasks.create_task(self._score(name)))
+                if len(in_flight) >= max_in_flight:
+                    self._add(*await in_flight.popleft())
+            for task in in_flight:
                 self._add(*await task)
 
-    async def _mark(self, name: str) -> _Marked:
-        entry, real = self._entries.get(name), self._plan.real.get(name)
-        audio = read_audio(entry) if entry else Finding("missing", name, "")
-        if entry and isinstance(audio, Finding):
+    async def _score(self, name: str) -> _FileResult:
+        file, real = self._files.get(name), self._plan.real.get(name)
+        audio = read_audio(file) if file else Finding("missing", name, "")
+        if file and isinstance(audio, Finding):
             self._progress.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
-        result = await mark(
-            self._plan, name, audio, self._crops[self._plan.expected[name][1]], self._verdicts
-        )
+        _, voice = self._plan.expected[name]
+        result = await score_file(self._plan, name, audio, self._crops[voice], self._verdicts)
         if real and isinstance(audio, Audio):
-            return result, await self._recordings.compare(audio, real)
+            return result, await self._real.compare(audio, real)
         return result, None
 
     def _add(self, result: LineRows, acoustics: Mapping[str, float | None] | None) -> None:
@@ -172,8 +167,8 @@ class _Marker:
         self._tables.add(result)
         if acoustics:
             self._tables.write([AcousticsRow(row.language, row.voice, row.line, **acoustics)])
-        means = {name: getattr(row, name) for name in ("similarity", "similarity_heldout", "score")}
+        # Each measure is a numerator and a denominator, so that error rates are over all words, not lines.
         rates = {"cer": (errors.char_errors, errors.chars), "wer": (errors.word_errors, errors.words)}
-        self._corpus.add(
-            row.voice, row.line, rates | {k: (v, 1) for k, v in {**means, **(acoustics or {})}.items()}
-        )
+        values = {name: getattr(row, name) for name in ("similarity", "similarity_heldout", "score")}
+        means = {name: (value, 1) for name, value in {**values, **(acoustics or {})}.items()}
+        self.corpus.add(row.voice, row.line, rates | means)
