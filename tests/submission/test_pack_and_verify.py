@@ -2,11 +2,13 @@ import shutil
 import time
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
+from besttake.submission import verify as verify_module
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, press_ctrl_c
 
@@ -142,3 +144,22 @@ def test_a_repeated_line_may_repeat_its_audio(project):
     project.write_lines("I have 2 cats.", "I have two cats.", "I have 2 cats.")
     project.run("--takes", 1)
     assert not verify(project, "out")
+
+
+def test_a_damaged_file_in_a_zip_is_unreadable_and_the_rest_are_checked_for_the_watermark(
+    finished, cli, monkeypatch
+):
+    finds_none = SimpleNamespace(strength=lambda audio: 0.0)
+    spec = SimpleNamespace(files=(), name="none", load=lambda weights, device: finds_none)
+    monkeypatch.setattr(verify_module, "watermark_model", lambda: SimpleNamespace(spec=spec))
+    with zipfile.ZipFile("theirs.zip", "w") as archive:
+        for name in NAMES[:2]:
+            archive.write(Path("out/en", name), name)
+    Path("theirs.zip").write_bytes(Path("theirs.zip").read_bytes().replace(b"RIFF", b"riff", 1))
+
+    findings = cli("verify", "theirs.zip", "--watermark", "--json").objects
+
+    assert [(each["kind"], each["file"]) for each in findings] == [
+        ("unreadable", NAMES[0]),
+        ("unmarked", NAMES[1]),
+    ]

@@ -112,3 +112,11 @@ def test_a_voice_of_the_same_name_from_another_folder_keeps_its_slices(cli):
     theirs = slice_now(cli, voice=write_voice(Path("theirs/ann.wav"), pitch=150))
     write_voice(Path("ann.wav"))
     assert slice_now(cli, "--slice-length", 6) | theirs == present() > theirs
+
+
+def test_a_removed_slice_is_named_with_all_its_spaces(cli):
+    write_voice(Path("ann.wav"))
+    cli("slice", "ann.wav", "--out", "my  slices")
+    first, *others = sorted(Path("my  slices").iterdir())
+    outcome = cli("slice", "ann.wav", "--out", "my  slices", "--slice-length", 6)
+    assert f"Removed {first} and {len(others)} more" in outcome.err

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import BinaryIO, Literal
 
 import numpy as np
 import soundfile
@@ -22,6 +22,8 @@ from besttake.metrics.signal_checks import has_speech
 from besttake.store.layout import DATABASE, STORE
 
 MAX_FILE_BYTES = 2**29  # Three hours of one line. Past that, a zip's entry is not unpacked.
+READ_ERRORS = (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error)
+"""What reading a file may raise, if it is damaged, encrypted or not permitted."""
 
 Kind = Literal["missing", "extra", "misnamed", "duplicate", "unreadable", "silent", "unmarked"]
 
@@ -42,6 +44,9 @@ class SubmittedFile:
     name: str
     size: int
     read: Callable[[], bytes]
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.read())
 
 
 def match_files(
@@ -80,7 +85,7 @@ def read_audio(file: SubmittedFile) -> Audio | Finding:
             audio = Audio(opened.read(dtype="float32", always_2d=True).mean(axis=1), opened.samplerate)
     except soundfile.LibsndfileError as error:
         return Finding("unreadable", file.name, error.error_string)
-    except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except READ_ERRORS as error:
         return Finding("unreadable", file.name, first_line(error))
     if container not in ("WAV", "WAVEX", "RF64"):
         return Finding("unreadable", file.name, f"{container}, not WAV")

@@ -1,7 +1,7 @@
 """Check a submission against its text and voices, or any audio for the watermark. No judge is loaded."""
 
-import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -10,7 +10,7 @@ import numpy as np
 from besttake.audio.decode import decode_blocks
 from besttake.audio.levels import frame_levels
 from besttake.audio.sound import Audio, Samples
-from besttake.errors import InputError
+from besttake.errors import InputError, first_line
 from besttake.keys import samples_key
 from besttake.metrics.error_rates import count_errors
 from besttake.metrics.signal_checks import has_speech
@@ -18,7 +18,14 @@ from besttake.models.watermark import Watermarker, watermark_model
 from besttake.models.weights import load
 from besttake.plan.assignments import Assignments
 from besttake.store.layout import STORE
-from besttake.submission.files import MAX_FILE_BYTES, Finding, match_files, open_submission, read_audio
+from besttake.submission.files import (
+    MAX_FILE_BYTES,
+    READ_ERRORS,
+    Finding,
+    match_files,
+    open_submission,
+    read_audio,
+)
 from besttake.text.lines import Line
 from besttake.voices.recordings import is_recording
 
@@ -62,32 +69,34 @@ def _may_share_audio(one: tuple[Line, str], other: tuple[Line, str], language: s
 def verify_watermarks(path: Path) -> tuple[int, list[Finding]]:
     """Check a file, folder or zip for the watermark. Returns the number of audio files and the findings."""
     watermarker, count, findings = load(watermark_model().spec), 0, []
-    for name, stream in _audio_files(path):
+    for name, open_file in _audio_files(path):
         count += 1
         try:
-            findings += _check_watermark(watermarker, name, _first_speech(name, stream))
-        except InputError as error:
-            findings.append(
-                Finding("unreadable", name, str(error).removeprefix(f"{name}: ").partition(". ")[0])
-            )
+            with open_file() as file:
+                audio = _first_speech(name, file)
+        except (InputError, *READ_ERRORS) as error:
+            reason = first_line(error).removeprefix(f"{name}: ").partition(". ")[0]
+            findings.append(Finding("unreadable", name, reason))
+        else:
+            findings += _check_watermark(watermarker, name, audio)
     if not count:
         raise InputError(f"{path}: there is no sound file in it. Give one, or a folder or zip of them.")
     return count, findings
 
 
-def _audio_files(path: Path) -> Iterator[tuple[str, BinaryIO]]:
+def _audio_files(path: Path) -> Iterator[tuple[str, Callable[[], BinaryIO]]]:
+    """Each one's name, and a function that opens it."""
     if path.is_dir() or (path.is_file() and path.suffix.lower() != ".zip"):
         found = sorted(filter(is_recording, path.rglob("*"))) if path.is_dir() else [path]
         for file in found:
             # The store holds takes as they were before the watermark.
             if file.is_file() and not file.is_relative_to(path / STORE):
-                with file.open("rb") as opened:
-                    yield str(file), opened
+                yield str(file), partial(file.open, "rb")
         return
     with open_submission(path, "") as files:
-        for file in files:
-            if is_recording(Path(file.name)) and file.size <= MAX_FILE_BYTES:
-                yield file.name, io.BytesIO(file.read())
+        for member in files:
+            if is_recording(Path(member.name)) and member.size <= MAX_FILE_BYTES:
+                yield member.name, member.open
 
 
 def _first_speech(name: str, file: BinaryIO) -> Audio:
