@@ -1,6 +1,7 @@
 """What all wrappers share, and their child processes."""
 
 import gc
+import subprocess
 import sys
 from pathlib import Path
 
@@ -153,3 +154,22 @@ def test_the_pins_are_exact_and_hold_what_the_engine_asks_for(name):
     assert all("==" in pin for pin in pins)
     for need in (*spec.dependencies, *environments.BASICS):
         assert any(pin == need or pin.startswith(f"{need.partition('<')[0]}==") for pin in pins), need
+
+
+IMPORTS = """
+import sys
+from importlib.metadata import packages_distributions
+import cachetools, numpy, platformdirs, pydantic, regex, soundfile, soxr
+class Options(pydantic.BaseModel):
+    steps: int = pydantic.Field(default=1)
+basics = set(sys.modules)
+import besttake.engines.chatterbox, besttake.engines.voxcpm
+import besttake.engines.cosyvoice.training, besttake.engines.omnivoice.spec, besttake.plugin
+added = {name.partition(".")[0] for name in sys.modules} - {name.partition(".")[0] for name in basics}
+print(*added & packages_distributions().keys() - {"besttake"})
+"""
+
+
+def test_what_a_child_imports_of_besttake_needs_only_the_basics():
+    assert f"import {', '.join(environments.BASICS)}\n" in IMPORTS
+    assert subprocess.check_output([sys.executable, "-c", IMPORTS], text=True).split() == []
