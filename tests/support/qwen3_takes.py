@@ -3,8 +3,8 @@
 from unittest.mock import patch
 
 import numpy as np
-from besttake.audio.audio import Audio
 
+from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.codec import CodecQueue
 from besttake.engines.qwen3_tts.spec import Options, Qwen3Spec

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from besttake.audio.audio import Audio
 
+from besttake.audio.sound import Audio
 from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import Reference, Request, RollingEngine
 from besttake.engines.qwen3_tts import engine as engine_module

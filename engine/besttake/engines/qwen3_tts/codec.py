@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding, linear, pad
 
-from besttake.audio.audio import Samples
+from besttake.audio.sound import Samples
 from besttake.engines.qwen3_tts.checkpoint import Checkpoint
 from besttake.engines.qwen3_tts.config import FRAME_SAMPLES, DecoderConfig
 from besttake.engines.qwen3_tts.packing import Block, count_fitting

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from besttake.audio.audio import Audio
+from besttake.audio.sound import Audio
 from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.qwen3_tts.checkpoint import Checkpoint

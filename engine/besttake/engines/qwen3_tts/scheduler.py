@@ -13,7 +13,7 @@ from itertools import count
 import numpy as np
 import torch
 
-from besttake.audio.audio import Samples
+from besttake.audio.sound import Samples
 from besttake.engines.qwen3_tts.codec import Codec, CodecQueue
 from besttake.engines.qwen3_tts.packing import count_fitting
 from besttake.engines.qwen3_tts.sizing import CacheShape, Sizes, stretched
