@@ -81,11 +81,7 @@ def test_a_command_that_the_docs_show_parses(command):
 
 def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_readme():
     real = {option for command in COMMANDS.values() for each in command.params for option in each.opts}
-    others = {
-        "--help",
-        "--install-completion",
-        "--extra",
-    }
+    typers, uvs = {"--help", "--install-completion"}, {"--extra", "--inexact", "--no-deps"}
     # The figures name the benchmarks' own options.
     for path in (path for path in PAGES if path.stem != "figures"):
         prose = re.sub(r"```.*?```", "", path.read_text("utf-8"), flags=re.DOTALL)
@@ -94,7 +90,7 @@ def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_read
             for span in re.findall(r"`([^`]+)`", prose)
             for option in re.findall(r"(?<![\w-])--[a-z-]+", span)
         }
-        assert named <= real | others, path
+        assert named <= real | typers | uvs, path
     assert [name for name in COMMANDS if f"`{name}`" not in PAGES[0].read_text("utf-8")] == []
 
 
