@@ -17,7 +17,7 @@ from besttake.text.readers.files import parse_json, read_text
 SPLITS = ("train", "dev")
 LONGEST_S = 30.0
 """No engine here was trained on longer clips."""
-MOST_LISTED = 20
+MAX_LISTED = 20
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class RowErrors:
         self._found.append(message)
 
     def raise_if_any(self) -> None:
-        if more := self._found[MOST_LISTED:]:
-            raise InputError("\n".join([*self._found[:MOST_LISTED], f"...and {len(more):,} more bad rows."]))
+        if more := self._found[MAX_LISTED:]:
+            raise InputError("\n".join([*self._found[:MAX_LISTED], f"...and {len(more):,} more bad rows."]))
         if self._found:
             raise InputError("\n".join(self._found))
 

@@ -11,7 +11,7 @@ from besttake.text.folding import fold_words
 from besttake.text.spoken import spoken_form
 
 DEV_SHARE = 0.05
-MOST_DEV_TEXTS = 500
+MAX_DEV_TEXTS = 500
 """For each language. More would only slow every evaluation."""
 
 
@@ -36,7 +36,7 @@ def split(
     held_out: set[str] = set()
     for texts in by_language.values():
         held_out.update(
-            sorted(texts)[: min(math.ceil(dev_share * len(texts)), MOST_DEV_TEXTS, len(texts) - 1)]
+            sorted(texts)[: min(math.ceil(dev_share * len(texts)), MAX_DEV_TEXTS, len(texts) - 1)]
         )
     train = [clip for clip, key in zip(clips, keys, strict=True) if key not in held_out]
     dev = [clip for clip, key in zip(clips, keys, strict=True) if key in held_out]

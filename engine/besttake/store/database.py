@@ -128,13 +128,13 @@ def _check_format_and_purpose(folder: Path, version: int, found: int, purpose: P
 def _user_error(error: sqlite3.DatabaseError, folder: Path) -> BesttakeError:
     if is_malformed(error):
         return DamagedStoreError(folder, first_line(error))
-    way_out = "Check that its disk is healthy and can be written"
+    hint = "Check that its disk is healthy and can be written"
     if is_out_of_room(error):
         if disk := other_full_disk(error, folder):  # SQLite's temporary tables are not beside the store.
             return disk.full()
-        way_out = "If the disk is full, make room, as `besttake prune` does"
+        hint = "If the disk is full, make room, as `besttake prune` does"
     return BesttakeError(
-        f"{folder / DATABASE}: {error}. {way_out}, and repeat the command; otherwise choose another --out."
+        f"{folder / DATABASE}: {error}. {hint}, and repeat the command; otherwise choose another --out."
     )
 
 

@@ -90,9 +90,9 @@ class TakeStore:
             self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are computed again.")
         return None
 
-    def sample_verdicts(self, judge: str, most: int) -> list[bytes]:
-        """Up to `most` of a judge's verdicts, without those that are known to be damaged."""
-        return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, most])))
+    def sample_verdicts(self, judge: str, limit: int) -> list[bytes]:
+        """Up to `limit` of a judge's verdicts, without those that are known to be damaged."""
+        return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, limit])))
 
     def forget_verdicts(self, judge: str) -> None:
         with self._database:

@@ -91,12 +91,16 @@ def _audio_files(path: Path) -> Iterator[tuple[str, Callable[[], BinaryIO]]]:
         for file in found:
             # The store holds takes as they were before the watermark.
             if file.is_file() and not file.is_relative_to(path / STORE):
-                yield str(file), partial(file.open, "rb")
+                yield str(file), partial(_open_binary, file)
         return
     with open_submission(path, "") as files:
         for member in files:
             if is_recording(Path(member.name)) and member.size <= MAX_FILE_BYTES:
                 yield member.name, member.open
+
+
+def _open_binary(path: Path) -> BinaryIO:
+    return path.open("rb")
 
 
 def _first_speech(name: str, file: BinaryIO) -> Audio:

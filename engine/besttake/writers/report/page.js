@@ -1,7 +1,7 @@
 "use strict";
 // All that comes from the run goes in as text nodes and attributes, never as markup.
 const LINES_PER_PAGE = 25;
-const MOST_PLOTS = 24;
+const MAX_PLOTS = 24;
 const RIGHT_TO_LEFT = new Set(["ar", "arz", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"]);
 
 const byId = (id) => document.getElementById(id);
@@ -197,11 +197,11 @@ function plotSlices(voice, height) {
   const limits = range(voice.slices.length ? voice.slices.map((slice) => slice.similarity) : [0], 0.02);
   const y = scale(limits, bottom, 22);
   const priorY = scale(range(voice.priors.map(([, prior]) => prior), 0.05), bottom, 22);
-  const mostWins = Math.max(1, ...voice.slices.map((slice) => slice.wins));
+  const maxWins = Math.max(1, ...voice.slices.map((slice) => slice.wins));
   const dot = (slice) =>
     element(
       "circle",
-      { cx: x(slice.start), cy: y(slice.similarity), r: 3 + 5 * Math.sqrt(slice.wins / mostWins), class: slice.wins ? "won" : "" },
+      { cx: x(slice.start), cy: y(slice.similarity), r: 3 + 5 * Math.sqrt(slice.wins / maxWins), class: slice.wins ? "won" : "" },
       element("title", {}, `${minutesSeconds(slice.start)}: ${fixed(slice.similarity)} over ${counted(slice.takes, "take")}; kept for ${counted(slice.wins, "line")}`),
     );
   return element(
@@ -218,7 +218,7 @@ function plotSlices(voice, height) {
 
 function showOverview() {
   const isChosen = (each) => !byId("voice").value || voiceLabel(each) === byId("voice").value;
-  const voices = run.voices.filter(isChosen).slice(0, MOST_PLOTS);
+  const voices = run.voices.filter(isChosen).slice(0, MAX_PLOTS);
   plotGains(lines.filter(isChosen));
   byId("slices").replaceChildren(...voices.map((voice) => plotSlices(voice, voices.length > 1 ? 116 : 220)));
   const row = (cell, texts) => element("tr", {}, ...texts.map((text) => element(cell, {}, element("bdi", {}, text))));
