@@ -98,8 +98,8 @@ def test_a_cell_may_hold_another_separator(tmp_path, content, entries):
         ("XP experience", "words:1"),
         ("a = b\nXP =", "words:2"),
         ("a = b\na = c", "already"),
-        ("HP,health\nXP = ex, pee", "words:2: it can be parted in two ways"),
-        ("My words, new\nXP\tex, pee", "words:2: it can be parted in two ways"),
+        ("HP,health\nXP = ex, pee", "words:2: it can be split in two ways"),
+        ("My words, new\nXP\tex, pee", "words:2: it can be split in two ways"),
         ("{a: b}", "JSON"),
     ],
 )

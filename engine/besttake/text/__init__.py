@@ -1,1 +1,1 @@
-"""Lines, their chunks, their spoken forms, and error rates against a transcript."""
+"""The text front end: reading files into lines, splitting lines into chunks, and normalising them."""

@@ -1,4 +1,4 @@
-"""Splits a line into the chunks that an engine speaks at once."""
+"""Split a line into chunks, each short enough for an engine to synthesise in one call."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -28,7 +28,7 @@ _Fits = Callable[[int, int], bool]
 @dataclass(frozen=True)
 class Chunk:
     text: str
-    spoken: str  # empty when there is nothing to say
+    spoken: str  # the normalised text, which the engine gets; empty when there is nothing to say
     ends_sentence: bool  # the end of the line counts as the end of a sentence
     unsaid: str = ""  # signs that carry meaning, but for which the language has no word
 
@@ -41,7 +41,10 @@ def split_line(
     transliterate: bool = True,
     lexicon: Lexicon = NO_LEXICON,
 ) -> list[Chunk]:
-    """Packs whole sentences up to both limits, and cuts a longer sentence where it is least heard."""
+    """Pack whole sentences into chunks within both limits.
+
+    A sentence over a limit is cut where the join will be least audible, as `cuts.cut_costs` ranks the places.
+    """
     text = drop_escapes(text)
     if not text.strip():
         return []
@@ -60,11 +63,11 @@ def split_line(
             return False
         return max_seconds == math.inf or spoken_seconds(say(start, end)) <= max_seconds
 
-    bound = lexicon.inner_offsets(text)
-    ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())} - bound)
+    forbidden = lexicon.inner_offsets(text)
+    ends = sorted({*sentence_ends(text, load_language(language)), len(text.rstrip())} - forbidden)
     spans: list[tuple[int, int, str]] = []
     start = 0
-    for end in _chunk_ends(text, language, ends, bound, max_chars, fits):
+    for end in _chunk_ends(text, language, ends, forbidden, max_chars, fits):
         spoken = say(start, end)
         if spans and not (spoken and spans[-1][2]) and fits(spans[-1][0], end):
             start = spans.pop()[0]
@@ -79,13 +82,14 @@ def split_line(
 
 
 def signs_left_out(chunks: Sequence[Chunk]) -> str:
+    """The symbols that are missing from the chunks' spoken forms, each once."""
     return "".join(dict.fromkeys("".join(chunk.unsaid for chunk in chunks)))
 
 
 def _chunk_ends(
-    text: str, language: str, ends: list[int], bound: set[int], max_chars: int, fits: _Fits
+    text: str, language: str, ends: list[int], forbidden: set[int], max_chars: int, fits: _Fits
 ) -> Iterator[int]:
-    """No chunk ends at an offset in `bound`."""
+    """No chunk ends at an offset in `forbidden`."""
     quoted = {at for start, end in short_quotations(text, max_chars) for at in range(start + 1, end)}
     stops = [end for end in ends if end not in quoted]
     start = index = 0
@@ -97,12 +101,13 @@ def _chunk_ends(
         else:
             inner = [at - start for at in ends[bisect_right(ends, start) : bisect_left(ends, end)]]
             costs = cut_costs(text[start:end], load_language(language), inner, max_chars)
-            free = {start + at: cost for at, cost in costs.items() if start + at not in bound}
+            free = {start + at: cost for at, cost in costs.items() if start + at not in forbidden}
             yield from _cut_sentence(text, start, free, fits)
         start, index = end, index + max(reach, 1)
 
 
 def _cut_sentence(text: str, start: int, costs: dict[int, float], fits: _Fits) -> Iterator[int]:
+    """The offsets at which to cut one overlong sentence, ending with its own end."""
     cuts = list(costs)
     index = 0
     while index < len(cuts):
@@ -135,15 +140,19 @@ def _rank_cuts(text: str, start: int, end: int, costs: dict[int, float]) -> list
 
 
 def _count_fitting(start: int, ends: Sequence[int], first: int, fits: _Fits) -> int:
-    """How many of `ends[first:]` are in reach. Doubling keeps the work in step with the chunk's size."""
-    bound = 1
-    while first + bound <= len(ends) and fits(start, ends[first + bound - 1]):
-        bound *= 2
-    low, high = first + bound // 2, min(first + bound - 1, len(ends))
+    """How many of `ends[first:]` would give a chunk that fits.
+
+    An exponential search keeps the work proportional to the chunk's length and not the line's.
+    """
+    step = 1
+    while first + step <= len(ends) and fits(start, ends[first + step - 1]):
+        step *= 2
+    low, high = first + step // 2, min(first + step - 1, len(ends))
     return bisect_left(ends, True, low, high, key=lambda end: not fits(start, end)) - first
 
 
 def line_warnings(line: Line, chunks: Sequence[Chunk], language: str) -> Iterator[str]:
+    """Problems with a line that are worth reporting before any synthesis."""
     if not any(chunk.spoken for chunk in chunks):
         yield f"{line.place}: there is nothing to say in {line.text[:40]!r}, so the line will have no file."
         return

@@ -1,4 +1,4 @@
-"""The places where a line can be cut, and how much a cut at each would be heard."""
+"""Where a sentence can be cut, with a cost for how audible a cut at each place would be."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -18,7 +18,7 @@ _QUOTATION_EDGE = 2.5
 _WORD = 5.0
 _BESIDE_NUMBER = 8.0  # the words around a number decide how it is read
 _IN_COMPOUND = 14.0
-_BOUND = 18.0  # a title and its name, a no-break space, a mark and its word
+_IN_PHRASE = 18.0  # a title and its name, a no-break space, punctuation and its word
 _GRAPHEME = 30.0
 _IN_NUMBER = 36.0
 _QUOTED = 4.0  # added inside a quotation that could stay whole
@@ -27,8 +27,8 @@ _CLOSE = f"[{CLOSERS}]*+"
 _SPACE = r"[^\S\u00a0\u202f\u2007]"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # A cut falls at the end of a match. The cheapest kind that matches a place sets its cost.
-_KINDS = (
-    (regex.compile(r"\S(?=\s)"), _BOUND),
+_CUT_PATTERNS = (
+    (regex.compile(r"\S(?=\s)"), _IN_PHRASE),
     (regex.compile(r"(?<=\p{L})[-‐/_](?=\p{L})|\u200b"), _IN_COMPOUND),
     (regex.compile(rf"(?<={_UNSPACED})(?=[\p{{Latin}}\d])|(?<=\p{{Latin}})(?={_UNSPACED})"), _BESIDE_NUMBER),
     (regex.compile(rf"\S(?={_SPACE})"), _BESIDE_NUMBER),
@@ -42,8 +42,8 @@ _KINDS = (
         _STRONG_CLAUSE,
     ),
 )
-# Places that look like one of the above, yet would part things that are read together.
-_HELD = regex.compile(
+# Places that look like one of the above, yet would separate things that are read together.
+_NO_CUT = regex.compile(
     r"(?=\s*+(?:[,;:!?…，、。；：！？،؛؟।॥%‰°\p{Pe}”]|\.(?!\w)|[»›’](?!\w)))"
     r"|(?<=[\p{Ps}§№#]|(?:^|\s)[«‹“])"
     r"|(?<=\d)(?=\s(?:\d{3}(?!\d)|\p{Sc}|[ap]\.?m\b))|(?<=\p{Sc})(?=\s\d)"
@@ -72,19 +72,19 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
 
     for match in _NUMBER.finditer(text):
         costs.update({at: _IN_NUMBER for at in range(match.start() + 1, match.end()) if at in costs})
-    for pattern, cost in _KINDS:
+    for pattern, cost in _CUT_PATTERNS:
         lower((match.end() for match in pattern.finditer(text)), cost)
     lower(_chinese_word_ends(text), _WORD)
     quotations = short_quotations(text, max_chars)
     for start, end in quotations:
         edges = (start - 1 if text[start - 1 : start].isspace() else start, end)
-        lower((at for at in edges if costs.get(at, _BOUND) < _IN_COMPOUND), _QUOTATION_EDGE)
+        lower((at for at in edges if costs.get(at, _IN_PHRASE) < _IN_COMPOUND), _QUOTATION_EDGE)
     for offset, cost in costs.items():
-        shortened = text[offset - 1] == "." and is_abbreviation(text, offset - 1, language)
-        if _HELD.match(text, offset) or _held_words(language).match(text, offset):
-            costs[offset] = max(cost, _BOUND) + 1
-        elif shortened:
-            costs[offset] = max(cost, _BOUND)
+        is_abbreviated = text[offset - 1] == "." and is_abbreviation(text, offset - 1, language)
+        if _NO_CUT.match(text, offset) or _no_cut_before_word(language).match(text, offset):
+            costs[offset] = max(cost, _IN_PHRASE) + 1
+        elif is_abbreviated:
+            costs[offset] = max(cost, _IN_PHRASE)
     for match in FORMULA.finditer(text):
         costs.update({at: _IN_NUMBER for at in range(match.start() + 1, match.end()) if at in costs})
     lower(ends, SENTENCE)
@@ -94,7 +94,7 @@ def cut_costs(text: str, language: Language, ends: Iterable[int], max_chars: int
 
 
 @cache
-def _held_words(language: Language) -> regex.Pattern[str]:
+def _no_cut_before_word(language: Language) -> regex.Pattern[str]:
     """Matches before a word that is read with the one it follows: `Ludwig XIV.`, `5 km`, `King Jr.`"""
     cues = any_of(language.monarchs | language.queens | language.numeral_cues)
     units = any_of([*unit_symbols(language), *currency_symbols(language), *language.scales])

@@ -1,4 +1,4 @@
-"""How long a text takes to say, judged by its script. Bytes and plain character counts both mislead."""
+"""Estimate how long a text takes to say, from the scripts of its characters."""
 
 from functools import lru_cache
 

@@ -1,4 +1,7 @@
-"""Reduces spoken text to the words that are compared. Only scoring sees the result; it is never voiced."""
+"""Normalise text for scoring: fold case, punctuation and spelling, and split it into words.
+
+Only error rates use the result. An engine gets the output of `text.spoken`.
+"""
 
 import unicodedata
 from collections.abc import Callable
@@ -9,6 +12,7 @@ import regex
 from besttake.text.languages import load_language
 
 UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+"""Matches a character of a script that puts no spaces between words."""
 
 _WORD = regex.compile(
     rf"(?V1)[{UNSPACED.pattern}&&[\p{{L}}\p{{N}}]]\p{{M}}*"
@@ -24,7 +28,7 @@ _LETTERS = str.maketrans({"œ": "oe", "æ": "ae", "−": "-"})
 
 @lru_cache(maxsize=8192)
 def fold_words(spoken: str, language: str) -> tuple[str, ...]:
-    """The words, without case, punctuation or differences of spelling that cannot be heard."""
+    """The words, without case, punctuation or differences of spelling that do not affect pronunciation."""
     # NFKC alone would turn 10² into 102.
     text = unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0> ", spoken)).casefold().translate(_LETTERS)
     # Other languages' folds look for the edges of words, which a Han character would hide.

@@ -1,4 +1,4 @@
-"""Say a word otherwise than it is written, wherever it stands."""
+"""A pronunciation lexicon: replace words or phrases with respellings before normalisation."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from besttake.text.folding import UNSPACED
 _TOKEN = regex.compile(rf"(?V1){UNSPACED.pattern}\p{{M}}*|\d+(?:[.,:]\d+)+|[\w--{UNSPACED.pattern}--_]+|\S")
 _SPACED = regex.compile(rf"(?V1)[\p{{L}}\p{{N}}--{UNSPACED.pattern}]")
 _NEGATION = regex.compile(r"(?i)['’]t\b")  # "don" is not a word of "don't".
-_PLAIN = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
+_ASCII_PUNCTUATION = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
 
 
 class LexiconEntry(NamedTuple):
@@ -23,14 +23,17 @@ class LexiconEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class Lexicon:
-    """Whole words and phrases. An entry in lower case matches any case; another, itself and its capitals."""
+    """Entries match whole words and phrases.
+
+    An entry in lower case matches any case. Any other matches itself and its all-capitals form.
+    """
 
     entries: tuple[LexiconEntry, ...] = ()
 
     def matches(self, text: str) -> Iterator[tuple[int, int, LexiconEntry]]:
-        """From the left, and the longest first. What an entry puts in is never matched again."""
+        """Each match's start, end and entry, from the left and longest first. Matches never overlap."""
         found = list(_TOKEN.finditer(text)) if self.entries else []
-        tokens, done = tuple(_plain(match[0]) for match in found), 0
+        tokens, done = tuple(_normalise_token(match[0]) for match in found), 0
         for index, token in enumerate(tokens):
             for wanted, entry in self._by_first_token.get(token.casefold(), ()) if index >= done else ():
                 last = index + len(wanted) - 1
@@ -42,17 +45,17 @@ class Lexicon:
                     break
 
     def inner_offsets(self, text: str) -> set[int]:
-        """The offsets at which a cut would part an entry."""
+        """The offsets at which a cut would split a match."""
         return {at for start, end, _ in self.matches(text) for at in range(start + 1, end)}
 
     def within(self, text: str) -> "Lexicon":
-        """The entries that this text uses. No other has any bearing on its takes or their verdicts."""
+        """The entries that occur in `text`. No other entry affects its takes or their verdicts."""
         return Lexicon(tuple(dict.fromkeys(entry for _, _, entry in self.matches(text))))
 
     def respell(self, text: str) -> str:
         pieces, done = [], 0
         for start, end, entry in self.matches(text):
-            # An entry may begin or end with a mark, which was all that parted it from the next word.
+            # An entry may begin or end with punctuation, which was all that separated it from the next word.
             gaps = [
                 " " * bool(_SPACED.match(char)) for char in (text[start - 1 : start], text[end : end + 1])
             ]
@@ -60,9 +63,9 @@ class Lexicon:
             done = end
         return "".join([*pieces, text[done:]])
 
-    def respell_transcript(self, heard: str) -> str:
-        """A recogniser may well spell a word as the text does, and has then heard it right."""
-        return self._for_transcripts.respell(heard) if self.entries else heard
+    def respell_transcript(self, transcript: str) -> str:
+        """Respell a transcript too: an ASR model that writes the original spelling is right."""
+        return self._for_transcripts.respell(transcript) if self.entries else transcript
 
     @cached_property
     def _for_transcripts(self) -> "Lexicon":
@@ -74,7 +77,9 @@ class Lexicon:
     @cached_property
     def _by_first_token(self) -> dict[str, list[tuple[tuple[str, ...], LexiconEntry]]]:
         index: dict[str, list[tuple[tuple[str, ...], LexiconEntry]]] = {}
-        tokenised = [(tuple(map(_plain, _TOKEN.findall(entry.written))), entry) for entry in self.entries]
+        tokenised = [
+            (tuple(map(_normalise_token, _TOKEN.findall(entry.written))), entry) for entry in self.entries
+        ]
         for wanted, entry in sorted(tokenised, key=lambda each: (-len(each[0]), each[1].written.islower())):
             if wanted:
                 index.setdefault(wanted[0].casefold(), []).append((wanted, entry))
@@ -84,8 +89,8 @@ class Lexicon:
 NO_LEXICON = Lexicon()
 
 
-def _plain(token: str) -> str:
-    return unicodedata.normalize("NFC", token.translate(_PLAIN))
+def _normalise_token(token: str) -> str:
+    return unicodedata.normalize("NFC", token.translate(_ASCII_PUNCTUATION))
 
 
 def _is_same(wanted: tuple[str, ...], found: tuple[str, ...]) -> bool:

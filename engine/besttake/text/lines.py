@@ -11,19 +11,19 @@ from besttake.text.lexicon import NO_LEXICON, Lexicon
 @dataclass(frozen=True)
 class Line:
     number: int
-    """Counts non-blank lines from 1, and names the output file."""
+    """The position among non-blank lines, from 1. It names the output file."""
     text: str
-    """NFC and trimmed."""
+    """In NFC, with no padding at either end."""
     place: str
     """The file and row, as `path:row`, for messages."""
     id: str | None = None
-    """Names the output file in place of the number."""
+    """If given, it names the output file in place of the number."""
     voice: str | None = None
-    """The one voice that is to speak it: a name, or a path from `folder`."""
+    """If given, the only voice that speaks the line: a name, or a path relative to `folder`."""
     language: str | None = None
     folder: Path = Path()
     lexicon: Lexicon = NO_LEXICON
-    """The entries that it holds."""
+    """The entries of the job's lexicon that occur in the text."""
 
     def __post_init__(self) -> None:
         if self.number > limits.LINES:

@@ -1,4 +1,7 @@
-"""The sounds of words, for telling homophones from mistakes: by pypinyin, or by espeak-ng, which is GPL."""
+"""Grapheme-to-phoneme conversion, for telling homophones from errors in a transcript.
+
+Chinese uses pypinyin. Other languages use espeak-ng, which is GPL.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -15,7 +18,7 @@ _MERGERS = {
     "es": str.maketrans("ʎ", "ʝ"),
     "fr": str.maketrans("ɛɔ", "eo", "ː"),
 }
-_STRESS_TELLS_WORDS_APART = frozenset({"ca", "el", "es", "it", "pt"})
+_CONTRASTIVE_STRESS = frozenset({"ca", "el", "es", "it", "pt"})
 _VOWEL = regex.compile(r"[aeiouɐɑæɛəɪɨɔʊ]")
 _MARKUP = regex.compile(r"\([a-z-]+\)|[ˌ-]")
 # espeak-ng says "Chinese letter" for every Han character, and the other four come here letter by letter.
@@ -23,9 +26,9 @@ _MARKUP = regex.compile(r"\([a-z-]+\)|[ˌ-]")
 _READABLE = regex.compile(r"(?V1)[\p{L}\p{M}' --[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]{1,48}")
 _HAN = regex.compile(r"\p{Han}")
 _PHRASE_CHARS = 3
-"""On each side of a Chinese character. They decide among its readings."""
+"""The context on each side of a Chinese character, which selects among its pronunciations."""
 _PARTICLES = frozenset("的得地")
-"""As particles all three are "de", which pypinyin's phrases seldom show."""
+"""As particles all three are pronounced "de", which pypinyin seldom gives."""
 _ESPEAK_LOCK = Lock()
 
 
@@ -34,7 +37,7 @@ def espeak_voice(language: str) -> str:
 
 
 def word_phonemes(words: Sequence[str], index: int, language: str) -> Phonemes:
-    """Of one word among its neighbours. Its letters stand in where its sounds are not known."""
+    """The phonemes of `words[index]` in its context, or its letters if it cannot be phonemised."""
     word = words[index]
     if language == "zh":
         return _pinyin(words, index) if _HAN.fullmatch(word) else _espeak(word, "", "en")
@@ -58,11 +61,11 @@ def _pinyin(words: Sequence[str], index: int) -> Phonemes:
 def _espeak(word: str, following: str, language: str) -> Phonemes:
     with _ESPEAK_LOCK:  # The library keeps its state in globals.
         phonemise = _phonemiser(language) if _READABLE.fullmatch(word) else None
-        said = phonemise(f"{word} {following}".strip()) if phonemise else ""
-    said = _MARKUP.sub("", said.partition(" ")[0] if following else said)
-    if language not in _STRESS_TELLS_WORDS_APART or len(_VOWEL.findall(said)) < 2:
-        said = said.replace("ˈ", "")
-    return tuple(regex.findall(r"[^_ ]+", said.translate(_MERGERS.get(language, {})))) or tuple(word)
+        ipa = phonemise(f"{word} {following}".strip()) if phonemise else ""
+    ipa = _MARKUP.sub("", ipa.partition(" ")[0] if following else ipa)
+    if language not in _CONTRASTIVE_STRESS or len(_VOWEL.findall(ipa)) < 2:
+        ipa = ipa.replace("ˈ", "")
+    return tuple(regex.findall(r"[^_ ]+", ipa.translate(_MERGERS.get(language, {})))) or tuple(word)
 
 
 @cache

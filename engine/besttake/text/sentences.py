@@ -1,4 +1,4 @@
-"""Where sentences end, and which full stops only shorten a word."""
+"""Sentence segmentation: find where sentences end, passing over the full stops of abbreviations."""
 
 import regex
 
@@ -6,9 +6,9 @@ from besttake.text.languages import Language, load_language
 
 CLOSERS = r"""\p{Pe}\p{Pf}"'＂"""
 
-# German closes a quotation with the marks that open one elsewhere, so those count before a space.
+# German closes a quotation with the characters that open one elsewhere, so those count before a space.
 _END = regex.compile(
-    rf"(?P<marks>[.!?…。！？｡؟۔।॥‼⁇⁈⁉]++(?:\s[.!?]++(?!\w))*+)"
+    rf"(?P<punctuation>[.!?…。！？｡؟۔।॥‼⁇⁈⁉]++(?:\s[.!?]++(?!\w))*+)"
     rf"(?:[{CLOSERS}]|[“‘«‹](?=\s|$)(?<=\S.)|\s[»›](?!\w))*+"
 )
 _NEEDS_NO_SPACE = regex.compile(r"[。！？｡؟।॥]|[!?…](?=\W?\p{Han})")
@@ -23,16 +23,16 @@ _NUMBER_AFTER = regex.compile(r"\s?\d")
 
 
 def sentence_ends(text: str, language: Language) -> list[int]:
-    """The offset after each sentence's last mark, closing quotes included."""
+    """The offset after each sentence's final punctuation, closing quotes included."""
     ends = []
     for match in _END.finditer(text):
         start, end = match.span()
-        unspaced = _NEEDS_NO_SPACE.search(text, start, match.end("marks") + 2)
-        if unspaced and unspaced.start() < match.end("marks"):
+        unspaced = _NEEDS_NO_SPACE.search(text, start, match.end("punctuation") + 2)
+        if unspaced and unspaced.start() < match.end("punctuation"):
             if not text.startswith((",", "，", "、", "،"), end):
                 ends.append(end)
         elif not text[end : end + 1].strip() and not _CONTINUES.match(text, end):
-            plain_stop = match["marks"] == "." and not text.startswith(tuple('”"»“'), start + 1)
+            plain_stop = match["punctuation"] == "." and not text.startswith(tuple('”"»“'), start + 1)
             if not (plain_stop and is_abbreviation(text, start, language)):
                 ends.append(end)
     return ends

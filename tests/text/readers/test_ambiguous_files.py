@@ -47,6 +47,7 @@ def read(tmp_path, name, content, encoding=None):
             TWO,
         ),
         ("t.html", "10<sup>-6</sup><table><tr><td>a<td>b</table>", ["10⁻⁶", "a, b"]),
+        ("t.html", '<legend>Dose</legend>10<sup>–6</sup><p style="DISPLAY: NONE">No</p>', ["Dose", "10⁻⁶"]),
         ("t.json", json.dumps(TWO), TWO),
         ("t.txt", json.dumps(TWO, indent=1), TWO),
         ("t.txt", '["Go"] she said.', ['["Go"] she said.']),

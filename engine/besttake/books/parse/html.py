@@ -15,7 +15,6 @@ from besttake.books.parse.document import Block, BlockKind, Omission
 from besttake.books.parse.layout import unwrap
 from besttake.books.parse.maths import formula, local_name, lowered, raised
 from besttake.books.parse.omissions import (
-    BLOCKS,
     NoteFinder,
     Target,
     anchors,
@@ -24,6 +23,7 @@ from besttake.books.parse.omissions import (
     tag_omission,
 )
 from besttake.errors import InputError
+from besttake.text.readers.web_pages import BLOCK_TAGS, cell_separator
 
 _UNSEEN = frozenset(("title", "script", "style", "template", "rp", "metadata"))
 _SCRIPT = regex.compile(r"(?:^|\s|vertical-align\s*:\s*)(?:(sup)(?:er)?|(sub))(?:script)?(?![\w-])")
@@ -101,8 +101,8 @@ class HtmlReader:
             script := _SCRIPT.search(" ".join([*attribute_words(tag, "class"), str(tag.get("style"))]))
         ):
             tag.name = script[1] or script[2]
-        is_block = tag.name in BLOCKS
-        is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCKS, "br"])
+        is_block = tag.name in BLOCK_TAGS
+        is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCK_TAGS, "br"])
         if not is_block and _ON_ITS_OWN_ROW.search(str(tag.get("style", ""))):
             is_row = True
             self._pieces.append("\n" * bool("".join(self._pieces[-3:]).strip(" ")[-1:].strip()))
@@ -112,7 +112,7 @@ class HtmlReader:
             self._set_aside(tag, omission)
             return
         context = self._context_of(tag, outer)
-        if context.omission and not outer.omission and not is_block and not tag.find(BLOCKS):
+        if context.omission and not outer.omission and not is_block and not tag.find(BLOCK_TAGS):
             self._set_aside(tag, context.omission)
             return
         if context.omission != outer.omission:
@@ -184,7 +184,7 @@ class HtmlReader:
         """The paragraph round it goes on."""
         for each in (tag, *tag.find_all()):
             self._start_chapters(each, self._context)
-        text = tag.get_text(" " if tag.find([*BLOCKS, "br"]) else "")
+        text = tag.get_text(" " if tag.find([*BLOCK_TAGS, "br"]) else "")
         self._leave_out(listed_as or text, omission)
         self._pieces.append("\0" + " " * (text != text.strip()))
 
@@ -206,7 +206,7 @@ class HtmlReader:
             self._blocks.append(Block(BlockKind.SCENE_BREAK))
         elif tag.name in ("td", "th") and "".join(self._pieces).strip():
             self._pieces = ["".join(self._pieces).rstrip()]
-            self._pieces.append(", " if self._pieces[0][-1].isalnum() else " ")
+            self._pieces.append(cell_separator(self._pieces[0]))
         elif tag.name == "li" and tag.parent and tag.parent.name == "ol":
             self._label += _label(tag, tag.parent, self._counts)
         elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):

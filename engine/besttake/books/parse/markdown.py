@@ -71,7 +71,7 @@ def read_markdown(path: Path, content: str) -> Document:
 
     covers = [path.parent / each for each in fact("cover", "cover-image")[:1]]
     if covers and not covers[0].is_file():
-        raise InputError(f"{path}: its cover, {covers[0]}, is not there. Mend the path, or remove it.")
+        raise InputError(f"{path}: its cover, {covers[0]}, is not there. Fix the path, or remove it.")
     document = Document(
         blocks,
         title=" ".join(fact("title")),

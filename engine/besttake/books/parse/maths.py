@@ -5,7 +5,8 @@ import unicodedata
 import regex
 from bs4.element import Tag
 
-_RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+from besttake.text.readers.web_pages import SUPERSCRIPTS
+
 _TERM = regex.compile(r"[-+]?(?:\d+(?:[.,]\d+)?|\p{L}+)|\([^()]*\)")
 # Raised letters also end ordinals and abbreviations, as in 2nd, 2e, 1o, Mme and no.
 _LETTERED_POWER = regex.compile(
@@ -27,7 +28,7 @@ def raised(before: str, text: str, after: str) -> str:
     if text.isdigit() and after.startswith(("/", "⁄")) and not before[-1:].isalpha():
         return f" {text}" if before[-1:].isdigit() else text  # A fraction's numerator.
     if regex.fullmatch(r"[-−–+]?\d+|\d*[-−–+]", text):
-        return text.translate(_RAISED)
+        return text.translate(SUPERSCRIPTS)
     if text.isalpha():
         is_power = bool(_LETTERED_POWER.search(f"{before}^{text}"))
     else:

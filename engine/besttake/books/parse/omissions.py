@@ -10,14 +10,8 @@ from bs4.element import NavigableString, Tag
 from besttake.books.parse.document import Omission
 from besttake.books.parse.layout import named_level
 from besttake.books.parse.maths import local_name
+from besttake.text.readers.web_pages import BLOCK_TAGS, DISPLAY_NONE
 
-BLOCKS = frozenset(
-    (
-        "address article aside blockquote body caption center dd details div dl dt fieldset figcaption "
-        "figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main nav ol p pre section "
-        "summary table tr ul"
-    ).split()
-)
 Target = tuple[str, str]
 """A file of the book, and an id in it."""
 
@@ -41,7 +35,6 @@ _CITATIONS = regex.compile(r"\[?\d{1,3}(?:\s?[,–-]\s?\d{1,3})+\]?")
 _AFTER_PROSE = regex.compile(r"""(?:\p{L}{4}|[.,;:!?”’"。，；：！？])\s?$""")
 _AFTER_UNIT = regex.compile(r"(?i)(?:m[eè]t(?:re|er|ro)|foot|feet|inche?|yard|mile|second|米)s?$")
 _AFTER_YEAR = regex.compile(r"(?<![\d.,])(?:1\d|20)\d\d$")
-_HIDDEN = regex.compile(r"(?i)display\s*:\s*none")
 _LONGEST_SIGN = 24
 _DEEPEST_SIGN, _LARGEST_NOTE = 20, 30  # In tags and pieces of text.
 
@@ -85,7 +78,7 @@ class NoteFinder:
             return Omission.CONTENTS
         # On a block, a class such as "page-break" only asks for a new page before it.
         is_break = "pagebreak" in types or (
-            tag.name not in BLOCKS and {"pagebreak", "page-break"} & {*classes}
+            tag.name not in BLOCK_TAGS and {"pagebreak", "page-break"} & {*classes}
         )
         is_numbering = is_break or any(map(_NUMBER_CLASS.match, classes))
         # A converter may have wrapped a whole page in such a tag.
@@ -95,9 +88,9 @@ class NoteFinder:
             return Omission.NOTE_MARKER
         if any(map(_NOTE_CLASS.match, classes)) and tag.name != "body":
             return Omission.NOTE_MARKER if _MARKER.fullmatch(_short_text(tag)) else Omission.NOTE
-        if tag.name in BLOCKS and self._is_note(tag, file):
+        if tag.name in BLOCK_TAGS and self._is_note(tag, file):
             return Omission.NOTE
-        if tag.has_attr("hidden") or _HIDDEN.search(str(tag.get("style", ""))):
+        if tag.has_attr("hidden") or DISPLAY_NONE.search(str(tag.get("style", ""))):
             return Omission.HIDDEN
         return None
 

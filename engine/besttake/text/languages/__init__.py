@@ -2,7 +2,7 @@
 
 A table that names no rule set for cardinals only adds to `defaults.toml` and to what CLDR has.
 
-In a table, `a|b` lists readings that are all right, the one to be spoken first; `one/many` gives a
+In a table, `a|b` lists acceptable variants, of which the first is spoken; `one/many` gives a
 singular and a plural; `{0}` and `{1}` stand for numbers in words; a list of words is one spaced string.
 """
 
@@ -43,7 +43,7 @@ class Language:
 
     rulesets: Mapping[str, str] = field(default_factory=dict)  # form of number -> CLDR rule sets
     repairs: Sequence[Sequence[str]] = ()  # pattern and replacement, for what the rule sets get wrong
-    variants: Sequence[Sequence[str]] = ()  # pattern and replacement, giving another right reading
+    variants: Sequence[Sequence[str]] = ()  # pattern and replacement, giving another acceptable variant
     forms: Sequence[Mapping[str, str]] = ()  # the form of a number, by the patterns before and after it
     scores: Sequence[Mapping[str, str]] = ()  # patterns before and after a score or a ratio
     ordinal_suffixes: Mapping[str, str] = field(default_factory=dict)  # suffix -> `form` or `form old>new`
@@ -78,8 +78,8 @@ def load_language(code: str) -> Language:
     """The language's table, which is empty if CLDR cannot spell its numbers either."""
     table = _read_table(code)
     if "cardinal" not in table.get("rulesets", {}) and can_spell(code):
-        defaults = _laid_over(_read_table("defaults"), default_table(code, shared_symbols()["units"]))
-        table = _laid_over(defaults, table)
+        defaults = _merged(_read_table("defaults"), default_table(code, shared_symbols()["units"]))
+        table = _merged(defaults, table)
     for name in _WORD_LISTS & table.keys():
         table[name] = frozenset(table[name].split())
     return Language(code, **table)
@@ -96,18 +96,18 @@ def _read_table(name: str) -> dict[str, Any]:
     return tomllib.loads(file.read_text(encoding="utf-8")) if file.is_file() else {}
 
 
-def _laid_over(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    table = {**under, **over}
-    for key in under.keys() & over.keys():
-        if isinstance(over[key], dict):
-            table[key] = under[key] | over[key]
-    if "short_forms" in under and "short_forms" in over:
-        table["short_forms"] = over["short_forms"] + under["short_forms"]
+def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    table = {**base, **overrides}
+    for key in base.keys() & overrides.keys():
+        if isinstance(overrides[key], dict):
+            table[key] = base[key] | overrides[key]
+    if "short_forms" in base and "short_forms" in overrides:
+        table["short_forms"] = overrides["short_forms"] + base["short_forms"]
     return table
 
 
 def language_code(written: str) -> str:
-    """`FR`, `fr-CA` and `fr_FR` are all `fr`."""
+    """The bare language code: `FR`, `fr-CA` and `fr_FR` all give `fr`."""
     if match := re.fullmatch(r"([a-z]{2,3})(?:[-_][a-z0-9]+)*", written.strip().lower()):
         return match[1]
     raise InputError(f"{written!r} is not a language code. Give one such as en, fr, de, zh, ar or hi.")

@@ -9,7 +9,7 @@ import regex
 if TYPE_CHECKING:
     from unicode_rbnf import RbnfEngine
 
-_SPELT_AS = {"nb": "no", "tl": "fil"}
+_CLDR_CODES = {"nb": "no", "tl": "fil"}
 _UNSPACED = ("ja", "km", "lo", "my", "th", "yue", "zh")
 _NAME = regex.compile(r"[\p{L}\p{M}]+(?:[ '’-][\p{L}\p{M}]+)*")
 
@@ -18,14 +18,14 @@ _NAME = regex.compile(r"[\p{L}\p{M}]+(?:[ '’-][\p{L}\p{M}]+)*")
 def speller(code: str) -> "RbnfEngine":
     from unicode_rbnf import RbnfEngine
 
-    return RbnfEngine.for_language(_SPELT_AS.get(code, code))
+    return RbnfEngine.for_language(_CLDR_CODES.get(code, code))
 
 
 @cache
 def locale_data(code: str) -> Mapping[str, Any]:
     from babel.localedata import LocaleDataDict, load
 
-    data: Any = load(_SPELT_AS.get(code, code))
+    data: Any = load(_CLDR_CODES.get(code, code))
     return LocaleDataDict(data)  # which follows CLDR's aliases
 
 
@@ -33,7 +33,7 @@ def locale_data(code: str) -> Mapping[str, Any]:
 def can_spell(code: str) -> bool:
     from unicode_rbnf import RbnfEngine
 
-    known = _SPELT_AS.get(code, code) in RbnfEngine.get_supported_languages()
+    known = _CLDR_CODES.get(code, code) in RbnfEngine.get_supported_languages()
     return known and bool(_word_of_rule(code, "IMPROPER_FRACTION"))
 
 
@@ -41,8 +41,8 @@ def default_table(code: str, units: Mapping[str, str]) -> dict[str, Any]:
     """A language's table, as far as CLDR can fill it. `units` are those whose local symbols are wanted."""
     data = locale_data(code)
     space = "" if code in _UNSPACED else " "
-    marks = data["number_symbols"]["latn"]
-    comma = marks["decimal"] == ","
+    symbols = data["number_symbols"]["latn"]
+    comma = symbols["decimal"] == ","
     point = _word_of_rule(code, "IMPROPER_FRACTION")
     phrases = {
         "decimal": space.join(("{0}", point, "{1}")),
@@ -56,7 +56,7 @@ def default_table(code: str, units: Mapping[str, str]) -> dict[str, Any]:
         "space": space,
         # Recognisers write a decimal point in any language.
         "decimal_separators": ",." if comma else ".٫",
-        "group_separators": f"{marks['group'].strip()} " if comma else ",٬",
+        "group_separators": f"{symbols['group'].strip()} " if comma else ",٬",
         "months": [data["months"]["format"]["wide"][month] for month in range(1, 13)],
         "rulesets": _rulesets(code),
         "phrases": phrases,

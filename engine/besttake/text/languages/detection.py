@@ -1,4 +1,4 @@
-"""Tell what language a text is in, and whether it belies the one that it is given."""
+"""Language identification, and the check that a text is in the language that it was given."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from besttake.text.lines import Line
 
 SAMPLE_CHARS = 5_000
 MARGIN = 20
-"""In log-likelihood. A few words fit many languages about equally."""
+"""The lead in log-likelihood that one language needs over another. A few words fit many about equally."""
 _PLAUSIBLE_RANKS = 5  # Close relatives, such as Indonesian and Malay, pass for each other.
 _SAMPLE_LINES = 60
 _WARNING_CHARS, _SURE_CHARS, _SURE_LETTERS = 100, 500, 10
@@ -37,10 +37,14 @@ _SENTENCE = regex.compile(r"(\b\p{Ll}+\b.{1,40}?){2}\p{L}|(\p{Lo}\p{M}* ?){8}")
 class LanguageMismatch:
     message: str
     is_sure: bool
+    """Whether the evidence is strong enough to refuse the job, and not only to warn."""
 
 
 def rank_languages(text: str) -> dict[str, float]:
-    """The likeliest first. Dialects and creoles, which have no two-letter code, are not considered."""
+    """Each language's log-likelihood, the likeliest first.
+
+    Dialects and creoles, which have no two-letter code, are left out.
+    """
     from besttake.text.languages.langid_model import load_identifier
 
     # Pieces from all over, so that a preface or a quotation does not decide.
@@ -50,11 +54,12 @@ def rank_languages(text: str) -> dict[str, float]:
 
 
 def is_implausible(language: str, ranked: dict[str, float]) -> bool:
-    """A language that the detector lacks never is."""
+    """Whether the language is outside the top ranks. False for one that the detector does not know."""
     return language in list(ranked)[_PLAUSIBLE_RANKS:]
 
 
 def check_language(lines: Sequence[Line], language: str) -> LanguageMismatch | None:
+    """Check the lines' script and then their words. None if they could be in `language`."""
     scripts = _scripts(language)
     return (
         (_check_script(lines, language, scripts) or _check_words(lines, language, scripts))
@@ -64,7 +69,7 @@ def check_language(lines: Sequence[Line], language: str) -> LanguageMismatch | N
 
 
 def _scripts(language: str) -> set[str]:
-    """Those that CLDR has the language written in."""
+    """The scripts that the language is written in, according to CLDR."""
     usual = get_global("likely_subtags").get(language, "")
     names = [usual, *(name for name in localedata.locale_identifiers() if name.startswith(f"{language}_"))]
     codes = {part for name in names for part in name.split("_") if len(part) == 4 and part.istitle()}
@@ -74,7 +79,10 @@ def _scripts(language: str) -> set[str]:
 
 
 def _check_script(lines: Sequence[Line], language: str, scripts: set[str]) -> LanguageMismatch | None:
-    """Roman letters turn up in every language, and single Greek ones in every formula."""
+    """Find lines that are mostly in another script.
+
+    Latin letters never count, since every language borrows them, nor do the single Greek letters of formulas.
+    """
     own = "".join(rf"\p{{Script_Extensions={script}}}" for script in sorted({*scripts, "Latn", "Zyyy"}))
     other = regex.compile(rf"(?<!\p{{Greek}})\p{{Greek}}(?!\p{{Greek}})(*SKIP)(*FAIL)|(?![{own}])\p{{L}}")
     counts = ((line, len(other.findall(line.text))) for line in lines if not line.text.isascii())
@@ -97,7 +105,7 @@ def _check_script(lines: Sequence[Line], language: str, scripts: set[str]) -> La
 
 
 def _check_words(lines: Sequence[Line], language: str, scripts: set[str]) -> LanguageMismatch | None:
-    """Line by line, so that a text of several languages is not taken to be in the one that weighs most."""
+    """Identify the language line by line, so that a multilingual text is not taken for its largest part."""
     spread = dict.fromkeys(line.text[:500] for line in lines[:: max(1, len(lines) // _SAMPLE_LINES)])
     sentences = [text for text in spread if _SENTENCE.search(text)]
     if sum(map(len, sentences)) < _WARNING_CHARS or 2 * len(sentences) < len(spread):

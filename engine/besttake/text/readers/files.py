@@ -1,4 +1,4 @@
-"""Read a text file into numbered lines."""
+"""Read and decode a user's text file, with errors that name the file and the row."""
 
 import codecs
 import json
@@ -46,18 +46,18 @@ _LEADING, _TRAILING = regex.compile(_PADDING), regex.compile(_PADDING, regex.REV
 class TextFile:
     name: str
     content: str
-    """With a line feed for each line break, however that was written."""
+    """Every line break in it is a line feed, whatever the file used."""
 
     @cached_property
     def rows(self) -> tuple[str, ...]:
-        """Every row, trimmed, blank ones too."""
+        """Every row, blank ones too, without its padding."""
         # Blank rows, or a wrapped book's, can be many more than the lines.
         if self.content.count("\n") > 10 * limits.LINES:
             raise InputError(f"{self.name}: over the limit of {limits.LINES:,} lines. Split it.")
         return tuple(map(strip_padding, self.content.removesuffix("\n").split("\n"))) if self.content else ()
 
     def first_row(self) -> tuple[int, str]:
-        """Its number and text, passing over blank ones."""
+        """The number and text of the first row that is not blank."""
         for row in ((number, text) for number, text in enumerate(self.rows, 1) if text):
             return row
         raise InputError(f"{self.name}: there is no text in it. Write one item on each line.")
@@ -72,11 +72,12 @@ class TextFile:
 def read_text(
     path: Path, encoding: str | None = None, hint: str = _ENCODING_HINT, max_bytes: int = limits.TEXT_BYTES
 ) -> TextFile:
+    """`hint` ends the error message for a file that cannot be decoded."""
     return decode_text(*read_bytes(path, max_bytes), encoding, hint)
 
 
 def read_bytes(path: Path, max_bytes: int = limits.TEXT_BYTES) -> tuple[str, bytes]:
-    """Its name for messages, and its content. `-` is standard input."""
+    """The file's name for messages, and its content. `-` is standard input."""
     name = "standard input" if path == STDIN else str(path)
     try:
         with nullcontext(sys.stdin.buffer) if path == STDIN else path.open("rb") as file:
@@ -89,7 +90,7 @@ def read_bytes(path: Path, max_bytes: int = limits.TEXT_BYTES) -> tuple[str, byt
 
 
 def decode_text(name: str, data: bytes, encoding: str | None = None, hint: str = _ENCODING_HINT) -> TextFile:
-    """Without an `encoding`, it has to be in one of Unicode's. A byte-order mark outranks `encoding`."""
+    """Decode by the byte-order mark, or else by `encoding`, or else as whichever UTF encoding fits."""
     for start, what in _OTHER_FORMATS.items():
         if data.startswith(start):
             raise InputError(f"{name}: this is {what}.")
@@ -131,22 +132,23 @@ def parse_json(written: str, place: str) -> Any:
     try:
         return json.loads(written)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{place}: not valid JSON ({error}). Mend it.") from None
+        raise InputError(f"{place}: not valid JSON ({error}). Fix it.") from None
 
 
-def pair_transcripts(text: TextFile, heard: TextFile) -> list[tuple[Line, str]]:
-    """Each line with what was heard for it. A blank row may stand for a line of which nothing was heard."""
+def pair_transcripts(text: TextFile, transcripts: TextFile) -> list[tuple[Line, str]]:
+    """Each line with its transcript. A blank row may stand for an empty transcript."""
     lines = text.lines
-    beside_lines = [said for row, said in zip(text.rows, heard.rows, strict=False) if row]
-    said = [row for row in heard.rows if row]
-    for candidate in (said, list(heard.rows), beside_lines):
-        if len(candidate) == len(lines) and sum(map(bool, candidate)) == len(said):
-            return list(zip(lines, candidate, strict=True))
+    beside_lines = [each for row, each in zip(text.rows, transcripts.rows, strict=False) if row]
+    filled = [row for row in transcripts.rows if row]
+    for pairing in (filled, list(transcripts.rows), beside_lines):
+        if len(pairing) == len(lines) and sum(map(bool, pairing)) == len(filled):
+            return list(zip(lines, pairing, strict=True))
     raise InputError(
-        f"{heard.name}: {len(said)} lines, but {text.name} has {len(lines)}. "
-        "Give a row for every line, blank where nothing was heard."
+        f"{transcripts.name}: {len(filled)} lines, but {text.name} has {len(lines)}. "
+        "Give a row for every line, blank where its transcript is empty."
     )
 
 
 def strip_padding(row: str) -> str:
+    """The row without white space and invisible characters at either end."""
     return row[_LEADING.match(row).end() : _TRAILING.match(row).start()]

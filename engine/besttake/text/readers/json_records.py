@@ -22,7 +22,7 @@ def is_json(file: TextFile, suffix: str) -> bool:
 
 
 def json_values(file: TextFile) -> list[tuple[str, object]]:
-    """Each with its place. There may be one on each row, or one over many rows."""
+    """Each top-level value with its place. There may be one on each row, or one over many rows."""
     # Numbers are kept as written, so that 1.50 is not spoken as 1.5.
     decoder = json.JSONDecoder(parse_float=str, object_pairs_hook=_without_repeats)
     content, found = "\n".join(file.rows), []
@@ -32,7 +32,7 @@ def json_values(file: TextFile) -> list[tuple[str, object]]:
         try:
             value, at = decoder.raw_decode(content, at)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{file.name}:{row}: not valid JSON ({error}). Mend it.") from None
+            raise InputError(f"{file.name}:{row}: not valid JSON ({error}). Fix it.") from None
         found.append((f"{file.name}:{row}", value))
     return found
 
@@ -61,6 +61,7 @@ def _record(place: str, item: object) -> Record:
 
 
 def _unwrapped(name: str, place: str, value: object, warn: OnWarning, depth: int = 0) -> Iterator[Record]:
+    """The records in a list, in an object keyed by id, or under a wrapper's key."""
     if isinstance(value, list):
         yield from (_record(f"{name}: item {number}", item) for number, item in enumerate(value, 1))
         return
@@ -81,7 +82,7 @@ def _unwrapped(name: str, place: str, value: object, warn: OnWarning, depth: int
 
 
 def _is_by_id(members: dict[str, object]) -> bool:
-    """As opposed to one item whose text has another key, or a wrapper round a list."""
+    """Whether the object maps ids to lines, and is neither one item nor a wrapper round a list."""
     names = set(map(column_name, members))
     return not (names & {*COLUMNS, *SPEAKER_COLUMNS} or any(map(_FIELD.search, names))) and all(
         isinstance(item, str) or (isinstance(item, dict) and "text" in map(column_name, item))
@@ -90,6 +91,7 @@ def _is_by_id(members: dict[str, object]) -> bool:
 
 
 def _list_key(place: str, members: Mapping[str, object], depth: int) -> str:
+    """The key under which a wrapper holds its lines."""
     lists = [key for key, item in members.items() if isinstance(item, list) and item]
     of_objects = [key for key in lists if _has_texts(members[key])]
     keys = of_objects or lists or [key for key, item in members.items() if isinstance(item, dict)]

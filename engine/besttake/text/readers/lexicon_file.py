@@ -17,14 +17,14 @@ from besttake.text.readers.workbooks import is_workbook, read_sheets
 
 _UNQUOTED = r"""(?<!\w)"[^"]*"(*SKIP)(*FAIL)|"""
 _COMMENT = regex.compile(rf"{_UNQUOTED}\s+#\s")
-_SIGN = regex.compile(rf"{_UNQUOTED}=>|-+>|→|=|＝")
+_ARROW_OR_EQUALS = regex.compile(rf"{_UNQUOTED}=>|-+>|→|=|＝")
 _SEPARATORS = {
-    separator: _SIGN if separator == "=" else regex.compile(f"{_UNQUOTED}[{separator}]")
+    separator: _ARROW_OR_EQUALS if separator == "=" else regex.compile(f"{_UNQUOTED}[{separator}]")
     for separator in "\t=|;,"
 }
-"""Those that a cell is least likely to hold come first."""
-_DELIBERATE = regex.compile(rf"{_UNQUOTED}\t|\s(?:=>|->|→|=)\s")
-"""In a word, these could as well be what the row was meant to be parted by."""
+"""In order of preference: those that a cell is least likely to contain come first."""
+_LIKELY_SEPARATOR = regex.compile(rf"{_UNQUOTED}\t|\s(?:=>|->|→|=)\s")
+"""A row is ambiguous if its first cell contains one of these."""
 _HEADINGS = (
     regex.compile(r"(?i)(word|written|text|term|grapheme|from|original|source|find|name)s?"),
     regex.compile(
@@ -64,11 +64,13 @@ def _pairs(name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:
         sheets = [sheet for sheet in read_sheets(name, data) if not sheet.is_hidden]
         tables = [[(place, [*map(str, cells)]) for place, cells in sheet.rows] for sheet in sheets]
         headed = [table for table in tables if _find_header(table)]
-        # Beside a sheet with a header, one without is of notes.
+        # Beside a sheet with a header, one without holds only notes.
         return (pair for table in headed or tables for pair in _by_header(_from_first_column(table)))
     file = decode_text(name, data, hint="")
     refuse_xml(file)
-    return _members(file.name, json_values(file)) if _JSON.match(file.content) else _by_header([*_rows(file)])
+    return (
+        _json_pairs(file.name, json_values(file)) if _JSON.match(file.content) else _by_header([*_rows(file)])
+    )
 
 
 def _from_first_column(rows: list[tuple[str, list[str]]]) -> list[tuple[str, list[str]]]:
@@ -77,7 +79,7 @@ def _from_first_column(rows: list[tuple[str, list[str]]]) -> list[tuple[str, lis
 
 
 def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
-    """A row that has several separators is parted by the one that most rows have. The others are its text."""
+    """Each row's place and cells. A row with several separators is split at the one that most rows have."""
     rows = {
         number: _BULLET.sub("", _COMMENT.split(row, 1)[0], 1)
         for number, row in enumerate(file.rows, 1)
@@ -88,7 +90,7 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
         rows = {number: _NUMBERED.sub("", row) for number, row in rows.items()}
     if all(row[0] == row[-1] == "|" for row in rows.values() if row):
         rows = {number: row[1:-1] for number, row in rows.items()}
-    # A colon may be a word's own, so it parts the rows only where nothing else could.
+    # A colon may be a word's own, so it splits the rows only where nothing else could.
     if all(map(_COLON.search, rows.values())) and not all(
         any(separator.search(row) for separator in _SEPARATORS.values()) for row in rows.values()
     ):
@@ -98,13 +100,13 @@ def _rows(file: TextFile) -> Iterator[tuple[str, list[str]]]:
     )
     for number, row in rows.items():
         separator = next((separator for separator in usual_first if _SEPARATORS[separator].search(row)), ",")
-        if _DELIBERATE.search(_SEPARATORS[separator].split(row, 1)[0].rstrip()):
+        if _LIKELY_SEPARATOR.search(_SEPARATORS[separator].split(row, 1)[0].rstrip()):
             raise InputError(
-                f"{file.name}:{number}: it can be parted in two ways. "
+                f"{file.name}:{number}: it can be split in two ways. "
                 "Write it as the other rows are, and put quotes round its word."
             )
         if separator == "=":
-            cells = _SIGN.split(row, 1)
+            cells = _ARROW_OR_EQUALS.split(row, 1)
         else:
             cells = next(csv.reader([row], delimiter=separator, skipinitialspace=True))
         yield f"{file.name}:{number}", [_unquoted(cell.strip()) for cell in cells]
@@ -115,7 +117,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _find_header(rows: list[tuple[str, list[str]]]) -> tuple[int, list[int]] | None:
-    """Its index, and the two columns, which may be in any order, among others and under a title."""
+    """The header's index, and those of its written and spoken columns. It may be under a title."""
     for index, (_, headings) in enumerate(rows[:HEADER_WITHIN]):
         is_under_a_title = all(sum(bool(cell.strip()) for cell in cells) < 2 for _, cells in rows[:index])
         if (columns := _columns(headings)) and is_under_a_title:
@@ -140,8 +142,8 @@ def _by_header(rows: list[tuple[str, list[str]]]) -> Iterator[tuple[str, list[st
         yield place, ["".join(cells[at : at + 1]) for at in columns] + cells[len(rows[index][1]) :]
 
 
-def _members(name: str, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, list[str]]]:
-    """From objects of words, from pairs, or from records with a header's keys, in a list or under one key."""
+def _json_pairs(name: str, values: Iterable[tuple[str, object]]) -> Iterator[tuple[str, list[str]]]:
+    """Pairs from an object, from two-item lists or from records, at the top level or under one key."""
     # A stack, since JSON can nest as deep as Python recurses.
     stack = [*values][::-1]
     while stack:

@@ -33,7 +33,7 @@ from besttake.text.readers.tables import (
 from besttake.text.readers.web_pages import is_page, read_page, refuse_xml
 from besttake.text.readers.workbooks import Cell, is_workbook, read_sheets
 
-_UNFIT_FOR_A_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
+_INVALID_IN_FILE_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
 _ID_FIRST = regex.compile(r"(?=[\w-]*\d)(?=[\w-]*[A-Za-z])(?:[\w-]+[,;]\S|\w+[_-][\w-]+\s)", regex.ASCII)
 _SURROGATE = regex.compile(r"\p{Cs}")
 _TAG = regex.compile(r"</[a-zA-Z][\w:]*>|<[a-zA-Z][^<>]{0,80}/>|<br>|&(?:nbsp|amp|quot|[lg]t|#\d+);")
@@ -46,7 +46,10 @@ def read_lines(
     voices: Collection[str] = (),
     warn: OnWarning = ignore,
 ) -> list[Line]:
-    """`language` and `voices` are the job's. A form is known by its content, so that it can be piped."""
+    """Read a text file, manifest or workbook. `language` and `voices` are the job's.
+
+    The format is detected from the content as well as the suffix, so that a file can be piped in.
+    """
     name, data = read_bytes(path)
     if is_workbook(data):
         records: Iterable[Record] = sheet_records(name, read_sheets(name, data), warn)
@@ -55,13 +58,13 @@ def read_lines(
     if not (records := list(islice(records, limits.LINES + 1))):
         raise InputError(f"{name}: there is nothing under its header, or in it. Write one item on each row.")
     lines = make_lines(records, name, path.parent, language, voices, warn)
-    if marked := [line.place for line in lines if _TAG.search(line.text)]:
-        warn(f"{listed(marked, 3)}: markup is read as text. Remove its tags, or name a web page .html.")
+    if with_markup := [line.place for line in lines if _TAG.search(line.text)]:
+        warn(f"{listed(with_markup, 3)}: markup is read as text. Remove its tags, or name a web page .html.")
     return lines
 
 
 def read_table(path: Path, encoding: str | None = None) -> Iterator[Record]:
-    """A spreadsheet's rows, for one that has a `text` column among others."""
+    """The rows of a CSV file or workbook that has a `text` column."""
     name, data = read_bytes(path)
     if is_workbook(data):
         return sheet_records(name, read_sheets(name, data), ignore)
@@ -79,6 +82,7 @@ def make_lines(
     voices: Collection[str] = (),
     warn: OnWarning = ignore,
 ) -> list[Line]:
+    """Check the records and number them as lines. `name` is their source, for messages."""
     filled = dict.fromkeys(
         key for _, record in records for key, cell in record.items() if cell not in ("", None)
     )
@@ -95,13 +99,15 @@ def make_lines(
             keys = "" if "text" in record or not record else f", only {listed(list(record))}"
             raise InputError(f"{place}: it has no text{keys}. Write some, or remove it.")
         id_ = regex.sub(r"(?i)(?<=.)\.wav$", "", unicodedata.normalize("NFC", id_))
-        if _UNFIT_FOR_A_NAME.search(id_):
+        if _INVALID_IN_FILE_NAME.search(id_):
             raise InputError(f"{place}: the id {id_!r} cannot name a file. Use letters, digits, - and _.")
         # The voice may be a path, which has to keep its bytes or it would name another file.
         lines.append(Line(number, text, place, id_ or None, voice or None, code, folder))
     if unused := [column for column in filled if column not in (*COLUMNS, voice_column)]:
-        is_nameless = voice_column == "voice" and "voice" not in filled and {*unused} & {*SPEAKER_COLUMNS}
-        why = " No speaker in it is one of the voices." if is_nameless else ""
+        has_unused_speakers = (
+            voice_column == "voice" and "voice" not in filled and {*unused} & {*SPEAKER_COLUMNS}
+        )
+        why = " No speaker in it is one of the voices." if has_unused_speakers else ""
         warn(f"{name}: these columns are not used: {listed(unused, 50)}.{why}")
     return lines
 
@@ -138,7 +144,10 @@ def _records(file: TextFile, suffix: str, warn: OnWarning) -> Iterable[Record]:
 def _voice_column(
     records: Sequence[Record], filled: Collection[str], folder: Path, voices: Collection[str]
 ) -> str:
-    """A corpus names its own speakers. They choose the voice only if some of them are the job's voices."""
+    """The column that chooses each line's voice.
+
+    A corpus's speaker column counts only if some of its speakers are among the job's voices.
+    """
     known = {voice.casefold() for voice in voices}
     for column in (column for column in SPEAKER_COLUMNS if column in filled and "voice" not in filled):
         cells = (record.get(column) for _, record in records)
@@ -156,7 +165,7 @@ def _voice_column(
 def _cell(record: Mapping[str, object], column: str, place: str, language: str | None = None) -> str:
     if (value := record.get(column)) is None:
         return ""
-    text = value.shown(language) if isinstance(value, Cell) else str(value)
+    text = value.as_text(language) if isinstance(value, Cell) else str(value)
     if isinstance(value, list | dict | bool) or _SURROGATE.search(text):
         raise InputError(f"{place}: its {column} is not valid text. Write it as a string, in UTF-8.")
     return strip_padding(

@@ -27,7 +27,7 @@ _SUBSTATION = "[script info]"
 
 
 def is_subtitles(file: TextFile, suffix: str) -> bool:
-    """By the suffix or by how it starts, so that it can come down a pipe."""
+    """Judged by the suffix or by the first rows, so that subtitles can be piped in."""
     first, second, *_ = *islice(filter(None, file.rows), 2), "", ""
     timing = second if first.isdecimal() else first
     return (
@@ -41,7 +41,7 @@ def is_subtitles(file: TextFile, suffix: str) -> bool:
 
 def read_cues(file: TextFile) -> list[tuple[int, str]]:
     """The row at which each cue's text starts, and that text without markup. Empty cues are left out."""
-    cues = _events(file) if file.first_row()[1].casefold() == _SUBSTATION else _cues(file)
+    cues = _substation_cues(file) if file.first_row()[1].casefold() == _SUBSTATION else _cues(file)
     plain = ((row, unicodedata.normalize("NFC", strip_padding(" ".join(text.split())))) for row, text in cues)
     if found := [(row, text) for row, text in plain if text]:
         return found
@@ -49,7 +49,11 @@ def read_cues(file: TextFile) -> list[tuple[int, str]]:
 
 
 def _cues(file: TextFile) -> Iterator[tuple[int, str]]:
-    """pysubs2 would take WebVTT's notes and identifiers for text, and drops a number that ends a cue."""
+    """Parse SRT, WebVTT or SBV.
+
+    pysubs2 is not used for these: it takes WebVTT's notes and identifiers for text, and drops a number that
+    ends a cue.
+    """
     is_webvtt = bool(_WEBVTT.fullmatch(file.first_row()[1]))
     rows = list(_webvtt_rows(file)) if is_webvtt else [each for each in enumerate(file.rows, 1) if each[1]]
     starts = [index for index, (_, row) in enumerate(rows) if _TIMING.fullmatch(row)]
@@ -75,7 +79,7 @@ def _cues(file: TextFile) -> Iterator[tuple[int, str]]:
 
 
 def _webvtt_rows(file: TextFile) -> Iterator[tuple[int, str]]:
-    """Those that hold a cue's times or text."""
+    """The numbered rows that hold a cue's times or text."""
     for is_filled, group in groupby(enumerate(file.rows, 1), lambda each: bool(each[1])):
         block = list(group)
         timing = next((index for index, (_, row) in enumerate(block) if "-->" in row), None)
@@ -86,7 +90,7 @@ def _webvtt_rows(file: TextFile) -> Iterator[tuple[int, str]]:
             yield from block
 
 
-def _events(file: TextFile) -> Iterator[tuple[int, str]]:
+def _substation_cues(file: TextFile) -> Iterator[tuple[int, str]]:
     import pysubs2
 
     rows = [number for number, row in enumerate(file.rows, 1) if row.startswith(("Dialogue:", "Comment:"))]

@@ -19,7 +19,7 @@ SPEAKER_COLUMNS = (
     "speaker speaker_name speaker_id spk voice_name voice_id narrator character actor role".split()
 )
 HEADER_WITHIN = 10
-"""Rows. A spreadsheet may have a title above its header."""
+"""How many rows are searched for the header. A spreadsheet may have a title above it."""
 _DELIMITERS = "\t,;|"
 _NAME, _HEADING = regex.compile(r"[\w-]*"), regex.compile(r"[^|]{0,60}(?<![.!?])")
 _ENDED = regex.compile(r"[\p{STerm}…]\W*$")
@@ -32,24 +32,27 @@ def column_name(heading: str) -> str:
 
 
 def find_header(file: TextFile, is_table: bool) -> tuple[int, str] | None:
-    """Its row's index, and the delimiter. Without a table's suffix, `text` alone could be a line to speak."""
+    """The header row's index and the delimiter, or None.
+
+    Unless the suffix says that the file is a table, a row of `text` alone could be a line to speak.
+    """
     filled = ((index, row) for index, row in enumerate(file.rows) if row)
     for index, row in islice(filled, HEADER_WITHIN if is_table else 1):
         for delimiter in _DELIMITERS:
             names = {column_name(cell.strip(' "')) for cell in row.split(delimiter)}
             is_header = all(map((_HEADING if is_table else _NAME).fullmatch, names))
-            telling = names if delimiter in "\t|" else names & {*COLUMNS, *SPEAKER_COLUMNS}
-            if is_header and "text" in names and (is_table or len(telling) > 1):
+            evidence = names if delimiter in "\t|" else names & {*COLUMNS, *SPEAKER_COLUMNS}
+            if is_header and "text" in names and (is_table or len(evidence) > 1):
                 return index, delimiter
     return None
 
 
 def delimited_records(file: TextFile, start: int, delimiter: str, warn: OnWarning) -> Iterator[Record]:
     rows = _split_rows(file, start, delimiter)
-    placed = ((f"{file.name}:{number}", cells) for number, cells in rows)
-    yield from _under_header(placed, f"Put quotes round a text that holds {delimiter!r}.")
+    located = ((f"{file.name}:{number}", cells) for number, cells in rows)
+    yield from _under_header(located, f"Put quotes round a text that holds {delimiter!r}.")
     if delimiter in ",;":
-        _check_spills(file, rows, delimiter, warn)
+        _check_unquoted_delimiters(file, rows, delimiter, warn)
     if wrapped := [number for number, cells in rows if any("\n" in cell for cell in cells)]:
         warn(
             f"{file.name}: a quoted cell runs over several rows, and is read as one, from row "
@@ -58,7 +61,7 @@ def delimited_records(file: TextFile, start: int, delimiter: str, warn: OnWarnin
 
 
 def sheet_records(name: str, sheets: Sequence[Sheet], warn: OnWarning) -> Iterator[Record]:
-    """Of every visible sheet that has a `text` column, in order."""
+    """The rows of every visible sheet that has a `text` column, in order."""
     read = []
     for sheet in (sheet for sheet in sheets if not sheet.is_hidden):
         for index, (_, cells) in enumerate(sheet.rows[:HEADER_WITHIN]):
@@ -95,7 +98,7 @@ def _under_header(table: Iterable[Row], hint: str) -> Iterator[Record]:
 
 
 def _split_rows(file: TextFile, start: int, delimiter: str) -> list[tuple[int, list[str]]]:
-    """Each with the number of the row at which it starts."""
+    """Each row's cells, with the number of the file's row at which it starts."""
     rows = file.content.split("\n")[start:]
     # With one column, a comma can only be the text's own. In a TSV, so may quotes be.
     is_loose = delimiter not in strip_padding(rows[0]) or delimiter in "\t|"
@@ -112,7 +115,7 @@ def _split_rows(file: TextFile, start: int, delimiter: str) -> list[tuple[int, l
         found, row = [], start + 1
         try:
             for cells in reader:
-                if any(_holds_rows(cell, between_cells) for cell in cells):
+                if any(_swallows_rows(cell, between_cells) for cell in cells):
                     raise csv.Error(f"a quote opens here and closes in row {start + reader.line_num}")
                 found.append((row, cells))
                 row = start + reader.line_num + 1
@@ -125,17 +128,17 @@ def _split_rows(file: TextFile, start: int, delimiter: str) -> list[tuple[int, l
     raise InputError(f"{fault}. {_QUOTE_TWICE}")
 
 
-def _holds_rows(cell: str, between_cells: "regex.Pattern[str]") -> bool:
+def _swallows_rows(cell: str, between_cells: "regex.Pattern[str]") -> bool:
     """Whether a quote that opens in one row and closes in another has taken in those between."""
     pieces = [piece for piece in cell.split("\n") if piece.strip()] if "\n" in cell else []
     return bool(pieces) and 2 * sum(bool(between_cells.search(piece)) for piece in pieces) >= len(pieces)
 
 
-def _check_spills(
+def _check_unquoted_delimiters(
     file: TextFile, rows: Sequence[tuple[int, list[str]]], delimiter: str, warn: OnWarning
 ) -> None:
-    """A text's own comma, if it is not quoted, puts the rest of the text into the next column."""
-    (header_row, headings), doubtful = rows[0], []
+    """Refuse or warn of a text whose unquoted comma has put its end into the next column."""
+    (header_row, headings), suspect = rows[0], []
     at = [column_name(heading) for heading in headings].index("text")
     is_padded = f"{delimiter} " in file.rows[header_row - 1]
     for number, cells in rows[1:]:
@@ -154,9 +157,9 @@ def _check_spills(
             )
         is_in_number = text[-1].isdigit() and regex.match(r"\d{3}\b|\d+ ?[^\d.]", rest)
         if is_spaced or (is_open and (_ENDED.search(rest) or is_in_number)):
-            doubtful.append(number)
-    if doubtful:
+            suspect.append(number)
+    if suspect:
         warn(
-            f"{file.name}: the text may run on into the next column in row {listed(doubtful)}. "
+            f"{file.name}: the text may run on into the next column in row {listed(suspect)}. "
             f"Put quotes round a text that holds {delimiter!r}."
         )

@@ -25,7 +25,10 @@ _UNCALCULATED = "a formula with no saved result"
 
 @dataclass(frozen=True)
 class Cell:
-    """One that holds no text. It is put into words only if its column is used, and in its line's language."""
+    """A number, date, time or error.
+
+    It is formatted only if its column is used, and in its line's language.
+    """
 
     place: str
     value: float | date | time | timedelta | None
@@ -33,17 +36,17 @@ class Cell:
     fault: str | None = None
 
     def __str__(self) -> str:
-        return self.shown(None)
+        return self.as_text(None)
 
-    def shown(self, language: str | None) -> str:
+    def as_text(self, language: str | None) -> str:
         from babel import localedata
 
         locale = language if language and localedata.exists(language) else None
         if isinstance(self.value, int | float):
-            if number := _number(self.value, self.number_format, locale):
+            if number := _format_number(self.value, self.number_format, locale):
                 return number
         elif isinstance(self.value, date | time):
-            return _moment(self.value, regex.sub(_LITERAL, "", self.number_format).lower(), locale)
+            return _format_date(self.value, regex.sub(_LITERAL, "", self.number_format).lower(), locale)
         fault = self.fault or f"a number in the format {self.number_format}"
         raise InputError(
             f"{self.place}: it holds {fault}. Type it as text, or recalculate and save the file."
@@ -51,7 +54,7 @@ class Cell:
 
 
 Row = tuple[str, Sequence[str | Cell]]
-"""Its place and its cells."""
+"""A row's place and its cells."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Sheet:
     title: str
     is_hidden: bool
     rows: Sequence[Row]
-    """Those that are not empty."""
+    """Empty rows are left out."""
 
 
 def is_workbook(data: bytes) -> bool:
@@ -67,7 +70,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_sheets(name: str, data: bytes) -> list[Sheet]:
-    """Those that are not empty."""
+    """The workbook's sheets, except empty ones."""
     import openpyxl
 
     try:
@@ -124,8 +127,8 @@ def _cell(sheet: str, cell: Any, is_formula: bool) -> str | Cell:
     return Cell(f"{sheet}:{cell.coordinate}", cell.value, cell.number_format)
 
 
-def _number(value: float, number_format: str, locale: str | None) -> str | None:
-    """Without grouping, which no language needs in order to say it. Fractions and the like give None."""
+def _format_number(value: float, number_format: str, locale: str | None) -> str | None:
+    """The number as Excel shows it, but without grouping. None for a fraction or another rare format."""
     from babel import numbers
 
     exact, separator = Decimal(f"{value:.15g}"), numbers.get_decimal_symbol(locale or "en")
@@ -141,8 +144,8 @@ def _number(value: float, number_format: str, locale: str | None) -> str | None:
     return f"{'-' * (exact < 0)}{before.lstrip()}{digits}{after.rstrip()}"
 
 
-def _moment(value: date | time, number_format: str, locale: str | None) -> str:
-    """The month by its name, so that it cannot be taken for the day."""
+def _format_date(value: date | time, number_format: str, locale: str | None) -> str:
+    """The date or time as text. The month is named, so that it cannot be taken for the day."""
     from babel import dates
 
     pieces = []

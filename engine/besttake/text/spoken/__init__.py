@@ -1,4 +1,9 @@
-"""Turns written text into the words that are spoken."""
+"""Text normalisation for TTS: turn written text into the words that are spoken.
+
+Regex rules replace numbers, dates, symbols and abbreviations. A rule returns every acceptable variant: "1990"
+may be "nineteen ninety" or "one thousand nine hundred ninety". The engine gets the first, and scoring accepts
+any. What differs by language is in the tables of `text.languages`.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,18 +52,19 @@ def spoken_form(text: str, language: str, transliterate: bool = True) -> str:
 
 
 def spoken_variants(text: str, language: str, transliterate: bool = True) -> list[Variants]:
-    """The text, stretch by stretch, with every right way to say each."""
+    """The text as consecutive segments, each with its acceptable variants."""
     segments = [*_normalise(text, language)[0]]
     return in_devanagari(segments) if language == "hi" and transliterate else segments
 
 
 def unsaid_signs(text: str, language: str) -> str:
-    """The signs that carry meaning but are not in the spoken form, for want of a word. Each comes once."""
+    """The meaningful symbols that were dropped because the language has no word for them, each once."""
     return "".join(dict.fromkeys(_normalise(text, language)[1]))
 
 
 @lru_cache(maxsize=64)
 def _normalise(text: str, language: str) -> tuple[Sequence[Variants], str]:
+    """The segments' variants, and the symbols that were dropped."""
     table = load_language(language)
     text = lower_shouting(normalise_operators(normalise_unicode(without_latex(text, table.space))), table)
     segments: list[Variants] = []
@@ -80,6 +86,7 @@ def _run_together(left: str, right: str) -> bool:
 
 
 def _apply_rules(text: str, language: Language) -> list[tuple[int, int, Variants]]:
+    """The start, end and variants of every rule's matches. They never overlap."""
     found: list[tuple[int, int, Variants]] = []
     unread = text
     passed = {"": True}
@@ -102,7 +109,7 @@ def _apply_rules(text: str, language: Language) -> list[tuple[int, int, Variants
 
 @cache
 def _rules(language: Language) -> list[Rule]:
-    """The most particular come first: each sees only what the ones before it left."""
+    """The rules in order, the most specific first. Each sees only what the earlier ones left."""
     sign = r"[\p{S}/_]|\p{L}\("
     if not language.rulesets:
         return [*_prefiltered(sign, LAYOUT_RULE), ORNAMENT_RULE]

@@ -51,11 +51,11 @@ def amount_rules(language: Language) -> list[Rule]:
         Rule(r"\^[-−+]?\d++", _power),
         Rule(rf"(?<![\d/]|\d[.,]|\p{{Latin}}-?){_SIGN}{_FRACTION}{unit}", _fraction, r"\d/\d"),
         Rule(rf"{_SIGN}(?:(?<!\d)(?P<whole>\d{{1,6}}) ?)?(?P<parts>[¼-¾⅐-⅞]){unit}", _fraction, r"[¼-¾⅐-⅞]"),
-        Rule(rf"{_SIGN}{leading} ?(?P<owed>[-−])?{numbers}{scale}", _money, currency),
+        Rule(rf"{_SIGN}{leading} ?(?P<inner_minus>[-−])?{numbers}{scale}", _money, currency),
         Rule(rf"{_SIGN}{numbers}{scale}(?:,[-–]+)? ?{currency}{WORD_END}", _money, currency),
         Rule(rf"{_SIGN}(?<!\d ?)(?P<unit>[%‰]) ?{numbers}(?! ?[%‰])", read_quantity, r"[%‰] ?\d"),
         Rule(rf"{_SIGN}{numbers}(?P<scale>{patterns.get('short_scale', NEVER)}){WORD_END}", _scaled),
-        Rule(rf"{_SIGN}{numbers} (?P<noun>{patterns.get('plural_noun', NEVER)}){WORD_END}", _of_noun),
+        Rule(rf"{_SIGN}{numbers} (?P<noun>{patterns.get('plural_noun', NEVER)}){WORD_END}", _before_noun),
         Rule(rf"{_SIGN}{numbers}{unit}", read_quantity),
         Rule(r"⁻?[⁰¹²³⁴-⁹]++", _power),
         Rule(
@@ -92,11 +92,15 @@ def _between(language: Language) -> Variants:
 
 
 def _signed(match: RuleMatch, variants: Variants) -> Variants:
-    return fill(match.language.phrases["minus"], variants) if match["minus"] or match["owed"] else variants
+    return (
+        fill(match.language.phrases["minus"], variants)
+        if match["minus"] or match["inner_minus"]
+        else variants
+    )
 
 
-def _numbers(match: RuleMatch, unit: str | None = None) -> Variants:
-    """The number or range, in the form that the name of its unit calls for, or else its neighbours."""
+def _say_range(match: RuleMatch, unit: str | None = None) -> Variants:
+    """The matched number or range, inflected for its unit or, without one, for the words around it."""
     language = match.language
     before, after = (match.before, match.after) if unit is None else ("", language.space + unit)
 
@@ -114,14 +118,14 @@ def _last_count(match: RuleMatch) -> str:
     return plain_number(match["second"] or match["first"], match.language)
 
 
-def _counted(match: RuleMatch, entry: str) -> Variants:
-    """The place's numbers with a unit. An entry with `{0}` says where the number goes."""
+def _say_with_unit(match: RuleMatch, entry: str) -> Variants:
+    """The matched number or range with a unit. An entry with `{0}` says where the number goes."""
     language = match.language
     plural = is_plural(match["second"] or match["first"], language)
     if match["hyphen"] or compiled(f"(?r){language.patterns.get('attributive', NEVER)}").match(match.before):
         plural = False
     name = parse_variants(entry)[0].rpartition("{0}")[2]
-    return _with_unit(_numbers(match, name.strip()), entry, plural, language)
+    return _with_unit(_say_range(match, name.strip()), entry, plural, language)
 
 
 def _with_unit(amount: Variants, entry: str, plural: bool, language: Language) -> Variants:
@@ -146,23 +150,23 @@ def _is_noun(amount: str, language: Language) -> bool:
     return bool(compiled(language.patterns.get("noun_number", NEVER)).search(amount))
 
 
-def _of_noun(match: RuleMatch) -> Variants:
-    if not any(_is_noun(variant, match.language) for variant in _numbers(match)):
+def _before_noun(match: RuleMatch) -> Variants:
+    if not any(_is_noun(variant, match.language) for variant in _say_range(match)):
         return ()
-    return _signed(match, _counted(match, match["noun"]))
+    return _signed(match, _say_with_unit(match, match["noun"]))
 
 
 def _scaled(match: RuleMatch) -> Variants:
-    return _signed(match, _counted(match, match.language.scales[match["scale"].strip()]))
+    return _signed(match, _say_with_unit(match, match.language.scales[match["scale"].strip()]))
 
 
 def read_quantity(match: RuleMatch) -> Variants:
     unit = match["unit"]
     if not unit:
-        return _signed(match, _numbers(match))
-    variants = _counted(match, unit_entry(unit, _last_count(match), match.language))
+        return _signed(match, _say_range(match))
+    variants = _say_with_unit(match, unit_entry(unit, _last_count(match), match.language))
     # A recogniser may write `five km`.
-    variants = union(variants, _counted(match, unit) if unit.isalpha() else ())
+    variants = union(variants, _say_with_unit(match, unit) if unit.isalpha() else ())
     return match.with_full_stop(_signed(match, union(variants, _with_centimeters(match))))
 
 
@@ -172,7 +176,7 @@ def _with_centimeters(match: RuleMatch) -> Variants:
     whole, decimals = split_number(match["first"], language)
     if match["unit"] != "m" or match["second"] or whole in ("", "0") or len(decimals) not in (1, 2):
         return ()
-    meters = _count(whole, unit_entry("m", whole, language), language)
+    meters = _say_count(whole, unit_entry("m", whole, language), language)
     return concatenate(language.space, meters, say_number(decimals.ljust(2, "0"), language))
 
 
@@ -181,9 +185,9 @@ def _money(match: RuleMatch) -> Variants:
     count = PLURAL_COUNT if match["scale"] else _last_count(match)
     name, *hundredth = currency_entries(match["currency"], count, language)
     if match["scale"]:
-        amount = _counted(match, language.scales[match["scale"]])
+        amount = _say_with_unit(match, language.scales[match["scale"]])
         return _signed(match, _with_unit(amount, name, True, language))
-    variants = _counted(match, name)
+    variants = _say_with_unit(match, name)
     whole, cents = split_number(match["first"], language)
     if len(cents) == 2 and not match["second"]:
         name = currency_entries(match["currency"], whole, language)[0]
@@ -191,22 +195,22 @@ def _money(match: RuleMatch) -> Variants:
     return match.with_full_stop(_signed(match, variants))
 
 
-def _count(digits: str, entry: str, language: Language) -> Variants:
+def _say_count(digits: str, entry: str, language: Language) -> Variants:
     amount = say_number(digits, language, after=language.space + parse_variants(entry)[0], counts=True)
     return _with_unit(amount, entry, is_plural(digits, language), language)
 
 
 def _with_cents(whole: str, cents: str, name: str, hundredth: list[str], language: Language) -> Variants:
     if cents == "00":
-        return _count(whole, name, language)
+        return _say_count(whole, name, language)
     if not hundredth:
         phrase = language.phrases.get("bare_cents") if whole != "0" else None
-        return fill(phrase, _count(whole, name, language), say_number(cents, language)) if phrase else ()
-    minor = _count(cents.lstrip("0"), hundredth[0], language)
+        return fill(phrase, _say_count(whole, name, language), say_number(cents, language)) if phrase else ()
+    minor = _say_count(cents.lstrip("0"), hundredth[0], language)
     if whole == "0":
         return minor
     bare = say_number(whole, language, counts=True)[:1], spell(int(cents), "cardinal", language)[:1]
-    return fill(language.phrases["money"], _count(whole, name, language), minor, *bare)
+    return fill(language.phrases["money"], _say_count(whole, name, language), minor, *bare)
 
 
 def _fraction(match: RuleMatch) -> Variants:
@@ -234,7 +238,7 @@ def _fraction(match: RuleMatch) -> Variants:
 
 
 def _is_pair(match: RuleMatch) -> bool:
-    """Whether the slash only parts two numbers, as in `24/7` or `2019/20`."""
+    """Whether the slash only separates two numbers, as in `24/7` or `2019/20`."""
     pattern = compiled(match.language.patterns.get("pair", NEVER))
     return not match["whole"] and bool(pattern.match(match.text, match.raw.start("parts")))
 
@@ -246,8 +250,8 @@ def _power(match: RuleMatch) -> Variants:
         and match[0][0] not in "^⁻"
         and not (match[0] in ("²", "³") and _follows_length(match))
     ):
-        return ("", *say_number(exponent, match.language))  # the mark of a footnote
-    return _raised(exponent, match.language)
+        return ("", *say_number(exponent, match.language))  # a footnote marker
+    return _to_the_power(exponent, match.language)
 
 
 def _follows_length(match: RuleMatch) -> bool:
@@ -257,7 +261,11 @@ def _follows_length(match: RuleMatch) -> bool:
 
 def _scientific(match: RuleMatch) -> Variants:
     language, exponent = match.language, match["exponent"]
-    parts = say_number(match["first"], language), _raised(exponent, language), _exponent(exponent, language)
+    parts = (
+        say_number(match["first"], language),
+        _to_the_power(exponent, language),
+        _exponent(exponent, language),
+    )
     variants = fill(language.phrases["scientific"], *parts)
     if match["unit"]:
         variants = _with_unit(variants, unit_entry(match["unit"], PLURAL_COUNT, language), True, language)
@@ -269,7 +277,7 @@ def _exponent(written: str, language: Language) -> Variants:
     return number if written.isdigit() else fill(language.phrases["minus"], number)
 
 
-def _raised(exponent: str, language: Language) -> Variants:
+def _to_the_power(exponent: str, language: Language) -> Variants:
     phrases = language.phrases
     power = fill(phrases["power"], _exponent(exponent, language))
     return union(

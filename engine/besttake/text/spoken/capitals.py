@@ -1,4 +1,4 @@
-"""Lowers shouted capitals, which engines would spell out, and leaves acronyms as they are."""
+"""Lower-case words in all capitals, which engines would spell out, but leave acronyms as they are."""
 
 import regex
 
@@ -23,8 +23,8 @@ def lower_shouting(text: str, language: Language) -> str:
 
     def lower_run(run: regex.Match[str]) -> str:
         words = compiled(_WORD).findall(run[0])
-        sure = sum(_is_word(word, language, shouting=False) for word in words)
-        shouting = len(words) > 1 and sure >= len(words) / 3
+        certain = sum(_is_word(word, language, shouting=False) for word in words)
+        shouting = len(words) > 1 and certain >= len(words) / 3
 
         def lower(match: regex.Match[str]) -> str:
             word = match[0]
@@ -43,7 +43,7 @@ def lower_shouting(text: str, language: Language) -> str:
 
 
 def _is_word(word: str, language: Language, shouting: bool) -> bool:
-    """Among shouted words a doubtful one is taken for a word; alone, for an acronym."""
+    """Whether it is a word and not an acronym. An unclear case is a word only among other shouted words."""
     stem = word.removesuffix("'S")
     if stem in load_language("en").acronyms | language.acronyms or compiled(_NUMERAL).fullmatch(stem):
         return False

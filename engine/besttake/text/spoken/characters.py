@@ -1,4 +1,7 @@
-"""Removes the differences between texts that are only a matter of encoding."""
+"""Normalise Unicode before the rules run, and drop the symbols that are left after them.
+
+Decoration, such as emoji and bullets, is dropped silently. A symbol with a meaning is reported.
+"""
 
 import unicodedata
 
@@ -10,7 +13,7 @@ from besttake.text.spoken.rule import LETTER, Rule
 _ESCAPE = regex.compile(r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)|\x1b[()][0B]")
 # The joiners of Persian and Indic words go too: they shape letters but are silent.
 _INVISIBLE = regex.compile(r"(?V1)[[\p{Cf}\p{Cc}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\ufffc]--\s]")
-_STRAY_MARK = regex.compile(r"(?<![\p{L}\p{M}])\p{M}+")
+_STRAY_DIACRITIC = regex.compile(r"(?<![\p{L}\p{M}])\p{M}+")
 _COMPATIBLE = regex.compile(
     r"[\ufb00-\ufdff\ufe70-\ufefc０-９Ａ-Ｚａ-ｚ％＄＆＋－．／＝＠＃＜＞￠￡￥￦℃ℂℕℚℝℤℓϵϕϑϱ℉Ⅰ-Ⅿ"
     r"₀-₉①-⑳ᵉʳˢᵗʰᵈⁿᵐ\u3380-\u33df\U0001d400-\U0001d7ff]+"
@@ -37,7 +40,7 @@ _ORNAMENTS = (
 # U+FFFD stays, so that a check before synthesis can tell that the text is damaged.
 _SIGN = regex.compile(r"(?V1)[[\p{S}%‰‱§&@#_\\′″⁰¹²³⁴-⁹]--[\ufffc\ufffd]]")
 # Without number rules an amount reaches the engine as it is written, and is scored so.
-_OF_AMOUNT = regex.compile(r"[%‰°−\p{Sc}\p{No}]")
+_AMOUNT_SIGN = regex.compile(r"[%‰°−\p{Sc}\p{No}]")
 # Signs that are layout here, though they have a word elsewhere: rules, quotes, bullets, tags and smileys.
 LAYOUT_RULE = Rule(
     r"([=+~<>^|])\1{2,}+|<<|>>|\^[_.-]?\^|^[>→⇒➔-➾]++(?= ?[^\d\s\p{Sc}.])"
@@ -67,10 +70,10 @@ def normalise_unicode(text: str) -> str:
     text = _COMPATIBLE.sub(_compatible, text.translate(_POWERED_UNITS))
     text = _FOREIGN_DIGIT.sub(lambda match: str(unicodedata.digit(match[0], "")), text)
     text = unicodedata.normalize("NFC", text.translate(_PLAIN).translate(_SMALL_CAPITALS))
-    return " ".join(_STRAY_MARK.sub("", text).split())
+    return " ".join(_STRAY_DIACRITIC.sub("", text).split())
 
 
 def without_signs(words: str, keep_amounts: bool) -> tuple[str, str]:
     """The words without the signs that no rule has read, and those signs."""
-    signs = [sign for sign in _SIGN.findall(words) if not (keep_amounts and _OF_AMOUNT.match(sign))]
+    signs = [sign for sign in _SIGN.findall(words) if not (keep_amounts and _AMOUNT_SIGN.match(sign))]
     return words.translate(dict.fromkeys(map(ord, signs), " ")), "".join(signs)

@@ -43,13 +43,13 @@ def _date(match: RuleMatch) -> Variants:
         compiled(r"\d+").sub(spell(month, "cardinal", language)[0], language.months[month - 1])
     )
     if language.month_first:
-        said = spell(day, "ordinal", language)
+        days = spell(day, "ordinal", language)
     else:
-        said = say_number(str(day), language, match.before, language.phrases.get("after_day", " ") + name[0])
+        days = say_number(str(day), language, match.before, language.phrases.get("after_day", " ") + name[0])
     if not year:
-        return match.with_full_stop(concatenate(language.space, said, name))
+        return match.with_full_stop(concatenate(language.space, days, name))
     years = spell(int(year), "year", language) if len(year) == 4 else say_number(year, language)
-    return fill(language.phrases["date"], said, name, years)
+    return fill(language.phrases["date"], days, name, years)
 
 
 def _time(match: RuleMatch) -> Variants:
@@ -70,7 +70,7 @@ def _time(match: RuleMatch) -> Variants:
 
 
 def _score(match: RuleMatch) -> Variants:
-    """Two numbers that are no time and no range, to judge by the words around them or by their order."""
+    """A score such as `3-1`, told from a time or a range by the words around it or by its order."""
     falling = match["dash"] and int(match["second"]) <= int(match["first"]) < 100
     cued = any(applies(cue, match.before, match.after) for cue in match.language.scores)
     return _ratio(match) if cued or falling else ()

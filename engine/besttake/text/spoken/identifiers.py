@@ -1,4 +1,4 @@
-"""Rules for what is read piece by piece: web and mail addresses, versions and telephone numbers."""
+"""Rules for identifiers, which are read piece by piece: URLs, emails, versions and phone numbers."""
 
 import regex
 
@@ -35,7 +35,7 @@ def _address(match: RuleMatch) -> Variants:
         return (piece,) if piece.isalpha() else parse_variants(language.address_symbols.get(piece, piece))
 
     def read(address: str) -> Variants:
-        # Without words for its marks, an address is left whole for the engine.
+        # Without words for its punctuation, an address is left whole for the engine.
         space = " " if language.address_symbols else ""
         return concatenate(space, *map(say, regex.findall(r"[A-Za-z]+|\d+|.", address)))
 
@@ -46,7 +46,7 @@ def _address(match: RuleMatch) -> Variants:
 def _version(match: RuleMatch) -> Variants:
     language = match.language
     if compiled(number_pattern(language)).fullmatch(match[0]):
-        return ()  # thousands, parted by full stops
+        return ()  # thousands, grouped by full stops
     return say_version(match[0], language)
 
 

@@ -26,7 +26,11 @@ def without_latex(text: str, space: str) -> str:
 
 
 def _plain(formula: str) -> str:
-    """A command with no sign keeps its backslash, so that it is flagged unless the language has its word."""
+    """The formula in plain notation.
+
+    A command with no symbol keeps its backslash, so that the line is flagged unless the language has a word
+    for it.
+    """
     text = _LAYOUT.sub(" ", formula).replace("{,}", ",")
     text = regex.sub(r"(?:\\\||\\lVert|\|\|)(.+?)(?:\\\||\\rVert|\|\|)", r"\\norm {\1}", text)
     text = regex.sub(r"\^\s*(?:\\prime|\{\\prime\})", "′", text)

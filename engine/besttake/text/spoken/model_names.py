@@ -1,4 +1,4 @@
-"""Rules for the numbers in names such as Llama-2-13B, V100s and word2vec, which are no amounts."""
+"""Rules for the numbers in names such as Llama-2-13B, V100s and word2vec, which are not quantities."""
 
 from besttake.text.languages import Language
 from besttake.text.spoken.amounts import read_quantity, unit_pattern
@@ -27,7 +27,7 @@ def name_rules(language: Language) -> list[Rule]:
 
 
 def _in_name(match: RuleMatch) -> Variants:
-    """The numbers in a name count nothing, so the word after them has no say in their form."""
+    """The numbers in a name count nothing, so the next word does not inflect them."""
     language = match.language
 
     def say(written: str) -> Variants:
@@ -45,7 +45,7 @@ def _in_name(match: RuleMatch) -> Variants:
 
 
 def _plurals(variants: Variants, language: Language) -> Variants:
-    """Only English lets the ending be heard: `V one hundreds`."""
+    """The plural of a name, which only English pronounces: `V one hundreds`."""
     if "plural" not in language.phrases:
         return variants
     parts = (variant.rpartition(" ") for variant in fill(language.phrases["plural"], variants))

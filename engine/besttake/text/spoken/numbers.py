@@ -1,4 +1,4 @@
-"""A number in words, in the form that its neighbours call for."""
+"""Spell out a number, in the grammatical form that its context needs."""
 
 from functools import lru_cache
 
@@ -27,14 +27,14 @@ def _grouped(language: Language) -> str:
 
 
 def split_number(written: str, language: Language) -> tuple[str, str]:
-    """The digits before and after the decimal mark."""
+    """The digits before and after the decimal separator."""
     match = compiled(rf"({_grouped(language)}|\d*)\D?(\d*)").fullmatch(written)
     assert match, written
     return "".join(filter(str.isdigit, match[1])), match[2]
 
 
 def plain_number(written: str, language: Language) -> str:
-    """Without grouping, and with a decimal point."""
+    """The number without grouping, and with a decimal point."""
     return ".".join(split_number(written, language)).rstrip(".")
 
 
@@ -103,7 +103,7 @@ def say_digits(digits: str, language: Language) -> Variants:
 
 
 def say_version(written: str, language: Language) -> Variants:
-    """Whole numbers with full stops between them."""
+    """A version such as `3.11.7`: whole numbers with the word for a point between them."""
     numbers = [say_number(piece, language)[0] for piece in written.split(".") if piece]
     return tuple(
         f"{language.space}{dot}{language.space}".join(numbers)
@@ -167,6 +167,7 @@ def spell(number: int, form: str, language: Language) -> Variants:
 
 
 def apply_repairs(words: str, language: Language) -> str:
+    """Correct what CLDR's rule sets get wrong, by the language's `repairs`."""
     for pattern, replacement in language.repairs:
         words = compiled(pattern).sub(replacement, words)
     return words

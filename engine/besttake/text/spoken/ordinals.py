@@ -82,11 +82,11 @@ def _roman(match: RuleMatch) -> Variants:
     cardinal = fill("{0}" + stop, spell(number, "cardinal", language))
     small = set(roman) <= set("IVX")
     # Alone, I may be the pronoun and the others initials or labels.
-    doubtful = len(roman) == 1 and compiled(r" \p{Ll}" if roman == "I" else r"\. \p{Lu}").match(
+    is_ambiguous = len(roman) == 1 and compiled(r" \p{Ll}" if roman == "I" else r"\. \p{Lu}").match(
         stop + match.after
     )
     if cue.lower() in language.numeral_cues and (small or (len(roman) > 1 and roman[0] != "M")):
-        pronoun = doubtful and roman == "I" and cue.islower()
+        pronoun = is_ambiguous and roman == "I" and cue.islower()
         return union((match[0],), cardinal) if pronoun else union(cardinal, (match[0],))
     if small and cue.title() in language.monarchs | language.queens:
         queen = cue.title() in language.queens
@@ -94,7 +94,7 @@ def _roman(match: RuleMatch) -> Variants:
         phrase = language.phrases.get("first_monarch" if number == 1 else "", language.phrases["monarch"])
         phrase = language.phrases.get("queen", phrase) if queen else phrase
         titled = match.with_full_stop(fill(phrase, ordinal, spell(number, "cardinal", language)))
-        return union((match[0],), titled) if doubtful else union(titled, cardinal, (match[0],))
+        return union((match[0],), titled) if is_ambiguous else union(titled, cardinal, (match[0],))
     if small and len(roman) > 1:
         heading = not match.before and match.after in ("", ".")
         plain = heading or (language.bare_numerals and roman in ("II", "III", "VII", "VIII"))

@@ -1,4 +1,4 @@
-"""What a rule is, and what it may ask about the place where it matched."""
+"""A normalisation rule: a pattern, and a function from its match to the spoken variants."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -22,14 +22,14 @@ _ONLY_CLOSERS = regex.compile(r"""[\p{Pe}\p{Pf}\p{Pi}"' ]*$""")
 
 @dataclass(frozen=True)
 class RuleMatch:
-    """A rule's match. `text` is the whole text, with nothing marked as taken."""
+    """A match with its context. `text` is the whole text, including what earlier rules have consumed."""
 
     raw: regex.Match[str]
     text: str
     language: Language
 
     def __getitem__(self, group: str | int) -> str:
-        """What a group matched: nothing, if it took no part or this language's pattern lacks it."""
+        """What a group matched. Empty if it did not take part, or this language's pattern lacks it."""
         known = isinstance(group, int) or group in self.raw.re.groupindex
         return (self.raw[group] or "") if known else ""
 
@@ -42,7 +42,7 @@ class RuleMatch:
         return self.text[self.raw.end() : self.raw.end() + _CONTEXT_CHARS]
 
     def with_full_stop(self, variants: Variants) -> Variants:
-        """Gives back the full stop of a shortened word if it also ends the sentence."""
+        """Restore an abbreviation's full stop if it also ends the sentence."""
         last = _ONLY_CLOSERS.match(self.after) or opens_sentence(self.after, 0, self.language)
         return fill("{0}.", variants) if last and self[0].endswith(".") else variants
 
@@ -50,10 +50,10 @@ class RuleMatch:
 @dataclass(frozen=True)
 class Rule:
     pattern: str
-    read: Callable[[RuleMatch], Variants]  # an empty reading leaves the place to later rules
-    prefilter: str = (
-        ""  # a short pattern that the text must hold, which saves compiling and trying a long one
-    )
+    read: Callable[[RuleMatch], Variants]
+    """Returning no variants leaves the match to later rules."""
+    prefilter: str = ""
+    """A short pattern that must occur in the text. It saves compiling and trying the long one."""
 
 
 @cache
@@ -67,7 +67,7 @@ def any_of(words: Iterable[str]) -> str:
 
 
 def applies(conditions: Mapping[str, str], before: str, after: str) -> bool:
-    """Whether the `before` and `after` patterns of a table's entry match on either side of a place."""
+    """Whether the `before` and `after` patterns of a table's entry match the text on either side."""
     return bool(
         compiled(f"(?r)(?:{conditions.get('before', '')})").match(before)
         and compiled(conditions.get("after", "")).match(after)

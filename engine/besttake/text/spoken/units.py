@@ -1,4 +1,7 @@
-"""The names of units and currencies, as a table's entry: the language's own if it has one, or else CLDR's."""
+"""The names of units and currencies, from the language's table or else from CLDR.
+
+Names are returned in the syntax of a table's entry, such as `meter/meters|metre/metres`.
+"""
 
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -33,7 +36,7 @@ def currency_symbols(language: Language) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def unit_entry(symbol: str, count: str, language: Language) -> str:
-    """`count` is the number that the name agrees with, in digits with a decimal point."""
+    """A unit's names. `count` is the number that they agree with, in digits with a decimal point."""
     symbol = _NEGATIVE_POWER.sub(r"/\1\2", symbol)
     if symbol in language.units:
         return language.units[symbol]
@@ -44,10 +47,12 @@ def unit_entry(symbol: str, count: str, language: Language) -> str:
     numerator, slash, denominator = symbol.rpartition("/")
     if slash:
         per = per_phrase(denominator, language)
-        return _each_name(unit_entry(numerator, count, language), lambda name: _within(per, name, language))
+        return _each_name(
+            unit_entry(numerator, count, language), lambda name: _into_phrase(per, name, language)
+        )
     base, power = symbol[:-1], symbol[-1]
     if power in "²³" and _cldr_unit(base, language).startswith("length"):
-        return _raised(base, power, count, language)
+        return _area_or_volume(base, power, count, language)
     if power in "²³":
         word = parse_variants(language.phrases.get("power_2" if power == "²" else "power_3", power))[0]
         return _each_name(unit_entry(base, count, language), lambda name: name + language.space + word)
@@ -129,8 +134,8 @@ def _unit_forms(unit: str, language: Language) -> _Forms:
     return forms
 
 
-def _raised(length: str, power: str, count: str, language: Language) -> str:
-    """The square or cubic metre with another length in its place, since CLDR has only some of them."""
+def _area_or_volume(length: str, power: str, count: str, language: Language) -> str:
+    """The names of a squared or cubed length, derived from the metre's, since CLDR has only some."""
     meters, lengths = (_unit_forms(_cldr_unit(symbol, language), language) for symbol in ("m", length))
 
     def rename(key: str, name: str) -> str:
@@ -163,7 +168,7 @@ def _each_name(entry: str, change: Callable[[str], str]) -> str:
     return regex.sub(r"[^|/]+", lambda name: change(name[0]), entry)
 
 
-def _within(phrase: str, name: str, language: Language) -> str:
+def _into_phrase(phrase: str, name: str, language: Language) -> str:
     """Puts a name in a phrase. If the phrase has words before it, the number goes after those."""
     numbered = phrase.startswith("{0}") or "{0}" in name
     return phrase.replace("{0}", name if numbered else f"{{0}}{language.space}{name}")

@@ -1,11 +1,11 @@
-"""A reading: every right way to say a stretch of text, starting with the one that is voiced."""
+"""Variants: the acceptable ways to say a segment of text. The first is the one that the engine gets."""
 
 import math
 from itertools import chain, product
 
 Variants = tuple[str, ...]
 
-# Ways multiply with each number in a phrase; past this many, the rarest are left out.
+# Variants multiply with each number in a phrase; past this many, the rarest are left out.
 _MAX_VARIANTS = 256
 
 
@@ -14,14 +14,17 @@ def union(*groups: Variants) -> Variants:
 
 
 def parse_variants(entry: str, plural: bool = False) -> Variants:
-    """The ways in a table's entry. The other grammatical number comes last, as in `a five-dollar bill`."""
+    """The variants in a table's entry, such as `a|b` or `dollar/dollars`.
+
+    The other grammatical number comes last, since `a five-dollar bill` is right too.
+    """
     pairs = [variant.split("/") for variant in entry.split("|")]
     singulars, plurals = tuple(pair[0] for pair in pairs), tuple(pair[-1] for pair in pairs)
     return union(plurals, singulars) if plural else union(singulars, plurals)
 
 
 def fill(entry: str, *parts: Variants, plural: bool = False) -> Variants:
-    """A table's phrase with each way of each part put in its place."""
+    """A table's phrase, such as `{0} over {1}`, with every combination of the parts' variants."""
     templates = parse_variants(entry, plural)
     filled = []
     for template in templates:
@@ -34,7 +37,7 @@ def fill(entry: str, *parts: Variants, plural: bool = False) -> Variants:
 
 
 def concatenate(space: str, *parts: Variants) -> Variants:
-    """The parts one after another."""
+    """The parts joined by `space`, in every combination of their variants."""
     if len(parts) > 8:
         return (space.join(part[0] for part in parts),)
     return fill(space.join(f"{{{index}}}" for index in range(len(parts))), *parts)
