@@ -83,7 +83,7 @@ def test_the_winner_has_the_best_score_among_the_clean_readings():
         contest = Thorough(script(1), weight=0.5, max_cer=10)
         winner = play(search_line(contest, FORECAST, takes=20, extra_takes=0), World(seed).answer)
         clean = [reading for reading in contest.readings if not contest.faults(reading)]
-        rates = {r: phoneme_errors(SENTENCES[0], contest.hearings[r].heard, "en").rate for r in clean}
+        rates = {r: phoneme_errors(SENTENCES[0], contest.hearings[r].transcript, "en").rate for r in clean}
         scores = {r: 0.5 * (1 - rates[r]) + 0.5 * contest.similarity(r) for r in clean}
         assert scores[winner] == max(scores.values())
 

@@ -1,1 +1,1 @@
-"""Mono sound in memory, and what is done to it between a file and a model."""
+"""Mono audio: decoding, encoding, levels, editing, spectra and pitch."""

@@ -1,4 +1,4 @@
-"""Read a user's recording, whatever its format, without holding it in memory."""
+"""Decode a user's recording, in any format that FFmpeg reads, without holding it in memory."""
 
 import io
 import tempfile
@@ -22,7 +22,7 @@ _ON_DISK_FROM_S = 60  # That takes a file descriptor, and a job may have a thous
 
 
 class Recording:
-    """Mono at its own rate, read a stretch at a time. A long one is in a nameless file."""
+    """A recording as mono at its own rate, read by sample range. A long one is kept in a temporary file."""
 
     def __init__(self, path: Path) -> None:
         self.rate, self.length = 0, 0
@@ -65,7 +65,10 @@ def _discard(file: IO[bytes]) -> None:
 
 
 def _channel_weights(path: Path) -> Samples:
-    """A plain mean would halve speech beside a dead channel, and cancel it beside an inverted one."""
+    """The weights for mixing down to mono.
+
+    A plain mean would halve speech beside a dead channel, and cancel it beside an inverted one.
+    """
     products = np.sum([block.astype(float) @ block.T for block, _ in _blocks(path)], axis=0)
     power = np.diag(products)
     live = power >= power.max() / 100
@@ -74,7 +77,7 @@ def _channel_weights(path: Path) -> Samples:
 
 
 def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
-    with _explained(str(path)), path.open("rb") as file:
+    with _as_input_error(str(path)), path.open("rb") as file:
         seconds = 0.0
         for block, rate in decode_blocks(str(path), file, limits.RECORDING_S):
             if rate not in limits.RATES:
@@ -86,11 +89,11 @@ def _blocks(path: Path) -> Iterator[tuple[Samples, int]]:
 
 
 def decode_blocks(name: str, file: BinaryIO, longest_s: float = np.inf) -> Iterator[tuple[Samples, int]]:
-    """About a second at a time, as [channels, samples] with the rate."""
+    """Decode about a second at a time. Each block is [channels, samples], with its rate."""
     import av
 
     # Given a file and not a name, FFmpeg goes by content, and cannot take a name for a URL.
-    with _explained(name), av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+    with _as_input_error(name), av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
         if not container.streams.audio:
             raise InputError(f"{name}: the file has no sound track. Give a recording of speech.")
         stream = container.streams.audio[0]
@@ -113,7 +116,7 @@ def _too_long(name: str) -> InputError:
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def _as_input_error(name: str) -> Iterator[None]:
     import av
 
     try:
@@ -126,7 +129,7 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def is_synthetic(path: Path) -> bool:
-    """Whether it is a sound file with besttake's comment."""
+    """Whether it is an audio file that besttake wrote, judging by the comment in its metadata."""
     import av
 
     try:

@@ -26,7 +26,7 @@ MURMUR_DB, MURMUR_S, DECAY_S = 15.0, 1.0, 0.35
 
 
 def trim_and_level(audio: Audio) -> Audio:
-    """Trimmed, faded and levelled, ready to join. `audio` must hold some speech."""
+    """Trim the silence, normalise the level and fade the edges. `audio` must contain speech."""
     levels = frame_levels(audio)
     # A final "f" or "th" can be 35 dB under the vowels.
     speech = np.flatnonzero(speech_frames(levels, range_db=42))
@@ -49,11 +49,15 @@ def gap_s(pause_s: float) -> float:
 
 
 def joined_seconds(lengths_s: Sequence[float], pauses_s: Sequence[float]) -> float:
+    """The length of what `join` would return."""
     return sum(lengths_s) + sum(map(gap_s, pauses_s)) + 2 * EDGE_S
 
 
 def join(takes: Sequence[Audio], pauses_s: Sequence[float]) -> Audio:
-    """Tidied takes of one rate, with the given time from the end of each one's speech to the next's start."""
+    """Join trimmed takes of one rate.
+
+    Each pause runs from the end of one's speech to the start of the next's.
+    """
     rate = takes[0].rate
     gaps_s = [*map(gap_s, pauses_s), EDGE_S]
     parts: list[Samples] = [np.zeros(round(EDGE_S * rate), np.float32)]

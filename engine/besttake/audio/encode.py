@@ -1,4 +1,4 @@
-"""The files that hold one take or line: FLAC in the store, WAV in a submission, and what `say` writes."""
+"""Encode a take or a line: FLAC for the store, WAV for the output, and the formats that `say` writes."""
 
 import io
 
@@ -12,7 +12,7 @@ _FULL_SCALE = 32_768
 
 
 def to_bytes(audio: Audio, container: str, comment: str | None = SYNTHETIC) -> bytes:
-    """WAV and FLAC have 16 bits, and samples that came from `from_bytes` are written back unchanged."""
+    """Encode as 16 bits. In WAV and FLAC, samples that came from `from_bytes` are written back unchanged."""
     integers = _integers(audio)
     buffer = io.BytesIO()
     with soundfile.SoundFile(buffer, "w", audio.rate, 1, format=container) as file:
@@ -30,7 +30,7 @@ def from_bytes(data: bytes) -> Audio:
 
 
 def quantised(audio: Audio) -> Audio:
-    """As it would come back from a WAV or FLAC file."""
+    """The audio rounded to 16 bits, as it would come back from a WAV or FLAC file."""
     return Audio((_integers(audio) / _FULL_SCALE).astype(np.float32), audio.rate)
 
 

@@ -1,4 +1,4 @@
-"""Loudness over time, and from it where the speech is."""
+"""Frame levels, and energy-based voice activity detection."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,14 @@ def frame_size(rate: int) -> int:
 
 
 def frame_levels(audio: Audio) -> Levels:
-    """Each frame's mean is taken out first, so that a constant offset does not pass for sound."""
+    """Each frame's level, with its DC offset removed so that an offset does not count as sound."""
     size = frame_size(audio.rate)
     frames = audio.samples[: len(audio.samples) // size * size].reshape(-1, size)
     return 10 * np.log10(frames.var(axis=1) + np.float32(1e-12))
 
 
 def speech_frames(levels: Levels, range_db: float = 30.0) -> NDArray[np.bool_]:
-    """The frames within `range_db` of the loud ones, and clear of any steady background noise."""
+    """Which frames are speech: within `range_db` of the loud ones, and above any steady noise."""
     audible = levels[levels > SILENCE_DB]
     if not len(audible):
         return np.zeros(len(levels), bool)
@@ -36,7 +36,7 @@ def speech_frames(levels: Levels, range_db: float = 30.0) -> NDArray[np.bool_]:
 
 
 def speech_level_db(levels: Levels) -> float:
-    """RMS of the speech alone, so that pauses do not make a reading seem quiet."""
+    """The RMS of the speech frames alone, so that pauses do not lower it."""
     speech = levels[speech_frames(levels)]
     return float(10 * np.log10(np.mean(10 ** (speech / 10)))) if len(speech) else SILENCE_DB
 

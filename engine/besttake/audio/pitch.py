@@ -1,4 +1,4 @@
-"""The pitch of a voice, by the difference function of YIN (de Cheveigné and Kawahara, 2002)."""
+"""F0 estimation, by the difference function of YIN (de Cheveigné and Kawahara, 2002)."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

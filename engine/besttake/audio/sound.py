@@ -1,4 +1,4 @@
-"""The record that carries sound."""
+"""`Audio`, the record that holds samples and their rate."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Samples = NDArray[np.float32]
 SYNTHETIC = "Synthetic speech, made with besttake"
-"""The comment in the metadata of every file that an engine has spoken."""
+"""The comment in the metadata of every audio file that holds synthetic speech."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ RATE = 16_000
 
 
 def mel_power(samples: Samples, bands: int) -> NDArray[np.float32]:
-    """Power, not its logarithm, as [frames, bands]."""
+    """The mel power spectrogram, not its logarithm, as [frames, bands]."""
     return _transform(bands)(torch.tensor(samples)).T.numpy()
 
 

@@ -1,4 +1,4 @@
-"""Figures for a whole submission and for each of its voices, with bootstrap intervals."""
+"""Corpus-level metrics, overall and for each voice, with bootstrap confidence intervals."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -23,13 +23,14 @@ class CorpusRow:
 
 
 class CorpusMetrics:
-    """Every measure is a ratio of sums: errors over characters, or cosines over files."""
+    """Accumulates metrics that are ratios of sums: errors over characters, or cosines over files."""
 
     def __init__(self, language: str, seed: int) -> None:
         self._language, self._seed = language, seed
         self._sums: dict[str | None, dict[str, dict[int, NDArray[np.float64]]]] = {None: {}}
 
     def add(self, voice: str, line: int, ratios: Mapping[str, tuple[float | None, float]]) -> None:
+        """`ratios` has each metric's numerator and denominator for one file."""
         for measure, (part, whole) in ratios.items():
             if part is None:
                 continue
@@ -49,7 +50,10 @@ class CorpusMetrics:
     def _estimate(
         self, parts: NDArray[np.float64], wholes: NDArray[np.float64]
     ) -> tuple[float, float | None, float | None]:
-        """Lines are resampled, each with all its voices: a line that is hard in one is hard in all."""
+        """The value and its 95% interval.
+
+        Lines are resampled, each with all its voices: a line that is hard in one is hard in all.
+        """
         value = float(_ratio(parts, wholes))
         if len(parts) < 2:
             return value, None, None

@@ -1,4 +1,4 @@
-"""Error rates of a transcript against a text, and faults at its two ends."""
+"""WER and CER of a transcript against a text, and checks for a lost ending or added words."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from besttake.metrics.alignment import Words, matched_words, word_edges
 from besttake.text.folding import UNSPACED
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 
-_WELL_MATCHED_CER = 0.3
+WELL_MATCHED_CER = 0.3
+"""Above this, a transcript is too unlike its text for its ends to be judged."""
 _SEARCH_WORDS = 3  # how far from the first guess the edge of a match is sought
 
 
@@ -25,7 +26,7 @@ class ErrorCounts:
 
     @property
     def cer(self) -> float:
-        """Can exceed 1. For an empty text it is 0 if nothing was heard, and otherwise 1."""
+        """Can exceed 1. For an empty text it is 0 if the transcript is empty too, and otherwise 1."""
         return _rate(self.char_errors, self.chars)
 
     @property
@@ -50,29 +51,34 @@ class EdgeErrors:
     words_added: bool  # the take says more, before the text or after it
 
 
-def count_errors(text: str, heard: str, language: str, lexicon: Lexicon = NO_LEXICON) -> ErrorCounts:
-    """Compares after the same normalisation of both sides; either may be in written or spoken form."""
-    text_words, heard_words = matched_words(
-        lexicon.respell(text), lexicon.respell_transcript(heard), language
+def count_errors(text: str, transcript: str, language: str, lexicon: Lexicon = NO_LEXICON) -> ErrorCounts:
+    """Count the edits after normalising both sides alike. Either may be in written or spoken form."""
+    text_words, transcript_words = matched_words(
+        lexicon.respell(text), lexicon.respell_transcript(transcript), language
     )
+    return count_edits(text_words, transcript_words)
+
+
+def count_edits(text_words: Words, transcript_words: Words) -> ErrorCounts:
+    """The edit distances of words that are already normalised."""
     letters = "".join(text_words)
     return ErrorCounts(
-        word_errors=Levenshtein.distance(text_words, heard_words),
+        word_errors=Levenshtein.distance(text_words, transcript_words),
         words=len(text_words),
-        char_errors=Levenshtein.distance(letters, "".join(heard_words)),
+        char_errors=Levenshtein.distance(letters, "".join(transcript_words)),
         chars=len(letters),
     )
 
 
-def edge_errors(text: str, heard: str, language: str) -> EdgeErrors:
-    """Finds what a rate understates: a take that is cut short, or one with words of its own at an end."""
-    text_words, heard_words = matched_words(text, heard, language)
-    skipped, lost = _overhangs(text_words, heard_words)
+def edge_errors(text: str, transcript: str, language: str) -> EdgeErrors:
+    """Find what an error rate understates: a take that is cut short, or has extra words at an end."""
+    text_words, transcript_words = matched_words(text, transcript, language)
+    skipped, lost = _overhangs(text_words, transcript_words)
     # One word, such as a recogniser makes up from noise, is no match for the start of a long text.
-    starts_well = len(skipped) <= 1 and (len(heard_words) > 1 or len(text_words) <= 3)
+    starts_well = len(skipped) <= 1 and (len(transcript_words) > 1 or len(text_words) <= 3)
     return EdgeErrors(
         ending_lost=starts_well and _at_least(lost, words=1),
-        words_added=any(_at_least(extra, words=2) for extra in _overhangs(heard_words, text_words)),
+        words_added=any(_at_least(extra, words=2) for extra in _overhangs(transcript_words, text_words)),
     )
 
 
@@ -81,7 +87,7 @@ def _rate(errors: int, length: int) -> float:
 
 
 def _at_least(found: Words, words: int) -> bool:
-    """One more is needed in an unspaced script, whose characters are often half a word."""
+    """Whether there are that many words, or one more in an unspaced script, where a character counts as one."""
     return len(found) >= words + all(UNSPACED.match(word) for word in found)
 
 
@@ -103,13 +109,13 @@ def _overhangs(whole: Words, part: Words) -> tuple[Words, Words]:
     starts, ends = {0, *near(guess.dest_start)}, {len(whole), *near(guess.dest_end)}
     spans = [(start, end) for start in starts for end in ends if start < end]
     start, end = min(spans, key=lambda span: (distance(*span), span[0] - span[1], span[0]))
-    if distance(start, end) > _WELL_MATCHED_CER * len(sought):
+    if distance(start, end) > WELL_MATCHED_CER * len(sought):
         return (), ()
-    before = _unanswered(whole[:start][::-1], whole[start:end][::-1], part[::-1])[::-1]
-    return before, _unanswered(whole[end:], whole[start:end], part)
+    before = _unmatched(whole[:start][::-1], whole[start:end][::-1], part[::-1])[::-1]
+    return before, _unmatched(whole[end:], whole[start:end], part)
 
 
-def _unanswered(rest: Words, matched: Words, part: Words) -> Words:
+def _unmatched(rest: Words, matched: Words, part: Words) -> Words:
     """The words of `rest`, which follows `matched`, that have nothing at the end of `part` in their place."""
     if not rest or part[-1] == matched[-1]:
         return rest
@@ -119,5 +125,5 @@ def _unanswered(rest: Words, matched: Words, part: Words) -> Words:
     misspelt = Levenshtein.normalized_similarity(part[-1], matched[-1]) >= 0.5
     if misspelt and len(part[-1]) <= len(matched[-1]):
         return rest
-    # A misheard ending may be spelt as any number of words, so allow it one more, of at least its length.
+    # A wrongly transcribed ending may be spelt as any number of words, so allow it one more, of at least its length.
     return rest[max(1, bisect_left(word_edges(rest), len(part[-1]) - len(matched[-1]))) :]

@@ -1,4 +1,4 @@
-"""The one number by which takes are ranked."""
+"""Speaker similarity, its outliers among a voice's lines, and the score by which takes are ranked."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
@@ -8,19 +8,22 @@ from numpy.typing import NDArray
 
 Name = TypeVar("Name")
 PEERS = 15
-"""A short clip is less like any voice, so a line is compared with this many that are nearest in length."""
+"""A short clip has a lower similarity, so a line is compared with this many that are nearest in length."""
 MIN_LINES = 8
 MIN_LINE_S = 1.5
-"""Below this, a speaker model's verdict says little."""
+"""Below this, a speaker embedding is unreliable."""
 
 
 def score(similarity: float, cer: float, weight: float) -> float:
-    """CER is never negative, so `cer=0` gives the most that an unheard take can reach."""
+    """Intelligibility and speaker similarity, mixed by `weight`.
+
+    `cer=0` gives an upper bound for a take that has not been transcribed.
+    """
     return weight * (1 - cer) + (1 - weight) * similarity
 
 
 def mean_cosine(embedding: NDArray[np.float32], others: Sequence[NDArray[np.float32]]) -> float:
-    """Embeddings are of unit length."""
+    """The mean cosine similarity to `others`. All the embeddings have unit length."""
     return float(np.mean(np.asarray(others, float) @ embedding))
 
 
@@ -29,7 +32,7 @@ DEVIATIONS, COSINE_GAP = 5.0, 0.1
 
 
 def outliers(lines: Mapping[Name, tuple[float, float]]) -> set[Name]:
-    """`lines` has each one's seconds and similarity."""
+    """The lines whose similarity is far below their peers'. `lines` has each one's seconds and similarity."""
     names = sorted((name for name in lines if lines[name][0] >= MIN_LINE_S), key=lines.__getitem__)
     if len(names) < MIN_LINES:
         return set()

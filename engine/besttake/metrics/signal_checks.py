@@ -1,4 +1,4 @@
-"""The faults that show in a take's samples, with no model. They cost nothing, so they come first."""
+"""Checks on a take's samples that need no model. They are cheap, so they run before any judge."""
 
 import numpy as np
 
@@ -16,6 +16,7 @@ ABRUPT_DB = 10.0
 
 
 def longest_s(spoken: str) -> float:
+    """The length above which a take of this text is flagged as too long."""
     return MAX_LENGTH_RATIO * spoken_seconds(spoken) + MAX_EXTRA_S
 
 
@@ -24,7 +25,7 @@ def has_speech(levels: Levels) -> bool:
 
 
 def inspect_take(audio: Audio, spoken: str) -> Flag | None:
-    """`audio` is as the engine gave it, untrimmed."""
+    """The take's first fault, if it has one. `audio` is as the engine gave it, untrimmed."""
     if not np.isfinite(audio.samples).all():
         return Flag.NOT_FINITE
     levels = frame_levels(audio)
@@ -36,7 +37,7 @@ def inspect_take(audio: Audio, spoken: str) -> Flag | None:
         return Flag.CUT_SHORT
     if seconds > longest_s(spoken):
         return Flag.TOO_LONG
-    # Speech that ends of its own accord dies away first.
+    # Speech that ends naturally fades out first.
     if levels[-3:].min() > speech_level_db(levels) - ABRUPT_DB:
         return Flag.ABRUPT_END
     return None

@@ -1,4 +1,4 @@
-"""Several recognisers' transcripts of one take, reduced to one verdict."""
+"""Combine several ASR models' transcripts of one take, by the median."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,12 +22,15 @@ class Vote:
         return cls(tuple(middle), sum(counts, NO_ERRORS))
 
     @property
-    def heard(self) -> str:
+    def transcript(self) -> str:
         return self.middle[0]
 
 
 def vote(text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon = NO_LEXICON) -> Vote:
-    """A median lies among the honest transcripts, however far off a minority is, and in either direction."""
+    """Pick the median transcript by CER.
+
+    A minority of ASR models cannot move it, whether they hallucinate or correct a real mistake.
+    """
 
     def badness(transcript: str) -> tuple[int, int, str]:
         errors = count_errors(text, transcript, language, lexicon)
@@ -40,7 +43,7 @@ def vote(text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon 
 def vote_by_phonemes(
     text: str, transcripts: Sequence[str], language: str, lexicon: Lexicon = NO_LEXICON
 ) -> PhonemeErrors:
-    """The median rate, which need not be that of the transcript with the median CER."""
+    """The median phoneme-aware rate, which need not be that of the transcript with the median CER."""
     found = [phoneme_errors(text, each, language, lexicon) for each in transcripts]
     return PhonemeErrors(
         median(each.rate for each in found), majority([each.phonemes_added for each in found])

@@ -69,7 +69,7 @@ class Outcome:
             line=self.line.number,
             file=file or "",
             text=self.line.text,
-            heard=hearing.heard,
+            heard=hearing.transcript,
             cer=hearing.errors.cer,
             wer=hearing.errors.wer,
             similarity=final.similarity(kept),
@@ -150,7 +150,7 @@ class Outcome:
             slice_start_s=self.cache.slice_start_s(reading[0]),
             similarity=contest.similarity(reading),
             flags=format_flags(_flags_of(contest, [reading])),
-            heard=hearing.heard if hearing else None,
+            heard=hearing.transcript if hearing else None,
             cer=hearing.errors.cer if hearing else None,
             score=contest.score(reading) if hearing else None,
         )

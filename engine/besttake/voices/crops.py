@@ -1,4 +1,4 @@
-"""The parts of a voice that stand for it: crops for the speaker judge, and an excerpt for an engine."""
+"""Crops of a voice, which speaker similarity is measured against, and the excerpt that an engine adapts to."""
 
 import random
 from collections.abc import Sequence
@@ -18,7 +18,10 @@ EXCERPT_S = 180
 
 @dataclass(frozen=True)
 class Crops:
-    """What a take's similarity is measured against. The two sets never overlap."""
+    """Takes are chosen by similarity to `selection`, and reported against `heldout`.
+
+    The two never overlap.
+    """
 
     selection: tuple[Window, ...]
     heldout: tuple[Window, ...]
@@ -27,15 +30,15 @@ class Crops:
 
 def draw_crops(voice: Voice, seed: int) -> Crops:
     """Three random 10 s crops to choose takes by, and three to report on. A short voice has fewer."""
-    draw = random.Random(content_key(voice.key, seed))
-    tiles = _tiles(voice, shift=draw.random())
-    crops = draw.sample(tiles, min(len(tiles), 2 * CROPS))
+    rng = random.Random(content_key(voice.key, seed))
+    tiles = _usable_tiles(voice, shift=rng.random())
+    crops = rng.sample(tiles, min(len(tiles), 2 * CROPS))
     return Crops(selection=tuple(crops[::2]), heldout=tuple(crops[1::2]))
 
 
 def excerpt(voice: Voice) -> Audio:
     """The voice's clean speech or, past three minutes, pieces spread evenly over it."""
-    tiles = _tiles(voice, shift=0)
+    tiles = _usable_tiles(voice, shift=0)
     if len(tiles) * CROP_S > EXCERPT_S:
         tiles = [tiles[index] for index in np.linspace(0, len(tiles) - 1, EXCERPT_S // CROP_S, dtype=int)]
     elif voice.recording.seconds <= EXCERPT_S and not any(tile.is_noisy for tile in _all_tiles(voice, 0)):
@@ -43,16 +46,16 @@ def excerpt(voice: Voice) -> Audio:
     return Audio(np.concatenate([tile.audio.samples for tile in tiles]), voice.recording.rate)
 
 
-def _tiles(voice: Voice, shift: float) -> Sequence[Window]:
-    """Less those with little speech and, unless that is all of them, the noisy ones."""
+def _usable_tiles(voice: Voice, shift: float) -> Sequence[Window]:
+    """The tiles without those that have little speech and, unless all are noisy, the noisy ones."""
     tiles = _all_tiles(voice, shift)
     tiles = [tile for tile in tiles if not tile.is_noisy] or tiles
-    most = max(tile.speech_s for tile in tiles)
-    return [tile for tile in tiles if tile.speech_s >= 0.4 * most]
+    max_speech_s = max(tile.speech_s for tile in tiles)
+    return [tile for tile in tiles if tile.speech_s >= 0.4 * max_speech_s]
 
 
 def _all_tiles(voice: Voice, shift: float) -> list[Window]:
-    """Windows side by side. `shift` is the share of the slack that is put first."""
+    """Adjacent windows over the speech. `shift` is the fraction of the remainder that goes before them."""
     speech = np.flatnonzero(voice.is_speech)
     first, span = int(speech[0]), int(speech[-1] - speech[0]) + 1
     length = CROP_S * FRAMES_PER_S

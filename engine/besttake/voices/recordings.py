@@ -29,6 +29,8 @@ CLEAN_RANGE_DB = 20.0
 
 @dataclass(frozen=True, eq=False)
 class Voice:
+    """A speaker's reference recording. `key` hashes its samples; `levels` and `is_speech` are per frame."""
+
     name: str
     path: Path
     key: str
@@ -42,7 +44,7 @@ class Voice:
 
 @dataclass(frozen=True)
 class Window:
-    """A stretch of a voice, in 10 ms frames. It points at the audio and holds none."""
+    """A span of a voice, in 10 ms frames. Its audio is read on demand."""
 
     voice: Voice
     start: int
@@ -118,11 +120,12 @@ def voice_name(path: Path) -> str:
 
 
 def is_recording(path: Path) -> bool:
-    """By its name alone."""
+    """Whether the file's name is that of an audio or video file."""
     return bool(_RECORDING.fullmatch(path.name))
 
 
 def list_recordings(path: Path, warn: OnWarning = ignore) -> list[Path]:
+    """The file itself, or the recordings directly inside a folder."""
     if path.is_file():
         return [path]
     if not path.is_dir():

@@ -1,4 +1,4 @@
-"""Cut a voice into the overlapping windows that takes are prompted with."""
+"""Cut a voice into slices: the overlapping windows that an engine gets as reference audio."""
 
 from typing import Any
 
@@ -13,8 +13,8 @@ from besttake.voices.recordings import MIN_SPEECH_S, Voice, Window
 
 Slice = Window
 
-_PAUSE = 12  # Frames. The closure of a "p" or "t" is shorter.
-_KEPT_SILENCE = 25
+_PAUSE_FRAMES = 12  # The closure of a "p" or "t" is shorter.
+_KEPT_SILENCE_FRAMES = 25
 _REACH = 0.2  # An edge moves in by at most this share of the slice.
 
 
@@ -22,11 +22,11 @@ class Slicing(Settings):
     length_s: float = Field(default=10.0, ge=2, le=30)
     hop_s: float = Field(default=5.0, ge=0.1)
     at_pauses: bool = True
-    """Draw each edge in to the nearest pause, since half a word in a prompt leaks into the take."""
+    """Move each edge in to the nearest pause, since half a word in a prompt leaks into the take."""
 
 
 def cut_slices(voice: Voice, slicing: Slicing) -> list[Slice]:
-    """Windows from the start until one would pass the end, less the silent ones and exact repeats."""
+    """A window at every hop until one would pass the end, except silent ones and exact duplicates."""
     frames_per_s = voice.recording.rate / frame_size(voice.recording.rate)
     frames = len(voice.levels)
     length = min(round(slicing.length_s * frames_per_s), frames)
@@ -36,8 +36,8 @@ def cut_slices(voice: Voice, slicing: Slicing) -> list[Slice]:
     for windows in (starts, [frames - length]):
         slices = [voice.window(start, start + length) for start in windows]
         if slices := [slice_ for slice_ in slices if slice_.speech_s >= MIN_SPEECH_S]:
-            drawn = map(_drawn_in, slices) if slicing.at_pauses else slices
-            return list({slice_.key: slice_ for slice_ in drawn}.values())
+            snapped = map(_snapped_to_pauses, slices) if slicing.at_pauses else slices
+            return list({slice_.key: slice_ for slice_ in snapped}.values())
     raise InputError(
         f"{voice.path}: no slice of {slicing.length_s:g} s holds a second of speech. "
         "Give a recording with more speech in it, or use longer slices."
@@ -45,16 +45,17 @@ def cut_slices(voice: Voice, slicing: Slicing) -> list[Slice]:
 
 
 def clipped_share(slice_: Slice) -> float:
+    """The fraction of its samples that are at full scale."""
     return float(np.mean(np.abs(slice_.audio.samples) >= 0.999))
 
 
-def _drawn_in(slice_: Slice) -> Slice:
+def _snapped_to_pauses(slice_: Slice) -> Slice:
     voice, start, stop = slice_.voice, slice_.start, slice_.stop
     is_speech, levels = voice.is_speech[start:stop], voice.levels[start:stop]
     front = _inset(is_speech, levels, was_cut=start > 0)
     back = _inset(is_speech[::-1], levels[::-1], was_cut=stop < len(voice.levels))
-    drawn = voice.window(start + front, stop - back)
-    return drawn if drawn.speech_s >= MIN_SPEECH_S else slice_
+    snapped = voice.window(start + front, stop - back)
+    return snapped if snapped.speech_s >= MIN_SPEECH_S else slice_
 
 
 def _inset(is_speech: NDArray[Any], levels: NDArray[Any], was_cut: bool) -> int:
@@ -62,10 +63,10 @@ def _inset(is_speech: NDArray[Any], levels: NDArray[Any], was_cut: bool) -> int:
     reach = max(round(_REACH * len(levels)), FRAMES_PER_S // 2)
     pause = 0
     if was_cut:
-        in_pause = np.convolve(is_speech[: reach + _PAUSE], np.ones(_PAUSE), "valid") == 0
+        in_pause = np.convolve(is_speech[: reach + _PAUSE_FRAMES], np.ones(_PAUSE_FRAMES), "valid") == 0
         if not in_pause.any():
             # Unbroken speech: a deep dip is the likeliest gap between two words.
             smooth = np.convolve(levels[:reach], np.ones(5) / 5, "valid")
             return int(smooth.argmin()) + 2 if smooth.min() < smooth[0] - 6 else 0
         pause = int(in_pause.argmax())
-    return pause + max(0, int(is_speech[pause:].argmax()) - _KEPT_SILENCE)
+    return pause + max(0, int(is_speech[pause:].argmax()) - _KEPT_SILENCE_FRAMES)

@@ -38,7 +38,7 @@ async def score_file(
         line=line.number,
         file=name,
         text=line.text,
-        heard=vote.heard,
+        heard=vote.transcript,
         cer=cer,
         wer=wer,
         similarity=similarity,
