@@ -1,4 +1,4 @@
-"""A book as it will be read."""
+"""A parsed book, with its chapters and lines, and the names of the files that it is rendered to."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ SAMPLE_S = 60
 
 
 class Break(StrEnum):
-    """What follows a line. The values name the job's pauses."""
+    """The kind of pause after a line. The values are the names of the job's pause settings."""
 
     CLAUSE = "clause_s"
     SENTENCE = "sentence_s"
@@ -33,10 +33,10 @@ class Break(StrEnum):
 @dataclass(frozen=True)
 class Chapter:
     number: int
-    """In the whole book, as are its lines' numbers, whichever chapters are chosen."""
+    """Its position in the whole book, whichever chapters are selected. So are its lines' numbers."""
     title: str
     lines: Sequence[Line]
-    """A line of a book is a heading, a sentence, or as much of one as a voice has."""
+    """A book's line is a heading, a sentence, or the part of a sentence that one voice speaks."""
     breaks: Sequence[Break]
 
     @property
@@ -48,7 +48,7 @@ class Chapter:
         return "\n".join(paragraphs).rstrip()
 
     def seconds(self, pauses: Pauses) -> float:
-        """An estimate, for an average reader."""
+        """Its estimated length, for an average reader."""
         spoken_s = sum(spoken_seconds(line.text) for line in self.lines)
         return HEAD_S + spoken_s + sum(each.seconds(pauses) for each in self.breaks[:-1]) + TAIL_S
 
@@ -56,7 +56,7 @@ class Chapter:
 @dataclass(frozen=True)
 class Book:
     name: str
-    """Its file's stem, which names the files that are written."""
+    """The stem of the book's file, which names the output files."""
     title: str
     author: str
     language: str
@@ -65,20 +65,20 @@ class Book:
     cover: bytes
     """A JPEG."""
     chapters: Sequence[Chapter]
-    """Those that were chosen."""
+    """The chapters that the job selects."""
     all_chapters: Sequence[Chapter]
     omissions: Mapping[Omission, Sequence[str]]
-    """Of the whole book."""
+    """The passages of the whole book that are not spoken, by reason."""
     notices: Sequence[str]
-    """What had to be guessed or made up."""
+    """Messages about what had to be guessed or generated, such as its language or its cover."""
     language_error: str | None
-    """Why its stated language cannot be trusted."""
+    """A message, if the text does not look like the language that the book states."""
 
     def seconds(self, pauses: Pauses) -> float:
         return sum(chapter.seconds(pauses) for chapter in self.chapters)
 
     def sample(self, pauses: Pauses) -> "Book":
-        """The first minute of the first chapter that has two, which passes over a title page."""
+        """The first minute of the first chapter that lasts two, which skips a title page."""
         chapter = max(self.chapters, key=lambda each: min(each.seconds(pauses), 2 * SAMPLE_S))
         count, seconds = 0, 0.0
         while count < len(chapter.lines) and seconds < SAMPLE_S:
@@ -94,7 +94,7 @@ def book_file(book: Book, suffix: str) -> str:
 
 
 def chapter_file(book: Book, chapter: Chapter, part: int = 1) -> str:
-    """Names sort in the book's order, a long chapter's later parts included."""
+    """Its path in the output folder. Names sort in the book's order, a long chapter's parts included."""
     digits = max(3, len(str(book.chapters[-1].number)))
     words = "-".join(regex.findall(r"\w+", regex.sub("['’]", "", chapter.title.lower())))[:48].strip("-")
     return (
@@ -107,7 +107,7 @@ def sample_file(book: Book) -> str:
 
 
 def whole_files(book: Book) -> list[str]:
-    """Those that span all the chapters."""
+    """The files that span all the chapters."""
     return [book_file(book, suffix) for suffix in ("m4b", "srt", "vtt")]
 
 

@@ -11,15 +11,17 @@ from besttake.errors import InputError
 SIDE = 1_400
 
 
-def make_cover(asked: Path | None, own: bytes | None, title: str, author: str) -> tuple[bytes, str | None]:
-    """The cover, and a remark if it is only a title card."""
-    if asked:
-        if asked.is_file() and (cover := _as_jpeg(asked.read_bytes())):
+def make_cover(
+    path: Path | None, embedded: bytes | None, title: str, author: str
+) -> tuple[bytes, str | None]:
+    """The cover as a JPEG: the job's file, or the book's own, or else a title card with a notice."""
+    if path:
+        if path.is_file() and (cover := _as_jpeg(path.read_bytes())):
             return cover, None
-        raise InputError(f"{asked}: not a picture that can be read. Give a JPEG or PNG as the cover.")
-    if own and (cover := _as_jpeg(own)):
+        raise InputError(f"{path}: not a picture that can be read. Give a JPEG or PNG as the cover.")
+    if embedded and (cover := _as_jpeg(embedded)):
         return cover, None
-    reason = "The book's cover cannot be read" if own else "The book has no cover"
+    reason = "The book's cover cannot be read" if embedded else "The book has no cover"
     return _encode(_title_card(title, author)), f"{reason}, so it gets a plain one. --cover gives another."
 
 

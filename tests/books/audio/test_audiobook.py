@@ -276,7 +276,7 @@ def test_chosen_chapters_keep_their_numbers(project):
 
 
 def test_a_chapter_too_long_for_one_file_goes_on_in_another(project, monkeypatch):
-    monkeypatch.setattr(tracks, "LONGEST_S", 10)
+    monkeypatch.setattr(tracks, "MAX_TRACK_S", 10)
     project.book(write_book(f"# Mill\n\n{PROSE}"))
     names = sorted(project.files("chapters/*"))
     assert names[:2] == ["chapters/001-mill.mp3", "chapters/001-mill_part02.mp3"]

@@ -37,19 +37,19 @@ from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
-TRIES = 4
-"""At encoding an MP3 within ACX's limits."""
+MP3_ATTEMPTS = 4
+"""How many times an MP3 is encoded, with corrected gain, to bring it within ACX's limits."""
 _ENCODED = "encoded"
-"""In the store, in place of a judge's key: by what went into a file, its hash and its levels."""
+"""Stands for a judge's key in the store's verdicts, where each encoded file's hash and levels are cached."""
 
 
 @dataclass(frozen=True)
-class _Note:
+class _EncodedFile:
     sha256: str
     levels: AcxLevels | None
 
 
-_NOTE = TypeAdapter(_Note)
+_ENCODED_FILE = TypeAdapter(_EncodedFile)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Assembled:
     paths: Sequence[str] = ()
     chapters: Sequence[ChapterRow] = ()
     files: dict[int, str] = field(default_factory=dict)
-    """Each line's MP3, by its number."""
+    """Each line's MP3, by the line's number."""
 
 
 class Assembler:
@@ -68,14 +68,14 @@ class Assembler:
         self._stopping = threading.Event()
 
     def assemble(
-        self, lines: Iterable[FinishedLine], begin: Callable[[str], None], warn: Callable[[str], None]
+        self, lines: Iterable[FinishedLine], on_step: Callable[[str], None], warn: Callable[[str], None]
     ) -> Assembled:
         if not (tracks := list(lay_out(self._book, lines, self._pauses))):
             return Assembled()
         names = [self._name(track) for track in tracks]
         self._outputs.claim(names, [])
-        levels = self._encode_tracks(tracks, begin)
-        begin("joining the chapters")
+        levels = self._encode_tracks(tracks, on_step)
+        on_step("joining the chapters")
         self._write_m4b(tracks)
         starts_s = [start / self._rate for start in accumulate(map(self._length, tracks), initial=0)]
         for suffix, write in (("srt", srt), ("vtt", vtt)):
@@ -101,33 +101,33 @@ class Assembler:
         return Assembled(whole_files(self._book) + names, rows, files)
 
     def write_sample(self, lines: Iterable[FinishedLine]) -> bool:
-        """Whether there was anything to write."""
+        """Write the first track as the sample MP3. False if no line has a take."""
         tracks = list(lay_out(self._book, lines, self._pauses))
         for track in tracks[:1]:
             self._encode_mp3(track, staged := self._outputs.scratch / "sample.mp3")
             self._outputs.place_extra(sample_file(self._book), staged)
         return bool(tracks)
 
-    def _encode_tracks(self, tracks: Sequence[Track], begin: Callable[[str], None]) -> list[AcxLevels]:
-        """The threads only encode. The store and the ledger belong to this one."""
+    def _encode_tracks(self, tracks: Sequence[Track], on_step: Callable[[str], None]) -> list[AcxLevels]:
+        """Encode the stale tracks in threads. Only the calling thread writes to the store."""
         scratch = self._outputs.scratch
         with ThreadPoolExecutor(cores()) as threads:
             try:
                 mp3s, aacs = {}, {}
                 for index, track in enumerate(tracks):
                     mp3_key, path = self._mp3_key(track), self._outputs.folder / self._name(track)
-                    if not (self._recall(mp3_key, path) and self._levels(track)):
+                    if not (self._is_up_to_date(mp3_key, path) and self._levels(track)):
                         mp3s[index] = threads.submit(self._encode_mp3, track, scratch / f"{index}.mp3")
-                    if not self._recall(self._aac_key(track), self._aac(track)):
+                    if not self._is_up_to_date(self._aac_key(track), self._aac(track)):
                         aacs[index] = threads.submit(self._encode_aac, track, scratch / f"{index}.m4a")
                 for index, track in enumerate(tracks):
-                    begin(f"encoding chapter {index + 1} of {len(tracks)}")
+                    on_step(f"encoding chapter {index + 1} of {len(tracks)}")
                     if mp3 := mp3s.get(index):
-                        self._note(self._mp3_key(track), mp3.result(), scratch / f"{index}.mp3")
+                        self._remember(self._mp3_key(track), mp3.result(), scratch / f"{index}.mp3")
                         self._outputs.place(self._name(track), scratch / f"{index}.mp3")
                     self._outputs.keep(self._name(track))
                     if aac := aacs.get(index):
-                        self._note(self._aac_key(track), aac.result(), scratch / f"{index}.m4a")
+                        self._remember(self._aac_key(track), aac.result(), scratch / f"{index}.m4a")
                         move_into_place(scratch / f"{index}.m4a", self._aac(track))
             finally:
                 self._stopping.set()
@@ -138,7 +138,7 @@ class Assembler:
 
     def _encode_mp3(self, track: Track, path: Path) -> AcxLevels:
         mastering = Mastering()
-        for _ in range(TRIES):
+        for _ in range(MP3_ATTEMPTS):
             blocks = mastering.blocks(track, self._read, MP3_RATE, round(track.seconds * MP3_RATE))
             write_mp3(path, with_room_tone(blocks), self._mp3_tags(track), self._book.cover)
             with path.open("rb") as file:
@@ -149,7 +149,7 @@ class Assembler:
         return levels
 
     def _encode_aac(self, track: Track, path: Path) -> None:
-        """At one level throughout, since a listener hears the chapters run on."""
+        """Every track gets the same gain, since the M4B plays its chapters one after another."""
         write_aac(path, Mastering().blocks(track, self._read, self._rate, self._length(track)), self._rate)
 
     def _write_m4b(self, tracks: Sequence[Track]) -> None:
@@ -158,11 +158,11 @@ class Assembler:
         key = content_key(
             [(track.title, self._aac_key(track)) for track in tracks], tags, digest(self._book.cover)
         )
-        if not self._recall(key, self._outputs.folder / name):
+        if not self._is_up_to_date(key, self._outputs.folder / name):
             staged = self._outputs.scratch / "book.m4b"
             parts = [(track.title, self._aac(track), self._length(track)) for track in tracks]
             write_m4b(staged, parts, self._rate, tags, self._book.cover)
-            self._note(key, None, staged)
+            self._remember(key, None, staged)
             self._outputs.place(name, staged)
         self._outputs.keep(name)
 
@@ -196,18 +196,22 @@ class Assembler:
     def _mp3_key(self, track: Track) -> str:
         return content_key(self._aac_key(track), self._mp3_tags(track), digest(self._book.cover))
 
-    def _note(self, key: str, levels: AcxLevels | None, path: Path) -> None:
-        note = {"sha256": file_digest(path), "levels": levels and asdict(levels)}
-        self._store.add_verdicts(_ENCODED, {key: json.dumps(note).encode()})
+    def _remember(self, key: str, levels: AcxLevels | None, path: Path) -> None:
+        encoded = {"sha256": file_digest(path), "levels": levels and asdict(levels)}
+        self._store.add_verdicts(_ENCODED, {key: json.dumps(encoded).encode()})
 
-    def _noted(self, key: str) -> _Note | None:
-        return self._store.parsed_verdict(_ENCODED, key, _NOTE.validate_json)
+    def _remembered(self, key: str) -> _EncodedFile | None:
+        return self._store.parsed_verdict(_ENCODED, key, _ENCODED_FILE.validate_json)
 
     def _levels(self, track: Track) -> AcxLevels | None:
-        note = self._noted(self._mp3_key(track))
-        levels = note.levels if note else None
+        encoded = self._remembered(self._mp3_key(track))
+        levels = encoded.levels if encoded else None
         return levels if levels and not any(map(math.isnan, asdict(levels).values())) else None
 
-    def _recall(self, key: str, path: Path) -> bool:
-        """Whether the file is there, just as it came out."""
-        return (note := self._noted(key)) is not None and path.is_file() and file_digest(path) == note.sha256
+    def _is_up_to_date(self, key: str, path: Path) -> bool:
+        """Whether the file exists, and is what was encoded from the inputs in `key`."""
+        return (
+            (encoded := self._remembered(key)) is not None
+            and path.is_file()
+            and file_digest(path) == encoded.sha256
+        )

@@ -1,4 +1,4 @@
-"""Write MP3 and M4B with PyAV, a block at a time."""
+"""Write a book's formats: MP3 and M4B through PyAV, a block at a time, and SRT and WebVTT subtitles."""
 
 import html
 import io
@@ -19,15 +19,15 @@ MP3_RATE, MP3_BITS = 44_100, 192_000
 AAC_BITS = 64_000
 AAC_FRAME = 1_024
 BOOK_BYTES_A_SECOND = (MP3_BITS + 2 * AAC_BITS) / 8
-"""The store keeps each track's AAC as well."""
+"""The disk that a book takes. AAC counts twice: in the M4B, and track by track in the store."""
 _AAC_RATES = (22_050, 24_000, 32_000, 44_100, 48_000)
 _NERO_LIMIT = 255
-"""Of the chapters in an MP4's older list, and of the bytes in a title there."""
+"""The most chapters in an MP4's Nero chapter list, and the most bytes in a title there."""
 _REPEATABLE = {"fflags": "+bitexact"}
 
 
 Cue = tuple[float, float, str]
-"""Its start and end in seconds, and its text."""
+"""A subtitle's start and end in seconds, and its text."""
 # SRT has no escapes. An invisible joiner keeps a player from taking these for a tag, a style or a time.
 _SRT_MARKUP = regex.compile(r"(?<=<)(?=\s*/?\s*\p{L})|(?<=\{)(?=\\|\p{L}:)|(?<=\\)(?=[Nnh])|(?<=--)(?=>)")
 
@@ -128,16 +128,16 @@ def _attach(file: Any, cover: bytes) -> None:
 def srt(cues: Iterable[Cue]) -> Iterator[str]:
     for number, (start_s, end_s, text) in enumerate(cues, 1):
         inert = _SRT_MARKUP.sub("\u2060", " ".join(text.split()))
-        yield f"{number}\n{_time(start_s, ',')} --> {_time(end_s, ',')}\n{inert}\n\n"
+        yield f"{number}\n{_timestamp(start_s, ',')} --> {_timestamp(end_s, ',')}\n{inert}\n\n"
 
 
 def vtt(cues: Iterable[Cue]) -> Iterator[str]:
     yield f"WEBVTT\n\nNOTE {SYNTHETIC}\n\n"
     for start_s, end_s, text in cues:
         inert = html.escape(" ".join(text.split()), quote=False)
-        yield f"{_time(start_s, '.')} --> {_time(end_s, '.')}\n{inert}\n\n"
+        yield f"{_timestamp(start_s, '.')} --> {_timestamp(end_s, '.')}\n{inert}\n\n"
 
 
-def _time(seconds: float, point: str) -> str:
+def _timestamp(seconds: float, point: str) -> str:
     minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
     return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds // 1000:02}{point}{milliseconds % 1000:03}"

@@ -13,8 +13,8 @@ from besttake.takes import Take
 RMS_DB = (-23.0, -18.0)
 PEAK_DB, NOISE_FLOOR_DB = -3.0, -60.0
 ROOM_TONE_DB = -75.0
-"""Dead silence between sentences sounds like a dropout, and ACX turns it down."""
-MOST_BOOST_DB = 7.0
+"""Added noise. Digital silence between sentences sounds like a dropout, and ACX rejects it."""
+MAX_BOOST_DB = 7.0
 _MARGIN_DB = 0.5
 _LIMITER_S = 0.005
 
@@ -38,24 +38,22 @@ class AcxLevels:
 @dataclass(frozen=True)
 class Mastering:
     speech_db: float = -19.0
-    """Of every take. With its pauses, ordinary prose then lies in the middle of ACX's range."""
+    """The speech level of every take. With its pauses, prose then lies mid-way in ACX's range."""
     ceiling_db: float = -4.0
-    """An encoder adds a little to the peaks."""
+    """The limiter's ceiling. It is under ACX's peak, since an encoder overshoots a little."""
 
     def corrected(self, found: AcxLevels) -> "Mastering":
         """The least change that brings a file within the limits, as a lone title in silence needs."""
         wanted_db = float(np.clip(found.rms_db, RMS_DB[0] + _MARGIN_DB, RMS_DB[1] - _MARGIN_DB))
         # The limiter takes back some of any gain.
-        speech_db = min(
-            self.speech_db + 1.3 * (wanted_db - found.rms_db), Mastering.speech_db + MOST_BOOST_DB
-        )
+        speech_db = min(self.speech_db + 1.3 * (wanted_db - found.rms_db), Mastering.speech_db + MAX_BOOST_DB)
         excess_db = max(0.0, found.peak_db - PEAK_DB + _MARGIN_DB / 2)
         return replace(self, speech_db=speech_db, ceiling_db=self.ceiling_db - excess_db)
 
     def blocks(
         self, track: Track, read: Callable[[Take], Audio], rate: int, length: int
     ) -> Iterator[Samples]:
-        """Exactly `length` samples in all, with each take at the sample nearest to its place."""
+        """The track's audio: exactly `length` samples, with each take at the sample nearest to its start."""
         done = 0
         for timed in track.takes:
             start = max(done, round(timed.start_s * rate))
@@ -88,7 +86,7 @@ def with_room_tone(blocks: Iterable[Samples]) -> Iterator[Samples]:
 
 
 def measure(blocks: Iterable[tuple[Samples, int]]) -> AcxLevels:
-    """`blocks` are mono, each with the rate."""
+    """The levels of a decoded file. `blocks` are mono, each with its rate."""
     energy, count, peak, floor = 0.0, 0, 0.0, np.inf
     held: Samples = np.zeros(0, np.float32)
     for block, rate in blocks:

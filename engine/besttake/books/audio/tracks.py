@@ -1,4 +1,4 @@
-"""Lay a book's takes out in time. Every mark and subtitle comes from here, and the encoders follow it."""
+"""Lay a book's takes out in time. Chapter marks, subtitles and audio all follow this one timeline."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from besttake.results.lines import FinishedLine
 from besttake.search.manner import pace_of
 from besttake.takes import Take
 
-LONGEST_S = 2 * 3_600
+MAX_TRACK_S = 2 * 3_600
 """ACX's limit for one file. A longer chapter goes on in another."""
 
 
@@ -38,8 +38,9 @@ class Track:
     part: int = 1
     takes: list[TimedTake] = field(default_factory=list)
     similarities: list[float] = field(default_factory=list)
-    """Between each two lines in a row that one voice reads, as are the next."""
+    """Speaker similarity between each two consecutive lines of one voice."""
     pace_changes: list[float] = field(default_factory=list)
+    """For the same pairs of lines, the absolute log ratio of their speaking rates."""
 
     @property
     def title(self) -> str:
@@ -50,11 +51,15 @@ class Track:
         return self.takes[-1].end_s + TAIL_S
 
     def consistency(self) -> tuple[float | None, float | None]:
+        """The means of `similarities` and `pace_changes`."""
         return (fmean(self.similarities), fmean(self.pace_changes)) if self.similarities else (None, None)
 
 
 def lay_out(book: Book, lines: Iterable[FinishedLine], pauses: Pauses) -> Iterator[Track]:
-    """`lines` are all the book's, in order. One with no usable take leaves only its pause."""
+    """The book's tracks.
+
+    `lines` are all its lines, in order; one with no usable take leaves only its pause.
+    """
     in_order = iter(lines)
     for chapter in book.chapters:
         track, start_s = Track(chapter), HEAD_S
@@ -63,7 +68,7 @@ def lay_out(book: Book, lines: Iterable[FinishedLine], pauses: Pauses) -> Iterat
             if not line.kept:
                 start_s += break_.seconds(pauses) * bool(track.takes)
                 continue
-            if track.takes and line.row and start_s + line.row.seconds + TAIL_S > LONGEST_S:
+            if track.takes and line.row and start_s + line.row.seconds + TAIL_S > MAX_TRACK_S:
                 yield track
                 track, start_s = Track(chapter, track.part + 1), HEAD_S
             pauses_s = [*line.review.pauses_s, break_.seconds(pauses)]

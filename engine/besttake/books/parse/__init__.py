@@ -1,1 +1,5 @@
-"""From a book's file to its chapters and lines. Each format's reader gives the same draft of blocks."""
+"""From a book's file to its chapters and lines.
+
+`reader.read_book` is the entry. Each format's module returns a `Document`, `boilerplate` omits what is not
+the story, and `chapters` splits the rest.
+"""

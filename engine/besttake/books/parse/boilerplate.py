@@ -1,4 +1,4 @@
-"""Mark what is not the story, where only the blocks round it can show that."""
+"""Omit what only the surrounding blocks show to be boilerplate: contents pages, licences and credits."""
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
@@ -13,7 +13,7 @@ _CONTENTS = regex.compile(
     r"[ií]ndice|contenidos?|sumário|目\s*[录錄次]|المحتويات|الفهرس|विषय.?सूची)[.:：]?"
 )
 _NOTES = regex.compile(r"(?i)\W*(foot ?|end ?)?notes\W*")
-_LED_TO_A_PAGE = regex.compile(r"(?r)(?:(?:\. ?){5}|…{2})\s*\d+$")
+_DOT_LEADER = regex.compile(r"(?r)(?:(?:\. ?){5}|…{2})\s*\d+$")
 _PROSE = regex.compile(r"""(?r)(?:\p{Ll}[.!?…]|[.!?…,—]["”’»]|[。！？])$""")
 _GUTENBERG_HEAD = regex.compile(r"(?i)\W*(the )?project gutenberg('s)? e-?(book|text)")
 _GUTENBERG_START = regex.compile(r"(?i)\*\*\* ?start of (the|this) project gutenberg")
@@ -27,19 +27,20 @@ _SURE_CREDIT = regex.compile(
     r"(?is).*(distributed\s+proofread|pgdp\.net|\be-?text\s+(was\s+)?(prepared|produced|scanned|created)|"
     r"project\s+gutenberg\s+also\s+has|images\s+(of\s+the\s+original\s+pages|generously\s+made))"
 )
-# In characters. More than this is a book, and not its wrapping.
-_LONGEST_HEAD, _LONGEST_LICENCE, _LONGEST_CREDIT = 5_000, 40_000, 700
+# Anything longer is taken for part of the book.
+_MAX_HEADER_CHARS, _MAX_LICENCE_CHARS, _MAX_CREDIT_CHARS = 5_000, 40_000, 700
 _CREDITS_WITHIN = 8  # Blocks.
-_LONGEST_ENTRY = 120
+_MAX_ENTRY_CHARS = 120
 
 
 def omit_boilerplate(blocks: Sequence[Block]) -> None:
+    """Set `omission` on such blocks, in place."""
     # A picture between two entries does not end a contents page.
     blocks = [block for block in blocks if block.omission not in (*PICTURE_OMISSIONS, Omission.RUBY)]
     _leave_out_gutenberg([block for block in blocks if block.is_read])
     _leave_out_links(blocks)
     for block in blocks:
-        if block.is_read and all(map(_LED_TO_A_PAGE.search, block.text.split("\n"))):
+        if block.is_read and all(map(_DOT_LEADER.search, block.text.split("\n"))):
             block.omission = Omission.CONTENTS
     _leave_out_listed([block for block in blocks if block.kind is not BlockKind.SCENE_BREAK])
     texts = [block for block in blocks if block.kind in (BlockKind.HEADING, BlockKind.PARAGRAPH)]
@@ -53,20 +54,20 @@ def _leave_out_gutenberg(blocks: Sequence[Block]) -> None:
     def first(pattern: regex.Pattern[str]) -> int | None:
         return next((at for at, block in enumerate(blocks) if pattern.match(block.text)), None)
 
-    def leave_out(stretch: Sequence[Block], most: int) -> None:
-        for block in stretch if sum(len(block.text) for block in stretch) <= most else ():
+    def leave_out(span: Sequence[Block], max_chars: int) -> None:
+        for block in span if sum(len(block.text) for block in span) <= max_chars else ():
             block.omission = Omission.LICENCE
 
     if (start := first(_GUTENBERG_START)) is not None:
-        leave_out(blocks[first(_GUTENBERG_HEAD) or 0 : start + 1], _LONGEST_HEAD)
+        leave_out(blocks[first(_GUTENBERG_HEAD) or 0 : start + 1], _MAX_HEADER_CHARS)
     elif (start := first(_SMALL_PRINT_END)) is not None and not any(
         named_level(block.text) for block in blocks[:start]
     ):
-        leave_out(blocks[: start + 1], _LONGEST_LICENCE)  # The oldest texts have their licence first.
+        leave_out(blocks[: start + 1], _MAX_LICENCE_CHARS)  # The oldest texts have their licence first.
     else:
         start = None
     if (end := first(_GUTENBERG_END)) is not None:
-        leave_out(blocks[end:], _LONGEST_LICENCE)
+        leave_out(blocks[end:], _MAX_LICENCE_CHARS)
     opening = blocks[0 if start is None else start + 1 :][:_CREDITS_WITHIN]
     _leave_out_credits(opening, is_gutenberg=(start, end) != (None, None))
 
@@ -76,7 +77,7 @@ def _leave_out_credits(opening: Sequence[Block], is_gutenberg: bool) -> None:
     is_before_book = is_gutenberg
     for block in (block for block in opening if block.is_read):
         text = " ".join(block.text.split())
-        is_before_book = len(text) <= _LONGEST_CREDIT and bool(
+        is_before_book = len(text) <= _MAX_CREDIT_CHARS and bool(
             _SURE_CREDIT.match(text) or (is_before_book and _CREDIT.match(text))
         )
         if is_before_book:
@@ -92,11 +93,11 @@ def _leave_out_links(blocks: Sequence[Block]) -> None:
         name
         for block in blocks
         if block.kind is not BlockKind.PARAGRAPH or (not block.is_link and _is_title(block.text))
-        for name in _names(block.text)
+        for name in _title_keys(block.text)
     }
 
     def is_entry(row: str) -> bool:
-        return bool(_names(row) & titles or named_level(row) or (_is_title(row) and _is_title_case(row)))
+        return bool(_title_keys(row) & titles or named_level(row) or (_is_title(row) and _is_title_case(row)))
 
     is_headed = False
     for (is_link, _), group in groupby(read, lambda block: (block.is_link and not block.level, block.file)):
@@ -110,21 +111,21 @@ def _leave_out_links(blocks: Sequence[Block]) -> None:
 
 
 def _leave_out_listed(blocks: Sequence[Block]) -> None:
-    """Under "Contents", the rows that turn up again as titles, until the first of them does."""
+    """Omit the rows under "Contents" that recur as titles, up to where the first of them recurs."""
     heads = [at for at, block in enumerate(blocks) if block.is_read and _CONTENTS.fullmatch(block.text)]
     last_places: dict[tuple[str, ...], int] = {}
     for at, block in enumerate(blocks) if heads else ():
         if block.is_read and (block.level or _is_title(block.text)):
-            last_places |= dict.fromkeys(_names(block.text), at)
+            last_places |= dict.fromkeys(_title_keys(block.text), at)
     for head in heads:
         first: set[tuple[str, ...]] = set()
         last, entries = head, 0
         for at in range(head + 1, len(blocks)):
             block = blocks[at]
             rows = block.text.split("\n")
-            names = [_names(row) for row in rows]
+            names = [_title_keys(row) for row in rows]
             is_elsewhere = not block.is_read or block.file != blocks[head].file
-            if is_elsewhere or at > last + 2 or max(map(len, rows)) > _LONGEST_ENTRY or names[0] & first:
+            if is_elsewhere or at > last + 2 or max(map(len, rows)) > _MAX_ENTRY_CHARS or names[0] & first:
                 break
             recur = sum(any(last_places.get(name, 0) > at for name in each) for each in names)
             if recur > len(rows) / 2:
@@ -137,21 +138,25 @@ def _leave_out_listed(blocks: Sequence[Block]) -> None:
 
 
 def _is_title(row: str) -> bool:
-    return len(row) <= _LONGEST_ENTRY and not _PROSE.search(row)
+    return len(row) <= _MAX_ENTRY_CHARS and not _PROSE.search(row)
 
 
 def _is_title_case(row: str) -> bool:
-    """Or only numbers, or a word and its pages as an index has them."""
+    """Whether the row is in title case. Numbers alone count too, as does an index's word and pages."""
     words = regex.findall(r"\p{L}[\p{L}'’]*", row)
     if not words or regex.search(r", \d+$", row):
         return True
     return words[-1][0].isupper() and all(word[0].isupper() or len(word) < 4 for word in words)
 
 
-def _names(row: str) -> set[tuple[str, ...]]:
-    """What a heading and its entry may share: all the words, or only the number or the title."""
+def _title_keys(row: str) -> set[tuple[str, ...]]:
+    """What a heading and its contents entry may share: all the words, or only the number or the title."""
     words = tuple(regex.findall(r"\w+", row.casefold()))
     unpaged = words[:-1] if len(words) > 2 and regex.search(r"\S[\s.]+\d+$", row) else words
     is_numbered = [bool(regex.fullmatch(r"\d+|[ivxlc]+", word)) for word in unpaged[:2]]
-    parted = is_numbered.index(True) + 1 if any(is_numbered) else 0
-    return set(filter(None, [words, unpaged, unpaged[parted:], unpaged[:parted] if parted > 1 else ()]))
+    title_start = is_numbered.index(True) + 1 if any(is_numbered) else 0
+    return set(
+        filter(
+            None, [words, unpaged, unpaged[title_start:], unpaged[:title_start] if title_start > 1 else ()]
+        )
+    )

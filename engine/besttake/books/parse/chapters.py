@@ -1,4 +1,4 @@
-"""Part a draft into chapters, and those into lines."""
+"""Split a document into chapters, and those into lines."""
 
 import unicodedata
 from collections import Counter
@@ -27,7 +27,7 @@ _QUOTED_TAG = regex.compile(
 )
 _LABEL = regex.compile(r"\W*(\d+|\p{L}|[IVXivx]+)\.")
 _ROMAN_OPENING = regex.compile(r"([IVXL]{1,7})(\s*[.:—–]\s*\w+|\.?$)")
-_UNSEEN = regex.compile(r"[\u00ad\u200b\u2060\ufeff\x00-\x08\x0b-\x1f\x7f]")
+_INVISIBLE = regex.compile(r"[\u00ad\u200b\u2060\ufeff\x00-\x08\x0b-\x1f\x7f]")
 
 
 def make_chapters(
@@ -36,7 +36,7 @@ def make_chapters(
     """`title` is for what comes before the first chapter. Chapters with nothing to read are not counted."""
     chapters: list[Chapter] = []
     count = 0
-    for heading, section in _sections(_mended(blocks)):
+    for heading, section in _sections(_cleaned(blocks)):
         pieces = list(_pieces(section, language, lexicon))
         lines = []
         for number, (text, voice, break_) in enumerate(pieces, count + 1):
@@ -45,39 +45,40 @@ def make_chapters(
             lines.append(Line(number, text, place, None, voice, language, path.parent, own))
         if lines:
             count += len(lines)
-            name = " ".join(_VOICE_TAG.sub("", _UNSEEN.sub("", heading or title)).split())
+            name = " ".join(_VOICE_TAG.sub("", _INVISIBLE.sub("", heading or title)).split())
             chapters.append(Chapter(len(chapters) + 1, name, lines, [break_ for _, _, break_ in pieces]))
     return chapters
 
 
-def _mended(blocks: Sequence[Block]) -> list[Block]:
-    """Less what is left out, and with a sentence that a page's end had parted put together again."""
-    mended: list[Block] = []
+def _cleaned(blocks: Sequence[Block]) -> list[Block]:
+    """The blocks that are not omitted, with sentences that a page break had split joined again."""
+    cleaned: list[Block] = []
     for block in (block for block in blocks if not block.omission):
         block = replace(
-            block, text=unicodedata.normalize("NFC", _UNSEEN.sub("", drop_escapes(block.text))).strip()
+            block, text=unicodedata.normalize("NFC", _INVISIBLE.sub("", drop_escapes(block.text))).strip()
         )
-        last = mended[-1] if mended else Block(BlockKind.SCENE_BREAK)
+        last = cleaned[-1] if cleaned else Block(BlockKind.SCENE_BREAK)
         if block.is_read and not any(map(str.isalnum, block.text)):
-            mended += [Block(BlockKind.SCENE_BREAK)] if block.text else []
+            cleaned += [Block(BlockKind.SCENE_BREAK)] if block.text else []
         elif (
             last.kind is block.kind is BlockKind.PARAGRAPH
             and not block.is_cue
-            and _is_parted(last.text, block.text)
+            and _is_split_sentence(last.text, block.text)
         ):
             last.text = last.text[:-1] + block.text if last.text[-1] == "-" else run_on(last.text, block.text)
         else:
-            mended.append(block)
-    return mended
+            cleaned.append(block)
+    return cleaned
 
 
-def _is_parted(before: str, after: str) -> bool:
+def _is_split_sentence(before: str, after: str) -> bool:
     # The items of a list may also lack capitals and stops, but are short.
     return after[0].islower() and len(before) > 40 and bool(regex.search(r"(\p{L}-?|,)$", before[-2:]))
 
 
 def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
-    start = _mere_start(blocks)
+    """Each chapter's title and blocks, by the table of contents if that is usable, and else by headings."""
+    start = _catch_all_entry(blocks)
     is_listed = start is None and any(block.kind is BlockKind.CHAPTER for block in blocks)
     levels = 0 if is_listed else _chapter_levels(_with_headings(blocks, is_numbered=start is not None))
     sections: list[tuple[str, list[Block]]] = [("", [])]
@@ -105,10 +106,10 @@ def _sections(blocks: Sequence[Block]) -> list[tuple[str, list[Block]]]:
     return sections
 
 
-def _mere_start(blocks: Sequence[Block]) -> int | None:
-    """The index of an entry such as "Start", which a converter gives for all of a book's chapters.
+def _catch_all_entry(blocks: Sequence[Block]) -> int | None:
+    """The index of a contents entry such as "Start", which a converter adds for the whole book.
 
-    It is known in any language by holding most of the text, under a title that the text does not have.
+    In any language, it covers most of the text under a title that the text does not have.
     """
     starts = [at for at, block in enumerate(blocks) if block.kind is BlockKind.CHAPTER]
     held = {start: blocks[start + 1 : end] for start, end in pairwise([*starts, len(blocks)])}
@@ -145,9 +146,9 @@ def _mere_start(blocks: Sequence[Block]) -> int | None:
 
 
 def _with_headings(blocks: Sequence[Block], is_numbered: bool) -> Sequence[Block]:
-    """A book with hardly any has them only in bold, or in a style.
+    """Promote paragraphs such as "Chapter 2" to headings, if the book has hardly any in its markup.
 
-    With `is_numbered`, numbers that stand alone and count up from 1 are headings too.
+    With `is_numbered`, numbers that stand alone and count up from 1 are promoted too.
     """
     if sum(block.kind is BlockKind.HEADING for block in blocks) > 1:
         return blocks
@@ -163,7 +164,10 @@ def _with_headings(blocks: Sequence[Block], is_numbered: bool) -> Sequence[Block
 
 
 def _chapter_levels(blocks: Sequence[Block]) -> int:
-    """Down to the level whose headings are named chapters, or the first that recurs below any parts."""
+    """The deepest heading level that starts a chapter.
+
+    That is the level whose headings say "chapter", or else the first level that recurs below any parts.
+    """
     headings = [block for block in blocks if block.kind is BlockKind.HEADING]
     counts = Counter(block.level for block in headings)
     if not (recurring := sorted(level for level, count in counts.items() if count > 1)):
@@ -187,7 +191,7 @@ def _chapter_levels(blocks: Sequence[Block]) -> int:
 def _pieces(
     blocks: Sequence[Block], language: str, lexicon: Lexicon
 ) -> Iterator[tuple[str, str | None, Break]]:
-    """Each line's text, voice and following break. A tag holds until the next one, or the chapter's end."""
+    """Each line's text, voice and following break. A voice tag holds until the next, or the chapter's end."""
     voice: str | None = None
     for block, after in zip(blocks, [*blocks[1:], Block(BlockKind.PARAGRAPH)], strict=False):
         found: list[tuple[str, str | None]] = []
@@ -217,7 +221,7 @@ def _pieces(
 
 
 def _sentences(paragraph: str, language: str, lexicon: Lexicon) -> Iterator[str]:
-    """Verse runs on to the end of its sentence, but is parted at a row's end rather than within one."""
+    """Split a paragraph into sentences. A long sentence of verse is also split at the ends of its rows."""
     text = paragraph.replace("\n", " ")
     ends = {*sentence_ends(text, load_language(language)), len(text)} - lexicon.inner_offsets(text)
     rows = {row.start() for row in regex.finditer(r"\n(?!\p{Ll})", paragraph)}
@@ -230,6 +234,6 @@ def _sentences(paragraph: str, language: str, lexicon: Lexicon) -> Iterator[str]
 
 
 def _heading_lexicon(heading: str) -> Lexicon:
-    """Only in a heading is an opening "I." sure to be a number, and not a name's initial."""
+    """A lexicon that reads a heading's opening "I." as a number. Elsewhere it could be an initial."""
     match = _ROMAN_OPENING.match(heading)
     return Lexicon((LexiconEntry(match[0], f"{roman_value(match[1])}{match[2]}"),) if match else ())

@@ -1,4 +1,4 @@
-"""A book as its reader found it: blocks of text in reading order, with what is to be left out marked."""
+"""What every format is parsed into: blocks of text in reading order, each spoken or omitted with a reason."""
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -6,7 +6,7 @@ from enum import Enum, StrEnum, auto
 
 class BlockKind(Enum):
     CHAPTER = auto()
-    """Where the contents page starts one. Its text is the title, and is not spoken."""
+    """A chapter's start according to the table of contents. Its text is the title, and is not spoken."""
     HEADING = auto()
     PARAGRAPH = auto()
     SCENE_BREAK = auto()
@@ -43,9 +43,9 @@ PICTURE_OMISSIONS = frozenset((Omission.DESCRIPTION, Omission.CAPTION, Omission.
 class Block:
     kind: BlockKind
     text: str = ""
-    """A line feed parts the rows of verse."""
+    """Line feeds separate the rows of verse."""
     level: int = 0
-    """Of a heading, from 1."""
+    """A heading's level, from 1."""
     omission: Omission | None = None
     is_link: bool = False
     """Whether it is mostly links to elsewhere in the book."""

@@ -1,4 +1,4 @@
-"""Read an EPUB 2 or 3: its pages in the spine's order, parted where its contents page says."""
+"""Read an EPUB 2 or 3: its pages in the spine's order, with the chapters of its table of contents."""
 
 import unicodedata
 import zipfile
@@ -20,7 +20,7 @@ from besttake.books.parse.maths import local_name
 from besttake.books.parse.omissions import NoteFinder, Target, anchors, attribute_words
 from besttake.errors import InputError, first_line
 
-_LOCKS = {
+_DRM_FILES = {
     "META-INF/license.lcpl": "Readium LCP",
     "META-INF/sinf.xml": "Apple FairPlay",
     "META-INF/rights.xml": "Adobe",
@@ -41,21 +41,23 @@ class _Item:
 
 
 class Container:
+    """The files inside an EPUB, which is a zip or, as Apple Books keeps it, a folder."""
+
     def __init__(self, path: Path, names: Collection[str], open_file: Callable[[str], IO[bytes]]) -> None:
         self.path, self._open = path, open_file
         # Someone who zips a book's folder by hand puts everything one level down.
         root = min((name for name in names if name.endswith("META-INF/container.xml")), key=len, default="")
         prefix = root.removesuffix("META-INF/container.xml")
         self._names: Mapping[str, str] = {name.removeprefix(prefix): name for name in names}
-        self._loose_names = {_loosely(name): name for name in self._names}
+        self._folded_names = {_folded(name): name for name in self._names}
         self._bytes_read = self._tags_read = 0
 
-    def true_name(self, name: str) -> str:
-        """Books made on Windows or a Mac are careless of case and of how an accent is encoded."""
-        return name if name in self._names else self._loose_names.get(_loosely(name), name)
+    def stored_name(self, name: str) -> str:
+        """The file's name in the container. Links often differ from it in case or Unicode form."""
+        return name if name in self._names else self._folded_names.get(_folded(name), name)
 
     def has(self, name: str) -> bool:
-        return self.true_name(name) in self._names
+        return self.stored_name(name) in self._names
 
     def read(self, name: str) -> bytes:
         if not self.has(name):
@@ -63,7 +65,7 @@ class Container:
                 f"{self.path}: not a whole EPUB, since {name} is missing. Download or export it again."
             )
         try:
-            with self._open(self._names[self.true_name(name)]) as file:
+            with self._open(self._names[self.stored_name(name)]) as file:
                 data = file.read(limits.PAGE_BYTES + 1)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
             raise InputError(
@@ -76,8 +78,8 @@ class Container:
 
     def page(self, name: str) -> Tag:
         data = self.read(name)
-        if not _MARKUP.match(data) and any(map(self.has, _LOCKS)):
-            raise self._locked()
+        if not _MARKUP.match(data) and any(map(self.has, _DRM_FILES)):
+            raise self._drm_error()
         self._tags_read += (tags := data.count(b"<"))
         if tags > limits.PAGE_TAGS or self._tags_read > limits.EPUB_TAGS:
             raise self._too_large(name, f"{limits.PAGE_TAGS:,} tags", f"{limits.EPUB_TAGS:,}")
@@ -88,13 +90,13 @@ class Container:
             pass
         raise InputError(f"{self.path}: {name} is damaged or encrypted. Use a whole copy, free of DRM.")
 
-    def check_unlocked(self, pages: Collection[str]) -> None:
-        """An unlocked book may well encrypt its fonts."""
+    def check_no_drm(self, pages: Collection[str]) -> None:
+        """Refuse a book whose pages are encrypted. One without DRM may still encrypt its fonts."""
         for cipher in (
             self.page("META-INF/encryption.xml").find_all() if self.has("META-INF/encryption.xml") else ()
         ):
-            if (target := resolve(str(cipher.get("uri", "")), "")) and self.true_name(target[0]) in pages:
-                raise self._locked()
+            if (target := resolve(str(cipher.get("uri", "")), "")) and self.stored_name(target[0]) in pages:
+                raise self._drm_error()
 
     def _too_large(self, name: str, for_one: str, in_all: str) -> InputError:
         return InputError(
@@ -102,8 +104,8 @@ class Container:
             "Split it into volumes."
         )
 
-    def _locked(self) -> InputError:
-        maker = next((f" ({maker})" for name, maker in _LOCKS.items() if self.has(name)), "")
+    def _drm_error(self) -> InputError:
+        maker = next((f" ({maker})" for name, maker in _DRM_FILES.items() if self.has(name)), "")
         return InputError(
             f"{self.path}: it is locked with DRM{maker}, and cannot be read. Use a DRM-free copy."
         )
@@ -111,7 +113,7 @@ class Container:
 
 def read_epub(path: Path) -> Document:
     with open_container(path) as container:
-        roots = _named(container.page("META-INF/container.xml"), "rootfile")
+        roots = _find_tags(container.page("META-INF/container.xml"), "rootfile")
         if not (root := roots and resolve(str(roots[0].get("full-path", "")), "")):
             raise InputError(f"{path}: its container.xml names no package file. Export the book again.")
         package = container.page(root[0])
@@ -119,10 +121,10 @@ def read_epub(path: Path) -> Document:
             str(item.get("id")): _Item(
                 target[0], str(item.get("media-type", "")), attribute_words(item, "properties")
             )
-            for item in _named(package, "item")
+            for item in _find_tags(package, "item")
             if (target := resolve(str(item.get("href", "")), root[0]))
         }
-        document = _described(path, package)
+        document = _metadata(path, package)
         document.blocks = list(_blocks(container, package, items))
         document.cover = _cover(container, package, items)
     return document
@@ -130,18 +132,18 @@ def read_epub(path: Path) -> Document:
 
 def _blocks(container: Container, package: Tag, items: dict[str, _Item]) -> Iterator[Block]:
     spine: dict[str, bool] = {}
-    for reference in _named(package, "itemref"):
+    for reference in _find_tags(package, "itemref"):
         if not (item := items.get(str(reference.get("idref")))):
             raise InputError(
                 f"{container.path}: its spine lists {reference.get('idref')!r}, which it lacks. "
                 "Export the book again."
             )
-        spine.setdefault(container.true_name(item.file), reference.get("linear") != "no")
-    pictures = {container.true_name(item.file) for item in items.values() if item.is_bitmap}
-    container.check_unlocked(spine.keys() - pictures)
+        spine.setdefault(container.stored_name(item.file), reference.get("linear") != "no")
+    pictures = {container.stored_name(item.file) for item in items.values() if item.is_bitmap}
+    container.check_no_drm(spine.keys() - pictures)
     entries: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for (file, fragment), title in _contents(container, items):
-        entries[container.true_name(file)].append((fragment, title))
+        entries[container.stored_name(file)].append((fragment, title))
     notes = NoteFinder()
     for file, is_linear in spine.items():
         page = parse("", file) if file in pictures else container.page(file)
@@ -167,7 +169,7 @@ def _outside_spine(container: Container, items: dict[str, _Item], spine: Collect
         if (
             "html" in item.media_type
             and "nav" not in item.properties
-            and container.true_name(item.file) not in spine
+            and container.stored_name(item.file) not in spine
         ):
             with suppress(InputError):  # The book is whole without a page that nothing shows.
                 yield from HtmlReader(item.file, {}, NoteFinder()).read(
@@ -176,24 +178,26 @@ def _outside_spine(container: Container, items: dict[str, _Item], spine: Collect
 
 
 def _contents(container: Container, items: dict[str, _Item]) -> list[tuple[Target, str]]:
-    """In the page's own order, so that a part comes before a first chapter at the same place."""
+    """The table of contents in its own order, so that a part precedes a chapter that starts at the same
+    place.
+    """
     links: list[tuple[str, str, str]] = []
     for item in (item for item in items.values() if "nav" in item.properties and container.has(item.file)):
         lists = container.page(item.file).find_all("nav")
         for chosen in [nav for nav in lists if "toc" in attribute_words(nav, "epub:type")][:1] or lists[:1]:
             links += [(item.file, str(link.get("href", "")), _text(link)) for link in chosen.find_all("a")]
     for item in (item for item in items.values() if "ncx" in item.media_type and container.has(item.file)):
-        for point in [] if links else _named(container.page(item.file), "navpoint"):
-            labels, contents = _named(point, "text", 1), _named(point, "content", 1)
+        for point in [] if links else _find_tags(container.page(item.file), "navpoint"):
+            labels, contents = _find_tags(point, "text", 1), _find_tags(point, "content", 1)
             links += [(item.file, str(each.get("src", "")), "".join(map(_text, labels))) for each in contents]
     return [(target, title or "Untitled") for file, link, title in links if (target := resolve(link, file))]
 
 
-def _described(path: Path, package: Tag) -> Document:
+def _metadata(path: Path, package: Tag) -> Document:
     def first(name: str) -> str:
-        return next(filter(None, map(_text, _named(package, name))), "")
+        return next(filter(None, map(_text, _find_tags(package, name))), "")
 
-    creators = [tag for tag in _named(package, "creator") if tag.get("opf:role", "aut") == "aut"]
+    creators = [tag for tag in _find_tags(package, "creator") if tag.get("opf:role", "aut") == "aut"]
     return Document(
         blocks=[],
         title=first("title"),
@@ -205,9 +209,9 @@ def _described(path: Path, package: Tag) -> Document:
 
 
 def _cover(container: Container, package: Tag, items: dict[str, _Item]) -> bytes | None:
-    named = {meta.get("content") for meta in _named(package, "meta") if meta.get("name") == "cover"}
+    named = {meta.get("content") for meta in _find_tags(package, "meta") if meta.get("name") == "cover"}
 
-    def sureness(name: str) -> int:
+    def confidence(name: str) -> int:
         is_stated = "cover-image" in items[name].properties or name in named
         return 2 if is_stated else "cover" in f"{name} {items[name].file}".lower()
 
@@ -216,15 +220,15 @@ def _cover(container: Container, package: Tag, items: dict[str, _Item]) -> bytes
         for name, item in items.items()
         if item.media_type.startswith("image/") and container.has(item.file)
     ]
-    best = max(pictures, key=sureness, default=None)
+    best = max(pictures, key=confidence, default=None)
     with suppress(InputError):  # A cover that is damaged or huge costs only the cover.
-        return container.read(items[best].file) if best and sureness(best) else None
+        return container.read(items[best].file) if best and confidence(best) else None
     return None
 
 
-def _named(tag: Tag, name: str, most: int | None = None) -> list[Tag]:
-    """Whatever their namespace's prefix."""
-    return list(tag.find_all(lambda each: local_name(each) == name, limit=most))
+def _find_tags(tag: Tag, name: str, limit: int | None = None) -> list[Tag]:
+    """The tags of this name, whatever their namespace prefix."""
+    return list(tag.find_all(lambda each: local_name(each) == name, limit=limit))
 
 
 def _text(tag: Tag) -> str:
@@ -248,5 +252,5 @@ def open_container(path: Path) -> Iterator[Container]:
         yield Container(path, archive.namelist(), archive.open)
 
 
-def _loosely(name: str) -> str:
+def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.replace("\\", "/")).casefold()

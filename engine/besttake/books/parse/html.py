@@ -1,4 +1,4 @@
-"""Read a page of HTML into blocks."""
+"""Read an HTML page, from an EPUB or rendered from Markdown, into blocks."""
 
 import posixpath
 import warnings
@@ -13,7 +13,7 @@ from bs4.element import CData, NavigableString, Tag
 from besttake import limits
 from besttake.books.parse.document import Block, BlockKind, Omission
 from besttake.books.parse.layout import unwrap
-from besttake.books.parse.maths import formula, local_name, lowered, raised
+from besttake.books.parse.maths import formula, local_name, subscript, superscript
 from besttake.books.parse.omissions import (
     NoteFinder,
     Target,
@@ -25,7 +25,7 @@ from besttake.books.parse.omissions import (
 from besttake.errors import InputError
 from besttake.text.readers.web_pages import BLOCK_TAGS, cell_separator
 
-_UNSEEN = frozenset(("title", "script", "style", "template", "rp", "metadata"))
+_INVISIBLE_TAGS = frozenset(("title", "script", "style", "template", "rp", "metadata"))
 _SCRIPT = regex.compile(r"(?:^|\s|vertical-align\s*:\s*)(?:(sup)(?:er)?|(sub))(?:script)?(?![\w-])")
 _VERSE = regex.compile(r"poem|poetry|stanza|verse|linegroup|lg$|song")
 _ON_ITS_OWN_ROW = regex.compile(r"display\s*:\s*block")
@@ -40,7 +40,7 @@ class _Soup(BeautifulSoup):
 
 
 def parse(markup: str | bytes, place: str) -> BeautifulSoup:
-    """Leniently, since an XML parser would refuse a good share of real books, if only for `&nbsp;`."""
+    """Parse leniently, since an XML parser would refuse many real books, if only for `&nbsp;`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return _Soup(markup, "html.parser")
@@ -61,7 +61,7 @@ def resolve(link: str, file: str) -> Target | None:
 
 @dataclass(frozen=True)
 class _Context:
-    """What a piece of text takes from the tags round it."""
+    """What a piece of text inherits from the tags around it."""
 
     omission: Omission | None = None
     level: int = 0
@@ -78,7 +78,7 @@ class HtmlReader:
         self._pieces: list[str] = []
         self._linked_chars = 0
         self._context = _Context()
-        """Of the paragraph so far."""
+        """That of the paragraph so far."""
         self._label = ""
         """A list item's number, which goes before its first paragraph."""
         self._counts: dict[int, int] = {}
@@ -95,7 +95,7 @@ class HtmlReader:
         return self._blocks
 
     def _visit(self, tag: Tag, outer: _Context) -> Iterator[tuple[Tag, _Context]]:
-        if tag.name in _UNSEEN:
+        if tag.name in _INVISIBLE_TAGS:
             return
         if tag.name == "span" and (
             script := _SCRIPT.search(" ".join([*attribute_words(tag, "class"), str(tag.get("style"))]))
@@ -109,11 +109,11 @@ class HtmlReader:
         if is_block and not is_row:
             self._end_paragraph()
         if omission := tag_omission(tag):
-            self._set_aside(tag, omission)
+            self._omit_tag(tag, omission)
             return
         context = self._context_of(tag, outer)
         if context.omission and not outer.omission and not is_block and not tag.find(BLOCK_TAGS):
-            self._set_aside(tag, context.omission)
+            self._omit_tag(tag, context.omission)
             return
         if context.omission != outer.omission:
             self._end_paragraph()
@@ -122,7 +122,7 @@ class HtmlReader:
         if local_name(tag) == "math":
             self._add_formula(tag, context)
         elif local_name(tag) == "svg":
-            yield from self._visit_drawing(tag, context)
+            yield from self._visit_svg(tag, context)
         else:
             yield from self._visit_children(tag, context)
         if is_row and context.omission == outer.omission:
@@ -144,22 +144,22 @@ class HtmlReader:
             label, self._label = self._label, ""
             self._add(label, context)  # The item is only its number, as a year alone on its row is.
 
-    def _visit_drawing(self, drawing: Tag, context: _Context) -> Iterator[tuple[Tag, _Context]]:
+    def _visit_svg(self, svg: Tag, context: _Context) -> Iterator[tuple[Tag, _Context]]:
         self._end_paragraph()
-        for tag in drawing.find_all():
+        for tag in svg.find_all():
             if is_spare_branch(tag) or local_name(tag) in ("title", "desc"):
-                self._set_aside(tag, Omission.FALLBACK if is_spare_branch(tag) else Omission.DESCRIPTION)
+                self._omit_tag(tag, Omission.FALLBACK if is_spare_branch(tag) else Omission.DESCRIPTION)
                 tag.clear()
-        self._blocks += _drawn_text(drawing, context.omission)
-        for embedded in drawing.find_all("foreignobject"):
+        self._blocks += _svg_text(svg, context.omission)
+        for embedded in svg.find_all("foreignobject"):
             yield embedded.extract(), context
 
     def _add_formula(self, math: Tag, context: _Context) -> None:
-        if (said := formula(math)) is None:
-            self._set_aside(math, Omission.FORMULA, str(math.get("alttext") or math.get_text(" ")))
+        if (notation := formula(math)) is None:
+            self._omit_tag(math, Omission.FORMULA, str(math.get("alttext") or math.get_text(" ")))
         else:
-            is_apart = math.get("display") == "block" or self._before()[-1:].isdigit()
-            self._add(f" {said} " if is_apart else said, context)
+            needs_spaces = math.get("display") == "block" or self._before()[-1:].isdigit()
+            self._add(f" {notation} " if needs_spaces else notation, context)
 
     def _before(self) -> str:
         """The end of the paragraph so far."""
@@ -180,15 +180,15 @@ class HtmlReader:
     def _resolve(self, link: str) -> Target | None:
         return resolve(link, self._file)
 
-    def _set_aside(self, tag: Tag, omission: Omission, listed_as: str = "") -> None:
-        """The paragraph round it goes on."""
+    def _omit_tag(self, tag: Tag, omission: Omission, listed_as: str = "") -> None:
+        """Omit the tag's text without ending the paragraph around it."""
         for each in (tag, *tag.find_all()):
             self._start_chapters(each, self._context)
         text = tag.get_text(" " if tag.find([*BLOCK_TAGS, "br"]) else "")
-        self._leave_out(listed_as or text, omission)
+        self._omit_text(listed_as or text, omission)
         self._pieces.append("\0" + " " * (text != text.strip()))
 
-    def _leave_out(self, text: str, omission: Omission) -> None:
+    def _omit_text(self, text: str, omission: Omission) -> None:
         if text := " ".join(text.split()):
             self._blocks.append(Block(BlockKind.PARAGRAPH, text, omission=omission))
 
@@ -199,7 +199,7 @@ class HtmlReader:
             self._blocks.append(Block(BlockKind.CHAPTER, title))
 
     def _open(self, tag: Tag, context: _Context) -> None:
-        """What a tag shows besides its text."""
+        """Add what a tag shows besides its text, such as a line break or a list item's number."""
         if tag.name == "br":
             self._pieces.append("\n")
         elif tag.name == "hr":
@@ -212,7 +212,7 @@ class HtmlReader:
         elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):
             self._add(initial, context)  # An ornamental first letter.
         elif tag.name == "img":
-            self._leave_out(str(tag.get("alt", "")), Omission.DESCRIPTION)
+            self._omit_text(str(tag.get("alt", "")), Omission.DESCRIPTION)
 
     def _add(self, text: str, context: _Context) -> None:
         text = regex.sub(r"[^\S\n\u00a0\u202f]+" if context.is_preformatted else r"[ \t\r\n\f]+", " ", text)
@@ -242,7 +242,7 @@ def _scripted(tag: Tag, before: str, whole: str) -> str:
     after = tag.next_sibling.get_text()[:1] if tag.next_sibling else ""
     if not (text := whole.strip()):
         return whole
-    return whole.replace(text, (raised if tag.name == "sup" else lowered)(before, text, after))
+    return whole.replace(text, (superscript if tag.name == "sup" else subscript)(before, text, after))
 
 
 def _label(item: Tag, list_: Tag, counts: dict[int, int]) -> str:
@@ -263,10 +263,10 @@ def _number(tag: Tag, attribute: str, default: int) -> int:
     return int(written) if regex.fullmatch(r"-?[0-9]{1,9}", written) else default
 
 
-def _drawn_text(drawing: Tag, omission: Omission | None) -> list[Block]:
-    """A fixed-layout page sets each row, or each piece of one, at a height of its own."""
+def _svg_text(svg: Tag, omission: Omission | None) -> list[Block]:
+    """The text of a fixed-layout page, which sets each row or piece of a row at a height of its own."""
     by_height: dict[tuple[int, str], str] = {}
-    for number, text in enumerate(drawing.find_all(["text", "svg:text"])):
+    for number, text in enumerate(svg.find_all(["text", "svg:text"])):
         height = ""
         for piece in text.strings:
             height = str(piece.parent.get("y", height) if piece.parent else height)

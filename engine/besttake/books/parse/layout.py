@@ -1,4 +1,4 @@
-"""Undo the breaks that a page's width put into the text."""
+"""Recover structure that has no markup: recognise headings by their words, and undo hard line wraps."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -46,6 +46,7 @@ def ends_sentence(text: str) -> bool:
 
 
 def run_on(left: str, right: str) -> str:
+    """Join two pieces of text, with a space unless their script has none."""
     is_unspaced = not left or (_NO_SPACE.match(left[-1]) and _NO_SPACE.match(right))
     return left + right if is_unspaced else f"{left} {right}"
 

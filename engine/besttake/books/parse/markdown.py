@@ -1,4 +1,4 @@
-"""Read Markdown by way of the HTML that it stands for."""
+"""Read Markdown by rendering it to HTML, keeping the text that CommonMark's rules would drop or change."""
 
 import html
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from besttake.books.parse.omissions import NoteFinder
 from besttake.errors import InputError
 
 _COMMENT = regex.compile(r"(?s)<!--(.*?)-->")
-_MENDS = [
+_FIXES = [
     (regex.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(?s)<(style|script)(?:\s+[\w-]+=[^>]*)?>.*?</\1>", ""),
@@ -39,8 +39,8 @@ _MENDS = [
 ]
 
 
-_DEEPEST = 100
-"""A list takes two levels, and a quotation one."""
+_MAX_DEPTH = 100
+"""The limit on nesting. A list takes two levels, and a quotation one."""
 _TAG = regex.compile(
     r"</?(a|abbr|aside|audio|b|blockquote|br|canvas|caption|center|cite|code|dd|del|details|div|dl|dt|em|"
     r"figcaption|figure|font|h[1-6]|hr|i|iframe|img|ins|kbd|li|mark|math|m(frac|[ino]|root|row|sqrt|su[bp]|subsup|"
@@ -48,7 +48,7 @@ _TAG = regex.compile(
     r"""tbody|td|th|thead|tr|u|ul|video)(\s+([\w:-]+=("[^"]*"|'[^']*'|\S+)|controls|hidden|reversed))*\s*/?>"""
 )
 _DEFINITION = regex.compile(r"\[(?P<label>[^\[\]]{1,999})\]:\s*(?P<address>\S*)")
-_SURE_ADDRESS = regex.compile(
+_CERTAIN_ADDRESS = regex.compile(
     r"(?i)<?(\w+://|mailto:|data:|www\.|\S+\.(png|jpe?g|gif|svg|html?|md|pdf)\b)|(#|<>)$"
 )
 _LIKELY_ADDRESS = regex.compile(r"[<#/]|\.\.?/|[a-z\d-]+(\.[a-z\d-]+)+(/|$)")
@@ -58,55 +58,55 @@ def read_markdown(path: Path, content: str) -> Document:
     """Front matter may give `title`, `author`, `lang`, `date`, `description` and `cover`."""
     comments = filter(None, map(str.strip, _COMMENT.findall(content)))
     content = _COMMENT.sub("", content).replace("\0", "")
-    for pattern, replacement in _MENDS:
+    for pattern, replacement in _FIXES:
         content = pattern.sub(replacement, content)
-    facts = _front_matter(content)
-    markup, left_out = render(path, content, has_front_matter=bool(facts))
+    fields = _front_matter(content)
+    markup, left_out = _render(path, content, has_front_matter=bool(fields))
     blocks = HtmlReader("", {}, NoteFinder()).read(parse(markup, str(path))) + left_out
     blocks += (Block(BlockKind.PARAGRAPH, each, omission=Omission.COMMENT) for each in comments)
 
-    def fact(*names: str) -> list[str]:
-        found = next((facts.pop(name) for name in names if facts.get(name)), [])
+    def field(*names: str) -> list[str]:
+        found = next((fields.pop(name) for name in names if fields.get(name)), [])
         return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, str)]
 
-    covers = [path.parent / each for each in fact("cover", "cover-image")[:1]]
+    covers = [path.parent / each for each in field("cover", "cover-image")[:1]]
     if covers and not covers[0].is_file():
         raise InputError(f"{path}: its cover, {covers[0]}, is not there. Fix the path, or remove it.")
     document = Document(
         blocks,
-        title=" ".join(fact("title")),
-        authors=fact("author", "authors"),
-        language="".join(fact("lang", "language")[:1]),
-        date="".join(fact("date")[:1]),
-        description=" ".join(fact("description")),
+        title=" ".join(field("title")),
+        authors=field("author", "authors"),
+        language="".join(field("lang", "language")[:1]),
+        date="".join(field("date")[:1]),
+        description=" ".join(field("description")),
         cover=covers[0].read_bytes() if covers else None,
     )
     document.blocks += (
         Block(BlockKind.PARAGRAPH, f"{name}: {value}", omission=Omission.FRONT_MATTER)
-        for name, value in facts.items()
+        for name, value in fields.items()
     )
     return document
 
 
 def _front_matter(content: str) -> dict[str, object]:
-    """Empty where the opening `---` is only a rule."""
+    """The front matter's fields. Empty if the opening `---` is only a horizontal rule."""
     first = MarkdownIt().use(front_matter_plugin).parse(content[:20_000])[:1]
     if not (first and first[0].type == "front_matter"):
         return {}
     try:
         # This loader makes strings of everything, and so leaves the language "no" and the title "1984" alone.
-        facts = yaml.load(first[0].content, yaml.BaseLoader)
+        fields = yaml.load(first[0].content, yaml.BaseLoader)
     except yaml.YAMLError:
         # Such as a title with a colon in it.
         pairs = (row.partition(": ") for row in first[0].content.splitlines())
-        facts = {key: value.strip("\"' ") for key, colon, value in pairs if colon and key.isidentifier()}
-    is_facts = isinstance(facts, dict) and not any(" " in key for key in facts)
-    return {key.lower(): value for key, value in facts.items()} if is_facts else {}
+        fields = {key: value.strip("\"' ") for key, colon, value in pairs if colon and key.isidentifier()}
+    is_front_matter = isinstance(fields, dict) and not any(" " in key for key in fields)
+    return {key.lower(): value for key, value in fields.items()} if is_front_matter else {}
 
 
-def render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list[Block]]:
-    """The HTML, and what has no place in it."""
-    markdown = MarkdownIt(options_update={"maxNesting": _DEEPEST, "inline_definitions": True})
+def _render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list[Block]]:
+    """The HTML, and omitted blocks for the text that is not in it."""
+    markdown = MarkdownIt(options_update={"maxNesting": _MAX_DEPTH, "inline_definitions": True})
     markdown.enable(["table", "strikethrough"]).disable("html_block").use(footnote_plugin)
     markdown.use(dollarmath_plugin, allow_space=False, allow_digits=False).disable("math_block")
     if has_front_matter:
@@ -123,7 +123,7 @@ def render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list[
     for token in tokens:
         first, end = token.map or (0, 0)
         # The parser would pass over the rest of the book.
-        if token.nesting > 0 and token.level >= _DEEPEST - 1:
+        if token.nesting > 0 and token.level >= _MAX_DEPTH - 1:
             raise InputError(f"{path}:{first + 1}: its lists or quotations nest too deep. Indent them less.")
         if token.type == "definition":
             left_out.append(
@@ -132,11 +132,11 @@ def render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list[
         elif token.type == "fence" and len(token.info.split()) > 1:
             left_out.append(Block(BlockKind.PARAGRAPH, token.info.strip(), omission=Omission.COMMENT))
     _keep_numbers(tokens)
-    return markdown.renderer.render(tokens, markdown.options, environment), left_out
+    return markdown.renderer._render(tokens, markdown.options, environment), left_out
 
 
 def _define_only_links(markdown: MarkdownIt, content: str) -> None:
-    """`[Tom]: Yes/no` has the form of a link's definition, but nothing links to it."""
+    """Keep dialogue such as `[Tom]: Yes/no`, which looks like a link's definition but is never linked."""
 
     def labels(pattern: str) -> set[str]:
         return set(map(normalizeReference, regex.findall(pattern, content)))
@@ -149,13 +149,13 @@ def _define_only_links(markdown: MarkdownIt, content: str) -> None:
             return False
         label, address = normalizeReference(match["label"]), match["address"]
         is_used = label in linked or (label in mentioned and _LIKELY_ADDRESS.match(address))
-        return bool(is_used or _SURE_ADDRESS.match(address)) and reference(state, first, end, silent)
+        return bool(is_used or _CERTAIN_ADDRESS.match(address)) and reference(state, first, end, silent)
 
     markdown.block.ruler.at("reference", definition)
 
 
 def _keep_numbers(tokens: Sequence[Token]) -> None:
-    """CommonMark counts on from a list's first number, which is meant only where each item has a 1."""
+    """Keep a list's numbers as written. CommonMark would renumber them, which is right only for all 1s."""
     last_written: dict[int, str] = {}
     for token in tokens:
         if token.type == "ordered_list_open":
@@ -167,7 +167,7 @@ def _keep_numbers(tokens: Sequence[Token]) -> None:
 
 
 def _keep_spare_cells(state: StateCore) -> None:
-    """A table's row is otherwise cut to the length of its header."""
+    """Keep the cells of a table's row that are beyond the length of its header."""
     rows = state.src.split("\n")
     cells: list[Token] = []
     first = 0
@@ -183,7 +183,7 @@ def _keep_spare_cells(state: StateCore) -> None:
 
 
 def _keep_unused_notes(state: StateCore) -> None:
-    """A note is otherwise dropped if no marker leads to it, or if a later one has its label."""
+    """Keep a footnote that no marker refers to, or whose label a later one repeats."""
     used = {note.get("label") for note in state.env.get("footnotes", {}).get("list", {}).values()}
     closings = []
     for token in reversed(state.tokens):
@@ -199,11 +199,11 @@ def _keep_unused_notes(state: StateCore) -> None:
 
 
 def _tag_or_text(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """A novel may put thoughts in angle brackets, which a browser would take for tags and hide."""
+    """Escape what is not a known tag: a novel may put thoughts in angle brackets."""
     written = tokens[index].content
     return written if _TAG.fullmatch(written) else html.escape(written)
 
 
 def _as_written(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
-    """In a formula, a star or an underscore is no mark of emphasis."""
+    """In a formula, a star or an underscore is not emphasis."""
     return html.escape(f"${tokens[index].content}$")

@@ -1,4 +1,4 @@
-"""Write raised text, lowered text and MathML in a notation that each language's spoken forms can say."""
+"""Write superscripts, subscripts and MathML in the plain notation that text normalisation reads."""
 
 import unicodedata
 
@@ -16,15 +16,15 @@ _LETTERED_POWER = regex.compile(
 _ROWS = ("math", "mrow", "mstyle", "mpadded", "msqrt")
 _SCRIPTS = {"msup": "^", "msub": "_", "msubsup": "_^"}
 _INVISIBLE_OPERATOR = regex.compile(r"[\u2061-\u2064]")
-_DEEPEST = 30
+_MAX_DEPTH = 30
 
 
 class _NoNotation(Exception):
-    """For such as a matrix, whose meaning is in its layout."""
+    """The formula's meaning is in its layout, as a matrix's is."""
 
 
-def raised(before: str, text: str, after: str) -> str:
-    """`before` and `after` are the text on either side."""
+def superscript(before: str, text: str, after: str) -> str:
+    """The plain notation for a superscript. `before` and `after` are the text on either side."""
     if text.isdigit() and after.startswith(("/", "⁄")) and not before[-1:].isalpha():
         return f" {text}" if before[-1:].isdigit() else text  # A fraction's numerator.
     if regex.fullmatch(r"[-−–+]?\d+|\d*[-−–+]", text):
@@ -36,7 +36,7 @@ def raised(before: str, text: str, after: str) -> str:
     return _script("^", text) if is_power else text
 
 
-def lowered(before: str, text: str, after: str) -> str:
+def subscript(before: str, text: str, after: str) -> str:
     # Nothing is lost by writing H2O, where x with i below it would become the word "xi".
     is_plain = text.isdigit() and before[-1:].isalpha() and not after[:1].isdigit()
     if is_plain or not regex.search(r"[\w)]$", before) or not any(map(str.isalnum, text)):
@@ -45,7 +45,7 @@ def lowered(before: str, text: str, after: str) -> str:
 
 
 def formula(math: Tag) -> str | None:
-    """Its notation, or failing that its `alttext` if that is in words."""
+    """A MathML formula's notation, or else its `alttext` if that is in words, or else None."""
     try:
         return " ".join(_notation(math, 0).split())
     except _NoNotation:
@@ -57,7 +57,7 @@ def formula(math: Tag) -> str | None:
 
 
 def local_name(tag: Tag) -> str:
-    """Less its namespace's prefix."""
+    """The tag's name without its namespace prefix."""
     return tag.name.rpartition(":")[2]
 
 
@@ -70,7 +70,7 @@ def _notation(tag: Tag, depth: int) -> str:
         if name == "mi":
             return unicodedata.normalize("NFKC", text)  # An italic x has a code of its own.
         return "−" if text == "-" else text
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         raise _NoNotation
     parts = [_notation(child, depth + 1) for child in children[: 1 if name == "semantics" else None]]
     if name in (*_ROWS, "semantics"):

@@ -1,4 +1,4 @@
-"""Tell a page's story from its apparatus: notes, page numbers and lists of contents."""
+"""Decide which HTML tags are not spoken: footnotes, page numbers, contents, captions and fallbacks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -29,14 +29,14 @@ _NUMBER_CLASS = regex.compile(r"(page|pg|line|l)[-_]?(num(ber)?|no)$|folio$|(tei
 _NUMBER = regex.compile(r"(?i)\W*(?:(?:p|pg|page|s|seite|l)\.?\s*)?(?:\d{1,5}(?:\W\d{1,5})?|[ivxlc]{1,8})\W*")
 _BRACKETS = "[](){}〔〕【】（）"
 _MARKER = regex.compile(
-    r"[\[({〔【（]?(?P<sign>注?\d{1,4}|[*†‡§]{1,4}|[①-⑳]|[a-zA-Z]|[ivx]{2,5})[\])}〕】）]?"
+    r"[\[({〔【（]?(?P<label>注?\d{1,4}|[*†‡§]{1,4}|[①-⑳]|[a-zA-Z]|[ivx]{2,5})[\])}〕】）]?"
 )
 _CITATIONS = regex.compile(r"\[?\d{1,3}(?:\s?[,–-]\s?\d{1,3})+\]?")
 _AFTER_PROSE = regex.compile(r"""(?:\p{L}{4}|[.,;:!?”’"。，；：！？])\s?$""")
 _AFTER_UNIT = regex.compile(r"(?i)(?:m[eè]t(?:re|er|ro)|foot|feet|inche?|yard|mile|second|米)s?$")
 _AFTER_YEAR = regex.compile(r"(?<![\d.,])(?:1\d|20)\d\d$")
-_LONGEST_SIGN = 24
-_DEEPEST_SIGN, _LARGEST_NOTE = 20, 30  # In tags and pieces of text.
+_MAX_MARKER_CHARS = 24
+_MAX_MARKER_NODES, _MAX_NOTE_TAGS = 20, 30
 
 
 _BY_NAME = {
@@ -50,22 +50,22 @@ _STRUCK_STYLE = regex.compile(r"(?i)text-decoration(-line)?\s*:[^;]*line-through
 _CAPTION_CLASS = regex.compile(
     r"(?!(has|no|with(out)?)[-_]|ta?ble?)[\w-]*?(caption|l[ée]gende|bildunterschrift|didascalia)s?([-_\d].*)?"
 )
-_LONGEST_CAPTION = 1_500
+_MAX_CAPTION_CHARS = 1_500
 
 
 @dataclass
 class NoteFinder:
-    """One serves a whole book, since a note may be files away from its marker."""
+    """Finds notes, their markers and page numbers. One serves a whole book: a note may be in another file."""
 
     notes: dict[Target, str] = field(default_factory=dict)
-    """What the markers met so far lead to, and each one's sign."""
+    """The targets of the markers seen so far, with each marker's label, such as `7` or `*`."""
     last_number: int = 0
-    """Of the last marker that is only a raised number."""
+    """The number of the last marker that was a superscript with no link."""
 
     def omission(
         self, tag: Tag, before: str, file: str, resolve: Callable[[str], Target | None]
     ) -> Omission | None:
-        """`before` is the end of the paragraph so far."""
+        """Why the tag is omitted, or None. `before` is the end of the paragraph so far."""
         types = attribute_words(tag, "epub:type") + [
             role.removeprefix("doc-") for role in attribute_words(tag, "role") if role != "note"
         ]
@@ -105,32 +105,32 @@ class NoteFinder:
         link = tag if tag.name == "a" else tag.find("a")
         target = resolve(str(link.get("href", ""))) if isinstance(link, Tag) else None
         if not (target and target[1]):
-            return tag.name == "sup" and self._is_unlinked_marker(match["sign"], before)
+            return tag.name == "sup" and self._is_unlinked_marker(match["label"], before)
         # In "see chapter 7" and "see (2)", the link stands as a word.
         is_set_apart = not (before[-1].isspace() and regex.fullmatch(r"\(?[0-9a-zA-Z]+\)?", match[0]))
-        is_raised = tag.name == "sup" or tag.find("sup") or (tag.parent and tag.parent.name == "sup")
-        if is_marker := bool(is_set_apart or is_raised):
+        is_superscript = tag.name == "sup" or tag.find("sup") or (tag.parent and tag.parent.name == "sup")
+        if is_marker := bool(is_set_apart or is_superscript):
             self._expect(target, tag)
         return is_marker
 
-    def _is_unlinked_marker(self, sign: str, before: str) -> bool:
-        """A power follows a number, a short symbol or a unit, and an ordinal's ending is made of letters."""
-        if not sign.isdecimal():
-            return not sign.isalpha() and bool(_AFTER_PROSE.search(before))
+    def _is_unlinked_marker(self, label: str, before: str) -> bool:
+        """Whether a superscript is a marker, and not a power or an ordinal's ending."""
+        if not label.isdecimal():
+            return not label.isalpha() and bool(_AFTER_PROSE.search(before))
         # Markers count up, which settles the cases that could be either.
-        is_in_turn = int(sign) == self.last_number + 1
-        if _AFTER_YEAR.search(before) or (sign in ("2", "3") and _AFTER_UNIT.search(before)):
-            is_marker = is_in_turn
+        is_next = int(label) == self.last_number + 1
+        if _AFTER_YEAR.search(before) or (label in ("2", "3") and _AFTER_UNIT.search(before)):
+            is_marker = is_next
         else:
             is_marker = bool(_AFTER_PROSE.search(before))
-        self.last_number = int(sign) if is_marker else self.last_number
+        self.last_number = int(label) if is_marker else self.last_number
         return is_marker
 
     def _expect(self, target: Target, marker: Tag) -> None:
         self.notes[target] = _short_text(marker).strip(_BRACKETS)
 
     def _is_note(self, tag: Tag, file: str) -> bool:
-        """A note is what a marker leads to, if it is set aside or opens with the marker's sign."""
+        """Whether a marker links to the tag, and it is an aside or opens with the marker's label."""
         if _NOTES_ID.fullmatch(str(tag.get("id", ""))):
             return True
         if not self.notes or tag.name not in ("aside", "li", "p", "div", "dd"):
@@ -138,25 +138,27 @@ class NoteFinder:
         ids = anchors(tag)
         if (before := tag.find_previous_sibling()) and before.name == "a" and not before.get_text():
             ids += anchors(before)
-        for child in islice(tag.descendants, _DEEPEST_SIGN):
+        for child in islice(tag.descendants, _MAX_MARKER_NODES):
             if isinstance(child, NavigableString) and (opening := child.strip(f" \n\t{_BRACKETS}")):
-                signs = [self.notes[file, each] for each in ids if (file, each) in self.notes]
-                is_signed = any(
-                    regex.match(rf"{regex.escape(sign)}(?!(?<=[0-9a-zA-Z])[0-9a-zA-Z])", opening)
-                    for sign in signs
+                labels = [self.notes[file, each] for each in ids if (file, each) in self.notes]
+                opens_with_label = any(
+                    regex.match(rf"{regex.escape(label)}(?!(?<=[0-9a-zA-Z])[0-9a-zA-Z])", opening)
+                    for label in labels
                 )
                 # What holds several notes may hold more besides, so each of those is judged alone.
                 return (
-                    bool(signs) and (is_signed or tag.name in ("aside", "li")) and self._count(tag, file) < 2
+                    bool(labels)
+                    and (opens_with_label or tag.name in ("aside", "li"))
+                    and self._count_notes(tag, file) < 2
                 )
             ids += anchors(child) if isinstance(child, Tag) else []
         return False
 
-    def _count(self, tag: Tag, file: str) -> int:
-        """Of the notes inside it, where a long stretch of paragraphs counts as many."""
-        inner = tag.find_all(limit=_LARGEST_NOTE)
+    def _count_notes(self, tag: Tag, file: str) -> int:
+        """How many notes are inside the tag. A long run of paragraphs counts as several."""
+        inner = tag.find_all(limit=_MAX_NOTE_TAGS)
         notes = sum((file, each) in self.notes for child in inner for each in anchors(child))
-        return notes + 2 * (tag.name == "div" and len(inner) == _LARGEST_NOTE)
+        return notes + 2 * (tag.name == "div" and len(inner) == _MAX_NOTE_TAGS)
 
 
 def anchors(tag: Tag) -> list[str]:
@@ -164,20 +166,21 @@ def anchors(tag: Tag) -> list[str]:
 
 
 def attribute_words(tag: Tag, attribute: str) -> list[str]:
-    """Less any prefix, as in `z3998:verse`."""
+    """The words of an attribute such as `class`, without any prefix: `z3998:verse` gives `verse`."""
     return [word.rpartition(":")[2] for word in " ".join(tag.get_attribute_list(attribute)).lower().split()]
 
 
 def _short_text(tag: Tag) -> str:
-    """Empty if the tag holds more than a marker or a number could."""
+    """The tag's text, or nothing if it is longer than a marker or a number could be."""
     text = ""
     for piece in tag.stripped_strings:
-        if len(text := text + piece) > _LONGEST_SIGN:
+        if len(text := text + piece) > _MAX_MARKER_CHARS:
             return ""
     return text
 
 
 def tag_omission(tag: Tag) -> Omission | None:
+    """Why the tag's text would mislead if it were spoken where it stands, or None."""
     if omission := _BY_NAME.get(tag.name):
         return omission
     if is_spare_branch(tag):
@@ -190,7 +193,7 @@ def tag_omission(tag: Tag) -> Omission | None:
 
 
 def is_spare_branch(tag: Tag) -> bool:
-    """A `switch` holds the same thing in several forms, of which one is shown."""
+    """Whether the tag is one of a `switch`'s alternatives that a reading system would not show."""
     if not (tag.parent and local_name(tag.parent) == "switch"):
         return False
 
@@ -203,11 +206,11 @@ def is_spare_branch(tag: Tag) -> bool:
 
 
 def _is_of_a_picture(caption: Tag) -> bool:
-    """The same markup serves for a quotation's source, and in some books for a chapter's title."""
+    """Whether a caption is a picture's. The same markup serves for a quotation's source or a title."""
     if regex.fullmatch("h[1-6]|caption|body", caption.name):
         return False
     figure = caption.parent if caption.parent and caption.parent.name == "figure" else None
     if figure and figure.find(["blockquote", "table", "pre"]):
         return False
     text = " ".join(caption.get_text().split())
-    return caption.name == "figcaption" or (len(text) <= _LONGEST_CAPTION and not named_level(text))
+    return caption.name == "figcaption" or (len(text) <= _MAX_CAPTION_CHARS and not named_level(text))

@@ -23,7 +23,7 @@ from besttake.text.readers.files import read_text
 from besttake.text.readers.lexicon_file import read_lexicon
 from besttake.text.readers.subtitles import is_subtitles, read_cues
 
-_UNREAD = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?html?|cb[rz])")
+_UNSUPPORTED = regex.compile(r"\.(pdf|mobi|azw\d?|kfx|docx?|odt|rtf|pages|fb2|djvu|x?html?|cb[rz])")
 
 
 # The three-letter codes that libraries' catalogues put into EPUBs.
@@ -50,7 +50,7 @@ def read_book(job: Job) -> Book:
         elif block.omission:
             omissions[block.omission].append(block.text)
     read = [block for block in document.blocks if block.is_read]
-    language, notice, language_error = choose_language(
+    language, notice, language_error = _choose_language(
         job.language, document.language, [block.text for block in read]
     )
     name = unicodedata.normalize("NFC", path.resolve().stem if path.is_dir() else path.stem)
@@ -74,7 +74,7 @@ def read_book(job: Job) -> Book:
         date=document.date,
         description=document.description,
         cover=cover,
-        chapters=_chosen(chapters, asked.chapters),
+        chapters=_select_chapters(chapters, asked.chapters),
         all_chapters=chapters,
         omissions=dict(omissions),
         notices=list(filter(None, [notice, cover_notice])),
@@ -91,7 +91,7 @@ def _read_document(path: Path, encoding: str | None) -> Document:
         raise InputError(
             f"{path}: this is only a ticket for a book locked with DRM (Adobe). Use a DRM-free EPUB."
         )
-    if _UNREAD.fullmatch(suffix):
+    if _UNSUPPORTED.fullmatch(suffix):
         raise InputError(f"{path}: {suffix} books are not read. Convert it to EPUB, Markdown or plain text.")
     if path.is_dir() or suffix in (".epub", ".kepub", ".zip"):
         from besttake.books.parse.epub import read_epub
@@ -115,7 +115,7 @@ def _check_length(path: Path, chars: int) -> None:
         )
 
 
-def _chosen(chapters: Sequence[Chapter], ranges: str | None) -> Sequence[Chapter]:
+def _select_chapters(chapters: Sequence[Chapter], ranges: str | None) -> Sequence[Chapter]:
     if ranges is None:
         return chapters
     numbers: set[int] = set()
@@ -134,10 +134,10 @@ def _chosen(chapters: Sequence[Chapter], ranges: str | None) -> Sequence[Chapter
     return [chapter for chapter in chapters if chapter.number in numbers]
 
 
-def choose_language(
+def _choose_language(
     asked: str | None, stated: str, texts: Sequence[str]
 ) -> tuple[str, str | None, str | None]:
-    """The language; a remark if it had to be guessed; and a doubt if the text belies what the book states."""
+    """The language, a notice if it was guessed, and an error if the text contradicts the stated one."""
     if asked:
         return language_code(asked), None, None
     code = None
