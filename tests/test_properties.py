@@ -17,7 +17,7 @@ from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
 from tests.support.stand_ins import as_asked, babble
-from tests.text.rows import LANGUAGES, awkward_texts
+from tests.text.case_tables import LANGUAGES, awkward_texts
 
 quickly = settings(max_examples=120, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 languages = st.sampled_from([language for language in LANGUAGES if language != "hi"])
@@ -43,8 +43,8 @@ def test_a_text_scored_against_itself_has_no_errors(text, language):
 
 @quickly
 @given(texts, texts, languages)
-def test_marking_differences_changes_neither_text(text, heard, language):
-    assert tuple(map("".join, differences(text, heard, language))) == (text, heard)
+def test_highlighting_differences_changes_neither_text(text, transcript, language):
+    assert tuple(map("".join, differences(text, transcript, language))) == (text, transcript)
 
 
 @settings(quickly, max_examples=40)

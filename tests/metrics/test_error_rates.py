@@ -2,7 +2,7 @@ import pytest
 
 from besttake.metrics.error_rates import EdgeErrors, ErrorCounts, count_errors, edge_errors
 from besttake.text.spoken import spoken_form
-from tests.text.rows import LANGUAGES, awkward_texts, json_rows, text_rows
+from tests.text.case_tables import LANGUAGES, awkward_texts, json_rows, text_rows
 
 
 @pytest.mark.parametrize("row", json_rows("error-rates.jsonl"), ids=lambda row: row["why"])
@@ -16,14 +16,14 @@ def test_model_labelled_cases(row):
 @pytest.mark.parametrize("row", text_rows("same.txt"), ids=lambda row: row[1])
 def test_other_ways_to_write_the_same_speech(row):
     language, text, *transcripts = row
-    for heard in transcripts:
-        assert count_errors(text, heard, language).word_errors == 0, heard
-        assert count_errors(heard, text, language).char_errors == 0, heard
+    for transcript in transcripts:
+        assert count_errors(text, transcript, language).word_errors == 0, transcript
+        assert count_errors(transcript, text, language).char_errors == 0, transcript
 
 
-@pytest.mark.parametrize(("language", "text", "heard", "errors"), text_rows("different.txt"))
-def test_real_errors_count(language, text, heard, errors):
-    assert count_errors(text, heard, language).word_errors == int(errors)
+@pytest.mark.parametrize(("language", "text", "transcript", "errors"), text_rows("different.txt"))
+def test_real_errors_count(language, text, transcript, errors):
+    assert count_errors(text, transcript, language).word_errors == int(errors)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -50,9 +50,11 @@ def test_a_chinese_word_is_a_character_or_a_latin_word():
     assert count_errors("我用iPhone。", "你用 iphone", "zh") == ErrorCounts(1, 3, 1, 8)
 
 
-@pytest.mark.parametrize(("text", "heard", "rate"), [("", "", 0), ("* * *", "hello", 1), ("hello", "", 1)])
-def test_empty_sides(text, heard, rate):
-    counts = count_errors(text, heard, "en")
+@pytest.mark.parametrize(
+    ("text", "transcript", "rate"), [("", "", 0), ("* * *", "hello", 1), ("hello", "", 1)]
+)
+def test_empty_sides(text, transcript, rate):
+    counts = count_errors(text, transcript, "en")
     assert (counts.cer, counts.wer) == (rate, rate)
 
 
@@ -61,7 +63,7 @@ RAIN = "明天下午可能会下大雨。"
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "heard", "lost", "added"),
+    ("language", "text", "transcript", "lost", "added"),
     [
         ("en", BUS, BUS, False, False),
         ("en", BUS, "", False, False),
@@ -106,5 +108,5 @@ RAIN = "明天下午可能会下大雨。"
         ("zh", RAIN, "大家好明天下午可能會下大雨", False, True),
     ],
 )
-def test_edge_errors(language, text, heard, lost, added):
-    assert edge_errors(text, heard, language) == EdgeErrors(ending_lost=lost, words_added=added)
+def test_edge_errors(language, text, transcript, lost, added):
+    assert edge_errors(text, transcript, language) == EdgeErrors(ending_lost=lost, words_added=added)

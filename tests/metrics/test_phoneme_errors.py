@@ -1,4 +1,4 @@
-"""Transcripts judged by their sounds. The cases are model-labelled."""
+"""Transcripts compared by their phonemes. The cases are model-labelled."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def flags(language, text, *transcripts, lexicon=NO_LEXICON, max_cer=0.2):
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "heard"),
+    ("language", "text", "transcript"),
     [
         ("en", "Aye.", "I"),
         ("en", "Aye, aye!", "I, eye."),
@@ -48,13 +48,13 @@ def flags(language, text, *transcripts, lexicon=NO_LEXICON, max_cer=0.2):
         ("zh", "银行", "银航"),
     ],
 )
-def test_a_homophone_is_no_error(language, text, heard):
-    assert phoneme_errors(text, heard, language).rate == 0
-    assert flags(language, text, heard) == ""
+def test_a_homophone_is_no_error(language, text, transcript):
+    assert phoneme_errors(text, transcript, language).rate == 0
+    assert flags(language, text, transcript) == ""
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "heard"),
+    ("language", "text", "transcript"),
     [
         ("en", "Aye.", "Hi"),
         ("en", "Aye.", ""),
@@ -73,13 +73,13 @@ def test_a_homophone_is_no_error(language, text, heard):
         ("yo", "Ilé wa.", "Ilé ba."),
     ],
 )
-def test_another_sound_in_a_short_line_is_misheard(language, text, heard):
-    assert "misheard" in flags(language, text, heard)
-    assert "misheard" not in flags(language, text, heard, max_cer=2)
+def test_another_phoneme_in_a_short_line_is_misheard(language, text, transcript):
+    assert "misheard" in flags(language, text, transcript)
+    assert "misheard" not in flags(language, text, transcript, max_cer=2)
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "heard"),
+    ("language", "text", "transcript"),
     [
         ("en", BUS, f"So {BUS}"),
         ("en", BUS, f"A. {BUS}"),
@@ -102,12 +102,12 @@ def test_another_sound_in_a_short_line_is_misheard(language, text, heard):
         ("yo", "Mo fẹ́ lọ sí ọjà lónìí.", "Ṣùgbọ́n mo fẹ́ lọ sí ọjà lónìí."),
     ],
 )
-def test_one_word_or_sound_more_at_either_end_is_flagged(language, text, heard):
-    assert "words_added" in flags(language, text, heard)
+def test_one_word_or_phoneme_more_at_either_end_is_flagged(language, text, transcript):
+    assert "words_added" in flags(language, text, transcript)
 
 
 @pytest.mark.parametrize(
-    ("language", "text", "heard"),
+    ("language", "text", "transcript"),
     [
         ("en", f"Kowalczyk {WAY} us.", f"Co wall chick {WAY} us."),
         ("en", f"We {WAY} Kowalczyk.", f"We {WAY} co wall chick."),
@@ -127,11 +127,11 @@ def test_one_word_or_sound_more_at_either_end_is_flagged(language, text, heard):
         ("ja", "私は毎朝七時に起きて学校へ行きます", "わたしは毎朝七時に起きて学校へ行きます"),
     ],
 )
-def test_a_word_at_an_end_that_is_only_misspelt_or_split_is_not_flagged(language, text, heard):
-    assert flags(language, text, heard) == ""
+def test_a_word_at_an_end_that_is_only_misspelt_or_split_is_not_flagged(language, text, transcript):
+    assert flags(language, text, transcript) == ""
 
 
-def test_sounds_are_voted_on_apart_from_letters():
+def test_phonemes_are_voted_on_apart_from_letters():
     assert flags("en", "Aye.", "I", "eye", "ale") == ""
     assert flags("en", BUS, BUS, BUS, f"So {BUS}") == ""
     assert flags("en", BUS, BUS, f"Oh {BUS}", f"So {BUS}") == "words_added"

@@ -8,7 +8,7 @@ from besttake.text.chunks import MAX_CHARS, Chunk, split_line
 from besttake.text.duration import spoken_seconds
 from besttake.text.languages import load_language
 from besttake.text.sentences import sentence_ends
-from tests.text.rows import LANGUAGES, awkward_texts, json_rows
+from tests.text.case_tables import LANGUAGES, awkward_texts, json_rows
 
 
 def texts(*args):
@@ -30,7 +30,7 @@ def test_model_labelled_cases(row):
 
 
 @pytest.mark.parametrize(
-    ("language", "max_chars", "marked"),
+    ("language", "max_chars", "barred"),
     [
         ("en", 45, "It was late.| Dr. Vale met J. K. Orr at 6 p.m. today."),
         ("en", 36, "We moved to the U.S.| Then we met the U.S. Army band."),
@@ -53,8 +53,8 @@ def test_model_labelled_cases(row):
         ("es", 28, "Ya es tarde.| ¿Vienes con el Dr. Paz?"),
     ],
 )
-def test_cuts_fall_at_the_bars(language, max_chars, marked):
-    assert texts(marked.replace("|", ""), language, max_chars) == [part.strip() for part in marked.split("|")]
+def test_cuts_fall_at_the_bars(language, max_chars, barred):
+    assert texts(barred.replace("|", ""), language, max_chars) == [part.strip() for part in barred.split("|")]
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from besttake.metrics.error_rates import count_errors
 from besttake.text.hinglish import model
 from besttake.text.hinglish.lexicon import verb_forms, word_list
 from besttake.text.spoken import spoken_form
-from tests.text.rows import text_rows
+from tests.text.case_tables import text_rows
 
 
 @pytest.mark.parametrize(("language", "typed", "spoken"), text_rows("hinglish.txt"))

@@ -7,7 +7,7 @@ from unicode_rbnf import RbnfEngine
 
 from besttake.metrics.error_rates import count_errors
 from besttake.text.spoken import has_number_rules, spoken_form, unsaid_signs
-from tests.text.rows import LANGUAGES, awkward_texts, json_rows, text_rows
+from tests.text.case_tables import LANGUAGES, awkward_texts, json_rows, text_rows
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_words_that_must_and_must_not_be_said(row):
     assert not unsaid_signs(row["text"], row["language"])
 
 
-# The Zulu rules have no word for a decimal mark, and misspell large numbers.
+# The Zulu rules have no word for a decimal separator, and misspell large numbers.
 @pytest.mark.parametrize(
     "language", [code for code in RbnfEngine.get_supported_languages() if "_" not in code and code != "zu"]
 )
@@ -103,3 +103,24 @@ assert not {"babel", "pylatexenc"} & set(sys.modules)
 
 def test_a_long_formula_that_is_never_closed_is_read_at_once():
     assert spoken_form("$" + r"\text{a} " * 100, "en").count("text") == 100
+
+
+def test_a_line_is_flagged_for_a_sign_with_no_word(project):
+    project.write_lines("Go home.", "Take a ⊗ b here.")
+
+    outcome = project.run()
+
+    assert outcome.err.count("lines.txt:2: no word for ⊗ in en") == 1
+    assert "cannot say" not in outcome.err
+    assert ["characters_skipped" in row["flags"] for row in project.table("lines")] == [False, True]
+
+
+def test_the_lexicon_gives_a_sign_its_word(cli, tmp_path):
+    (tmp_path / "t.txt").write_text("Take a⊗b.", encoding="utf-8")
+    (tmp_path / "words.txt").write_text("⊗ = tensor", encoding="utf-8")
+
+    outcome = cli(
+        "text", tmp_path / "t.txt", "--language", "en", "--lexicon", tmp_path / "words.txt", "--json"
+    )
+
+    assert (outcome.json["chunks"][0]["spoken"], outcome.err) == ("Take a tensor b.", "")

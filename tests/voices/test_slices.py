@@ -55,13 +55,13 @@ def test_speech_after_a_long_silence_is_found(voice_of, lead_s):
     assert slice_.start_s == pytest.approx(lead_s - 0.25, abs=0.02)
 
 
-def test_edges_are_drawn_in_to_pauses(voice_of):
+def test_edges_snap_to_pauses(voice_of):
     voice = voice_of(babble(60.2))
-    for drawn, window in zip(cut_slices(voice, Slicing()), cut_slices(voice, FIXED), strict=True):
-        assert window.start <= drawn.start < drawn.stop <= window.stop
-        assert drawn.audio.seconds > 8
-        assert not drawn.audio.samples[-RATE // 10 :].any()
-        assert drawn.start == 0 or not drawn.audio.samples[1 : RATE // 10].any()
+    for snapped, window in zip(cut_slices(voice, Slicing()), cut_slices(voice, FIXED), strict=True):
+        assert window.start <= snapped.start < snapped.stop <= window.stop
+        assert snapped.audio.seconds > 8
+        assert not snapped.audio.samples[-RATE // 10 :].any()
+        assert snapped.start == 0 or not snapped.audio.samples[1 : RATE // 10].any()
 
 
 @pytest.mark.parametrize(("seconds", "counts"), [(5, (1, 0)), (13, (1, 1)), (45, (2, 2)), (300, (3, 3))])

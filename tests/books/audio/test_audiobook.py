@@ -15,8 +15,7 @@ from mutagen.mp3 import MP3, BitrateMode
 from mutagen.mp4 import MP4
 
 from besttake.audio.sound import Audio
-from besttake.books.audio import assembler as binding
-from besttake.books.audio import tracks
+from besttake.books.audio import assembler, tracks
 from tests.books.epubs import write_epub
 from tests.support.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
 
@@ -44,7 +43,7 @@ def decode(path):
     return np.frombuffer(subprocess.check_output(command), "<f4")
 
 
-def sounds(samples):
+def speech_spans(samples):
     """Where each stretch of sound starts and ends, in seconds."""
     loud = np.flatnonzero(np.abs(samples) > 0.03) / RATE
     gaps = np.flatnonzero(np.diff(loud) > 0.1)
@@ -86,17 +85,19 @@ def test_a_book_has_its_files_tags_and_cover(project):
 
 
 @needs_ffmpeg
-def test_marks_subtitles_and_pauses_match_the_audio(project):
+def test_chapter_marks_subtitles_and_pauses_match_the_audio(project):
     pauses = "--sentence-pause", 0.5, "--paragraph-pause", 1.1, "--heading-pause", 1.7
     project.book(write_book(), *pauses)
 
-    heard, info = sounds(decode("out/mill.m4b")), probe("out/mill.m4b")
+    spans, info = speech_spans(decode("out/mill.m4b")), probe("out/mill.m4b")
     assert [stream["codec_name"] for stream in info["streams"] if stream["codec_type"] == "audio"] == ["aac"]
-    assert [start - end for (_, end), (start, _) in pairwise(heard)] == pytest.approx(
+    assert [start - end for (_, end), (start, _) in pairwise(spans)] == pytest.approx(
         [1.7, 0.5, 2.6, 1.7, 1.1], abs=0.04
     )
-    marks = [float(chapter["start_time"]) for chapter in info["chapters"]]
-    assert [heard[0][0] - marks[0], heard[3][0] - marks[1]] == pytest.approx([1.04, 1.04], abs=0.01)
+    chapter_starts = [float(chapter["start_time"]) for chapter in info["chapters"]]
+    assert [spans[0][0] - chapter_starts[0], spans[3][0] - chapter_starts[1]] == pytest.approx(
+        [1.04, 1.04], abs=0.01
+    )
     texts = [
         "The Mill",
         "The bus is late.",
@@ -109,21 +110,21 @@ def test_marks_subtitles_and_pauses_match_the_audio(project):
         cues = pysubs2.load(f"out/mill.{suffix}")
         assert [cue.text for cue in cues] == texts
         times = [(cue.start / 1000 + 0.04, cue.end / 1000 - 0.04) for cue in cues]
-        assert np.abs(np.subtract(times, heard)).max() < 0.02
+        assert np.abs(np.subtract(times, spans)).max() < 0.02
     assert [cue.split("\n")[0] for cue in Path("out/mill.srt").read_text().strip().split("\n\n")] == list(
         "123456"
     )
 
 
 @needs_ffmpeg
-def test_the_last_of_300_marks_has_not_drifted(project, stand_ins):
+def test_the_last_of_300_chapter_marks_has_not_drifted(project, stand_ins):
     stand_ins.perform = lambda request: tone_saying(request.spoken, 0.33 + len(request.spoken) / 19.7, 200)
     project.configure("audition = 0")
     project.book(write_epub({"a.xhtml": "".join(f"<h2>Go {n % 7}</h2>" for n in range(300))}), "--takes", 1)
 
-    chapters, heard = probe("out/mill.m4b")["chapters"], sounds(decode("out/mill.m4b"))
-    assert len(chapters) == len(heard) == 300
-    assert heard[-1][0] - float(chapters[-1]["start_time"]) == pytest.approx(1.04, abs=0.01)
+    chapters, spans = probe("out/mill.m4b")["chapters"], speech_spans(decode("out/mill.m4b"))
+    assert len(chapters) == len(spans) == 300
+    assert spans[-1][0] - float(chapters[-1]["start_time"]) == pytest.approx(1.04, abs=0.01)
     names = [row["file"] for row in project.table("chapters")]
     assert names == sorted(names)
 
@@ -203,7 +204,8 @@ def test_tagged_passages_are_in_their_own_voices_and_in_order(project):
 
     samples = decode("out/mill.m4b")
     pitches = [
-        pitch_of(Audio(samples[int(start * RATE) : int(end * RATE)], RATE)) for start, end in sounds(samples)
+        pitch_of(Audio(samples[int(start * RATE) : int(end * RATE)], RATE))
+        for start, end in speech_spans(samples)
     ]
     assert pitches == pytest.approx([600, 200, 1_500], rel=0.35)
     assert [row["voice"] for row in project.table("lines")] == ["bo", "ann", "cy"]
@@ -214,9 +216,13 @@ def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(
     project, stand_ins, monkeypatch
 ):
     project.book(write_book())
-    before, encoded, write_mp3 = project.files("*.*") | project.files("chapters/*"), set(), binding.write_mp3
+    before, encoded, write_mp3 = (
+        project.files("*.*") | project.files("chapters/*"),
+        set(),
+        assembler.write_mp3,
+    )
     monkeypatch.setattr(
-        binding, "write_mp3", lambda *given: (encoded.add(given[2]["title"]), write_mp3(*given))
+        assembler, "write_mp3", lambda *given: (encoded.add(given[2]["title"]), write_mp3(*given))
     )
     stand_ins.forget()
 

@@ -79,7 +79,7 @@ def test_careless_links_still_find_their_chapters(chapters):
     ]
 
 
-def test_without_a_contents_page_the_headings_part_it(chapters):
+def test_without_a_contents_page_the_headings_split_it(chapters):
     book = write_epub({"a.xhtml": "<h2>The Mill</h2><p>Rain fell.</p><h2>The Ford</h2><p>It rose.</p>"})
     assert chapters(book) == [("The Mill", "The Mill\nRain fell."), ("The Ford", "The Ford\nIt rose.")]
 
@@ -144,7 +144,7 @@ def left_out(cli):
         ('So.<sup><a href="#a">1</a>, <a href="#b">2</a></sup> Yes.', "So. Yes."),
     ],
 )
-def test_raised_and_lowered_text_keeps_its_meaning(text_of, written, text):
+def test_superscripts_and_subscripts_keep_their_meaning(text_of, written, text):
     assert text_of(f"<p>{written}</p>") == text
 
 
@@ -326,7 +326,7 @@ def test_an_entry_that_only_says_start_gives_way_in_any_language(
 
 
 @pytest.mark.parametrize("title", ["The Ford", "Chapter 2"])
-def test_a_long_chapter_is_not_parted_at_its_subheadings(chapters, title):
+def test_a_long_chapter_is_not_split_at_its_subheadings(chapters, title):
     long = "<h1>The Ford</h1><h2>Dawn</h2><p>It rained.</p><h2>Dusk</h2><p>It rose.</p>"
     book = write_epub(
         {"a.xhtml": "<p>One.</p>", "b.xhtml": long}, [("Preface", "a.xhtml"), (title, "b.xhtml")]
@@ -376,7 +376,7 @@ def test_other_files_are_named_for_what_they_are(cli, name, words):
     cli("book", name, "--dry-run").assert_refused(name, words)
 
 
-def test_a_stated_language_that_the_text_belies_is_not_spoken_all_night(project):
+def test_a_stated_language_that_the_text_contradicts_is_refused(project):
     french = (
         "<p>La pluie tombait sur la ville depuis trois jours, et personne ne sortait plus de chez soi.</p>"
     )

@@ -76,7 +76,7 @@ def test_prose_is_not_taken_for_a_heading(read):
     assert "1984" in "".join(chapter.text for chapter in read("\n\n".join(rows)).chapters)
 
 
-def test_a_gutenberg_text_loses_its_wrapping_contents_pages_and_notes(read):
+def test_a_gutenberg_text_loses_its_licence_contents_pages_and_notes(read):
     book = read(
         "The Project Gutenberg eBook of The Mill\n\nTitle: The Mill\n\nAuthor: Anon\n\n"
         "*** START OF THE PROJECT GUTENBERG EBOOK THE MILL ***\n\nContents\n\n"
@@ -92,7 +92,7 @@ def test_a_gutenberg_text_loses_its_wrapping_contents_pages_and_notes(read):
     ]
 
 
-def test_page_numbers_do_not_part_a_sentence(read):
+def test_page_numbers_do_not_split_a_sentence(read):
     text = (
         "It rained on the mill for three days, and the river rose until\n\n11\n\n"
         "nobody could cross.\n\n12\n\nWe swam."

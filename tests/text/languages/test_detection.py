@@ -24,7 +24,7 @@ PINYIN = [
 ] * 9
 
 
-def doubt(texts, language):
+def mismatch(texts, language):
     return check_language([Line(n, text, f"t:{n}") for n, text in enumerate(texts, 1)], language)
 
 
@@ -38,8 +38,8 @@ def doubt(texts, language):
         (JAPANESE, "zh", "ja"),
     ],
 )
-def test_a_text_that_belies_its_language_is_known(texts, language, found):
-    assert doubt(texts, language).is_sure and f"looks like {found}." in doubt(texts, language).message
+def test_a_text_in_another_language_is_detected(texts, language, found):
+    assert mismatch(texts, language).is_sure and f"looks like {found}." in mismatch(texts, language).message
 
 
 @pytest.mark.parametrize(
@@ -59,15 +59,15 @@ def test_a_text_that_belies_its_language_is_known(texts, language, found):
         (ENGLISH[:3] + FRENCH[:3], "en"),
     ],
 )
-def test_right_input_raises_no_doubt(texts, language):
-    assert doubt(texts, language) is None
+def test_plausible_input_is_no_mismatch(texts, language):
+    assert mismatch(texts, language) is None
 
 
 @pytest.mark.parametrize(
     ("texts", "words"), [(FRENCH[:3], "looks like fr"), (ENGLISH + CHINESE, "t:13, t:14")]
 )
-def test_a_short_text_or_a_part_of_one_is_only_remarked_on(texts, words):
-    assert not doubt(texts, "en").is_sure and words in doubt(texts, "en").message
+def test_a_short_text_or_a_part_of_one_gets_only_a_warning(texts, words):
+    assert not mismatch(texts, "en").is_sure and words in mismatch(texts, "en").message
 
 
 def test_a_run_stops_before_any_work_unless_the_lines_state_their_language(project):

@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 
 from besttake.errors import InputError
-from besttake.text.lexicon import LexiconEntry
-from besttake.text.readers.lexicon_file import read_lexicon
 from besttake.text.readers.manifests import read_lines
 from tests.support.stand_ins import write_voice
 
@@ -107,7 +105,7 @@ def test_an_ambiguous_file_is_refused_with_its_row_and_cause(tmp_path, name, con
         ("text\nGo <b>now</b>.", "Go <b>now</b>.", "t.csv:2: markup"),
     ],
 )
-def test_a_doubtful_row_is_read_as_written_and_named(tmp_path, content, text, warning):
+def test_a_suspect_row_is_read_as_written_and_named(tmp_path, content, text, warning):
     (line,), warnings = read(tmp_path, "t.csv", content)
     assert line.text == text and warning in warnings[0]
 
@@ -119,7 +117,7 @@ def test_a_byte_order_mark_outranks_the_named_encoding(tmp_path, encoding):
 
 
 @pytest.mark.parametrize("content", ["u1,Go.\nu2,Stay.", "19-198-000a Go.\n19-198-000b Stay."])
-def test_ids_that_would_be_spoken_are_remarked_on(tmp_path, content):
+def test_ids_that_would_be_spoken_get_a_warning(tmp_path, content):
     assert "may be an id" in read(tmp_path, "t.txt", content)[1][0]
 
 
@@ -152,61 +150,3 @@ def test_speakers_are_voices_only_if_one_of_them_is(project):
     assert outcome.json["files"] == 2 and "not used: speaker." in outcome.err
     Path("t.csv").write_text("text,speaker\nHello there.,ann\nGoodbye now.,p226\n")
     project.run("--text", "t.csv").assert_refused("t.csv:3", "'p226'")
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        '[{"word":"XP","say":"experience"},{"say":"health","word":"HP","page":2}]',
-        '[["XP","experience"],["HP","health"]]',
-        '[{"XP":"experience"},{"HP":"health"}]',
-        '{"lexicon":{"XP":"experience","HP":"health"}}',
-        '{"word":"XP","say":"experience"}\n{"word":"HP","say":"health"}',
-        "- XP = experience\n* HP = health",
-        "•\tXP\texperience\n•\tHP\thealth",
-        "1. XP = experience\n2. HP = health",
-        "'XP' = 'experience'\n‘HP’ = ‘health’",
-        "'XP' => 'experience',\n'HP' => 'health',",
-        "'XP','experience'\n'HP','health'",
-        "- **XP** → experience\n- `HP` --> « health »",
-        '---\nXP: experience\n"HP": "health"',
-        "| Word | Say |\n| --- | :---: |\n| XP | experience |\n| HP | health |",
-    ],
-)
-def test_a_lexicon_loses_its_bullets_quotes_and_brackets(tmp_path, content):
-    (tmp_path / "words").write_text(content, encoding="utf-8")
-    assert read_lexicon(tmp_path / "words").entries == (("XP", "experience"), ("HP", "health"))
-
-
-@pytest.mark.parametrize("written", ["-", "*", "'n'", "'tis", "1. FC", "Re: you", "[sic]"])
-def test_a_mark_that_belongs_to_the_word_stays(tmp_path, written):
-    (tmp_path / "words").write_text(f"{written} = so", encoding="utf-8")
-    assert read_lexicon(tmp_path / "words").entries == (LexiconEntry(written, "so"),)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ('["XP", "HP"]', "not a word and what to say"),
-        ('[{"a": "XP", "b": "experience"}]', "item 1: its keys are not known"),
-        ('<?xml version="1.0"?>', "XML"),
-    ],
-)
-def test_a_lexicon_of_an_unknown_shape_is_refused(tmp_path, content, message):
-    (tmp_path / "words").write_text(content)
-    with pytest.raises(InputError, match=message):
-        read_lexicon(tmp_path / "words")
-
-
-def test_entries_that_match_no_line_are_listed(project):
-    Path("words").write_text("bus = coach\nBUSES = coaches\nXP = experience\n")
-    for outcome in (
-        project.cli("text", "lines.txt", "--language", "en", "--lexicon", "words"),
-        project.run("--lexicon", "words", "--dry-run"),
-    ):
-        assert "words: these entries match no line: 'BUSES', 'XP'." in outcome.err
-
-
-def test_an_empty_lexicon_is_remarked_on(project):
-    Path("words").write_text("# XP = experience\n")
-    assert "words: it has no entries" in project.run("--lexicon", "words", "--dry-run").err

@@ -75,10 +75,10 @@ def test_the_text_command_shows_chunks_and_spoken_forms(cli):
     assert "t.txt:2: no number rules for eu" in cli("text", "t.txt", "--language", "eu").err
 
 
-@pytest.mark.parametrize("heard", ["go home\n\n\nstay there\n", "go home\n\nstay there"])
-def test_the_errors_command_keeps_its_place_past_a_line_that_was_not_heard(cli, heard):
+@pytest.mark.parametrize("transcript", ["go home\n\n\nstay there\n", "go home\n\nstay there"])
+def test_the_errors_command_keeps_its_place_past_an_empty_transcript(cli, transcript):
     Path("t.txt").write_text("Go home.\n\nNot now.\nStay here.\n")
-    Path("h.txt").write_text(heard)
+    Path("h.txt").write_text(transcript)
     counts = cli("errors", "t.txt", "h.txt", "--language", "en", "--json").objects
     assert [(row["line"], row["word_errors"], row["words"]) for row in counts] == [
         (1, 0, 2),

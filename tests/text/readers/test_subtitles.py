@@ -42,7 +42,7 @@ SHORT = "00:01.000 --> 00:03.500"
         ),
     ],
 )
-def test_cues_are_known_and_read_without_numbers_times_or_markup(content, cues):
+def test_cues_are_recognised_and_read_without_numbers_times_or_markup(content, cues):
     file = TextFile("subs", content)
     assert is_subtitles(file, ".txt")
     assert read_cues(file) == cues
