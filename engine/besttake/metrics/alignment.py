@@ -67,7 +67,7 @@ def word_edges(words: Sequence[str]) -> list[int]:
 
 
 def _respace(transcript: Words, text: Words) -> Words:
-    """Spaces `transcript` like `text` wherever whole words have the same letters: `good byes`, `goodbyes`."""
+    """Space the transcript like the text where the letters are the same: `good byes`, `goodbyes`."""
     transcript_index = {edge: index for index, edge in enumerate(word_edges(transcript))}
     text_index = {edge: index for index, edge in enumerate(word_edges(text))}
     words: list[str] = []

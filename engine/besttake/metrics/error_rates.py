@@ -87,7 +87,7 @@ def _rate(errors: int, length: int) -> float:
 
 
 def _at_least(found: Words, words: int) -> bool:
-    """Whether there are that many words, or one more in an unspaced script, where a character counts as one."""
+    """Whether there are that many words. An unspaced script needs one more, as each character counts."""
     return len(found) >= words + all(UNSPACED.match(word) for word in found)
 
 
@@ -125,5 +125,5 @@ def _unmatched(rest: Words, matched: Words, part: Words) -> Words:
     misspelt = Levenshtein.normalized_similarity(part[-1], matched[-1]) >= 0.5
     if misspelt and len(part[-1]) <= len(matched[-1]):
         return rest
-    # A wrongly transcribed ending may be spelt as any number of words, so allow it one more, of at least its length.
+    # A wrong ending may be spelt as any number of words, so allow it one more, of at least its length.
     return rest[max(1, bisect_left(word_edges(rest), len(part[-1]) - len(matched[-1]))) :]

@@ -1,4 +1,4 @@
-"""Crops of a voice, which speaker similarity is measured against, and the excerpt that an engine adapts to."""
+"""Crops of a voice, for measuring speaker similarity, and the excerpt that an engine adapts to."""
 
 import random
 from collections.abc import Sequence

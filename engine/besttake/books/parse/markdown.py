@@ -132,7 +132,7 @@ def _render(path: Path, content: str, has_front_matter: bool) -> tuple[str, list
         elif token.type == "fence" and len(token.info.split()) > 1:
             left_out.append(Block(BlockKind.PARAGRAPH, token.info.strip(), omission=Omission.COMMENT))
     _keep_numbers(tokens)
-    return markdown.renderer._render(tokens, markdown.options, environment), left_out
+    return markdown.renderer.render(tokens, markdown.options, environment), left_out
 
 
 def _define_only_links(markdown: MarkdownIt, content: str) -> None:

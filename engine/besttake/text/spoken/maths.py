@@ -63,7 +63,7 @@ _TYPED = {
 
 
 def normalise_operators(text: str) -> str:
-    """Replace typed operators with their Unicode symbols where the context shows maths: `<=`, `n-1`, `a*b`."""
+    """Replace typed operators with their symbols where the context is maths: `<=`, `n-1`, `a*b`."""
     for prefilter, replacements in _TYPED.items():
         for pattern, sign in replacements if compiled(prefilter).search(text) else ():
             text = compiled(pattern).sub(sign, text)
