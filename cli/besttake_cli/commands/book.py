@@ -97,7 +97,7 @@ def book(
     from besttake.errors import InputError, LanguageError
     from besttake.job import load_job
     from besttake.plan.estimates import estimate
-    from besttake.plan.plan import plan_job
+    from besttake.plan.plan import Plan, plan_job
     from besttake.run.rerun import check_methods, plan_run
     from besttake_cli.commands.rendering import render_book_sample, render_plan
     from besttake_cli.display.contents import describe_book, print_chapters, print_omissions
@@ -111,6 +111,7 @@ def book(
     contents = read_book(job)
     contents = contents.sample(job.pauses) if sample else contents
     make_plan = partial(plan_job, job, contents) if sample else partial(plan_run, job, contents, replace)
+    plan: Plan | None
     if not dry_run:
         plan = make_plan()
         describe_book(contents, job.pauses, inform)
