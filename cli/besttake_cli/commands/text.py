@@ -22,13 +22,13 @@ def text(
 ) -> None:
     """Show each line's chunks, and the words that will be spoken."""
     from besttake.job import load_job
-    from besttake.plan.assignments import job_lines, language_doubts
+    from besttake.plan.assignments import job_lines, language_mismatches
     from besttake.text.chunks import MAX_CHARS, line_warnings, split_line
 
     job = load_job(None, given(text=file, language=language, encoding=encoding, lexicon=lexicon))
     by_language = job_lines(job, warn=warn)
-    for doubt in language_doubts(by_language):
-        warn(doubt.message)
+    for mismatch in language_mismatches(by_language):
+        warn(mismatch.message)
     lines = [(line, code) for code, each in by_language.items() for line in each]
     for line, code in sorted(lines, key=lambda pair: pair[0].number):
         chunks = split_line(line.text, code, max_chars or MAX_CHARS, lexicon=line.lexicon)

@@ -98,13 +98,13 @@ def job_lines(
     return by_language
 
 
-def language_doubts(lines: dict[str, list[Line]]) -> Iterator[LanguageMismatch]:
+def language_mismatches(lines: dict[str, list[Line]]) -> Iterator[LanguageMismatch]:
     """A line that states its own language is believed, so it gets at most a warning."""
     for language, each in lines.items():
         for is_stated in (False, True):
             group = [line for line in each if bool(line.language) == is_stated]
-            if group and (doubt := check_language(group, language)):
-                yield replace(doubt, is_sure=False) if is_stated else doubt
+            if group and (mismatch := check_language(group, language)):
+                yield replace(mismatch, is_sure=False) if is_stated else mismatch
 
 
 def assign(job: Job, book: Book | None = None) -> Assignments:
@@ -112,10 +112,10 @@ def assign(job: Job, book: Book | None = None) -> Assignments:
     given = find_voices(job.voices, warnings.append)
     lines = job_lines(job, book, given, warnings.append)
     # A book's language was decided when it was read.
-    for doubt in () if book else language_doubts(lines):
-        if doubt.is_sure:
-            raise InputError(doubt.message)
-        warnings.append(doubt.message)
+    for mismatch in () if book else language_mismatches(lines):
+        if mismatch.is_sure:
+            raise InputError(mismatch.message)
+        warnings.append(mismatch.message)
     default_voices = list(find_voices(job.voices[:1]) if book else given)
     if book and len(default_voices) > 1:
         raise InputError(

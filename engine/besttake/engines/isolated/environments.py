@@ -5,7 +5,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
@@ -38,6 +37,8 @@ def build_environment(requirements: Path) -> Path:
     """Returns its Python. It needs the package index the first time, and no network after that."""
     folder = environment_folder(requirements)
     if not is_built(requirements):
+        from filelock import FileLock
+
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f"{folder.name}.lock")):
             if not is_built(requirements):
