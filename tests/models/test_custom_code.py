@@ -4,6 +4,7 @@ import pytest
 from jinja2.exceptions import SecurityError
 from transformers import dynamic_module_utils
 
+from besttake.engines.isolated.parent import EngineError
 from besttake.judges.registry import recogniser_spec
 from besttake.models.weights import load
 from tests.engines.test_wrappers import loaded
@@ -39,11 +40,12 @@ def test_qwen3_asrs_template_cannot_reach_python(tmp_path, canary):
         load(recogniser_spec(f"qwen3-asr:{folder}", "en")).transcribe([bursts(1)], "en")
 
 
+@pytest.mark.engines
 def test_omnivoice_runs_no_custom_feature_extractor(tmp_path, canary):
     folder = write_checkpoint("omnivoice", tmp_path / "model")
     custom = {"feature_extractor_type": "Custom", "auto_map": {"AutoFeatureExtractor": "custom.Custom"}}
     add_custom_code(folder / "audio_tokenizer/preprocessor_config.json", canary, **custom)
-    with pytest.raises(ValueError, match="execute"):
+    with pytest.raises(EngineError, match="requires you to execute"):
         loaded("omnivoice", folder)
 
 

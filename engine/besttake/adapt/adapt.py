@@ -29,9 +29,6 @@ from besttake.store.schema import Purpose
 
 WORK = "training"
 """The folder in the store that holds the checkpoints."""
-_PLACES = {"out", "device", "data", "dev", "source_data", "model"}
-_FREE_TO_CHANGE = _PLACES | {"batch_s", "accumulate", "recompute"}
-"""Part-way through: where things are, and what decides the memory that a step needs."""
 
 
 def adapt(adaptation: Adaptation, on_event: OnEvent) -> dict[str, Losses]:
@@ -112,7 +109,7 @@ def _train(
 def _check_same_training(job: TrainingJob, plan: TrainingPlan, scratch: Path) -> None:
     """Another job must neither go on from this one's checkpoints, nor replace the model that they gave."""
     examples = [[each.key for each in (*task.train, *task.dev)] for task in plan.tasks]
-    facts = {"engine": job.engine} | job.model_dump(exclude=_FREE_TO_CHANGE)
+    facts = {"engine": job.engine} | job.model_dump(exclude=job.location_fields | job.memory_fields)
     facts |= {
         "base model": content_key(
             [weights.revision for weights in plan.weights],
@@ -155,7 +152,7 @@ def _card(adaptation: Adaptation, plan: TrainingPlan, history: dict[str, Losses]
         licences={each.source: str(licences[each.source]) for each in plan.weights},
         held_out=data.held_out,
         training={
-            "settings": adaptation.job.model_dump(exclude=_PLACES),
+            "settings": adaptation.job.model_dump(exclude=adaptation.job.location_fields),
             "devices": len(adaptation.devices),
             "clips": len(data.train),
             "hours": data.hours,

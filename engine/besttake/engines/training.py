@@ -109,6 +109,9 @@ class TrainingJob(Recipe):
     device: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
 
     has_model_per_language: ClassVar[bool] = False
+    location_fields: ClassVar[set[str]] = {"out", "device", "data", "dev", "model"}
+    memory_fields: ClassVar[set[str]] = {"batch_s", "accumulate"}
+    """Only these and the locations may change when a training is resumed."""
 
     @property
     def recipe(self) -> Recipe:

@@ -1,12 +1,12 @@
-"""What this machine can run on."""
+"""What this machine can run on.
+
+Libraries are imported where they are used, since an engine's own environment may lack psutil and joblib.
+"""
 
 import ctypes
 import os
 import shutil
 from pathlib import Path
-
-import joblib
-import psutil
 
 from besttake.errors import InputError
 
@@ -24,11 +24,16 @@ def cuda_devices() -> list[str]:
 
 def cores() -> int:
     """Those that this process may use, under any limit set by a container or a scheduler."""
+    import joblib
+    import psutil
+
     return min(joblib.cpu_count(), psutil.cpu_count(logical=False) or joblib.cpu_count())
 
 
 def memory_bytes(root: Path = Path("/")) -> int:
     """The machine's, or the least that one of this process's control groups allows."""
+    import psutil
+
     limits = [psutil.virtual_memory().total]
     membership = root / "proc/self/cgroup"
     for row in membership.read_text().splitlines() if membership.exists() else ():
@@ -43,6 +48,8 @@ def memory_bytes(root: Path = Path("/")) -> int:
 
 def free_bytes(device: str) -> int:
     if not device.startswith("cuda"):
+        import psutil
+
         return min(psutil.virtual_memory().available, memory_bytes())
     import torch
 

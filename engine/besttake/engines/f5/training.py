@@ -29,6 +29,9 @@ class F5Job(TrainingJob):
     source_language: str = "en"
     recompute: bool = False
 
+    location_fields = TrainingJob.location_fields | {"source_data"}
+    memory_fields = TrainingJob.memory_fields | {"recompute"}
+
     def mixed_in(self) -> tuple[Sequence[Path], str]:
         if (self.arm == "mix") != bool(self.source_data):
             raise InputError('The arm "mix" and source_data go together. Give both, or neither.')
