@@ -11,11 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from besttake.audio.sound import Audio
 from besttake.engines.isolated import environments
+from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import engine_spec
+from besttake.engines.spec import EngineSpec
+from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
 from besttake.judges.registry import speaker_spec
 from besttake.models.weights import load
-from besttake.plugin import Audio, EngineSpec, RecogniserSpec, Reference, Request, SpeakerJudgeSpec
 from tests.conftest import LINES, Outcome, read_table
 from tests.support.stand_ins import RATE, babble, write_plugin, write_voice
 

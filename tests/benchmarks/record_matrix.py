@@ -16,7 +16,7 @@ from besttake.engines.registry import engine_spec
 from besttake.judges.registry import speaker_spec
 from besttake.keys import content_key, seed_from
 from besttake.models.weights import load
-from besttake.search.promise import handicap
+from besttake.search.prior import slice_penalty
 from besttake.search.sentences import SENTENCES
 from besttake.text.readers.files import read_text
 from besttake.text.spoken import spoken_form
@@ -35,9 +35,9 @@ def plain_lines(text):
     return sorted(plain, key=lambda line: len(line) > 62)
 
 
-def record_column(path, sentence, work):
+def record_column(path, sentence, slicing, work):
     """The embedding of the sentence's take from each slice."""
-    cached = work / f"{path.stem}-{content_key(sentence)[:8]}.npy"
+    cached = work / f"{path.stem}-{content_key(sentence, slicing.hop_s)[:8]}.npy"
     if not cached.exists():
         engine, judge, voice = (
             load(engine_spec("kokoro", "en", {})),
@@ -47,15 +47,15 @@ def record_column(path, sentence, work):
         whole, spoken = Reference(voice.key, excerpt(voice)), spoken_form(sentence, "en")
         requests = [
             Request(spoken, seed_from(content_key(each.key, spoken)), Reference(each.key, each.audio), whole)
-            for each in cut_slices(voice, Slicing())
+            for each in cut_slices(voice, slicing)
         ]
         np.save(cached, judge.embed([join([trim_and_level(take)], []) for take in engine.speak(requests)]))
     return np.load(cached)
 
 
-def write_matrix(path, columns, out):
+def write_matrix(path, columns, slicing, out):
     judge, voice = load(speaker_spec("ge2e")), load_voice(path)
-    slices, crops = cut_slices(voice, Slicing()), [draw_crops(voice, seed) for seed in CROP_SEEDS]
+    slices, crops = cut_slices(voice, slicing), [draw_crops(voice, seed) for seed in CROP_SEEDS]
 
     def embed(windows):
         return np.array(judge.embed([window.audio for window in windows]))
@@ -69,7 +69,7 @@ def write_matrix(path, columns, out):
         out / path.stem,
         audition=SENTENCES["en"],
         between_slices=embeddings @ embeddings.T,
-        handicaps=[handicap(each.speech_s, clipped_share(each)) for each in slices],
+        handicaps=[slice_penalty(each.speech_s, clipped_share(each)) for each in slices],
         selection=similarities(each.selection for each in crops),
         heldout=similarities(each.heldout for each in crops),
     )
@@ -79,16 +79,19 @@ def main(
     text: Path,
     voices: list[Path],
     lines_each: int = 6,
+    hop_s: float = Slicing().hop_s,
     work: Path = Path("outputs/matrix"),
     out: Path = MATRICES,
 ):
-    lines = plain_lines(text)
+    lines, slicing = plain_lines(text), Slicing(hop_s=hop_s)
     for folder in (work, out):
         folder.mkdir(parents=True, exist_ok=True)
     for index, voice in enumerate(voices):
         sentences = [*SENTENCES["en"], *lines[index :: len(voices)][:lines_each]]
-        columns = Parallel(n_jobs=-1)(delayed(record_column)(voice, sentence, work) for sentence in sentences)
-        write_matrix(voice, columns, out)
+        columns = Parallel(n_jobs=-1)(
+            delayed(record_column)(voice, sentence, slicing, work) for sentence in sentences
+        )
+        write_matrix(voice, columns, slicing, out)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,30 @@
-"""Replay search policies on the matrices that record_matrix.py wrote. It needs no model, and takes seconds.
+"""Replay search policies on the matrices that record_matrix.py wrote. It needs no model.
 
-A line's gain is the kept take's similarity less that of its mean take. A policy's share is its gain over that
-of the exhaustive search, both summed over lines. Takes are always chosen by the selection crops.
+A line's gain is the kept take's similarity less that of its mean take. A policy's share, for one voice, is
+its gain over that of the exhaustive search, both summed over lines. The selection crops choose every take.
 """
 
 import random
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import numpy as np
 import typer
+from numpy.typing import NDArray
+from scipy import stats
 
 from besttake.job import Job
-from besttake.search.asks import Compare, Speak
-from besttake.search.audition import audition, audition_rounds
-from besttake.search.line import ROUND, search_line
-from besttake.search.promise import SliceFacts, first_forecast, promises
-from besttake.search.selection import Contest, Script
+from besttake.search.audition import OriginRanking, audition, audition_rounds
+from besttake.search.candidates import Candidates, Script
+from besttake.search.line import search_line
+from besttake.search.prior import SliceFeatures, prior_scores
+from besttake.search.requests import Compare, Synthesise, TakeRequest
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Take
 from besttake.text.chunks import Chunk
@@ -31,145 +34,121 @@ MATRICES = Path(__file__).with_name("matrices")
 TUNING = ("arctic-bdl", "librispeech-19")
 MOST_TAKES = 16
 AUDITION = SENTENCES["en"]
+DEFAULT_AUDITION = Job().audition
+
+Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Matrix:
-    """One voice with one draw of crops. The arrays are sentences × slices, the audition's sentences first."""
+    """One voice with one draw of crops. The arrays are sentences × slices, and the first rows audition."""
 
-    facts: list
-    selection: np.ndarray
-    heldout: np.ndarray
+    slices: list[SliceFeatures]
+    selection: Numbers
+    heldout: Numbers
 
     @property
-    def lines(self):
+    def lines(self) -> range:
         return range(len(AUDITION), len(self.selection))
 
-    @cached_property
-    def forecast(self):
-        return self.audition(Job().audition)
-
-    def audition(self, slices):
-        return play(
-            audition(first_forecast(self.facts, ["kokoro"]), audition_rounds("en", slices), "en", 0),
-            self.answer,
-        )
-
-    def answer(self, ask):
-        if isinstance(ask, Speak):
-            return [Take(repr(order), order, None) for order in ask.items]
-        if isinstance(ask, Compare):
-            orders = [clip.takes[0].order for clip in ask.items]
+    def answer(self, request: TakeRequest) -> list[Any]:
+        if isinstance(request, Synthesise):
+            return [Take(repr(order), order, None) for order in request.items]
+        if isinstance(request, Compare):
+            orders = [clip.takes[0].order for clip in request.items]
             rows = [AUDITION.index(o.spoken) if o.spoken in AUDITION else int(o.spoken) for o in orders]
             return self.selection[rows, [int(order.origin.slice_key) for order in orders]].tolist()
-        return [[take.order.spoken] for take in ask.items]
+        return [[take.order.spoken] for take in request.items]
 
 
-def read_matrices(tuning):
-    for path in sorted(MATRICES.glob("*.npz")):
-        if (path.stem in TUNING) == tuning:
-            with np.load(path) as arrays:
-                assert tuple(arrays["audition"]) == AUDITION, "The sentences have changed. Record again."
-                # Any vectors with the recorded cosines between them will do for the slices' embeddings.
-                values, vectors = np.linalg.eigh(arrays["between_slices"].astype(float))
-                described = zip(vectors * np.sqrt(values.clip(0)), arrays["handicaps"], strict=True)
-                facts = [SliceFacts(str(index), *each) for index, each in enumerate(described)]
-                yield from map(partial(Matrix, facts), arrays["selection"], arrays["heldout"])
+def read_voice(path: Path, rotate: bool) -> list[Matrix]:
+    """One for each draw of crops and, with `rotate`, for each four sentences in a row as the audition."""
+    with np.load(path) as arrays:
+        assert tuple(arrays["audition"]) == AUDITION, "The sentences have changed. Record again."
+        # Any vectors with the recorded cosines between them will do for the slices' embeddings.
+        values, vectors = np.linalg.eigh(arrays["between_slices"].astype(float))
+        features = zip(vectors * np.sqrt(values.clip(0)), arrays["handicaps"], strict=True)
+        slices = [SliceFeatures(str(index), *each) for index, each in enumerate(features)]
+        return [
+            Matrix(slices, np.roll(selection, -shift, axis=0), np.roll(heldout, -shift, axis=0))
+            for selection, heldout in zip(arrays["selection"], arrays["heldout"], strict=True)
+            for shift in range(len(selection) if rotate else 1)
+        ]
 
 
-# A policy gives, for each of a matrix's lines, the slices in the order that it would try them.
+def read_voices(tuning: bool, rotate: bool = True) -> dict[str, list[Matrix]]:
+    paths = [path for path in sorted(MATRICES.glob("*.npz")) if (path.stem in TUNING) == tuning]
+    return {path.stem: read_voice(path, rotate) for path in paths}
 
 
-def besttake(matrix, slices=None):
-    forecast = matrix.forecast if slices is None else matrix.audition(slices)
+Tries = Iterator[tuple[int, Sequence[int]]]
+Policy = Callable[[Matrix], Tries]
+"""It gives each of a matrix's lines, with the slices in the order that it would try them."""
+
+
+def besttake(matrix: Matrix, size: int = DEFAULT_AUDITION) -> Tries:
+    prior = OriginRanking.from_prior(matrix.slices, ["kokoro"])
+    rounds = audition_rounds("en", size, len(matrix.slices))
+    ranking = play(audition(prior, rounds, "en", 0), matrix.answer)
     for line in matrix.lines:
-        contest = Contest(Script(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
-        play(search_line(contest, forecast, MOST_TAKES, 0), matrix.answer)
-        yield line, [int(reading[0].order.origin.slice_key) for reading in contest.readings]
+        candidates = Candidates(Script(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
+        play(search_line(candidates, ranking, MOST_TAKES, 0), matrix.answer)
+        yield line, [int(candidate[0].order.origin.slice_key) for candidate in candidates.made]
 
 
-def by_forecast_alone(matrix):
-    order = [int(matrix.forecast.origins[index].slice_key) for index in np.argsort(-matrix.forecast.mean)]
+def by_every_other_sentence(matrix: Matrix) -> Tries:
+    """About the best that any audition could do."""
+    for line in matrix.lines:
+        yield line, np.argsort(-np.delete(matrix.selection, line, 0).mean(0)).tolist()
+
+
+def by_prior_score(matrix: Matrix) -> Tries:
+    order = [int(key) for key in prior_scores(matrix.slices)]
     return ((line, order) for line in matrix.lines)
 
 
-def by_audition_mean(matrix, counts):
-    """No model: each sentence is said by the `counts` slices that have done best so far."""
-    order, totals = np.array([*map(int, promises(matrix.facts))]), np.zeros(len(matrix.facts))
-    for row, count in enumerate(counts):
-        totals[order[:count]] += matrix.selection[row, order[:count]]
-        order[:count] = order[:count][np.argsort(-totals[order[:count]])]
-    return ((line, order.tolist()) for line in matrix.lines)
-
-
-def by_every_other_sentence(matrix):
-    """About the best that any audition could do."""
-    return (
-        (line, np.argsort(-np.delete(matrix.selection, line, 0).mean(0)).tolist()) for line in matrix.lines
-    )
-
-
-def by_promise(matrix):
-    return by_audition_mean(matrix, counts=())
-
-
-def at_random(matrix):
-    draw, slices = random.Random(0), range(len(matrix.facts))
+def at_random(matrix: Matrix) -> Tries:
+    draw, slices = random.Random(0), range(len(matrix.slices))
     return ((line, draw.sample(slices, MOST_TAKES)) for line in matrix.lines for _ in range(300))
 
 
-def stopping_early(matrix, excellent):
-    """Up to 16 takes, until one stands `excellent` standard deviations above the line's estimated level."""
-    forecast = matrix.forecast
-    expected = dict(zip((int(each.slice_key) for each in forecast.origins), forecast.mean, strict=True))
-    for line, order in besttake(matrix):
-        for count in range(ROUND, MOST_TAKES + 1, ROUND):
-            found = matrix.selection[line, order[:count]] / forecast.unit
-            if found.max() - np.mean(found - [expected[each] for each in order[:count]]) > excellent:
-                break
-        yield line, order[:count]
-
-
-def replay(policy, matrices):
-    return [(matrix, line, order) for matrix in matrices for line, order in policy(matrix)]
-
-
-def gains(runs, takes, audition_weight=0.0):
-    """Runs × (selection, held out) × (this policy's gain, the exhaustive search's)."""
+def mean_gains(policy: Policy, matrices: Sequence[Matrix]) -> Numbers:
+    """(Selection, held out) × (1 to `MOST_TAKES` takes, and then every slice)."""
     found = []
-    for matrix, line, order in runs:
-        chosen_by = matrix.selection[line, order[:takes]]
-        if audition_weight:
-            places = [matrix.forecast.origins.index(("kokoro", str(each))) for each in order[:takes]]
-            chosen_by = chosen_by + audition_weight * matrix.forecast.unit * matrix.forecast.mean[places]
-        kept = [order[chosen_by.argmax()], matrix.selection[line].argmax()]
-        found.append([crops[line, kept] - crops[line].mean() for crops in (matrix.selection, matrix.heldout)])
-    return np.array(found)
+    for matrix in matrices:
+        for line, order in policy(matrix):
+            both = np.array([matrix.selection[line], matrix.heldout[line]])
+            tried = both[0, order[:MOST_TAKES]]
+            kept = [order[tried[:takes].argmax()] for takes in range(1, MOST_TAKES + 1)]
+            found.append(both[:, [*kept, both[0].argmax()]] - both.mean(axis=1, keepdims=True))
+    return np.mean(found, axis=0)
 
 
-def shares(runs, takes, **options):
-    ours, exhaustive = gains(runs, takes, **options).sum(axis=0).T
-    return ours / exhaustive
+def replay(policy: Policy, voices: dict[str, list[Matrix]]) -> Numbers:
+    """Each voice's mean gains."""
+    return np.array([mean_gains(policy, matrices) for matrices in voices.values()])
 
 
-def standard_error(runs, takes):
-    """Of the share on the selection crops, by resampling lines. A line's draws of crops stay together."""
-    by_line = {}
-    for (matrix, line, _), gain in zip(runs, gains(runs, takes), strict=True):
-        by_line.setdefault((id(matrix.facts), line), []).append(gain[0])
-    sums = np.array([np.sum(each, axis=0) for each in by_line.values()])
-    drawn = np.random.default_rng(0).choice(sums, (2000, len(sums))).sum(axis=1)
-    return np.std(drawn[:, 0] / drawn[:, 1])
+def shares(gains: Numbers, takes: int) -> Numbers:
+    """Voices × (selection, held out)."""
+    return gains[..., takes - 1] / gains[..., -1]
 
 
-def plot(curves, path):
+def interval(by_voice: Numbers) -> str:
+    """The mean in percent, with Student's 95% interval."""
+    low, high = 100 * np.array(stats.ttest_1samp(by_voice, 0).confidence_interval())
+    return f"{100 * by_voice.mean():.1f} ({low:.1f} to {high:.1f})"
+
+
+def plot(curves: dict[str, Numbers], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import PercentFormatter
 
     figure, takes = Figure(figsize=(9, 3.6), layout="constrained"), range(1, MOST_TAKES + 1)
     panels = figure.subplots(1, 2, sharey=True)
-    for name, runs in curves.items():
-        for panel, curve in zip(panels, np.transpose([shares(runs, count) for count in takes]), strict=True):
+    for name, gains in curves.items():
+        means = np.transpose([shares(gains, count).mean(axis=0) for count in takes])
+        for panel, curve in zip(panels, means, strict=True):
             panel.plot(takes, curve, marker=".", label=name)
     for panel, title in zip(panels, ("Selection crops", "Held-out crops"), strict=True):
         panel.set(title=title, xlabel="Takes of each line", xticks=[1, 2, 4, 8, 12, 16], ylim=(-0.15, 1.02))
@@ -183,52 +162,38 @@ def plot(curves, path):
 def main(
     tuning: Annotated[bool, typer.Option(help="Use the voices that the search was tuned on.")] = False,
     figure: Annotated[Path | None, typer.Option(help="Where to draw the plot.")] = None,
-):
-    matrices = list(read_matrices(tuning))
-    sizes = {slices: sum(count for _, count in audition_rounds("en", slices)) for slices in (12, 24, 48)}
-    policies = {
-        "besttake": (besttake, sizes[Job().audition]),
-        "besttake, no audition": (partial(besttake, slices=0), 0),
-        "besttake, `audition = 12`": (partial(besttake, slices=12), sizes[12]),
-        "besttake, `audition = 48`": (partial(besttake, slices=48), sizes[48]),
-        "The forecast's best, not looking at the line's takes": (by_forecast_alone, sizes[Job().audition]),
-        "Successive halving, no model": (partial(by_audition_mean, counts=(32, 16, 8, 4)), 60),
-        "12 slices on two sentences, no model": (partial(by_audition_mean, counts=(12, 12)), 24),
-        "Every slice on the nine other sentences, no model": (by_every_other_sentence, "about 510"),
-        "Slices most like the whole voice": (by_promise, 0),
-        "Random slices": (at_random, 0),
+) -> None:
+    voices = read_voices(tuning)
+    policies: dict[str, Policy] = {
+        "besttake": besttake,
+        **{f"besttake, audition = {size}": partial(besttake, size=size) for size in (0, 6, 12, 48)},
+        "Every slice ranked on all other sentences": by_every_other_sentence,
+        "Slices most like the whole voice": by_prior_score,
+        "Random slices": at_random,
     }
-    runs = {name: replay(policy, matrices) for name, (policy, _) in policies.items()}
+    gains = {name: replay(policy, voices) for name, policy in policies.items()}
 
-    def row(*cells):
-        print("|", " | ".join(map(str, cells)), "|")
+    def row(name: str, gains: Numbers) -> None:
+        cells = ("{:.0f}, {:.0f}".format(*100 * shares(gains, takes).mean(axis=0)) for takes in (1, 4, 8))
+        print("|", " | ".join([name, *cells]), "|")
 
-    def cell(*arguments, **options):
-        return "{:.0%} / {:.0%}".format(*shares(*arguments, **options))
-
-    row("Selection / held out", "Audition's takes", "1 take", "4 takes", "8 takes")
-    for name, (_, size) in policies.items():
-        row(name, size, *(cell(runs[name], takes) for takes in (1, 4, 8)))
-    weighed = (cell(runs["besttake"], takes, audition_weight=0.5) for takes in (1, 4, 8))
-    row("besttake, adding half the slice's forecast to a take's similarity", sizes[Job().audition], *weighed)
-
-    for excellent in (1.5, 2.0):
-        stopped = replay(partial(stopping_early, excellent=excellent), matrices)
-        takes = np.mean([len(order) for *_, order in stopped])
-        fixed = np.interp(takes, range(1, 17), [shares(runs["besttake"], n)[0] for n in range(1, 17)])
-        print(
-            f"Stopping at {excellent}: {takes:.1f} takes, {cell(stopped, None)}; as many for all, {fixed:.0%}"
-        )
-    for takes in (4, 8):
-        print(f"Standard error at {takes} takes: {standard_error(runs['besttake'], takes):.1%}")
-    for name, takes in (("besttake", 8), ("Slices most like the whole voice", 1)):
-        (ours, exhaustive), (heldout, _) = gains(runs[name], takes).mean(axis=0)
-        print(f"Gain in cosine, {name}, {takes}: {ours:.4f} of {exhaustive:.4f}; held out, {heldout:.4f}")
-    pairs = [np.corrcoef(m.selection[m.lines])[np.triu_indices(len(m.lines), 1)] for m in matrices]
-    print(f"Variance explained by the slice: {np.mean(pairs):.0%}")
+    print("| Selection, held out | 1 take | 4 takes | 8 takes |")
+    for name, each in gains.items():
+        row(name, each)
+    ours, chance = gains["besttake"], gains["Random slices"]
+    for (name, matrices), each in zip(voices.items(), ours, strict=True):
+        row(f"besttake on {name}, {len(matrices[0].slices)} slices", each[None])
+    for takes in (1, 4, 8):
+        share, lead = shares(ours, takes)[:, 1], (shares(ours, takes) - shares(chance, takes))[:, 1]
+        print(f"Held out, {takes} takes: {interval(share)}; above random slices by {interval(lead)}")
+    for crops, each in zip(("selection", "held-out"), ours.mean(axis=0), strict=True):
+        print(f"Gain in cosine at 8 takes, on the {crops} crops: {each[7]:.4f} of {each[-1]:.4f}")
+    by_sentence = [np.corrcoef(matrices[0].selection) for matrices in voices.values()]
+    correlation = np.mean([each[np.triu_indices(len(each), 1)].mean() for each in by_sentence])
+    print(f"Variance explained by the slice: {correlation:.0%}")
     if figure:
-        drawn = ("besttake", "besttake, no audition", "Slices most like the whole voice", "Random slices")
-        plot({name: runs[name] for name in drawn}, figure)
+        drawn = ("besttake", "besttake, audition = 0", "Slices most like the whole voice", "Random slices")
+        plot({name: gains[name] for name in drawn}, figure)
 
 
 if __name__ == "__main__":

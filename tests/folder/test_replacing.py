@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +12,8 @@ import pytest
 import besttake
 from besttake.folder import jobs
 from besttake.plan import plan, presets
-from besttake.run import rerun as rerun
-from besttake.search import selection
+from besttake.run import rerun
+from besttake.search import audition, candidates
 from tests.conftest import LINES
 from tests.folder.test_parts import CHAPTERS, book, record, write_book
 from tests.run.test_retake import SECOND, pin_the_worst
@@ -157,7 +158,7 @@ def change_a_spoken_form(patch):
 
 
 def change_the_score(patch):
-    patch.setattr(selection, "score", lambda similarity, cer, weight: -similarity)
+    patch.setattr(candidates, "score", lambda similarity, cer, weight: -similarity)
 
 
 CHANGES = [change_the_engine, change_the_hubs_weights, change_a_spoken_form, change_the_score]
@@ -176,6 +177,36 @@ def test_a_new_method_remakes_nothing_until_it_is_allowed_to(done, stand_ins, up
     assert done.run("--replace").status == 0
     assert done.files(SECOND) != {SECOND: before[SECOND]}
     assert done.run().json["takes_made"] == 0
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_a_search_that_picks_other_slices_stops_and_loses_no_take(project, stage, upgrade, is_finished):
+    def stored_takes():
+        with closing(sqlite3.connect("out/store/store.sqlite")) as database:
+            return set(database.execute("SELECT * FROM takes"))
+
+    many = [f"This is line {word}." for word in "abcdefghijklmnopqrstuvwx"]
+    project.write_lines(*many)
+    project.configure("takes = 1\naudition = 2")
+    presses = iter([] if is_finished else [press_ctrl_c])
+    stage.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
+        request
+    )
+    assert project.run().status == (0 if is_finished else 130)
+    files, takes, order = project.files("en/*"), stored_takes(), audition.farthest_first
+    patch = upgrade()
+    patch.setattr(audition, "farthest_first", lambda *given: order(*given)[::-1])
+
+    assert_stops(stage, project.run, "would remake", "en_001_ann.wav")
+    assert project.run("--replace").json["files"] == len(many)
+    assert files.items() - project.files("en/*").items()
+    assert takes < stored_takes()
+
+    patch.setattr(audition, "farthest_first", order)
+    stage.forget()
+    assert project.run("--replace").status == 0
+    assert files.items() <= project.files("en/*").items()
+    assert not {request.spoken for request in stage.requests} & set(many[: len(files) // 2])
 
 
 def test_only_the_lines_that_would_change_are_listed(done, upgrade):

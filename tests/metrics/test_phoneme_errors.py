@@ -3,7 +3,7 @@
 import pytest
 
 from besttake.metrics.phoneme_errors import phoneme_errors
-from besttake.search.selection import judge_words
+from besttake.search.candidates import judge_intelligibility
 from besttake.takes import format_flags
 from besttake.text import phonemes
 from besttake.text.lexicon import NO_LEXICON, Lexicon, LexiconEntry
@@ -16,7 +16,7 @@ WAY = "went all the way down to the harbour with"
 
 def flags(language, text, *transcripts, lexicon=NO_LEXICON, max_cer=0.2):
     return format_flags(
-        judge_words(text, lexicon.respell(text), transcripts, language, lexicon, max_cer).flags
+        judge_intelligibility(text, lexicon.respell(text), transcripts, language, lexicon, max_cer).flags
     )
 
 

@@ -38,8 +38,8 @@ def test_every_line_is_written_in_every_voice(project):
     assert {(info.subtype, info.channels) for info in map(soundfile.info, project.out.glob("en/*"))} == {
         ("PCM_16", 1)
     }
-    # For each voice, five, four, three and two slices audition, and then three lines get eight takes.
-    counts = {"files": 6, "flagged": 0, "takes_made": 2 * (14 + 3 * 8), "takes_reused": 0}
+    # For each voice, five, four and two slices audition, and then three lines get eight takes.
+    counts = {"files": 6, "flagged": 0, "takes_made": 2 * (11 + 3 * 8), "takes_reused": 0}
     assert counts.items() <= outcome.json.items()
 
 
@@ -139,7 +139,7 @@ def test_the_record_names_the_preset_models_and_work(project):
     assert "Preset cpu on cpu" in project.run("--seed", 7).err
     record = json.loads((project.out / "run.json").read_bytes())
 
-    assert (record["preset"], record["settings"]["seed"], record["counts"]["takes_made"]) == ("cpu", 7, 38)
+    assert (record["preset"], record["settings"]["seed"], record["counts"]["takes_made"]) == ("cpu", 7, 35)
     assert record["models"]["en"]["engines"][0]["weights"] == [{"source": "first", "revision": "first"}]
     assert {"speak", "compare", "hear", "write", "total"} <= record["seconds"].keys()
 

@@ -79,7 +79,7 @@ def test_the_demo_prints_nothing_from_a_library(demo):
         "fr: 2 lines, spoken by kokoro and transcribed by whisper-small.",
         "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
         "openai/whisper-small (Apache-2.0).",
-        f"1 voice in 8 slices: 29 takes for 5 files in {out}.",
+        f"1 voice in 8 slices: 27 takes for 5 files in {out}.",
     ]
 
 

@@ -51,7 +51,7 @@ def test_adding_a_voice_leaves_the_other_alone_and_renaming_one_makes_nothing(pr
     before = project.files("en/*")
     write_voice(Path("voices/al.wav"), pitch=120)
 
-    assert project.run().json["takes_made"] == 38
+    assert project.run().json["takes_made"] == 35
     assert project.files("en/*_ann.wav") == before
 
     Path("voices/ann.wav").rename("voices/anna.wav")
@@ -76,7 +76,7 @@ def test_new_weights_make_new_takes(project):
 
 def test_a_repeated_line_is_made_once(project):
     project.write_lines(*[LINES[0]] * 9)
-    assert project.run().json["takes_made"] == 14 + 8
+    assert project.run().json["takes_made"] == 11 + 8
     assert len(set(project.files("en/*").values())) == 1
 
 

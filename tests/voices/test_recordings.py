@@ -11,7 +11,7 @@ from besttake.audio.decode import Recording
 from besttake.audio.sound import Audio
 from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import load
-from besttake.search.promise import SliceFacts, first_forecast, handicap
+from besttake.search.prior import SliceFeatures, find_outliers, slice_penalty
 from besttake.voices.crops import draw_crops, excerpt
 from besttake.voices.recordings import load_voice
 from besttake.voices.slices import Slicing, cut_slices
@@ -117,15 +117,15 @@ def test_real_slices_with_another_speaker_or_music_are_tried_last(real_speech, t
     slices = cut_slices(load_voice(tmp_path / "mixed.wav"), Slicing())
     embeddings = load(Ge2eSpec.configure("ge2e")).embed([each.audio for each in slices])
     facts = [
-        SliceFacts(s.key, e, handicap(s.speech_s, 0, s.is_noisy))
+        SliceFeatures(s.key, e, slice_penalty(s.speech_s, 0, s.is_noisy))
         for s, e in zip(slices, embeddings, strict=True)
     ]
 
-    suspects = first_forecast(facts, ["any"]).suspects
+    outliers = find_outliers(facts)
 
-    starts = {each.start_s: each.key in suspects for each in slices}
-    assert all(is_suspect for at, is_suspect in starts.items() if 30 <= at <= 50 or 100 <= at <= 120)
-    assert not any(is_suspect for at, is_suspect in starts.items() if at < 20 or 62 <= at <= 88)
+    starts = {each.start_s: each.key in outliers for each in slices}
+    assert all(is_outlier for at, is_outlier in starts.items() if 30 <= at <= 50 or 100 <= at <= 120)
+    assert not any(is_outlier for at, is_outlier in starts.items() if at < 20 or 62 <= at <= 88)
 
 
 def test_a_take_in_the_references_language_loses(project, stand_ins):

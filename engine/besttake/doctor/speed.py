@@ -12,7 +12,7 @@ from besttake.run.events import Event, OnEvent, Warned
 from besttake.run.queues import Queues
 from besttake.run.session import Session
 from besttake.run.takes import TakeCache
-from besttake.search.asks import Search, Speak
+from besttake.search.requests import Search, Synthesise
 from besttake.takes import Order, Origin
 from besttake.text.duration import spoken_seconds
 from besttake.workers.pool import Pool
@@ -57,11 +57,11 @@ def _measure(run: Run, session: Session) -> Speed:
     orders = (Order(spoken, origin, attempt) for origin, attempt in zip(cycle(origins), count()))
 
     async def time_takes(takes: int) -> float:
-        def ask() -> Search[None]:
-            yield Speak(list(islice(orders, takes)))
+        def request() -> Search[None]:
+            yield Synthesise(list(islice(orders, takes)))
 
         speech_s, seconds = progress.speech_s, progress.stage_seconds[Stage.SYNTHESISE]
-        await cache.run_search(ask())
+        await cache.run_search(request())
         return (progress.speech_s - speech_s) / max(progress.stage_seconds[Stage.SYNTHESISE] - seconds, 1e-9)
 
     async def work(pool: Pool) -> None:

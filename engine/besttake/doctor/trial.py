@@ -15,7 +15,7 @@ from besttake.results.summary import Summary
 from besttake.run.events import OnEvent
 from besttake.run.render import render
 from besttake.run.session import Session
-from besttake.search.line import ROUND
+from besttake.search.line import CANDIDATES_AT_ONCE
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag
 from besttake.text.languages import language_code
@@ -64,7 +64,7 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
     plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
     (engine,) = plan.parts[0].specs.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.
-    takes = min(ROUND, engine.batch_size(plan.placement.devices[0]))
+    takes = min(CANDIDATES_AT_ONCE, engine.batch_size(plan.placement.devices[0]))
     return replace(plan, may_replace=True, job=plan.job.model_copy(update={"takes": takes}))
 
 

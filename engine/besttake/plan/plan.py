@@ -17,9 +17,8 @@ from besttake.models.weights import Model
 from besttake.plan.assignments import Assignments, assign
 from besttake.plan.models import ModelChooser, ModelSpecs
 from besttake.results.rows import ChapterRow
-from besttake.search.audition import Round, audition_rounds
-from besttake.search.finals import FINALISTS
-from besttake.search.promise import MAX_CANDIDATES
+from besttake.search.audition import FINALISTS, Round, audition_rounds
+from besttake.search.prior import MAX_SHORTLIST
 from besttake.search.sentences import SENTENCES
 from besttake.store.layout import REPORT, RUN_JSON
 from besttake.store.outputs import check_folder
@@ -122,9 +121,9 @@ class Plan:
         is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.caches_audition)
         if self.job.exhaustive or is_wasted:
             return []
-        return audition_rounds(part.language, min(self._origins(part, voice), self.job.audition))
+        return audition_rounds(part.language, self.job.audition, self._origins(part, voice))
 
-    def finals(self, part: LanguagePart, voice: Voice) -> list[Round]:
+    def narrator_rounds(self, part: LanguagePart, voice: Voice) -> list[Round]:
         if self.job.exhaustive or not self.job.steady or self.job.audition <= 1:
             return []
         finalists = min(self._origins(part, voice), FINALISTS)
@@ -135,7 +134,7 @@ class Plan:
         counts: Counter[str] = Counter()
         for voice in self.voices(part):
             counts.update(dict(self.audition(part, voice)))
-            counts.update(dict(self.finals(part, voice)))
+            counts.update(dict(self.narrator_rounds(part, voice)))
             candidates = self.candidates_per_line(part, voice)
             for chunk in self.chunks(part, voice):
                 counts[chunk.spoken] += candidates
@@ -158,7 +157,7 @@ class Plan:
         }
 
     def _origins(self, part: LanguagePart, voice: Voice) -> int:
-        return min(len(self.slices[voice]), MAX_CANDIDATES) * len(part.specs.engines)
+        return min(len(self.slices[voice]), MAX_SHORTLIST) * len(part.specs.engines)
 
 
 def plan_job(job: Job, book: Book | None = None) -> Plan:

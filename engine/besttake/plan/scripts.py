@@ -7,7 +7,7 @@ from besttake.errors import LanguageError, OnWarning
 from besttake.job import Pauses
 from besttake.plan.downloads import Models
 from besttake.plan.plan import LanguagePart
-from besttake.search.selection import Script
+from besttake.search.candidates import Script
 from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 

@@ -14,14 +14,12 @@ from besttake.run.outcome import Outcome
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.takes import TakeCache, TakeChangedError
-from besttake.search.asks import Clip, Search
-from besttake.search.audition import audition
-from besttake.search.finals import hold_finals
-from besttake.search.forecast import Forecast
+from besttake.search.audition import OriginRanking, audition, choose_narrator
+from besttake.search.candidates import Candidate, Candidates, Script
+from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.line import search_exhaustively, search_line, search_steadily
-from besttake.search.manner import Manner, usual_pace
-from besttake.search.promise import SliceFacts, first_forecast, promises
-from besttake.search.selection import Contest, Reading, Script
+from besttake.search.prior import SliceFeatures, prior_scores
+from besttake.search.requests import Clip, Search
 from besttake.store.overrides import Override, line_key
 from besttake.takes import Origin, Take
 from besttake.text.chunks import Chunk
@@ -30,13 +28,13 @@ from besttake.voices.recordings import Voice
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """What is known of a voice before it reads a line."""
+class AuditionResult:
+    """What is known of a voice before it speaks a line."""
 
     origins: Sequence[Origin]
-    """The best first."""
-    forecast: Forecast
-    manner: Manner
+    """The narrator first, if there is one. Otherwise by their prior, for an exhaustive search."""
+    auditioned: OriginRanking
+    consistency: Consistency
     review: VoiceReview
 
 
@@ -48,17 +46,20 @@ class VoiceRunner:
         self._run, self._plan = run, run.plan
         self._takes = TakeCache(run, part, voice, queues)
 
-    async def rank_slices(self) -> Ranking:
-        facts = await self._takes.slice_facts(every=self._plan.job.exhaustive)
-        rounds = [*self._plan.audition(self.part, self.voice), *self._plan.finals(self.part, self.voice)]
+    async def audition(self) -> AuditionResult:
+        features = await self._takes.slice_features(every=self._plan.job.exhaustive)
+        rounds = [
+            *self._plan.audition(self.part, self.voice),
+            *self._plan.narrator_rounds(self.part, self.voice),
+        ]
         step = Step(self._run.progress, sum(count for _, count in rounds))
         while True:
             with suppress(TakeChangedError):
-                ranking = await self._audition(facts, step)
+                result = await self._hold_audition(features, step)
                 step.finish()
-                return ranking
+                return result
 
-    async def speak(self, line: Line, ranking: Ranking, step: Step | None = None) -> FinishedLine:
+    async def speak(self, line: Line, result: AuditionResult, step: Step | None = None) -> FinishedLine:
         job, run = self._plan.job, self._run
         script = line_script(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
@@ -67,17 +68,17 @@ class VoiceRunner:
             script = self._as_pinned(script, key, override.pin)
         while True:
             with suppress(TakeChangedError):
-                contest = Contest(script, job.weight, job.max_cer, ranking.manner)
-                winner, takes = await self._takes.run_search(self._search(contest, ranking, override), step)
+                candidates = Candidates(script, job.weight, job.max_cer, result.consistency)
+                winner, takes = await self._takes.run_search(self._search(candidates, result, override), step)
                 if pin := await self._pin(line, script, override):
-                    await self._takes.run_search(contest.admit(pin), step)
+                    await self._takes.run_search(candidates.evaluate(pin), step)
                 outcome = Outcome(
-                    line, key, contest, pin or winner, bool(pin), override.candidates > 0, self._takes
+                    line, key, candidates, pin or winner, bool(pin), override.candidates > 0, self._takes
                 )
-                spoken = await outcome.settle(self._plan.file(self.part, line, self.voice), job.watermark)
-                kept = [*(outcome.winner or ()), *spoken.kept]
+                finished = await outcome.finish(self._plan.file(self.part, line, self.voice), job.watermark)
+                kept = [*(outcome.winner or ()), *finished.kept]
                 run.store.record_kept([*takes, *kept], kept)
-                return spoken
+                return finished
 
     async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
         """Whether these are takes that the job's engines and slices would give for the line."""
@@ -87,7 +88,7 @@ class VoiceRunner:
         )
 
     def _as_pinned(self, script: Script, key: str, pin: Sequence[Take]) -> Script:
-        """A person has passed the pinned words, so no later rule for chunks or spoken forms unseats them."""
+        """A person has approved the pinned words, so no later rule for chunks or spoken forms applies."""
         if _spoken(pin) == [chunk.spoken for chunk in script.chunks]:
             return script
         earlier = self._run.finished.pinned(key)
@@ -96,26 +97,28 @@ class VoiceRunner:
         chunks = tuple(map(partial(Chunk, ends_sentence=True), earlier.chunks, _spoken(pin)))
         return replace(script, chunks=chunks, pauses_s=earlier.pauses_s)
 
-    async def _audition(self, facts: Sequence[SliceFacts], step: Step) -> Ranking:
+    async def _hold_audition(self, features: Sequence[SliceFeatures], step: Step) -> AuditionResult:
         job, part, run_search = self._plan.job, self.part, self._takes.run_search
-        # An exhaustive search has no use for a forecast, whose size grows with the square of the slices.
-        prior = first_forecast(facts[:1] if job.exhaustive else facts, list(part.specs.engines))
+        # An exhaustive search has no use for this order, whose cost grows with the square of the slices.
+        prior = OriginRanking.from_prior(
+            features[:1] if job.exhaustive else features, list(part.specs.engines)
+        )
         rounds = self._plan.audition(part, self.voice)
-        forecast, takes = await run_search(audition(prior, rounds, part.language, job.weight), step)
-        promise = promises(facts)
-        origins = [Origin(engine, key) for key in promise for engine in part.specs.engines]
-        manner = Manner(usual_pace(takes))
+        auditioned, takes = await run_search(audition(prior, rounds, part.language, job.weight), step)
+        priors = prior_scores(features)
+        origins = [Origin(engine, key) for key in priors for engine in part.specs.engines]
+        consistency = Consistency(usual_pace(takes))
         if job.steady and not job.exhaustive:
-            sentences = [sentence for sentence, _ in self._plan.finals(part, self.voice)]
-            (origins, manner), more = await run_search(
-                hold_finals(forecast, sentences, part.language, job.weight), step
+            sentences = [sentence for sentence, _ in self._plan.narrator_rounds(part, self.voice)]
+            (origins, consistency), more = await run_search(
+                choose_narrator(auditioned.origins, sentences, part.language, job.weight), step
             )
             takes = list(dict.fromkeys(takes + more))
-        review = await self._review(promise, [take for take in takes if not take.is_broken])
+        review = await self._review(priors, [take for take in takes if not take.is_broken])
         self._run.store.record_kept(takes)
-        return Ranking(origins, forecast, manner, review)
+        return AuditionResult(origins, auditioned, consistency, review)
 
-    async def _review(self, promise: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
+    async def _review(self, priors: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
         slices = self._takes.slices
         similarities = await self._takes.similarities([Clip((take,)) for take in takes])
         by_sentence: dict[str, list[tuple[float, float]]] = {}
@@ -126,21 +129,23 @@ class VoiceRunner:
             language=self.part.language,
             voice=self.voice.name,
             seconds=self.voice.recording.seconds,
-            promises=tuple(sorted((slices[key].start_s, value) for key, value in promise.items())),
+            promises=tuple(sorted((slices[key].start_s, value) for key, value in priors.items())),
             audition=tuple(map(tuple, by_sentence.values())),
         )
 
-    def _search(self, contest: Contest, ranking: Ranking, override: Override) -> Search[Reading | None]:
-        job, engines = self._plan.job, contest.script.engines
-        origins = [origin for origin in ranking.origins if origin.engine in engines]
+    def _search(
+        self, candidates: Candidates, result: AuditionResult, override: Override
+    ) -> Search[Candidate | None]:
+        job, engines = self._plan.job, candidates.script.engines
+        origins = [origin for origin in result.origins if origin.engine in engines]
         takes = max(job.takes, override.candidates)
         if job.exhaustive:
-            return search_exhaustively(contest, origins, job.extra_takes, override.candidates)
+            return search_exhaustively(candidates, origins, job.extra_takes, override.candidates)
         if job.steady:
-            return search_steadily(contest, origins, job.takes + job.extra_takes, takes, job.extra_takes)
-        return search_line(contest, ranking.forecast.among(engines), takes, job.extra_takes)
+            return search_steadily(candidates, origins, job.takes + job.extra_takes, takes, job.extra_takes)
+        return search_line(candidates, result.auditioned.among(engines), takes, job.extra_takes)
 
-    async def _pin(self, line: Line, script: Script, override: Override) -> Reading | None:
+    async def _pin(self, line: Line, script: Script, override: Override) -> Candidate | None:
         if not override.pin:
             return None
         if _spoken(override.pin) != [chunk.spoken for chunk in script.chunks]:

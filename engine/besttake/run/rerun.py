@@ -170,10 +170,10 @@ async def _replay(
     run: Run, runner: VoiceRunner, by_key: dict[str, list[LineEntry]], is_same_search: bool
 ) -> list[LineEntry]:
     """Where the user has changed the search, it is enough that the kept takes are still this method's."""
-    ranking, changed = None, []
+    audition, changed = None, []
     if is_same_search:
         with suppress(_NotStoredError):
-            ranking = await runner.rank_slices()
+            audition = await runner.audition()
     for line in runner.lines:
         entries = by_key.pop(line_key(runner.part.language, runner.voice.key, line.text), None)
         if not entries or (review := run.finished.review(entries[0])).lexicon != line.lexicon:
@@ -185,8 +185,8 @@ async def _replay(
         else:
             is_same = False
             with suppress(_NotStoredError):
-                if ranking:
-                    is_same = _kept((await runner.speak(line, ranking)).review) == _kept(review)
+                if audition:
+                    is_same = _kept((await runner.speak(line, audition)).review) == _kept(review)
         changed += [] if is_same else entries
     return changed
 

@@ -12,11 +12,11 @@ from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
 from besttake.run.events import Started
-from besttake.run.lines import Ranking, VoiceRunner
+from besttake.run.lines import AuditionResult, VoiceRunner
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.session import Session, borrow
-from besttake.search.line import ROUND
+from besttake.search.line import CANDIDATES_AT_ONCE
 from besttake.text.duration import spoken_seconds
 from besttake.text.lines import Line
 from besttake.workers.pool import Pool
@@ -78,7 +78,7 @@ class _Scheduler:
         self._slots = sum(queue.batch_size(device) for queue in queues.engines.values() for device in devices)
         self._asr_slots = sum(map(queues.verdicts.slice_transcripts.batch_size, devices))
         self._fewest_lines = 2 * len(devices) * len(queues.engines)
-        self._open: asyncio.Queue[tuple[str, asyncio.Task[Ranking] | asyncio.Task[FinishedLine]]] = (
+        self._open: asyncio.Queue[tuple[str, asyncio.Task[AuditionResult] | asyncio.Task[FinishedLine]]] = (
             asyncio.Queue()
         )
         self._takes_at_once: dict[Step, int] = {}
@@ -88,20 +88,22 @@ class _Scheduler:
     async def run(self, pool: Pool) -> None:
         async with asyncio.TaskGroup() as tasks:
             closing = tasks.create_task(self._close_in_order())
-            for runner, ranking in self._auditions(tasks):
+            for runner, audition in self._auditions(tasks):
                 name, lines = f"{runner.part.language} {runner.voice.name}", runner.lines
-                self._open.put_nowait((f"{name}: audition", ranking))
-                await ranking
+                self._open.put_nowait((f"{name}: audition", audition))
+                await audition
                 for index, line in enumerate(lines, 1):
                     while not self._has_room(pool):
                         self._change.clear()
                         await self._change.wait()
-                    speaking = self._start_line(tasks, runner, line, ranking.result())
+                    speaking = self._start_line(tasks, runner, line, audition.result())
                     self._open.put_nowait((f"{name}: line {index} of {len(lines)}", speaking))
             await self._open.join()
             closing.cancel()
 
-    def _auditions(self, tasks: asyncio.TaskGroup) -> Iterator[tuple[VoiceRunner, asyncio.Task[Ranking]]]:
+    def _auditions(
+        self, tasks: asyncio.TaskGroup
+    ) -> Iterator[tuple[VoiceRunner, asyncio.Task[AuditionResult]]]:
         """An audition's rounds come one after another, so several are begun ahead of their voices' lines."""
         run = self._run
         runners = (
@@ -117,10 +119,10 @@ class _Scheduler:
         while ahead:
             yield ahead.popleft()
 
-    async def _audition(self, runner: VoiceRunner) -> Ranking:
-        ranking = await runner.rank_slices()
-        self._on_voice(ranking.review)
-        return ranking
+    async def _audition(self, runner: VoiceRunner) -> AuditionResult:
+        audition = await runner.audition()
+        self._on_voice(audition.review)
+        return audition
 
     def _has_room(self, pool: Pool) -> bool:
         speaking = self._takes_at_once
@@ -130,7 +132,7 @@ class _Scheduler:
         return len(speaking) < fewest or sum(speaking.values()) < TAKES_FOR_EACH_SLOT * self._slots
 
     def _start_line(
-        self, tasks: asyncio.TaskGroup, runner: VoiceRunner, line: Line, ranking: Ranking
+        self, tasks: asyncio.TaskGroup, runner: VoiceRunner, line: Line, audition: AuditionResult
     ) -> asyncio.Task[FinishedLine]:
         plan = self._run.plan
         candidates, chunks = (
@@ -138,11 +140,15 @@ class _Scheduler:
             len(runner.part.chunks[line]),
         )
         step = Step(self._run.progress, candidates * chunks, on_done=self._make_room)
-        self._takes_at_once[step] = chunks * (candidates if plan.job.exhaustive else min(ROUND, candidates))
-        return tasks.create_task(self._speak(runner, line, ranking, step))
+        self._takes_at_once[step] = chunks * (
+            candidates if plan.job.exhaustive else min(CANDIDATES_AT_ONCE, candidates)
+        )
+        return tasks.create_task(self._speak(runner, line, audition, step))
 
-    async def _speak(self, runner: VoiceRunner, line: Line, ranking: Ranking, step: Step) -> FinishedLine:
-        finished = await runner.speak(line, ranking, step)
+    async def _speak(
+        self, runner: VoiceRunner, line: Line, audition: AuditionResult, step: Step
+    ) -> FinishedLine:
+        finished = await runner.speak(line, audition, step)
         step.finish()
         return finished
 

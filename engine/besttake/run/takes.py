@@ -15,8 +15,8 @@ from besttake.run.context import Run
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.verdicts import JudgeQueue, Verdict
-from besttake.search.asks import Ask, Clip, Compare, Hear, Result, Search, Speak
-from besttake.search.promise import SliceFacts, candidates, handicap
+from besttake.search.prior import SliceFeatures, shortlist, slice_penalty
+from besttake.search.requests import Clip, Compare, Result, Search, Synthesise, TakeRequest, Transcribe
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops
@@ -52,25 +52,25 @@ class TakeCache:
         takes: list[Take] = []
         while True:
             try:
-                ask = search.send(answers)
+                request = search.send(answers)
             except StopIteration as stop:
                 return stop.value, takes
-            answers = await self._answer(ask, step)
-            takes += answers if isinstance(ask, Speak) else ()
+            answers = await self._answer(request, step)
+            takes += answers if isinstance(request, Synthesise) else ()
 
-    async def slice_facts(self, every: bool) -> list[SliceFacts]:
-        """Of every slice, or of the candidates alone."""
-        handicaps = {
-            key: handicap(each.speech_s, clipped_share(each), each.is_noisy)
+    async def slice_features(self, every: bool) -> list[SliceFeatures]:
+        """Of every slice, or of the shortlist alone."""
+        penalties = {
+            key: slice_penalty(each.speech_s, clipped_share(each), each.is_noisy)
             for key, each in self.slices.items()
         }
-        keys = list(handicaps) if every else candidates(handicaps)
+        keys = list(penalties) if every else shortlist(penalties)
         planned = len(self._plan.lines(self.part, self.voice)) * self._plan.candidates_per_line(
             self.part, self.voice
         )
         self._likely_slices = keys if planned >= len(keys) else []
         embeddings = await self._verdicts.embed_windows([self.slices[key] for key in keys])
-        return [SliceFacts(key, each, handicaps[key]) for key, each in zip(keys, embeddings, strict=True)]
+        return [SliceFeatures(key, each, penalties[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
         crops = await self._verdicts.embed_windows(self._crops.heldout)
@@ -115,13 +115,13 @@ class TakeCache:
     async def stored(self, clip: Clip) -> StoredClip:
         return StoredClip([await self._flac(take) for take in clip.takes], clip.pauses_s)
 
-    async def _answer(self, ask: Ask, step: Step | None) -> Sequence[Any]:
-        match ask:
-            case Speak(orders):
+    async def _answer(self, request: TakeRequest, step: Step | None) -> Sequence[Any]:
+        match request:
+            case Synthesise(orders):
                 return await gather(*(self._take(order, step) for order in orders))
             case Compare(clips, anchors):
                 return await self.similarities(clips, anchors)
-            case Hear(takes):
+            case Transcribe(takes):
                 return await gather(*map(self._transcripts_of, takes))
 
     async def _transcripts_of(self, take: Take) -> list[str]:

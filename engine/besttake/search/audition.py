@@ -1,61 +1,133 @@
-"""Learn which slices and engines suit a voice, from fewer and better of them on each sentence in turn."""
+"""Rank a voice's slices and engines by successive halving: each sentence is said by the best of the last."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import ceil
 from statistics import fmean
 
+from besttake.metrics.score import score
 from besttake.metrics.vote import vote_by_phonemes
-from besttake.search.asks import Clip, Compare, Hear, Search, Speak
-from besttake.search.forecast import Forecast, breakage_cost
+from besttake.search.consistency import Consistency, usual_pace
+from besttake.search.prior import SliceFeatures, farthest_first, find_outliers
+from besttake.search.requests import Clip, Compare, Search, Synthesise, Transcribe
 from besttake.search.sentences import SENTENCES
-from besttake.takes import Order, Take
+from besttake.takes import Order, Origin, Take
 
 Round = tuple[str, int]
 """A sentence, and how many takes are made of it."""
 
-_SHARES = (1, 2 / 3, 1 / 2, 1 / 3)
-HEARD_PER_ROUND = 2
+_SHARES = (4 / 3, 2 / 3, 1 / 3, 1 / 6)
+"""Each round's takes, as a share of the audition's size. The first is wide, since none can join later."""
+TRANSCRIBED_PER_ROUND = 2
 """Of each engine's takes, where there are several engines. One may sound like the voice and yet mumble."""
+FINALISTS = 3
 
 
-def audition_rounds(language: str, takes: int) -> list[Round]:
-    """The first sentence gets `takes`. A round of one would show nothing, and is left out."""
-    rounds = zip(SENTENCES.get(language, ()), (ceil(share * takes) for share in _SHARES), strict=False)
+@dataclass(frozen=True)
+class OriginRanking:
+    origins: Sequence[Origin]
+    """In the order in which a line is to try them."""
+    outliers: Collection[str] = ()
+    """The keys of slices that stay last, whatever their takes show."""
+    compares_engines: bool = False
+    """Whether every engine has auditioned. If not, each line has to compare them by its own takes."""
+
+    @classmethod
+    def from_prior(cls, slices: Sequence[SliceFeatures], engines: Sequence[str]) -> "OriginRanking":
+        """Every engine gets a slice before any gets the next, so that they are compared on the same ones."""
+        outliers = find_outliers(slices)
+        keys = farthest_first(slices, outliers)
+        return cls([Origin(engine, key) for key in keys for engine in engines], outliers)
+
+    def among(self, engines: Collection[str]) -> "OriginRanking":
+        return replace(self, origins=[origin for origin in self.origins if origin.engine in engines])
+
+
+def audition_rounds(language: str, size: int, origins: int) -> list[Round]:
+    """About 2.5 times `size` takes, or fewer if there are few origins. A round of one would show nothing."""
+    if (size := min(size, origins)) <= 1:
+        return []
+    counts = (min(origins, ceil(share * size)) for share in _SHARES)
+    rounds = zip(SENTENCES.get(language, ()), counts, strict=False)
     return [(sentence, count) for sentence, count in rounds if count > 1]
 
 
-def audition(forecast: Forecast, rounds: Sequence[Round], language: str, weight: float) -> Search[Forecast]:
-    is_pool = len({origin.engine for origin in forecast.origins}) > 1
-    broken: dict[str, list[bool]] = defaultdict(list)
-    cers: dict[str, list[float]] = defaultdict(list)
-    for sentence, count in rounds:
-        takes: list[Take] = yield Speak(
-            [Order(sentence, origin) for origin in forecast.pick(count, tried={})]
+def audition(
+    prior: OriginRanking, rounds: Sequence[Round], language: str, weight: float
+) -> Search[OriginRanking]:
+    """Each round reorders the origins that are still in. They have said the same sentences, so it is fair."""
+    if not rounds:
+        return prior
+    origins, engines = list(prior.origins), {origin.engine for origin in prior.origins}
+    similarities: dict[Origin, list[float]] = defaultdict(list)
+    error_rates: dict[str, list[float]] = defaultdict(list)
+    broken: Counter[Origin] = Counter()
+
+    def rank(origin: Origin) -> tuple[bool, int, float]:
+        penalty = _intelligibility_penalty(error_rates[origin.engine], weight)
+        return (
+            origin.slice_key in prior.outliers,
+            broken[origin],
+            penalty - fmean(similarities[origin] or [0]),
         )
-        sound = [take for take in takes if not take.is_broken]
-        found = dict(zip(sound, (yield Compare([Clip((take,)) for take in sound])), strict=True))
-        for take in takes:
-            broken[take.order.origin.engine].append(take.is_broken)
-        if is_pool and weight:
+
+    for sentence, count in rounds:
+        takes: list[Take] = yield Synthesise([Order(sentence, origin) for origin in origins[:count]])
+        broken.update(take.order.origin for take in takes if take.is_broken)
+        usable = [take for take in takes if not take.is_broken]
+        found = dict(zip(usable, (yield Compare([Clip((take,)) for take in usable])), strict=True))
+        for take, similarity in found.items():
+            similarities[take.order.origin].append(similarity)
+        if len(engines) > 1 and weight:
             best = _best_of_each_engine(found)
-            for take, transcripts in zip(best, (yield Hear(best)), strict=True):
-                cers[take.order.origin.engine].append(vote_by_phonemes(sentence, transcripts, language).rate)
-        costs = {
-            engine: breakage_cost(broken[engine]) + _words_cost(cers[engine], weight) for engine in broken
-        }
-        forecast = forecast.after({take.order.origin: found.get(take) for take in takes}, costs)
-    return forecast
+            for take, transcripts in zip(best, (yield Transcribe(best)), strict=True):
+                rate = vote_by_phonemes(sentence, transcripts, language).rate
+                error_rates[take.order.origin.engine].append(rate)
+        origins[:count] = sorted(origins[:count], key=rank)
+
+    # After the last round's origins come the best engine's others, tried or not, and then the next engine's.
+    by_merit = [origin.engine for origin in origins]
+    origins[count:] = sorted(origins[count:], key=lambda origin: by_merit.index(origin.engine))
+    failed = {origin for origin in broken if not similarities[origin]}
+    origins.sort(key=lambda origin: (origin.slice_key in prior.outliers, origin in failed))
+    return OriginRanking(origins, prior.outliers, compares_engines=rounds[0][1] >= len(engines))
+
+
+def choose_narrator(
+    origins: Sequence[Origin], sentences: Sequence[str], language: str, weight: float
+) -> Search[tuple[list[Origin], Consistency]]:
+    """The origins with the narrator first, and what its lines are to match.
+
+    A whole book rides on this choice, so the first few origins are judged by their full score.
+    """
+    if not sentences:
+        return list(origins), Consistency()
+    finalists = origins[:FINALISTS]
+    takes: list[Take] = yield Synthesise([Order(text, origin) for origin in finalists for text in sentences])
+    usable = [take for take in takes if not take.is_broken]
+    similarities = yield Compare([Clip((take,)) for take in usable])
+    transcripts = yield Transcribe(usable)
+    scores = {
+        take: score(similarity, vote_by_phonemes(take.order.spoken, texts, language).rate, weight)
+        for take, similarity, texts in zip(usable, similarities, transcripts, strict=True)
+    }
+    narrator = max(
+        finalists, key=lambda origin: fmean(scores.get(t, 0) for t in takes if t.order.origin == origin)
+    )
+    anchors = tuple(take for take in usable if take.order.origin == narrator)
+    others = [origin for origin in origins if origin != narrator]
+    return [narrator, *others], Consistency(usual_pace(anchors), anchors)
 
 
 def _best_of_each_engine(similarities: Mapping[Take, float]) -> list[Take]:
     by_engine = defaultdict(list)
     for take in sorted(similarities, key=lambda take: (-similarities[take], take.key)):
         by_engine[take.order.origin.engine].append(take)
-    return [take for takes in by_engine.values() for take in takes[:HEARD_PER_ROUND]]
+    return [take for takes in by_engine.values() for take in takes[:TRANSCRIBED_PER_ROUND]]
 
 
-def _words_cost(cers: Sequence[float], weight: float) -> float:
+def _intelligibility_penalty(error_rates: Sequence[float], weight: float) -> float:
     """In similarity, at the score's rate. The worst take is left out, as a line's search would drop it."""
-    kept = sorted(cers)[:-1] or cers
+    kept = sorted(error_rates)[:-1] or error_rates
     return min(1, fmean(kept)) * weight / max(1 - weight, 0.05) if kept else 0.0

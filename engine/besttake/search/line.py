@@ -1,136 +1,159 @@
-"""The search for one line: a budget of readings from the likeliest origins, and a few more if all are bad."""
+"""The search for one line: a budget of candidates from the best origins, and a few more if all are bad."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from statistics import fmean
 
-from besttake.search.asks import Clip, Search, Speak
-from besttake.search.forecast import Forecast
-from besttake.search.selection import Contest, Reading
+from besttake.search.audition import OriginRanking
+from besttake.search.candidates import Candidate, Candidates
+from besttake.search.requests import Clip, Search, Synthesise
 from besttake.takes import Order, Origin, Take
 
-ROUND = 4
-"""Readings made at once. Each round's origins are picked in the light of the earlier rounds."""
+CANDIDATES_AT_ONCE = 4
+"""A line asks for this many together. Engines that have not auditioned are compared after each such group."""
 CHUNK_RETRIES = 2
 
+Attempt = tuple[Origin, int]
+"""An origin, and how many candidates it has made for the line before this one."""
 
-def search_line(contest: Contest, forecast: Forecast, takes: int, extra_takes: int) -> Search[Reading | None]:
-    """Read the line `takes` times, and return the winner.
 
-    The picks do not depend on the budget, so a larger one only adds to the takes of a smaller one. Nor do
-    they depend on the words heard in this line.
+def search_line(
+    candidates: Candidates, ranking: OriginRanking, takes: int, extra_takes: int
+) -> Search[Candidate | None]:
+    """Make `takes` candidates, and return the winner.
+
+    The order of the origins does not depend on the budget, so a larger one only adds to the takes of a
+    smaller one. Nor does it depend on this line's transcripts.
     """
-    return (yield from _search(contest, partial(_read_next, contest, forecast), takes, extra_takes))
+    return (yield from _search(candidates, partial(_make_next, candidates, ranking), takes, extra_takes))
 
 
 def search_exhaustively(
-    contest: Contest, origins: Sequence[Origin], extra_takes: int, takes: int = 0
-) -> Search[Reading | None]:
-    """Read the line once from every origin, and again until it has been read `takes` times."""
-    if contest.script.chunks:
-        yield from _enter(contest, [(origin, 0) for origin in origins])
-    return (yield from _search(contest, partial(_read_next, contest, None), takes, extra_takes))
+    candidates: Candidates, origins: Sequence[Origin], extra_takes: int, takes: int = 0
+) -> Search[Candidate | None]:
+    """Make a candidate from every origin, and more until there are `takes`."""
+    if candidates.script.chunks:
+        yield from _make(candidates, [(origin, 0) for origin in origins])
+    return (yield from search_line(candidates, OriginRanking(origins), takes, extra_takes))
 
 
 def search_steadily(
-    contest: Contest, origins: Sequence[Origin], own_takes: int, takes: int, extra_takes: int
-) -> Search[Reading | None]:
-    """Read the line from the first origin alone, so that it sounds like its neighbours.
+    candidates: Candidates, origins: Sequence[Origin], own_takes: int, takes: int, extra_takes: int
+) -> Search[Candidate | None]:
+    """Use the first origin alone, so that the line sounds like its neighbours.
 
-    Only past `own_takes` do the others get a turn: in a retake, or where every reading has been broken.
+    Only past `own_takes` are the others used: in a retake, or where every candidate has been broken.
     """
 
-    def turn(index: int) -> tuple[Origin, int]:
+    def attempt(index: int) -> Attempt:
         if index < own_takes or len(origins) == 1:
             return origins[0], index
-        attempt, other = divmod(index - own_takes, len(origins) - 1)
-        return origins[1 + other], attempt
+        earlier, other = divmod(index - own_takes, len(origins) - 1)
+        return origins[1 + other], earlier
 
-    def read(most: int) -> Search[None]:
-        made = readings_made(contest)
-        yield from _enter(contest, [turn(index) for index in range(made, made + min(most, ROUND))])
+    def make(most: int) -> Search[None]:
+        used, count = candidates.budget_used, min(most, CANDIDATES_AT_ONCE)
+        yield from _make(candidates, [attempt(index) for index in range(used, used + count)])
 
-    winner = yield from _search(contest, read, takes, extra_takes)
-    return winner or (yield from _search(contest, read, readings_made(contest) + extra_takes, 0))
+    winner = yield from _search(candidates, make, takes, extra_takes)
+    return winner or (yield from _search(candidates, make, candidates.budget_used + extra_takes, 0))
 
 
 def _search(
-    contest: Contest, read: Callable[[int], Search[None]], takes: int, extra_takes: int
-) -> Search[Reading | None]:
-    """`read` makes some more readings, up to the number that it is given."""
-    if not contest.script.chunks:
+    candidates: Candidates, make: Callable[[int], Search[None]], takes: int, extra_takes: int
+) -> Search[Candidate | None]:
+    """`make` adds some more candidates, up to the number that it is given."""
+    if not candidates.script.chunks:
         return None
-    while (left := takes - readings_made(contest)) > 0:
-        yield from read(left)
-    # The first reading is heard whatever its chances, so that the gain over it can be reported.
-    yield from contest.hear(contest.readings[0], contest.leader() or contest.readings[0])
-    winner = yield from contest.choose()
+    while (left := takes - candidates.budget_used) > 0:
+        yield from make(left)
+    # The first is transcribed whatever its chances, so that the gain over it can be reported.
+    yield from candidates.transcribe(candidates.made[0], candidates.leader() or candidates.made[0])
+    winner = yield from candidates.choose()
     for extra in range(extra_takes):
-        if winner and not contest.faults(winner):
+        if winner and not candidates.faults(winner):
             break
         if winner and len(winner) > 1:
-            orders = _bad_chunks_again(contest, winner, retry=(CHUNK_RETRIES + 1) * (extra + 1))
-            yield from contest.enter((yield from _read([orders])))
+            orders = _retry_faulty_chunks(candidates, winner, retry=(CHUNK_RETRIES + 1) * (extra + 1))
+            yield from candidates.add((yield from _synthesise([orders])))
         else:
-            yield from read(1)
-        winner = yield from contest.choose()
+            yield from make(1)
+        winner = yield from candidates.choose()
     return winner
 
 
-def _read_next(contest: Contest, forecast: Forecast | None, most: int) -> Search[None]:
+def _make_next(candidates: Candidates, ranking: OriginRanking, most: int) -> Search[None]:
     """From origins not yet tried or, once there are none, from each again with a new seed, the best first."""
-    tried, made = _likenesses(contest), readings_made(contest)
-    if forecast and len(tried) < len(forecast.origins):
-        before_round = dict(islice(tried.items(), made - made % ROUND))
-        turns = [(origin, 0) for origin in forecast.pick(ROUND, before_round) if origin not in tried]
+    tried, used = _first_similarities(candidates), candidates.budget_used
+    if len(tried) < len(ranking.origins):
+        # A group that the budget cut short is picked as it was, from what was known before it.
+        before_group = dict(islice(tried.items(), used - used % CANDIDATES_AT_ONCE))
+        group = _untried(ranking, before_group)[:CANDIDATES_AT_ONCE]
+        attempts = [(origin, 0) for origin in group if origin not in tried]
     else:
-        ranked = sorted(tried, key=lambda origin: (-(tried[origin] or -1), origin))
-        turns = [(origin, made // len(ranked)) for origin in ranked[made % len(ranked) :]]
-    yield from _enter(contest, turns[:most])
+        ranked = sorted(tried, key=lambda origin: (-tried[origin], origin))
+        attempts = [(origin, used // len(ranked)) for origin in ranked[used % len(ranked) :]]
+    yield from _make(candidates, attempts[:most])
 
 
-def _likenesses(contest: Contest) -> dict[Origin, float | None]:
-    """Of each origin's first reading. It is the mean over its takes, so that the pauses play no part."""
-    found: dict[Origin, float | None] = {}
-    for reading in contest.readings:
-        sound = [contest.similarities[Clip((take,))] for take in reading if not take.is_broken]
-        found.setdefault(reading[0].order.origin, fmean(sound) if sound else None)
+def _untried(ranking: OriginRanking, tried: Mapping[Origin, float]) -> list[Origin]:
+    """In the ranking's order or, if that has not compared the engines, each one once and then the best."""
+    untried = [origin for origin in ranking.origins if origin not in tried]
+    if ranking.compares_engines:
+        return untried
+    means = {
+        engine: fmean(similarity for origin, similarity in tried.items() if origin.engine == engine)
+        for engine in {origin.engine for origin in tried}
+    }
+    firsts = {origin.engine: origin for origin in reversed(untried) if origin.engine not in means}
+    return sorted(
+        untried,
+        key=lambda origin: (
+            origin not in firsts.values(),
+            origin.slice_key in ranking.outliers,
+            -means.get(origin.engine, 0),
+        ),
+    )
+
+
+def _first_similarities(candidates: Candidates) -> dict[Origin, float]:
+    """Of each origin's first candidate, or -1 if all its takes are broken.
+
+    It is the mean over the takes, so that the pauses play no part.
+    """
+    found: dict[Origin, float] = {}
+    for candidate in candidates.made:
+        usable = [candidates.similarities[Clip((take,))] for take in candidate if not take.is_broken]
+        found.setdefault(candidate[0].order.origin, fmean(usable or [-1]))
     return found
 
 
-def readings_made(contest: Contest) -> int:
-    """Repairs aside."""
-    return len({(reading[0].order.origin, reading[0].order.attempt) for reading in contest.readings})
+def _make(candidates: Candidates, attempts: Sequence[Attempt]) -> Search[None]:
+    chunks = candidates.script.chunks
+    wanted = [[Order(chunk.spoken, origin, earlier) for chunk in chunks] for origin, earlier in attempts]
+    yield from candidates.add((yield from _synthesise(wanted)))
 
 
-def _enter(contest: Contest, turns: Sequence[tuple[Origin, int]]) -> Search[None]:
-    """A reading for each origin and attempt."""
-    wanted = [
-        [Order(chunk.spoken, origin, attempt) for chunk in contest.script.chunks] for origin, attempt in turns
-    ]
-    yield from contest.enter((yield from _read(wanted)))
-
-
-def _bad_chunks_again(contest: Contest, reading: Reading, retry: int) -> list[Order]:
+def _retry_faulty_chunks(candidates: Candidates, candidate: Candidate, retry: int) -> list[Order]:
     return [
-        replace(take.order, retry=retry) if contest.take_faults(index, take) else take.order
-        for index, take in enumerate(reading)
+        replace(take.order, retry=retry) if candidates.take_faults(index, take) else take.order
+        for index, take in enumerate(candidate)
     ]
 
 
-def _read(wanted: Sequence[Sequence[Order]]) -> Search[list[Reading]]:
-    """A reading for each list of orders, followed by its repairs where a chunk came out broken."""
-    readings: list[Reading] = []
+def _synthesise(wanted: Sequence[Sequence[Order]]) -> Search[list[Candidate]]:
+    """A candidate for each list of orders, followed by others that redo any chunks that came out broken."""
+    candidates: list[Candidate] = []
     for _ in range(1 + CHUNK_RETRIES):
-        takes: Iterator[Take] = iter((yield Speak([order for orders in wanted for order in orders])))
+        takes: Iterator[Take] = iter((yield Synthesise([order for orders in wanted for order in orders])))
         made = [tuple(islice(takes, len(orders))) for orders in wanted]
-        readings += made
+        candidates += made
         # Without this, a line of many chunks would hardly ever come out whole.
         wanted = [
-            [replace(take.order, retry=take.order.retry + take.is_broken) for take in reading]
-            for reading in made
-            if 0 < sum(take.is_broken for take in reading) < len(reading)
+            [replace(take.order, retry=take.order.retry + take.is_broken) for take in candidate]
+            for candidate in made
+            if 0 < sum(take.is_broken for take in candidate) < len(candidate)
         ]
-    return readings
+    return candidates

@@ -11,7 +11,7 @@ from besttake.audio.edit import gap_s
 from besttake.books.book import HEAD_S, TAIL_S, Book, Chapter
 from besttake.job import Pauses
 from besttake.results.lines import FinishedLine
-from besttake.search.manner import pace_of
+from besttake.search.consistency import pace_of
 from besttake.takes import Take
 
 MAX_TRACK_S = 2 * 3_600

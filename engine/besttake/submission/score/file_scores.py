@@ -9,7 +9,7 @@ from besttake.metrics.score import mean_cosine, score
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache
-from besttake.search.selection import judge_words
+from besttake.search.candidates import judge_intelligibility
 from besttake.submission.files import Finding
 from besttake.submission.score.plan import ScorePlan
 from besttake.takes import format_flags
@@ -26,7 +26,9 @@ async def score_file(
     if isinstance(audio, Audio):
         transcripts, similarity, heldout = await _judge(audio, language, crops, verdicts)
     spoken = line.lexicon.respell(line.text)
-    intelligibility = judge_words(line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer)
+    intelligibility = judge_intelligibility(
+        line.text, spoken, transcripts, language, line.lexicon, plan.job.max_cer
+    )
     vote = intelligibility.vote
     cer, wer = vote.errors.cer, vote.errors.wer
     flags = format_flags(intelligibility.flags) if isinstance(audio, Audio) else audio.kind

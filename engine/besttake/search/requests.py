@@ -1,7 +1,7 @@
-"""How a search talks to the run.
+"""What a search asks of the run.
 
-A search is a generator. It yields an ask, is sent one answer per item, and in the end returns its result.
-It sees nothing but the answers to its own asks, so neither the store's history nor the order in which
+A search is a generator. It yields a request, is sent one answer per item, and in the end returns its result.
+It sees nothing but the answers to its own requests, so neither the store's history nor the order in which
 takes are made can change a winner, and resuming a job is only replaying it.
 """
 
@@ -21,7 +21,7 @@ class Clip:
 
 
 @dataclass(frozen=True)
-class Speak:
+class Synthesise:
     """Answered with a `Take` each."""
 
     items: Sequence[Order]
@@ -29,19 +29,19 @@ class Speak:
 
 @dataclass(frozen=True)
 class Compare:
-    """Answered with each clip's similarity to the voice or, if there are any, to the takes in `anchors`."""
+    """Answered with each clip's speaker similarity to the voice or, if there are any, to the `anchors`."""
 
     items: Sequence[Clip]
     anchors: Sequence[Take] = ()
 
 
 @dataclass(frozen=True)
-class Hear:
+class Transcribe:
     """Answered with each take's transcripts, one from each recogniser."""
 
     items: Sequence[Take]
 
 
-Ask = Speak | Compare | Hear
+TakeRequest = Synthesise | Compare | Transcribe
 Result = TypeVar("Result")
-Search = Generator[Ask, list[Any], Result]
+Search = Generator[TakeRequest, list[Any], Result]

@@ -1,0 +1,40 @@
+"""Keep a voice's lines alike: the pace and timbre to match, and the penalty for missing them."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from besttake.takes import Take
+from besttake.text.duration import spoken_seconds
+
+PACE_TOLERANCE = 1.25
+"""A candidate this much slower or faster than is usual loses nothing, unless it has a narrator to match."""
+PACE_PENALTY = 0.25
+"""In score, for each unit of the logarithm of the ratio."""
+
+
+@dataclass(frozen=True)
+class Consistency:
+    pace: float = 1.0
+    """Seconds for each second that an average speaker would take."""
+    anchors: tuple[Take, ...] = ()
+    """A narrator's takes of the audition's sentences. Matching these, and not the line before, keeps
+    neighbours alike without letting an edit to one line change another."""
+
+    def pace_penalty(self, pace: float, line_paces: Sequence[float]) -> float:
+        """The text's estimate can be far out, so the line's own takes outvote it unless they disagree."""
+        usual = median([*line_paces, self.pace])
+        tolerance = 0.0 if self.anchors else math.log(PACE_TOLERANCE)
+        return PACE_PENALTY * max(0.0, abs(math.log(pace / usual)) - tolerance)
+
+
+def pace_of(takes: Iterable[Take]) -> float | None:
+    """Their duration over the one that is estimated from their text."""
+    durations = [(take.seconds, spoken_seconds(take.order.spoken)) for take in takes if take.seconds]
+    estimated_s = sum(each for _, each in durations)
+    return sum(each for each, _ in durations) / estimated_s if estimated_s else None
+
+
+def usual_pace(takes: Iterable[Take]) -> float:
+    return median([pace for take in takes if (pace := pace_of([take]))] or [1.0])

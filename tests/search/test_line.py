@@ -1,0 +1,133 @@
+"""A line's search on its own, replayed against made-up verdicts."""
+
+import random
+
+import pytest
+
+from besttake.keys import content_key
+from besttake.metrics.phoneme_errors import phoneme_errors
+from besttake.search.audition import OriginRanking
+from besttake.search.candidates import Candidates, Script
+from besttake.search.line import search_exhaustively, search_line
+from besttake.search.requests import Compare, Synthesise, Transcribe
+from besttake.takes import Flag, Origin, Take
+from besttake.text.chunks import Chunk
+from tests.support.stand_ins import play
+
+SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
+ORIGINS = [Origin(engine, f"slice {index}") for index in range(3) for engine in ("one engine", "another")]
+RANKING = OriginRanking(ORIGINS)
+
+
+def script(chunks):
+    sentences = SENTENCES[:chunks]
+    parts = tuple(Chunk(text, text, ends_sentence=True) for text in sentences)
+    return Script(" ".join(sentences), "en", parts, (0.4,) * (chunks - 1))
+
+
+class World:
+    """Every verdict is a function of the seed and the take alone. Similarities are coarse, so they tie."""
+
+    def __init__(self, seed):
+        self.seed = seed
+        self.transcribed = 0
+
+    def answer(self, request):
+        match request:
+            case Synthesise(orders):
+                flags = [None] * 6 + [Flag.SILENT, Flag.ABRUPT_END]
+                keys = [content_key(self.seed, repr(order)) for order in orders]
+                return [
+                    Take(k, order, random.Random(k).choice(flags))
+                    for k, order in zip(keys, orders, strict=True)
+                ]
+            case Compare(clips):
+                return [random.Random(repr(clip)).randrange(10, 20) / 20 for clip in clips]
+            case Transcribe(takes):
+                self.transcribed += len(takes)
+                return [[self.transcript(take)] for take in takes]
+
+    def transcript(self, take):
+        said = take.order.spoken
+        slips = [said.replace("a", "o"), said.rpartition(" ")[0], f"purple elephants {said}", "hmm", said * 3]
+        slips += [f"so {said}", said.replace("rain", "reign").replace("coat", "cote").replace("bus", "buss")]
+        return random.Random(take.key + "transcript").choice([said] * 7 + slips)
+
+
+class Thorough(Candidates):
+    def choose(self):
+        for candidate in self.made:
+            yield from self.transcribe(candidate)
+        return (yield from super().choose())
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.1, 0.5, 1.0])
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
+    transcribed = {Candidates: 0, Thorough: 0}
+    for seed in range(100):
+        outcomes = []
+        for kind in transcribed:
+            world, candidates = World(seed), kind(script(chunks), weight, max_cer=0.2)
+            winners = play(search_line(candidates, RANKING, takes=8, extra_takes=4), world.answer)
+            outcomes.append((winners, candidates.made))
+            transcribed[kind] += world.transcribed
+        assert outcomes[0] == outcomes[1]
+    assert transcribed[Candidates] < 0.85 * transcribed[Thorough]
+
+
+def test_the_winner_has_the_best_score_among_the_clean_candidates():
+    for seed in range(100):
+        candidates = Thorough(script(1), weight=0.5, max_cer=10)
+        winner = play(search_line(candidates, RANKING, takes=20, extra_takes=0), World(seed).answer)
+        clean = [candidate for candidate in candidates.made if not candidates.faults(candidate)]
+        rates = {c: phoneme_errors(SENTENCES[0], candidates.votes[c].transcript, "en").rate for c in clean}
+        scores = {c: 0.5 * (1 - rates[c]) + 0.5 * candidates.similarity(c) for c in clean}
+        assert scores[winner] == max(scores.values())
+
+
+def test_the_winner_does_not_depend_on_the_order_of_the_slices():
+    for seed in range(50):
+        forwards, backwards = (
+            play(search_exhaustively(Candidates(script(1), 0.5, 0.2), order, 0), World(seed).answer)
+            for order in (ORIGINS, ORIGINS[::-1])
+        )
+        assert forwards == backwards
+
+
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_a_larger_budget_only_adds_candidates_and_uses_every_origin_before_any_again(chunks):
+    for seed in range(20):
+        earlier = []
+        for takes in range(1, 15):
+            candidates = Candidates(script(chunks), 0.5, 0.2)
+            play(search_line(candidates, RANKING, takes, extra_takes=0), World(seed).answer)
+            attempts = list(dict.fromkeys((c[0].order.origin, c[0].order.attempt) for c in candidates.made))
+            assert (len(attempts), attempts[:-1]) == (takes, earlier)
+            assert [attempt for _, attempt in attempts] == [index // len(ORIGINS) for index in range(takes)]
+            earlier = attempts
+
+
+def origins_tried(ranking, takes, similarity):
+    def answer(request):
+        if isinstance(request, Synthesise):
+            return [Take(repr(order), order, None) for order in request.items]
+        if isinstance(request, Compare):
+            return [similarity(clip.takes[0].order.origin) for clip in request.items]
+        return [[take.order.spoken] for take in request.items]
+
+    candidates = Candidates(script(1), 0.5, 0.2)
+    play(search_line(candidates, ranking, takes, extra_takes=0), answer)
+    return [candidate[0].order.origin for candidate in candidates.made]
+
+
+def test_engines_that_have_not_auditioned_each_get_a_take_and_then_the_best_gets_the_rest():
+    origins = [Origin(engine, key) for engine in "abcde" for key in ("1", "2", "3", "4", "outlier")]
+    tried = origins_tried(OriginRanking(origins, {"outlier"}), 9, lambda origin: 0.1 + (origin.engine == "c"))
+    assert " ".join(map("".join, tried)) == "a1 b1 c1 d1 e1 c2 c3 c4 a2"
+
+
+def test_a_line_does_not_overrule_an_audition_which_has_also_weighed_intelligibility():
+    origins = [Origin(engine, key) for key in "12345" for engine in ("clear", "mumbler")]
+    ranking = OriginRanking(origins, compares_engines=True)
+    assert origins_tried(ranking, 8, lambda origin: 0.1 + (origin.engine == "mumbler")) == origins[:8]
