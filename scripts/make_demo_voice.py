@@ -18,7 +18,7 @@ from phonemizer.backend.espeak.wrapper import EspeakWrapper
 from besttake.audio.edit import join, trim_and_level
 from besttake.audio.sound import Audio
 from besttake.doctor import trial
-from besttake.models.weights import fetch_weights
+from besttake.models.weights import Files
 
 MODEL = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 OUT = Path(__file__).parents[1] / "manifests" / "demo" / "synthetic-piper.ogg"
@@ -36,7 +36,7 @@ SENTENCES = (
 
 
 def main() -> None:
-    folder = fetch_weights("rhasspy/piper-voices", [MODEL, f"{MODEL}.json"]).folder
+    folder = Files("rhasspy/piper-voices", [MODEL, f"{MODEL}.json"]).fetch().folder
     config = json.loads((folder / f"{MODEL}.json").read_bytes())
     session = onnxruntime.InferenceSession(folder / MODEL)
     EspeakWrapper.set_library(espeakng_loader.get_library_path())

@@ -20,7 +20,7 @@ import typer
 from besttake.engines.kokoro.spec import TOKENIZER_FILE, WEIGHTS_FILE, Options
 from besttake.job import load_job
 from besttake.models.library_logs import quieten_libraries
-from besttake.models.weights import fetch_weights
+from besttake.models.weights import Files
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.readers.files import read_text
@@ -78,7 +78,7 @@ def bare_seconds(job, out):
 
 
 def quantised_model(folder):
-    source = fetch_weights(Options().model, [QUANTISED, TOKENIZER_FILE]).folder
+    source = Files(Options().model, [QUANTISED, TOKENIZER_FILE]).fetch().folder
     (folder / WEIGHTS_FILE).parent.mkdir(parents=True)
     (folder / WEIGHTS_FILE).symlink_to(source / QUANTISED)
     (folder / TOKENIZER_FILE).symlink_to(source / TOKENIZER_FILE)

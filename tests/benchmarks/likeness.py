@@ -23,7 +23,7 @@ from besttake.engines.kokoro.phonemes import to_phonemes
 from besttake.job import load_job
 from besttake.judges.registry import recogniser_spec, speaker_spec
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
-from besttake.models.weights import fetch, fetch_weights, load
+from besttake.models.weights import Files, fetch, load
 from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
@@ -58,7 +58,7 @@ class Wav2Vec2:
     def __init__(self):
         from transformers import Wav2Vec2ForCTC, Wav2Vec2Processor
 
-        folder = fetch_weights("facebook/wav2vec2-base-960h", ["model.safetensors"], ["*.json"]).folder
+        folder = Files("facebook/wav2vec2-base-960h", ["model.safetensors"], ["*.json"]).fetch().folder
         self.model, self.processor = (
             Wav2Vec2ForCTC.from_pretrained(folder),
             Wav2Vec2Processor.from_pretrained(folder),

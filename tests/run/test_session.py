@@ -133,7 +133,7 @@ def test_a_model_folder_is_hashed_again_only_when_it_has_changed(tmp_path, monke
     model = tmp_path / "model.bin"
 
     def revision():
-        return weights.fetch_weights(str(tmp_path), [model.name]).revision
+        return weights.Files(str(tmp_path), [model.name]).fetch().revision
 
     model.write_bytes(b"a" * (2 << 20))
     first = revision()

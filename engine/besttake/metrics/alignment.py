@@ -106,7 +106,7 @@ def differences(
 
 
 def _runs(written: str, compared: Words, wrong: list[tuple[int, int]], language: str) -> Runs:
-    """Split `written` at the `wrong` spans of `compared`, tracing the normalised words back by their letters."""
+    """Split `written` at the `wrong` spans of `compared`, tracing its words back by their letters."""
     if not (wrong := [(start, end) for start, end in wrong if start < end]):
         return [written]
     words = list(_WRITTEN_WORD.finditer(written))
