@@ -171,7 +171,7 @@ class Hub(BaseHTTPRequestHandler):
 def test_a_download_that_is_cut_short_is_an_error_and_is_never_taken_for_the_model(tmp_path, monkeypatch):
     script = (
         "import time; time.sleep = lambda seconds: None\n"
-        "from besttake.keys import file_digest; from besttake.weights import Files\n"
+        "from besttake.keys import file_digest; from besttake.models.weights import Files\n"
         "files = Files('some/model', ['model.bin']); print(files.is_cached())\n"
         "print(file_digest(files.fetch().folder / 'model.bin'))"
     )

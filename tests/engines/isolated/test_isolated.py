@@ -164,7 +164,7 @@ class Options(pydantic.BaseModel):
     steps: int = pydantic.Field(default=1)
 basics = set(sys.modules)
 import besttake.engines.chatterbox, besttake.engines.voxcpm, besttake.models.batches
-import besttake.engines.cosyvoice.spec, besttake.engines.omnivoice.spec, besttake.plugin
+import besttake.engines.cosyvoice.training, besttake.engines.omnivoice.spec, besttake.plugin
 added = {name.partition(".")[0] for name in sys.modules} - {name.partition(".")[0] for name in basics}
 print(*added & packages_distributions().keys() - {"besttake"})
 """
