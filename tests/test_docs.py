@@ -14,6 +14,7 @@ from besttake.engines.registry import ENGINES
 from besttake.job import Job, load_job
 from besttake.takes import Flag
 from besttake_cli.app import app
+from tests.conftest import LINES
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -126,3 +127,23 @@ def test_every_relative_link_and_anchor_exists(path):
 
 def test_the_readmes_sample_is_tagged_as_synthetic():
     assert is_synthetic(DOCS / "demo.mp3")
+
+
+@pytest.mark.parametrize("name", ["architecture", "contributing"])
+def test_every_source_file_that_a_page_names_exists(name):
+    paths = re.findall(r"`((?:[\w.]+/)+(?:\w+\.(?:py|sh))?)`", page(name))
+    roots = [DOCS.parent / each for each in (".", "engine/besttake", "cli/besttake_cli")]
+    absent = {path for path in paths if not any((root / path).exists() for root in roots)}
+    assert paths and absent <= {"out/store/", "store/damaged/", "store/replaced/", "tracks/", "parse/"}
+
+
+def test_the_contributors_example_test_passes(project, stand_ins):
+    names = {"LINES": LINES}
+    exec(re.findall(r"```python\n(.*?)```", page("contributing"), re.DOTALL)[0], names)
+    names["test_editing_a_line_remakes_only_that_line"](project, stand_ins)
+
+
+def test_the_contributors_example_engine_speaks(project, install_plugin):
+    source = re.findall(r"```python\n(.*?)```", page("contributing"), re.DOTALL)[1]
+    (install_plugin("noise", engines={"noise": "noise_engine:Noise"}) / "noise_engine.py").write_text(source)
+    assert project.run("--engine", "noise", "--takes", 1).json["files"] == 3
