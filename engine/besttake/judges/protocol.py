@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
@@ -13,6 +13,17 @@ from besttake.models.weights import Files, Spec, Weights, check_source
 
 Embedding = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""
+
+
+UNIT_TOLERANCE = 0.01
+"""Enough for an embedding that was scaled in half precision."""
+
+
+def unit_length(vector: ArrayLike) -> Embedding:
+    """One that has it already keeps its bits."""
+    embedding = np.asarray(vector, np.float32).ravel()
+    length = np.linalg.norm(embedding)
+    return embedding / length if length and abs(length - 1) >= UNIT_TOLERANCE else embedding
 
 
 class SpeakerJudge(Protocol):

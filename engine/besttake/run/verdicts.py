@@ -16,7 +16,7 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
-from besttake.judges.protocol import Embedding, JudgeSpec
+from besttake.judges.protocol import UNIT_TOLERANCE, Embedding, JudgeSpec
 from besttake.keys import content_key
 from besttake.models.weights import Model
 from besttake.plan.downloads import Models
@@ -31,8 +31,6 @@ Subject = Audio | StoredClip | Window
 
 Verdict = TypeVar("Verdict")
 
-_UNIT_TOLERANCE = 0.01
-"""Enough for an embedding that was scaled in half precision."""
 _SIZE_SAMPLE = 64
 
 
@@ -114,7 +112,7 @@ class EmbeddingQueue(JudgeQueue[Embedding]):
 
 
 def _is_unit_vector(data: bytes) -> bool:
-    return len(data) % 4 == 0 and abs(math.hypot(*np.frombuffer(data, "<f4").tolist()) - 1) < _UNIT_TOLERANCE
+    return len(data) % 4 == 0 and abs(math.hypot(*np.frombuffer(data, "<f4").tolist()) - 1) < UNIT_TOLERANCE
 
 
 class TranscriptionQueue(JudgeQueue[str]):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from besttake.audio.edit import join, trim_and_level
 from besttake.audio.encode import quantised
 from besttake.audio.sound import Audio
@@ -14,6 +16,7 @@ from besttake.workers.protocol import EncodedTake
 
 # After one of these, every call on the device fails until the process ends.
 _DEVICE_FAULTS = ("CUDA error", "CUBLAS_STATUS", "CUDNN_STATUS", "cuFFT error")
+_NOT_AUDIO = "it should give Audio(samples, rate), with one channel of samples in one dimension"
 _NOT_NUMBERS = "its samples are not numbers; try a higher precision, or check the weights"
 
 RawTake = Audio | Exception | None
@@ -58,6 +61,9 @@ def postprocess(take: RawTake, spoken: str) -> tuple[EncodedTake, Audio | None]:
         return EncodedTake(Flag.TOO_LONG), None
     if isinstance(take, Exception):
         return EncodedTake(Flag.ERROR, error=describe(take)), None
+    if not isinstance(take, Audio) or np.ndim(take.samples) != 1:
+        return EncodedTake(Flag.ERROR, error=_NOT_AUDIO), None
+    take = Audio(np.asarray(take.samples, np.float32), take.rate)
     flag = inspect_take(take, spoken)
     if flag in BROKEN:
         error = _NOT_NUMBERS if flag is Flag.NOT_FINITE else ""

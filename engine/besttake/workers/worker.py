@@ -28,7 +28,7 @@ from besttake.errors import (
     describe,
     is_out_of_memory,
 )
-from besttake.judges.protocol import JudgeSpec
+from besttake.judges.protocol import JudgeSpec, unit_length
 from besttake.models.batches import Batcher
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.models.kv_cache import HasKvCache
@@ -200,7 +200,7 @@ class Worker:
 
     def _embed(self, model_id: str, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
         embeddings = self._judge(Stage.EMBED, model_id, self._models[model_id].model.embed, clips)
-        return [each.astype("<f4").tobytes() for each in embeddings]
+        return [unit_length(each).astype("<f4").tobytes() for each in embeddings]
 
     def _judge(
         self,
