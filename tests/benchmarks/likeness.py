@@ -115,7 +115,7 @@ def stock_reading(lines, language, voices):
     return [join([trim_and_level(model.synthesise(each, styles[len(each) - 1]))], []) for each in phonemes]
 
 
-def likeness(judge, clips, owners, unheard):
+def similarity(judge, clips, owners, unheard):
     """Mean cosine, the share of clips nearest their own speaker, and the speakers known from their clips."""
     cosines = np.array(judge.embed(clips)) @ np.array(judge.embed(unheard)).T
     known = sum(cosines[owners == owner].mean(axis=0).argmax() == owner for owner in range(len(unheard)))
@@ -158,7 +158,7 @@ def main(
         f"| {language}, {len(lines)} lines", *speakers, *(f"CER, {name}" for name in recognisers), sep=" | "
     )
     for name, made in clips.items():
-        cells = [likeness(judge, made, owners, unheard) for judge in speakers.values()]
+        cells = [similarity(judge, made, owners, unheard) for judge in speakers.values()]
         for recogniser in recognisers.values():
             heard = [recogniser.transcribe([clip], language)[0] for clip in made]
             errors = sum(map(count_errors, lines, heard, [language] * len(lines)), NO_ERRORS)
@@ -171,7 +171,7 @@ def main(
         for index, (owner, clip) in enumerate(zip(owners, clips["kept take"], strict=True))
     ]
     print(
-        "| the speaker", *(likeness(judge, real, owners, unheard) for judge in speakers.values()), sep=" | "
+        "| the speaker", *(similarity(judge, real, owners, unheard) for judge in speakers.values()), sep=" | "
     )
 
 

@@ -2,7 +2,7 @@
 
 The weights are random: of full size on a card, and tiny on a CPU, where the figures show only that the path
 works. A random recogniser mishears every take, which would have all of them transcribed and made again. So
-likeness alone decides here, and each line's first and kept takes are transcribed. The last line is JSON:
+similarity alone decides here, and each line's first and kept takes are transcribed. The last line is JSON:
 
 - `audio_s_per_s`: seconds of speech made, for each second of the run once its models were loaded.
 - `device_busy`: the share of that time for which the workers had a model at work.

@@ -27,7 +27,7 @@ BOOK = "book", "mill.txt", "--job", "job.toml", "--takes", "1", "--out"
 
 
 @pytest.fixture
-def apart(project):
+def in_a_child(project):
     """Runs a function in a process of its own, and gives its exit status."""
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
@@ -52,7 +52,7 @@ def results(project, out):
 
 @pytest.mark.parametrize("earlier_lines", [(), ("An old line.", LINES[0], "And another.", "One too many.")])
 def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_files(
-    project, apart, earlier_lines
+    project, in_a_child, earlier_lines
 ):
     def commands(out):
         if earlier_lines:
@@ -69,14 +69,14 @@ def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_
         out = f"killed-{moment}"
         again = commands(out)
 
-        assert apart(victim, moment, *again) == -signal.SIGKILL
+        assert in_a_child(victim, moment, *again) == -signal.SIGKILL
 
         assert [project.cli(*command).status for command in again] == [0, 0]
         assert results(project, out) == results(project, "out")
     assert "us_en.zip" in results(project, "out")
 
 
-def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, apart):
+def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, in_a_child):
     def damaged(out):
         project.cli(*RUN, out)
         os.truncate(Path(out, "store/store.sqlite"), 3 * 4_096)
@@ -85,15 +85,15 @@ def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, apart):
     steps = run_until(None, damaged("out"))
     project.cli(*RUN, "out")
     for moment in (steps // 2, *range(steps - 60, steps, 12)):
-        assert apart(victim, moment, damaged(f"killed-{moment}")) == -signal.SIGKILL
+        assert in_a_child(victim, moment, damaged(f"killed-{moment}")) == -signal.SIGKILL
         assert project.cli(*RUN, f"killed-{moment}").json["takes_made"] == 0
         assert results(project, f"killed-{moment}") == results(project, "out")
 
 
-def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, apart):
+def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, in_a_child):
     steps = run_until(None, [*BOOK, "out"])
     for moment in random.Random(0).sample(range(steps - 900, steps), 6):
-        assert apart(victim, moment, [*BOOK, f"killed-{moment}"]) == -signal.SIGKILL
+        assert in_a_child(victim, moment, [*BOOK, f"killed-{moment}"]) == -signal.SIGKILL
         assert project.cli(*BOOK, f"killed-{moment}").status == 0
         assert results(project, f"killed-{moment}") == results(project, "out")
 
@@ -101,9 +101,9 @@ def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, apart):
 @pytest.mark.parametrize(
     ("command", "most_kb"), [(RUN, 1), (RUN, 20), (RUN, 100), (RUN, 60), (BOOK, 60), (BOOK, 150)]
 )
-def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, apart, command, most_kb):
+def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, in_a_child, command, most_kb):
     project.cli(*command, "out")
-    assert apart(on_a_full_disk, 1000 * most_kb, [*command, "full"]) == 1
+    assert in_a_child(on_a_full_disk, 1000 * most_kb, [*command, "full"]) == 1
     assert project.cli(*command, "full").status == 0
     assert results(project, "full") == results(project, "out")
 

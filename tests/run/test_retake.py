@@ -40,7 +40,7 @@ def test_more_takes_are_made_of_that_line_alone_and_later_runs_keep_them(project
     assert project.run().json["takes_made"] == 0 and project.files() == after
 
 
-def test_flagged_lines_are_mended_and_their_files_rebuilt(project, stand_ins, retake):
+def test_flagged_lines_are_fixed_and_their_files_rebuilt(project, stand_ins, retake):
     stand_ins.perform = lambda request: as_asked(
         request, "Wee walk tome" if request.spoken == LINES[1] else None
     )

@@ -152,7 +152,7 @@ def loaded_at_once(monkeypatch):
     return seen
 
 
-def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
+def test_engines_that_do_not_fit_together_are_swapped_seldom_and_change_no_file(
     project, stand_ins, monkeypatch, loaded_at_once
 ):
     project.write_lines(*MANY_LINES)
@@ -174,7 +174,7 @@ def test_engines_that_do_not_fit_together_take_few_turns_and_change_no_file(
     assert project.files() == project.files(out="roomy")
 
 
-def test_running_out_of_memory_in_spite_of_the_plan_makes_the_models_take_turns(project, monkeypatch):
+def test_running_out_of_memory_in_spite_of_the_plan_swaps_the_models(project, monkeypatch):
     def load_if_alone(worker, wanted, memory):
         assert worker not in spoilt
         if len(wanted) > 1 and any(isinstance(each.spec, StandInEngine) for each in wanted.values()):

@@ -28,7 +28,7 @@ def kept(project):
     return project.table("lines")[0]
 
 
-def test_a_take_cut_a_moment_early_loses_although_its_words_are_all_heard(project, stand_ins):
+def test_a_take_cut_a_moment_early_loses_although_its_transcript_is_right(project, stand_ins):
     project.write_lines(FORTY_WORDS)
     stand_ins.perform = lambda request: tone_saying(
         request.spoken,
@@ -138,7 +138,7 @@ def test_takes_far_apart_in_level_are_joined_evenly_with_the_set_pause_and_no_st
     assert np.abs(np.diff(samples[loud[gaps[0]] + 40 : loud[gaps[0] + 1] - 40])).max() < 0.005
 
 
-def test_a_number_heard_in_digits_raises_no_alarm(project, stand_ins):
+def test_a_number_transcribed_in_digits_raises_no_alarm(project, stand_ins):
     project.write_lines("Twenty-one goodbyes.")
     stand_ins.perform = lambda request: as_asked(request, "21 good byes")
     project.run()

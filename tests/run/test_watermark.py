@@ -38,7 +38,7 @@ def speaking(project, stand_ins, demo_voice, monkeypatch):
     return project.add_engine("speech", rate=24_000, perform=perform)
 
 
-def test_the_mark_is_found_only_where_it_was_put_and_the_figures_are_of_the_marked_audio(
+def test_the_watermark_is_found_only_where_it_was_put_and_the_figures_are_of_that_audio(
     project, stand_ins, speaking
 ):
     project.run(*speaking)
@@ -64,7 +64,7 @@ def test_the_mark_is_found_only_where_it_was_put_and_the_figures_are_of_the_mark
     assert project.files() == marked
 
 
-def test_the_mark_outlasts_a_books_mastering_and_encoders(project, speaking):
+def test_the_watermark_outlasts_a_books_mastering_and_encoders(project, speaking):
     Path("mill.txt").write_text(" ".join(LINES))
     project.book("mill.txt", *speaking)
     assert [each["kind"] for each in project.cli("verify", "out", "--watermark", "--json").objects] == [

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import LINES
-from tests.submission.test_score import hand_in, score, table
+from tests.submission.test_score import score, submit, table
 from tests.support.stand_ins import tone_saying
 
 
@@ -39,7 +39,7 @@ def test_the_take_that_sounds_right_wins_unflagged_with_no_extra_takes(
 
 def test_score_flags_by_sound_and_counts_by_letters(project):
     project.write_lines("Aye.", "Only me.", LINES[2])
-    hand_in("I", "Only me's", f"So {LINES[2]}")
+    submit("I", "Only me's", f"So {LINES[2]}")
 
     score(project, "theirs")
 
