@@ -9,6 +9,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from besttake.audio.sound import Audio
@@ -23,7 +24,7 @@ from tests.conftest import LINES, Outcome, read_table
 from tests.support.stand_ins import RATE, babble, write_plugin, write_voice
 
 PAGE = (Path(__file__).parents[1] / "docs/plugins.md").read_text(encoding="utf-8")
-TOYS, WRAPPER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+TOYS, WITH_WEIGHTS, WRAPPER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
 def besttake(*arguments, site=""):
@@ -192,3 +193,42 @@ def test_a_built_in_keeps_its_name_with_a_warning(project, add_module):
 def test_a_judge_of_the_other_kind_is_refused(project):
     project.run("--speaker", "reader").assert_refused("No speaker judge 'reader'")
     project.run("--asr", "ear").assert_refused("No recogniser named 'ear'")
+
+
+def test_the_documented_engine_with_weights_is_listed_and_speaks(project, add_module):
+    add_module("loop_engine", WITH_WEIGHTS, engines={"loop": "loop_engine:LoopSpec"})
+    Path("mine").mkdir()
+    np.save("mine/cycle.npy", 0.3 * np.sin(np.linspace(0, 2 * np.pi, 120)))
+    assert project.run("--engine", "loop:mine", "--takes", 1).json["files"] == 3
+    (listed,) = (each for each in project.cli("doctor", "--json").json["models"] if each["name"] == "loop")
+    assert (listed["role"], listed["missing"]) == ("engine", ["weights, as loop:SOURCE"])
+
+
+def test_a_failed_load_never_advises_removing_the_users_own_weights(project, add_module, monkeypatch):
+    source = WITH_WEIGHTS.replace("weights[0].folder", "weights")
+    add_module("loop_engine", source, engines={"loop": "loop_engine:LoopSpec"})
+    Path("mine").mkdir()
+    Path("mine/cycle.npy").touch()
+    error = project.run("--engine", "loop:mine").err
+    assert "loop did not load on cpu (TypeError" in error
+    assert "remove" not in error and "Traceback" not in error
+    monkeypatch.setenv("BESTTAKE_DEBUG", "1")
+    assert "loop_engine.py" in project.run("--engine", "loop:mine").err
+
+
+@pytest.mark.parametrize(
+    ("slip", "named"),
+    [
+        ('licence = "MIT"', "Licence(name, use)"),
+        ('licence = Licence("MIT", "Commercial")', "Licence(name, use)"),
+        ('languages = "en"', "languages should be a list"),
+        ('required_files = "h.npy"', "required_files should be a list"),
+        ('pretrained = ["someone/mine"]', "Pretrained records"),
+        ("options_type = dict", "subclass of EngineOptions"),
+        ("def __init__(self): pass", "no __init__"),
+    ],
+)
+def test_a_slip_in_a_spec_is_named(project, add_module, slip, named):
+    source = f"from besttake.plugin import *\nclass Odd(EngineSpec):\n    {slip}\n"
+    add_module("odd_engine", source, engines={"odd": "odd_engine:Odd"})
+    project.run("--engine", "odd").assert_refused("odd", named)

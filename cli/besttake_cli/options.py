@@ -20,7 +20,9 @@ Weight = Annotated[
     Option(metavar="W", help="Intelligibility's share of the score, 0 to 1.", show_default="0.5"),
 ]
 Names = list[str] | None
-Speaker = Annotated[str | None, Option(metavar="NAME", help="ecapa or ge2e, a hub name or a folder.")]
+Speaker = Annotated[
+    str | None, Option(metavar="NAME", help="ecapa, ge2e, a plugin's, a hub name or a folder.")
+]
 Asr = Annotated[
     Names, Option(metavar="NAME", help="whisper-small, qwen3-asr..., a hub name or a folder. Several vote.")
 ]

@@ -161,7 +161,7 @@ def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str,
 def with_flags(job: Job, flags: Mapping[str, Any]) -> Job:
     if flags.get("exhaustive") and "takes" in flags:
         raise InputError("--takes and --exhaustive contradict each other. Give one of them.")
-    given = parse_job(flags, "command line")
+    given = parse_job(flags, "options")
     update = {name: getattr(given, name) for name in flags}
     if "takes" in flags:
         update["exhaustive"] = False

@@ -21,10 +21,10 @@ from scipy import stats
 
 from besttake.job import Job
 from besttake.search.audition import OriginRanking, audition, audition_rounds
-from besttake.search.candidates import Candidates, Script
+from besttake.search.candidates import Candidates, PreparedLine
 from besttake.search.line import search_line
 from besttake.search.prior import SliceFeatures, prior_scores
-from besttake.search.requests import Compare, Synthesise, TakeRequest
+from besttake.search.queries import Compare, Query, Synthesise
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Take
 from besttake.text.chunks import Chunk
@@ -51,7 +51,7 @@ class Matrix:
     def lines(self) -> range:
         return range(len(AUDITION), len(self.selection))
 
-    def answer(self, request: TakeRequest) -> list[Any]:
+    def answer(self, request: Query) -> list[Any]:
         if isinstance(request, Synthesise):
             return [Take(repr(order), order, None) for order in request.items]
         if isinstance(request, Compare):
@@ -91,7 +91,7 @@ def besttake(matrix: Matrix, size: int = DEFAULT_AUDITION) -> Tries:
     rounds = audition_rounds("en", size, len(matrix.slices))
     ranking = play(audition(prior, rounds, "en", 0), matrix.answer)
     for line in matrix.lines:
-        candidates = Candidates(Script(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
+        candidates = Candidates(PreparedLine(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
         play(search_line(candidates, ranking, MOST_TAKES, 0), matrix.answer)
         yield line, [int(candidate[0].order.origin.slice_key) for candidate in candidates.made]
 

@@ -81,7 +81,7 @@ def test_marking_keeps_the_length_and_what_is_above_16_khz(demo_voice):
     whistle = 0.01 * np.sin(2 * np.pi * 20_000 * np.arange(len(speech)) / 48_000)
     watermarker = load(watermark.watermark_model().spec)
 
-    marked = watermarker.embed(Audio((speech + whistle).astype(np.float32), 48_000))
+    marked = watermarker.apply(Audio((speech + whistle).astype(np.float32), 48_000))
 
     assert marked.samples @ whistle / (whistle @ whistle) == pytest.approx(1, abs=0.01)
     assert watermarker.strength(marked) > 0.5 > watermarker.strength(Audio(speech, 48_000))

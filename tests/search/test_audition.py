@@ -3,7 +3,7 @@
 import pytest
 
 from besttake.search.audition import OriginRanking, audition, audition_rounds
-from besttake.search.requests import Compare, Synthesise
+from besttake.search.queries import Compare, Synthesise
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag, Origin, Take
 from tests.benchmarks import replay_search as replay

@@ -7,9 +7,9 @@ import pytest
 from besttake.keys import content_key
 from besttake.metrics.phoneme_errors import phoneme_errors
 from besttake.search.audition import OriginRanking
-from besttake.search.candidates import Candidates, Script
+from besttake.search.candidates import Candidates, PreparedLine
 from besttake.search.line import search_exhaustively, search_line
-from besttake.search.requests import Compare, Synthesise, Transcribe
+from besttake.search.queries import Compare, Synthesise, Transcribe
 from besttake.takes import Flag, Origin, Take
 from besttake.text.chunks import Chunk
 from tests.support.stand_ins import play
@@ -19,10 +19,10 @@ ORIGINS = [Origin(engine, f"slice {index}") for index in range(3) for engine in 
 RANKING = OriginRanking(ORIGINS)
 
 
-def script(chunks):
+def prepared(chunks):
     sentences = SENTENCES[:chunks]
     parts = tuple(Chunk(text, text, ends_sentence=True) for text in sentences)
-    return Script(" ".join(sentences), "en", parts, (0.4,) * (chunks - 1))
+    return PreparedLine(" ".join(sentences), "en", parts, (0.4,) * (chunks - 1))
 
 
 class World:
@@ -68,7 +68,7 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
     for seed in range(100):
         outcomes = []
         for kind in transcribed:
-            world, candidates = World(seed), kind(script(chunks), weight, max_cer=0.2)
+            world, candidates = World(seed), kind(prepared(chunks), weight, max_cer=0.2)
             winners = play(search_line(candidates, RANKING, takes=8, extra_takes=4), world.answer)
             outcomes.append((winners, candidates.made))
             transcribed[kind] += world.transcribed
@@ -78,7 +78,7 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
 
 def test_the_winner_has_the_best_score_among_the_clean_candidates():
     for seed in range(100):
-        candidates = Thorough(script(1), weight=0.5, max_cer=10)
+        candidates = Thorough(prepared(1), weight=0.5, max_cer=10)
         winner = play(search_line(candidates, RANKING, takes=20, extra_takes=0), World(seed).answer)
         clean = [candidate for candidate in candidates.made if not candidates.faults(candidate)]
         rates = {c: phoneme_errors(SENTENCES[0], candidates.votes[c].transcript, "en").rate for c in clean}
@@ -89,7 +89,7 @@ def test_the_winner_has_the_best_score_among_the_clean_candidates():
 def test_the_winner_does_not_depend_on_the_order_of_the_slices():
     for seed in range(50):
         forwards, backwards = (
-            play(search_exhaustively(Candidates(script(1), 0.5, 0.2), order, 0), World(seed).answer)
+            play(search_exhaustively(Candidates(prepared(1), 0.5, 0.2), order, 0), World(seed).answer)
             for order in (ORIGINS, ORIGINS[::-1])
         )
         assert forwards == backwards
@@ -100,7 +100,7 @@ def test_a_larger_budget_only_adds_candidates_and_uses_every_origin_before_any_a
     for seed in range(20):
         earlier = []
         for takes in range(1, 15):
-            candidates = Candidates(script(chunks), 0.5, 0.2)
+            candidates = Candidates(prepared(chunks), 0.5, 0.2)
             play(search_line(candidates, RANKING, takes, extra_takes=0), World(seed).answer)
             attempts = list(dict.fromkeys((c[0].order.origin, c[0].order.attempt) for c in candidates.made))
             assert (len(attempts), attempts[:-1]) == (takes, earlier)
@@ -116,7 +116,7 @@ def origins_tried(ranking, takes, similarity):
             return [similarity(clip.takes[0].order.origin) for clip in request.items]
         return [[take.order.spoken] for take in request.items]
 
-    candidates = Candidates(script(1), 0.5, 0.2)
+    candidates = Candidates(prepared(1), 0.5, 0.2)
     play(search_line(candidates, ranking, takes, extra_takes=0), answer)
     return [candidate[0].order.origin for candidate in candidates.made]
 

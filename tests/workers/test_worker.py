@@ -34,3 +34,34 @@ def test_samples_in_double_precision_give_the_same_files(project, stand_ins):
     )
     project.run("--takes", 2)
     assert project.files() == project.files(out="single")
+
+
+@pytest.mark.parametrize(
+    ("method", "result", "named"),
+    [
+        ("embed", lambda clips: [np.full(2, np.nan)] * len(clips), "ear gives only zeros or NaN"),
+        ("embed", lambda clips: [np.zeros(2)] * len(clips), "ear gives only zeros or NaN"),
+        ("embed", lambda clips: [np.ones((3, 2))] * len(clips), "ear should give one vector for each clip"),
+        ("transcribe", lambda clips: "words", "reader should give a list with one result for each clip"),
+        ("transcribe", lambda clips: [{"text": ""}] * len(clips), "reader should give a string for each"),
+    ],
+)
+def test_a_judges_bad_output_stops_the_run_and_is_named(project, monkeypatch, method, result, named):
+    monkeypatch.setattr(StandInJudge, method, lambda judge, clips, **_: result(clips))
+    outcome = project.run()
+    assert (outcome.status, named in outcome.err.splitlines()[-1]) == (1, True), outcome.err
+    assert not project.files("en/*")
+
+
+def test_one_take_whose_embedding_is_not_finite_only_loses(project, monkeypatch):
+    def embed_badly_once(judge, clips):
+        return [
+            each * (next(faults, 1) if clip.seconds < 5 else 1)
+            for each, clip in zip(embed(judge, clips), clips, strict=True)
+        ]
+
+    embed, faults = StandInJudge.embed, iter([np.nan])
+    monkeypatch.setattr(StandInJudge, "embed", embed_badly_once)
+    project.configure("audition = 0")
+    assert project.run("--takes", 2).json["files"] == 3
+    assert [take["kept"] for take in project.table("takes") if take["similarity"] == "0"] == ["0"]

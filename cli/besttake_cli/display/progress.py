@@ -24,7 +24,8 @@ def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
 
     def on_start() -> None:
         announce(plan, estimate(plan))
-        inform(describe(plan))
+        if plan.only is None:  # A retake has already said how many takes it adds.
+            inform(describe(plan))
 
     try:
         with watch(plan.takes, "takes", on_start, has_bar=not (stream and results.isatty())) as show:

@@ -12,7 +12,7 @@ from besttake.run.events import Event, OnEvent, Warned
 from besttake.run.queues import Queues
 from besttake.run.session import Session
 from besttake.run.takes import TakeCache
-from besttake.search.requests import Search, Synthesise
+from besttake.search.queries import Search, Synthesise
 from besttake.takes import Order, Origin
 from besttake.text.duration import spoken_seconds
 from besttake.workers.pool import Pool

@@ -10,9 +10,10 @@ from platformdirs import user_cache_path
 from besttake.engines.isolated.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import BesttakeError, describe
-from besttake.judges.protocol import SpeakerJudgeSpec
+from besttake.judges.protocol import JudgeSpec, SpeakerJudgeSpec
 from besttake.judges.registry import JUDGES, recogniser_spec, speaker_spec
 from besttake.models.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
+from besttake.models.licences import UNKNOWN
 from besttake.models.weights import Spec
 from besttake.plan.models import stated_licences
 
@@ -71,7 +72,12 @@ def _survey_models() -> tuple[list[ModelStatus], list[str]]:
         for name in registry:
             warnings += registry.warnings(name)
             try:
-                models.append(status(name))
+                spec_type = registry[name]
+                if spec_type.required_files and not spec_type.pretrained:
+                    languages, missing = sorted(spec_type.languages), [f"weights, as {name}:SOURCE"]
+                    models.append(ModelStatus(_role(spec_type), name, languages, str(UNKNOWN), [], missing))
+                else:
+                    models.append(status(name))
             except BesttakeError as error:
                 warnings.append(str(error))
             except Exception as error:  # A plugin's fault must not hide the other models.
@@ -84,7 +90,7 @@ def _survey_models() -> tuple[list[ModelStatus], list[str]]:
 def _engine_status(name: str) -> ModelStatus:
     languages = sorted(ENGINES[name].languages)
     spec = engine_spec(name, _usual_language(languages), {})
-    status = _status("engine", name, spec, languages, [engine_spec(name, code, {}) for code in languages])
+    status = _status(name, spec, languages, [engine_spec(name, code, {}) for code in languages])
     if spec.requirements:
         (status.cached if is_built(spec.requirements) else status.missing).append("its environment")
     return status
@@ -92,8 +98,8 @@ def _engine_status(name: str) -> ModelStatus:
 
 def _judge_status(name: str) -> ModelStatus:
     if issubclass(JUDGES[name], SpeakerJudgeSpec):
-        return _status("speaker", name, speaker_spec(name), [], [])
-    return _status("asr", name, recogniser_spec(name, _usual_language(JUDGES[name].languages)), [], [])
+        return _status(name, speaker_spec(name), [], [])
+    return _status(name, recogniser_spec(name, _usual_language(JUDGES[name].languages)), [], [])
 
 
 def _usual_language(languages: Collection[str]) -> str:
@@ -101,7 +107,7 @@ def _usual_language(languages: Collection[str]) -> str:
 
 
 def _status(
-    role: str, name: str, spec: Spec[Any], languages: list[str], by_language: Sequence[Spec[Any]]
+    name: str, spec: Spec[Any], languages: list[str], by_language: Sequence[Spec[Any]]
 ) -> ModelStatus:
     all_files = {files.source: files for each in by_language for files in each.files}.values()
     cached = dict.fromkeys(files.source for files in (*spec.files, *all_files) if files.is_cached())
@@ -109,4 +115,13 @@ def _status(
     by_source = {each.source: each for each in (*by_language, spec)}
     licences = {source: stated_licences(each)[source] for source, each in by_source.items()}
     varies = "; varies by language" * (len(set(licences.values())) > 1)
-    return ModelStatus(role, name, languages, f"{licences[spec.source]}{varies}", list(cached), missing)
+    return ModelStatus(
+        _role(type(spec)), name, languages, f"{licences[spec.source]}{varies}", list(cached), missing
+    )
+
+
+def _role(spec_type: type[Spec[Any]]) -> str:
+    """The flag that names it."""
+    if issubclass(spec_type, JudgeSpec):
+        return "speaker" if issubclass(spec_type, SpeakerJudgeSpec) else "asr"
+    return "engine"

@@ -51,6 +51,12 @@ class EngineSpec(Spec[Engine]):
     """Its job for `besttake adapt`, if it can be fine-tuned."""
 
     @classmethod
+    def check_class(cls) -> None:
+        super().check_class()
+        if not (isinstance(cls.options_type, type) and issubclass(cls.options_type, EngineOptions)):
+            raise TypeError("options_type should be a subclass of EngineOptions")
+
+    @classmethod
     def configure(cls, name: str, language: str, options: Any) -> Self:
         """The checked spec, or an `InputError` that says why there can be none."""
         spec = cls(name, language, options)

@@ -20,9 +20,11 @@ UNIT_TOLERANCE = 0.01
 
 
 def unit_length(vector: ArrayLike) -> Embedding:
-    """One that has it already keeps its bits."""
+    """One that has it already keeps its bits. One that is not finite becomes zero, and so matches nothing."""
     embedding = np.asarray(vector, np.float32).ravel()
     length = np.linalg.norm(embedding)
+    if not np.isfinite(length):
+        return np.zeros_like(embedding)
     return embedding / length if length and abs(length - 1) >= UNIT_TOLERANCE else embedding
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import traceback
 import warnings
 
 
@@ -15,3 +16,9 @@ def quieten_libraries() -> None:
         warnings.simplefilter("ignore")
         warnings.showwarning = lambda *_, **__: None  # Some libraries turn the filters back on.
         logging.disable(logging.CRITICAL)
+
+
+def log_traceback(error: BaseException) -> None:
+    """Of a model's failure, which the user gets in one line. It is shown only with BESTTAKE_DEBUG=1."""
+    if os.environ.get("BESTTAKE_DEBUG"):
+        traceback.print_exception(error)

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Use = Literal["commercial", "non-commercial", "unknown"]
+
 
 @dataclass(frozen=True)
 class Licence:
     name: str
-    use: Literal["commercial", "non-commercial", "unknown"]
+    use: Use
 
     def __str__(self) -> str:
         return f"{self.name}, non-commercial" if self.use == "non-commercial" else self.name

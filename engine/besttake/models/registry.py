@@ -45,6 +45,10 @@ class Registry(Generic[S]):
         if not (isinstance(loaded, type) and issubclass(loaded, self._bases)):
             bases = " or ".join(base.__name__ for base in self._bases)
             raise self._unusable(entry, f"{entry.value} is not a subclass of {bases}")
+        try:
+            loaded.check_class()
+        except TypeError as error:
+            raise self._unusable(entry, str(error)) from error
         return loaded
 
     def built_in(self) -> list[type[S]]:

@@ -40,7 +40,7 @@ def watermark_model() -> Model:
 class Watermarker:
     perth: Any
 
-    def embed(self, audio: Audio) -> Audio:
+    def apply(self, audio: Audio) -> Audio:
         """Only the change is resampled, so the audio keeps its length and all that it has above 16 kHz."""
         import torch
 

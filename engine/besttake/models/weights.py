@@ -1,5 +1,6 @@
 """A model before it is loaded: its spec, and its files in a local folder or on the Hugging Face hub."""
 
+import inspect
 import re
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -7,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, cast
+from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
 from platformdirs import user_cache_path
 
 from besttake.disks import is_out_of_room, model_disk
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
-from besttake.models.licences import UNKNOWN, Licence
+from besttake.models.licences import UNKNOWN, Licence, Use
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 OWN_REF = "besttake"
@@ -124,6 +125,20 @@ class Spec(Generic[Loaded]):
         By default the spec is itself the model, which suits one that has nothing to load.
         """
         return cast(Loaded, self)
+
+    @classmethod
+    def check_class(cls) -> None:
+        """Raise a `TypeError` for a slip in a subclass that would otherwise surface far from its cause."""
+        for name in ("pretrained", "required_files", "extra_files", "languages", "packages", "scripts"):
+            if isinstance(getattr(cls, name, ()), str | Pretrained):
+                raise TypeError(f"{name} should be a list or a tuple, even of one item")
+        if not all(isinstance(each, Pretrained) for each in cls.pretrained):
+            raise TypeError("pretrained should list Pretrained records")
+        for licence in (cls.licence, *(each.licence for each in cls.pretrained)):
+            if not isinstance(licence, Licence) or licence.use not in get_args(Use):
+                raise TypeError(f"a licence should be Licence(name, use), with a use of {get_args(Use)}")
+        if "name" not in inspect.signature(cls).parameters:
+            raise TypeError("a spec has no __init__ of its own; set the model up in load")
 
     @classmethod
     def find_pretrained(cls, source: str) -> Pretrained | None:
@@ -242,7 +257,7 @@ def _download_snapshot(files: Files) -> Path:
             raise model_disk().full() from error
         raise ModelError(
             f"{name} is not cached and could not be downloaded from huggingface.co "
-            f"({type(error).__name__}). Check the name and the network, or name a local folder."
+            f"({type(error).__name__}). No local folder has that name either. Check it, and the network."
         ) from error
     snapshot = Path(paths[0]).parents[files.required[0].count("/")]
     if pin:

@@ -116,7 +116,7 @@ class ModelChooser:
         return None
 
 
-_WAY_OUT = "Choose another {}, or list it under cleared in a job file if you do hold the rights."
+_WAY_OUT = "Choose another {}, or, if you do hold the rights, add that source to cleared in a job file."
 
 
 def stated_licences(spec: Spec[Any]) -> dict[str, Licence]:

@@ -1,1 +1,1 @@
-"""Carry out a plan: answer the search's requests from the store or the workers, and write the results."""
+"""Carry out a plan: answer the search's queries from the store or the workers, and write the results."""

@@ -9,7 +9,7 @@ from besttake.folder.finished import Cost, FinishedLines
 from besttake.folder.recovery import load_finished
 from besttake.plan.downloads import Models, build_environments, fetch_models
 from besttake.plan.plan import Plan
-from besttake.plan.scripts import check_scripts
+from besttake.plan.prepared_lines import check_speakable
 from besttake.run.events import Noted, OnEvent
 from besttake.run.progress import Progress
 from besttake.store.database import open_database
@@ -74,11 +74,11 @@ def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
             progress.emit(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
         progress.begin("fetching models")
         with progress.timing("fetch"):
-            # All at the start, so that the last language cannot find its model missing in the small hours.
+            # All at the start, so that the last language cannot find its model missing hours into the run.
             models = {part.language: fetch_models(part.specs) for part in plan.parts}
             if not plan.placement.cluster:
                 build_environments((part.specs for part in plan.parts), progress.begin)
-        check_scripts(plan.parts, models, progress.warn)
+        check_speakable(plan.parts, models, progress.warn)
         with open_database(plan.job.out / STORE, warn=progress.warn) as database:
             run = Run.of(
                 plan, models, database, load_finished(plan.job.out, database, to_write=True), progress

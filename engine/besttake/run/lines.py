@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from besttake.plan.plan import LanguagePart
-from besttake.plan.scripts import line_script
+from besttake.plan.prepared_lines import prepare_line
 from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
@@ -15,11 +15,11 @@ from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.takes import TakeCache, TakeChangedError
 from besttake.search.audition import OriginRanking, audition, choose_narrator
-from besttake.search.candidates import Candidate, Candidates, Script
+from besttake.search.candidates import Candidate, Candidates, PreparedLine
 from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.line import search_exhaustively, search_line, search_steadily
 from besttake.search.prior import SliceFeatures, prior_scores
-from besttake.search.requests import Clip, Search
+from besttake.search.queries import Clip, Search
 from besttake.store.overrides import Override, line_key
 from besttake.takes import Origin, Take
 from besttake.text.chunks import Chunk
@@ -39,7 +39,10 @@ class AuditionResult:
 
 
 class VoiceRunner:
-    """A search that meets a changed take is simply replayed, since the store now has the new one."""
+    """Runs one voice's audition and lines in one language.
+
+    If a take has to be made again and comes out differently, its search is replayed with the new one.
+    """
 
     def __init__(self, run: Run, part: LanguagePart, voice: Voice, queues: Queues) -> None:
         self.part, self.voice, self.lines = part, voice, run.plan.lines(part, voice)
@@ -59,18 +62,18 @@ class VoiceRunner:
                 step.finish()
                 return result
 
-    async def speak(self, line: Line, result: AuditionResult, step: Step | None = None) -> FinishedLine:
+    async def run_line(self, line: Line, result: AuditionResult, step: Step | None = None) -> FinishedLine:
         job, run = self._plan.job, self._run
-        script = line_script(self.part, run.models[self.part.language], line, job.pauses)
+        prepared = prepare_line(self.part, run.models[self.part.language], line, job.pauses)
         key = line_key(self.part.language, self.voice.key, line.text)
         override = run.overrides.find(key)
         if override.pin:
-            script = self._as_pinned(script, key, override.pin)
+            prepared = self._as_pinned(prepared, key, override.pin)
         while True:
             with suppress(TakeChangedError):
-                candidates = Candidates(script, job.weight, job.max_cer, result.consistency)
+                candidates = Candidates(prepared, job.weight, job.max_cer, result.consistency)
                 winner, takes = await self._takes.run_search(self._search(candidates, result, override), step)
-                if pin := await self._pin(line, script, override):
+                if pin := await self._pin(line, prepared, override):
                     await self._takes.run_search(candidates.evaluate(pin), step)
                 outcome = Outcome(
                     line, key, candidates, pin or winner, bool(pin), override.candidates > 0, self._takes
@@ -82,20 +85,20 @@ class VoiceRunner:
 
     async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
         """Whether these are takes that the job's engines and slices would give for the line."""
-        script = line_script(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
-        return _spoken(takes) == [chunk.spoken for chunk in script.chunks] and all(
+        prepared = prepare_line(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
+        return _spoken(takes) == [chunk.spoken for chunk in prepared.chunks] and all(
             [await self._takes.would_make(take) for take in takes]
         )
 
-    def _as_pinned(self, script: Script, key: str, pin: Sequence[Take]) -> Script:
+    def _as_pinned(self, prepared: PreparedLine, key: str, pin: Sequence[Take]) -> PreparedLine:
         """A person has approved the pinned words, so no later rule for chunks or spoken forms applies."""
-        if _spoken(pin) == [chunk.spoken for chunk in script.chunks]:
-            return script
+        if _spoken(pin) == [chunk.spoken for chunk in prepared.chunks]:
+            return prepared
         earlier = self._run.finished.pinned(key)
-        if not earlier or earlier.lexicon != script.lexicon or len(earlier.chunks) != len(pin):
-            return script
+        if not earlier or earlier.lexicon != prepared.lexicon or len(earlier.chunks) != len(pin):
+            return prepared
         chunks = tuple(map(partial(Chunk, ends_sentence=True), earlier.chunks, _spoken(pin)))
-        return replace(script, chunks=chunks, pauses_s=earlier.pauses_s)
+        return replace(prepared, chunks=chunks, pauses_s=earlier.pauses_s)
 
     async def _hold_audition(self, features: Sequence[SliceFeatures], step: Step) -> AuditionResult:
         job, part, run_search = self._plan.job, self.part, self._takes.run_search
@@ -136,7 +139,7 @@ class VoiceRunner:
     def _search(
         self, candidates: Candidates, result: AuditionResult, override: Override
     ) -> Search[Candidate | None]:
-        job, engines = self._plan.job, candidates.script.engines
+        job, engines = self._plan.job, candidates.prepared.engines
         origins = [origin for origin in result.origins if origin.engine in engines]
         takes = max(job.takes, override.candidates)
         if job.exhaustive:
@@ -145,10 +148,10 @@ class VoiceRunner:
             return search_steadily(candidates, origins, job.takes + job.extra_takes, takes, job.extra_takes)
         return search_line(candidates, result.auditioned.among(engines), takes, job.extra_takes)
 
-    async def _pin(self, line: Line, script: Script, override: Override) -> Candidate | None:
+    async def _pin(self, line: Line, prepared: PreparedLine, override: Override) -> Candidate | None:
         if not override.pin:
             return None
-        if _spoken(override.pin) != [chunk.spoken for chunk in script.chunks]:
+        if _spoken(override.pin) != [chunk.spoken for chunk in prepared.chunks]:
             reason = "says other words than the line now does"
         elif not all([await self._takes.is_available(take) for take in override.pin]):
             reason = "is lost, and cannot be made again"

@@ -10,7 +10,7 @@ from besttake.results.reviews import CandidateReview, LineReview
 from besttake.results.rows import LineRow, TakeRow, TranscriptRow, transcript_rows
 from besttake.run.takes import TakeCache
 from besttake.search.candidates import Candidate, Candidates
-from besttake.search.requests import Clip
+from besttake.search.queries import Clip
 from besttake.takes import BROKEN, Flag, Take, format_flags
 from besttake.text.lines import Line
 
@@ -28,7 +28,7 @@ class Outcome:
     cache: TakeCache
 
     async def finish(self, file: str | None, watermark: bool) -> FinishedLine:
-        language, voice, script = self.cache.part.language, self.cache.voice.name, self.candidates.script
+        language, voice, prepared = self.cache.part.language, self.cache.voice.name, self.candidates.prepared
         takes, transcripts = self._take_rows()
         if self.winner is None:
             flags = self._flags(self.candidates, None)
@@ -39,10 +39,13 @@ class Outcome:
         # The line's figures describe the audio that is written, so a watermarked candidate is judged again.
         final, kept = self.candidates, self.winner
         if watermark:
-            final, kept = Candidates(script, final.weight, final.max_cer), await self.cache.watermarked(kept)
+            final, kept = (
+                Candidates(prepared, final.weight, final.max_cer),
+                await self.cache.watermarked(kept),
+            )
             await self.cache.run_search(final.evaluate(kept))
         # Any audio that is lost has to be made again now, while there are workers.
-        await self.cache.stored(script.clip(kept))
+        await self.cache.stored(prepared.clip(kept))
         row = await self._row(final, kept, file, len(takes))
         first = self._first()
         return FinishedLine(
@@ -58,11 +61,11 @@ class Outcome:
                 file, row.flags, self._candidate_review(final, kept, self._number(self.winner))
             ),
             file=file,
-            embedding=await self.cache.embedding(script.clip(kept)),
+            embedding=await self.cache.embedding(prepared.clip(kept)),
         )
 
     async def _row(self, final: Candidates, kept: Candidate, file: str | None, takes: int) -> LineRow:
-        candidates, cache, clip = self.candidates, self.cache, self.candidates.script.clip
+        candidates, cache, clip = self.candidates, self.cache, self.candidates.prepared.clip
         vote, first = final.votes[kept], self._first()
         return LineRow(
             language=cache.part.language,
@@ -80,7 +83,7 @@ class Outcome:
             engine=kept[0].order.origin.engine,
             slice_start_s=cache.slice_start_s(kept[0]),
             takes=takes,
-            seconds=joined_seconds([take.seconds or 0 for take in kept], candidates.script.pauses_s),
+            seconds=joined_seconds([take.seconds or 0 for take in kept], candidates.prepared.pauses_s),
             flags=self._flags(final, kept),
             first_similarity=candidates.similarity(first) if first else None,
             first_similarity_heldout=await cache.heldout_similarity(clip(first)) if first else None,
@@ -121,7 +124,7 @@ class Outcome:
             if judged:
                 by_recogniser = dict(zip(cache.part.specs.recognisers, judged.transcripts, strict=True))
                 transcripts += transcript_rows(
-                    row, candidates.script.chunks[index].text, by_recogniser, self.line.lexicon
+                    row, candidates.prepared.chunks[index].text, by_recogniser, self.line.lexicon
                 )
         return rows, transcripts
 
@@ -134,8 +137,8 @@ class Outcome:
             key=self.key,
             text=self.line.text,
             lexicon=self.line.lexicon,
-            chunks=tuple(chunk.text for chunk in candidates.script.chunks),
-            pauses_s=candidates.script.pauses_s,
+            chunks=tuple(chunk.text for chunk in candidates.prepared.chunks),
+            pauses_s=candidates.prepared.pauses_s,
             file=file,
             flags=flags,
             is_pinned=self.is_pinned,
@@ -170,7 +173,7 @@ class Outcome:
     def _flags(self, candidates: Candidates, kept: Candidate | None) -> str:
         """The kept takes' flags, unless a person has approved them. With none kept, all the takes' flags."""
         flags = set() if self.is_pinned else _flags_of(candidates, [kept] if kept else candidates.made)
-        if candidates.script.skipped and not self.is_pinned:
+        if candidates.prepared.skipped and not self.is_pinned:
             flags.add(Flag.CHARACTERS_SKIPPED)
         if kept is None:
             flags.add(Flag.NO_USABLE_TAKE if candidates.made else Flag.NOTHING_TO_SAY)

@@ -25,7 +25,7 @@ from besttake.workers.queue import Queue, RequestQueue
 
 WATERMARK_BATCH = 16
 MAX_FAILURES = 8
-"""In a row, after which the engine is at fault. A user's text counts once, since the fault may be its own."""
+"""Failures in a row that stop the run. Those on one text count once, as it may be the cause."""
 _AUDITION_SENTENCES = frozenset(chain(*SENTENCES.values()))
 
 

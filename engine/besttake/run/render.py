@@ -13,7 +13,7 @@ from besttake.folder.chapters import positions
 from besttake.folder.finished import LineEntry
 from besttake.folder.jobs import SavedJob
 from besttake.folder.overlap import Overlap, numbered_file
-from besttake.folder.run_json import write_record
+from besttake.folder.write_run_json import write_record
 from besttake.job import Pauses
 from besttake.plan.plan import Plan
 from besttake.results.lines import FinishedLine, FlaggedLine
@@ -100,7 +100,7 @@ def speak_into_folder(
 
 
 def write_folder(run: Run, job: int) -> Summary:
-    """The book, tables, report and record, of every line that the folder holds. They finish that job."""
+    """Write the book, tables, report and run.json for all the folder's lines, and mark `job` finished."""
     jobs = run.finished.jobs()
     entries = _in_order(run.finished.entries(), jobs[max(jobs)])
     book = run.plan.book

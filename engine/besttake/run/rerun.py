@@ -186,7 +186,7 @@ async def _replay(
             is_same = False
             with suppress(_NotStoredError):
                 if audition:
-                    is_same = _kept((await runner.speak(line, audition)).review) == _kept(review)
+                    is_same = _kept((await runner.run_line(line, audition)).review) == _kept(review)
         changed += [] if is_same else entries
     return changed
 

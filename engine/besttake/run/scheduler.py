@@ -26,7 +26,7 @@ TAKES_FOR_EACH_SLOT = 3
 LINES_FOR_EACH_SLOT = 4
 """Open at once. Most of them are waiting for a recogniser's batch to fill, or for an earlier line to end."""
 SLOTS_FOR_EACH_AUDITION = 8
-"""The takes of its last round."""
+"""One audition is started ahead of its voice's lines for every so many of the engines' slots."""
 LINES_WHEN_SWAPPING = 256
 """Where models are swapped, each one's loading has to be spread over many takes."""
 
@@ -143,12 +143,12 @@ class _Scheduler:
         self._takes_at_once[step] = chunks * (
             candidates if plan.job.exhaustive else min(CANDIDATES_AT_ONCE, candidates)
         )
-        return tasks.create_task(self._speak(runner, line, audition, step))
+        return tasks.create_task(self._run_line(runner, line, audition, step))
 
-    async def _speak(
+    async def _run_line(
         self, runner: VoiceRunner, line: Line, audition: AuditionResult, step: Step
     ) -> FinishedLine:
-        finished = await runner.speak(line, audition, step)
+        finished = await runner.run_line(line, audition, step)
         step.finish()
         return finished
 

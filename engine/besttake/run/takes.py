@@ -1,4 +1,4 @@
-"""Answer a search's requests for one voice in one language: from the store, or else from the workers."""
+"""Answer a search's queries for one voice in one language: from the store, or else from the workers."""
 
 from asyncio import gather
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.verdicts import JudgeQueue, Verdict
 from besttake.search.prior import SliceFeatures, shortlist, slice_penalty
-from besttake.search.requests import Clip, Compare, Result, Search, Synthesise, TakeRequest, Transcribe
+from besttake.search.queries import Clip, Compare, Query, Result, Search, Synthesise, Transcribe
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops
@@ -33,6 +33,8 @@ class TakeChangedError(Exception):
 
 
 class TakeCache:
+    """A voice's takes and their verdicts, by key. What the store lacks is queued for the workers."""
+
     def __init__(self, run: Run, part: LanguagePart, voice: Voice, queues: Queues) -> None:
         plan = run.plan
         self.part = part
@@ -47,19 +49,19 @@ class TakeCache:
         queues.references |= {voice.key: voice, **self.slices}
 
     async def run_search(self, search: Search[Result], step: Step | None = None) -> tuple[Result, list[Take]]:
-        """The search's result, and every take that it asked for."""
+        """Drive the generator to its end. Returns its result, and every take that it asked for."""
         answers: Any = None
         takes: list[Take] = []
         while True:
             try:
-                request = search.send(answers)
+                query = search.send(answers)
             except StopIteration as stop:
                 return stop.value, takes
-            answers = await self._answer(request, step)
-            takes += answers if isinstance(request, Synthesise) else ()
+            answers = await self._answer(query, step)
+            takes += answers if isinstance(query, Synthesise) else ()
 
     async def slice_features(self, every: bool) -> list[SliceFeatures]:
-        """Of every slice, or of the shortlist alone."""
+        """The embedding and penalty of every slice, or of the shortlist alone."""
         penalties = {
             key: slice_penalty(each.speech_s, clipped_share(each), each.is_noisy)
             for key, each in self.slices.items()
@@ -77,7 +79,7 @@ class TakeCache:
         return mean_cosine(await self.embedding(clip), crops) if crops else None
 
     async def similarities(self, clips: Sequence[Clip], anchors: Sequence[Take] = ()) -> list[float]:
-        """To the voice, unless there are anchors."""
+        """Each clip's mean cosine to the voice's crops, or to `anchors` if there are any."""
         targets = await gather(*(self.embedding(Clip((take,))) for take in anchors))
         targets = targets or await self._verdicts.embed_windows(self._crops.selection)
         return [mean_cosine(each, targets) for each in await gather(*map(self.embedding, clips))]
@@ -115,8 +117,8 @@ class TakeCache:
     async def stored(self, clip: Clip) -> StoredClip:
         return StoredClip([await self._flac(take) for take in clip.takes], clip.pauses_s)
 
-    async def _answer(self, request: TakeRequest, step: Step | None) -> Sequence[Any]:
-        match request:
+    async def _answer(self, query: Query, step: Step | None) -> Sequence[Any]:
+        match query:
             case Synthesise(orders):
                 return await gather(*(self._take(order, step) for order in orders))
             case Compare(clips, anchors):

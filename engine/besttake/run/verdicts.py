@@ -105,7 +105,8 @@ class EmbeddingQueue(JudgeQueue[Embedding]):
                 self._store.forget_verdicts(self._judge_key)
                 raise BesttakeError(
                     f"The stored verdicts of {self.model.spec.name} were damaged (of the wrong size), "
-                    "and have been dropped. Repeat the command to judge the takes again."
+                    "and have been dropped. Repeat the command to judge the takes again. "
+                    "If this recurs, that judge's embeddings vary in size."
                 )
             self._size = size
         super().store(results)
@@ -172,5 +173,10 @@ class VerdictCache:
         """A voice's crops are wanted for every take, so these are also kept in memory."""
         if new := [window for window in windows if window not in self._windows]:
             found = await gather(*(self.embeddings.verdict(window.key, window) for window in new))
+            if not np.any(found):
+                raise BesttakeError(
+                    f"{self.embeddings.model.spec.name} gives only zeros or NaN for {new[0].voice.path}. "
+                    "Check its weights, or choose another --speaker."
+                )
             self._windows.update(zip(new, found, strict=True))
         return [self._windows[window] for window in windows]

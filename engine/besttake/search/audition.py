@@ -10,7 +10,7 @@ from besttake.metrics.score import score
 from besttake.metrics.vote import vote_by_phonemes
 from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.prior import SliceFeatures, farthest_first, find_outliers
-from besttake.search.requests import Clip, Compare, Search, Synthesise, Transcribe
+from besttake.search.queries import Clip, Compare, Search, Synthesise, Transcribe
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Order, Origin, Take
 

@@ -8,7 +8,7 @@ from besttake.metrics.error_rates import edge_errors
 from besttake.metrics.score import score
 from besttake.metrics.vote import Vote, majority, vote, vote_by_phonemes
 from besttake.search.consistency import Consistency, pace_of
-from besttake.search.requests import Clip, Compare, Search, Transcribe
+from besttake.search.queries import Clip, Compare, Search, Transcribe
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lexicon import NO_LEXICON, Lexicon
@@ -18,7 +18,7 @@ Candidate = tuple[Take, ...]
 
 
 @dataclass(frozen=True)
-class Script:
+class PreparedLine:
     """A line as the search sees it."""
 
     text: str
@@ -53,7 +53,7 @@ class Intelligibility:
 class Candidates:
     """The candidates for one line, and all that the judges have said of them."""
 
-    script: Script
+    prepared: PreparedLine
     weight: float
     max_cer: float
     consistency: Consistency = field(default_factory=Consistency)
@@ -75,7 +75,7 @@ class Candidates:
     def add(self, candidates: Sequence[Candidate]) -> Search[None]:
         """Measure their similarity, both whole and take by take."""
         self.made += candidates
-        whole = [self.script.clip(candidate) for candidate in candidates if _is_whole(candidate)]
+        whole = [self.prepared.clip(candidate) for candidate in candidates if _is_whole(candidate)]
         alone = [Clip((take,)) for candidate in candidates for take in candidate if not take.is_broken]
         clips = [clip for clip in dict.fromkeys(whole + alone) if clip not in self.similarities]
         self.similarities.update(zip(clips, (yield Compare(clips)), strict=True))
@@ -105,7 +105,7 @@ class Candidates:
         line_paces = sorted(paces.values())
 
         def rank(candidate: Candidate) -> tuple[bool, float, list[str]]:
-            penalty = (1 - self.weight) * (1 - self.anchor_similarities.get(self.script.clip(candidate), 1))
+            penalty = (1 - self.weight) * (1 - self.anchor_similarities.get(self.prepared.clip(candidate), 1))
             if candidate in paces:
                 penalty += self.consistency.pace_penalty(paces[candidate], line_paces)
             is_clean = not self.faults(candidate) & DOUBTFUL
@@ -121,20 +121,20 @@ class Candidates:
 
     def transcribe(self, *candidates: Candidate) -> Search[None]:
         """Chunk by chunk, so that one bad sentence in a long line can be found and redone alone."""
-        script = self.script
+        prepared = self.prepared
         new = [candidate for candidate in candidates if candidate not in self.votes and _is_whole(candidate)]
         entries = dict.fromkeys(entry for candidate in new for entry in enumerate(candidate))
         missing = [entry for entry in entries if entry not in self.intelligibility]
         answers = yield Transcribe([take for _, take in missing])
         for (index, take), transcripts in zip(missing, answers, strict=True):
-            self.intelligibility[index, take] = self._judge(script.chunks[index], take, transcripts)
+            self.intelligibility[index, take] = self._judge(prepared.chunks[index], take, transcripts)
         for candidate in new:
             middles = (self.intelligibility[entry].vote.middle for entry in enumerate(candidate))
             joined = [" ".join(pieces).strip() for pieces in zip(*middles, strict=True)]
-            self.votes[candidate] = Vote.of(script.text, joined, script.language, script.lexicon)
+            self.votes[candidate] = Vote.of(prepared.text, joined, prepared.language, prepared.lexicon)
 
     def similarity(self, candidate: Candidate) -> float:
-        return self.similarities[self.script.clip(candidate)]
+        return self.similarities[self.prepared.clip(candidate)]
 
     def score(self, candidate: Candidate) -> float:
         """Of a candidate that has not been transcribed, the most that it can reach."""
@@ -164,9 +164,9 @@ class Candidates:
         return score(self.similarity(candidate), rate, self.weight)
 
     def _judge(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Intelligibility:
-        script = self.script
+        prepared = self.prepared
         judged = judge_intelligibility(
-            chunk.text, chunk.spoken, transcripts, script.language, script.lexicon, self.max_cer
+            chunk.text, chunk.spoken, transcripts, prepared.language, prepared.lexicon, self.max_cer
         )
         # Either sign alone can mislead. Together they leave no doubt.
         is_cut = Flag.ENDING_LOST in judged.flags and take.flag is Flag.ABRUPT_END

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from besttake.search.audition import OriginRanking
 from besttake.search.candidates import Candidate, Candidates
-from besttake.search.requests import Clip, Search, Synthesise
+from besttake.search.queries import Clip, Search, Synthesise
 from besttake.takes import Order, Origin, Take
 
 CANDIDATES_AT_ONCE = 4
@@ -34,7 +34,7 @@ def search_exhaustively(
     candidates: Candidates, origins: Sequence[Origin], extra_takes: int, takes: int = 0
 ) -> Search[Candidate | None]:
     """Make a candidate from every origin, and more until there are `takes`."""
-    if candidates.script.chunks:
+    if candidates.prepared.chunks:
         yield from _make(candidates, [(origin, 0) for origin in origins])
     return (yield from search_line(candidates, OriginRanking(origins), takes, extra_takes))
 
@@ -65,7 +65,7 @@ def _search(
     candidates: Candidates, make: Callable[[int], Search[None]], takes: int, extra_takes: int
 ) -> Search[Candidate | None]:
     """`make` adds some more candidates, up to the number that it is given."""
-    if not candidates.script.chunks:
+    if not candidates.prepared.chunks:
         return None
     while (left := takes - candidates.budget_used) > 0:
         yield from make(left)
@@ -131,7 +131,7 @@ def _first_similarities(candidates: Candidates) -> dict[Origin, float]:
 
 
 def _make(candidates: Candidates, attempts: Sequence[Attempt]) -> Search[None]:
-    chunks = candidates.script.chunks
+    chunks = candidates.prepared.chunks
     wanted = [[Order(chunk.spoken, origin, earlier) for chunk in chunks] for origin, earlier in attempts]
     yield from candidates.add((yield from _synthesise(wanted)))
 

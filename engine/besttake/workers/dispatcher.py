@@ -48,9 +48,9 @@ class Dispatcher:
         self.proven: set[str] = set()
         """The models that have given a result on its present worker."""
         self.faults: Counter[str] = Counter()
-        """The deaths in a row that were its own fault: in loading or, by model, on work that others did."""
+        """Consecutive deaths that were this device's fault, under "load" or the id of the model at work."""
         self._queues: Sequence[Queue] = ()
-        self._loads: Counter[Queue] = Counter()
+        self._in_flight_by_queue: Counter[Queue] = Counter()
         self._batches: list[set[str]] = []
         """The tickets that are left of each batch in flight, but for a rolling engine's."""
 
@@ -109,10 +109,10 @@ class Dispatcher:
         return has_evicted
 
     async def submit(self, queue: Queue, most: int) -> None:
-        tickets = {str(each.serial): each for each in queue.take(min(most, self._room(queue)))}
+        tickets = {str(each.serial): each for each in queue.pop_batch(min(most, self._room(queue)))}
         self.residency.use(queue)
         self.in_flight |= tickets
-        self._loads[queue] += len(tickets)
+        self._in_flight_by_queue[queue] += len(tickets)
         if not self.capacities[queue.model_id].is_rolling:
             self._batches.append(set(tickets))
         batch = queue.batch({id_: ticket.item for id_, ticket in tickets.items()})
@@ -132,10 +132,10 @@ class Dispatcher:
             ticket = self.in_flight.pop(id_)
             results[ticket.queue].append((ticket, result))
         for queue, each in results.items():
-            self._loads[queue] -= len(each)
+            self._in_flight_by_queue[queue] -= len(each)
             self.proven.add(queue.model_id)
             del self.faults[queue.model_id]
-        self._loads = +self._loads
+        self._in_flight_by_queue = +self._in_flight_by_queue
         self._batches = [left for batch in self._batches if (left := batch - output.results.keys())]
         return results
 
@@ -144,15 +144,15 @@ class Dispatcher:
         self.worker.stop()
         lost = list(self.in_flight.values())
         self.in_flight, self.capacities, self.proven, self.is_up = {}, {}, set(), False
-        self._loads, self._batches = Counter(), []
+        self._in_flight_by_queue, self._batches = Counter(), []
         self.residency.resident.clear()
         return lost
 
     def _room(self, queue: Queue) -> int:
         capacity = self.capacities[queue.model_id]
         if capacity.is_rolling:
-            return int(ROLLING_LEAD * capacity.slots) - self._loads[queue]
-        if self._loads[queue] and len(queue.waiting) < capacity.slots:
+            return int(ROLLING_LEAD * capacity.slots) - self._in_flight_by_queue[queue]
+        if self._in_flight_by_queue[queue] and len(queue.waiting) < capacity.slots:
             return 0  # While the device has one of its batches, the next may as well fill.
         most = BATCHES_ON_A_GPU if self.worker.device.startswith("cuda") else 1
         return capacity.slots if len(self._batches) < most else 0

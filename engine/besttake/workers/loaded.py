@@ -4,8 +4,10 @@ import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from besttake.engines.isolated.parent import EngineError
 from besttake.engines.protocol import RollingEngine
 from besttake.errors import (
     BesttakeError,
@@ -13,11 +15,13 @@ from besttake.errors import (
     NoRoomError,
     OnWarning,
     WorkerDiedError,
+    describe,
     first_line,
     is_out_of_memory,
 )
 from besttake.models.devices import free_bytes, release_memory, select_device
 from besttake.models.kv_cache import HasKvCache
+from besttake.models.library_logs import log_traceback
 from besttake.models.loading import load_concurrently
 from besttake.models.weights import Spec
 from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad
@@ -75,10 +79,16 @@ class LoadedModels(dict[str, LoadedModel]):
                 raise NoRoomError(
                     f"{name} does not fit on {self._device}. Free some memory, or change --device."
                 ) from error
-            folders = " or ".join(str(each.folder) for each in wanted.weights)
+            log_traceback(error)
+            # Only a download can be had again.
+            cached = " or ".join(str(w.folder) for w in wanted.weights if not Path(w.source).is_dir())
+            way_out = f"If the files in {cached} are damaged, remove them and repeat the command. " * bool(
+                cached
+            )
+            cause = first_line(error)[:160] if isinstance(error, EngineError) else describe(error)
             raise ModelError(
-                f"{name} did not load on {self._device} ({first_line(error)[:160]}). "
-                f"If the files in {folders} are damaged, remove them and repeat the command."
+                f"{name} did not load on {self._device} ({cause}). "
+                f"{way_out}BESTTAKE_DEBUG=1 shows the traceback."
             ) from error
 
     def _reserve_caches(self, wanted: Mapping[str, ModelToLoad], memory: MemoryPlan) -> None:

@@ -81,7 +81,7 @@ class RequestQueue(ABC, Generic[Item, Result]):
             self.waiting.append(self.unfinished[key])
         return self.unfinished[key].done
 
-    def take(self, most: int) -> list[Ticket[Item]]:
+    def pop_batch(self, most: int) -> list[Ticket[Item]]:
         """Suspects go only with one another."""
         first = self.waiting.popleft()
         tickets, most = [first], min(most, first.max_batch) if first.is_suspect else most

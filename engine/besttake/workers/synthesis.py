@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from besttake.audio.sound import Audio
 from besttake.engines.protocol import BatchEngine, Request
 from besttake.errors import BesttakeError, WorkerDiedError, describe
 from besttake.metrics.signal_checks import inspect_take
+from besttake.models.library_logs import log_traceback
 from besttake.takes import BROKEN, Flag
 from besttake.workers.protocol import EncodedTake
 
@@ -36,18 +38,22 @@ def with_references(request: Request, audio: Mapping[str, Audio]) -> Request:
 
 
 def synthesise_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterator[tuple[str, RawTake]]:
-    """One line that trips the engine must not end the night's run, so the rest are then tried one by one."""
+    """One line that trips the engine must not end the run, so the rest are then tried one by one."""
     left = dict(requests)
     try:
-        for ticket, take in zip(requests, engine.speak(list(requests.values())), strict=True):
+        takes = iter(engine.speak(list(requests.values())))
+        for ticket, take in zip(requests, takes, strict=False):
             del left[ticket]
             yield ticket, take
+        if left or list(islice(takes, 1)):
+            raise ValueError("speak should give one take for each request")
     except (BesttakeError, WorkerDiedError):
         raise
     except Exception as error:
         if is_device_fault(error):
             raise
         if len(requests) == 1:
+            log_traceback(error)
             yield from ((ticket, error.with_traceback(None)) for ticket in requests)
             return
     # Not in the handler, where the traceback still holds the failed batch's tensors.

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from cachetools import LRUCache
 
 from besttake.audio.encode import from_bytes
@@ -32,7 +33,7 @@ from besttake.judges.protocol import JudgeSpec, unit_length
 from besttake.models.batches import Batcher
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.models.kv_cache import HasKvCache
-from besttake.models.library_logs import quieten_libraries
+from besttake.models.library_logs import log_traceback, quieten_libraries
 from besttake.workers.loaded import LoadedModels
 from besttake.workers.protocol import (
     Batch,
@@ -60,7 +61,7 @@ CALLS_AT_ONCE = 8
 REFERENCE_BYTES = 256 << 20
 AUDIO_THREADS = 4
 EMBEDDED_SHARE = 16
-"""A full rolling engine's takes are embedded together once as many have ended as one in this many slots."""
+"""While a rolling engine is full, its takes are embedded together once 1/16 of its slots have finished."""
 
 
 @dataclass
@@ -100,7 +101,7 @@ class Worker:
         return self._device_thread.submit(self._models.hold, wanted, memory).result()
 
     def submit(self, batch: Batch) -> set[str]:
-        """Start it, unless it names references that the worker lacks. Returns their keys."""
+        """Start the batch, or return the keys of the reference audio that has to be sent first."""
         if batch.stage is Stage.SYNTHESISE:
             needed = {key for request in batch.items.values() for key in reference_keys(request)}
             audio = {key: self._references[key] for key in needed if key in self._references}
@@ -143,13 +144,14 @@ class Worker:
                 results = self._embed(batch.model_id, items)
             case Stage.TRANSCRIBE:
                 transcribe = partial(model.transcribe, language=batch.language)
-                results = [
-                    text.encode() for text in self._judge(batch.stage, batch.model_id, transcribe, items)
-                ]
+                texts = self._judge(batch.stage, batch.model_id, transcribe, items)
+                if not all(isinstance(text, str) for text in texts):
+                    raise self._bad_output(batch.model_id, "a string")
+                results = [text.encode() for text in texts]
             case Stage.WATERMARK:
                 takes = list(map(from_bytes, items))
-                marked = self._on_device(batch.stage, lambda: list(map(model.embed, takes)))
-                results = list(map(EncodedTake.of, marked))
+                watermarked = self._on_device(batch.stage, lambda: list(map(model.apply, takes)))
+                results = list(map(EncodedTake.of, watermarked))
         return self._post(dict(zip(batch.items, results, strict=True)))
 
     def _synthesise(self, batch: Batch) -> Postprocessing:
@@ -200,7 +202,13 @@ class Worker:
 
     def _embed(self, model_id: str, clips: Sequence[Audio | StoredClip]) -> list[bytes]:
         embeddings = self._judge(Stage.EMBED, model_id, self._models[model_id].model.embed, clips)
+        if any(np.squeeze(each).ndim != 1 for each in embeddings):
+            raise self._bad_output(model_id, "one vector")
         return [unit_length(each).astype("<f4").tobytes() for each in embeddings]
+
+    def _bad_output(self, model_id: str, wanted: str) -> BesttakeError:
+        name = self._models[model_id].spec.name
+        return BesttakeError(f"{name} should give {wanted} for each clip. Fix that judge, or choose another.")
 
     def _judge(
         self,
@@ -218,7 +226,10 @@ class Worker:
         prepared = list(self._audio_threads.map(prepare, clips))
         batcher = Batcher(len(clips), spec.name, self.device)
         verdicts = batcher.run([1] * len(clips), lambda batch: judge(prepared[batch]))
-        return self._on_device(stage, partial(list, verdicts))
+        results: list[T] = self._on_device(stage, partial(list, verdicts))
+        if len(results) != len(clips):
+            raise self._bad_output(model_id, "a list with one result")
+        return results
 
     def _on_device(self, stage: Stage, work: Callable[[], T]) -> T:
         def on_device_thread() -> T:
@@ -260,6 +271,7 @@ class Worker:
     def _classify(self, error: BaseException) -> Exception:
         if not isinstance(error, BesttakeError | WorkerDiedError):
             if not is_out_of_memory(error):
+                log_traceback(error)
                 return WorkerDiedError(describe(error))
             error = NoRoomError(
                 f"Memory ran out on {self.device}. Finished takes are kept: free some, or change --device."

@@ -1,7 +1,7 @@
 """What a search asks of the run.
 
-A search is a generator. It yields a request, is sent one answer per item, and in the end returns its result.
-It sees nothing but the answers to its own requests, so neither the store's history nor the order in which
+A search is a generator. It yields a query, is sent one answer per item, and in the end returns its result.
+It sees nothing but the answers to its own queries, so neither the store's history nor the order in which
 takes are made can change a winner, and resuming a job is only replaying it.
 """
 
@@ -42,6 +42,6 @@ class Transcribe:
     items: Sequence[Take]
 
 
-TakeRequest = Synthesise | Compare | Transcribe
+Query = Synthesise | Compare | Transcribe
 Result = TypeVar("Result")
-Search = Generator[TakeRequest, list[Any], Result]
+Search = Generator[Query, list[Any], Result]

@@ -7,23 +7,23 @@ from besttake.errors import LanguageError, OnWarning
 from besttake.job import Pauses
 from besttake.plan.downloads import Models
 from besttake.plan.plan import LanguagePart
-from besttake.search.candidates import Script
+from besttake.search.candidates import PreparedLine
 from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 
 
-def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], warn: OnWarning) -> None:
-    def script(part: LanguagePart, line: Line) -> Script:
-        return line_script(part, models[part.language], line, Pauses())
+def check_speakable(parts: Sequence[LanguagePart], models: Mapping[str, Models], warn: OnWarning) -> None:
+    def prepared(part: LanguagePart, line: Line) -> PreparedLine:
+        return prepare_line(part, models[part.language], line, Pauses())
 
     for part in parts:
-        if not any(script(part, line).chunks for line in part.chunks):
+        if not any(prepared(part, line).chunks for line in part.chunks):
             raise LanguageError(
                 f"{next(iter(part.chunks)).place}: {' or '.join(part.specs.engines)} can say nothing of "
                 f"this or any other line in {part.language}. Check --language, or choose another --engine."
             )
         for line in part.chunks:
-            each = script(part, line)
+            each = prepared(part, line)
             # The plan has already warned of the signs that have no word.
             if lacking := each.skipped.removesuffix(signs_left_out(part.chunks[line])):
                 shown = " ".join(
@@ -32,7 +32,7 @@ def check_scripts(parts: Sequence[LanguagePart], models: Mapping[str, Models], w
                 warn(f"{line.place}: {each.engines[0]} cannot say {shown}; the line is flagged.")
 
 
-def line_script(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> Script:
+def prepare_line(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> PreparedLine:
     """A line goes to the engines that can say the most of it. What they lack counts as errors."""
     spoken = " ".join(chunk.spoken for chunk in part.chunks[line])
     lacks = {
@@ -49,4 +49,4 @@ def line_script(part: LanguagePart, models: Models, line: Line, pauses: Pauses) 
     pauses_s = tuple(pauses.sentence_s if chunk.ends_sentence else pauses.clause_s for chunk in chunks[:-1])
     engines = tuple(label for label, lacking in lacks.items() if set(lacking) == set(skipped))
     left_out = skipped + signs_left_out(part.chunks[line])
-    return Script(line.text, part.language, chunks, pauses_s, left_out, engines, line.lexicon)
+    return PreparedLine(line.text, part.language, chunks, pauses_s, left_out, engines, line.lexicon)
