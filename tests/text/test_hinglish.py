@@ -1,18 +1,35 @@
 """The expected spellings are model-labelled."""
 
+import json
+import math
+import os
+import subprocess
+import sys
+from importlib.resources import files
+from itertools import product
+from string import ascii_lowercase
+
 import pytest
 import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from besttake.metrics.error_rates import count_errors
-from besttake.text.hinglish import model
+from besttake.text.folding import fold_words
+from besttake.text.hinglish import words
+from besttake.text.hinglish.frequencies import word_frequencies
+from besttake.text.hinglish.language_model import EDGE, LanguageModel
 from besttake.text.hinglish.lexicon import verb_forms, word_list
+from besttake.text.hinglish.pronunciation import pronunciation
+from besttake.text.hinglish.rules import NAT, build_lattice
+from besttake.text.hinglish.transliterate import transliterate
 from besttake.text.spoken import spoken_form
 from tests.text.case_tables import text_rows
 
 
 @pytest.mark.parametrize(("language", "typed", "spoken"), text_rows("hinglish.txt"))
-def test_everyday_chat_needs_no_model(language, typed, spoken, monkeypatch):
-    monkeypatch.setattr(model, "_model", None)
+def test_everyday_chat_needs_only_the_lists(language, typed, spoken, monkeypatch):
+    monkeypatch.setattr(words, "transliterate", None)
     assert spoken_form(typed, language) == spoken
     assert (
         count_errors(typed, spoken, language).char_errors
@@ -21,10 +38,129 @@ def test_everyday_chat_needs_no_model(language, typed, spoken, monkeypatch):
     )
 
 
-def test_a_word_in_no_list_goes_to_the_model_and_any_of_its_guesses_is_heard_right():
+def test_a_word_in_no_list_is_transliterated_and_any_of_its_candidates_is_heard_right():
     assert spoken_form("Bhattacharya rishtedaar hain", "hi") == "भट्टाचार्य रिश्तेदार हैं"
     assert count_errors("chhatri lo", "छतरी लो", "hi").word_errors == 0
     assert count_errors("chhatri lo", "छड़ी लो", "hi").word_errors == 1
+
+
+@pytest.mark.parametrize(
+    ("typed", "spoken"),
+    [
+        ("vyavastha", "व्यवस्था"),
+        ("sanskriti", "संस्कृति"),
+        ("vigyapan", "विज्ञापन"),
+        ("pariksha", "परीक्षा"),
+        ("ghabrahat", "घबराहट"),
+        ("pahadiyon", "पहाड़ियों"),
+        ("zimmedari", "ज़िम्मेदारी"),
+        ("smjhauta", "समझौता"),
+        ("knowledge", "नॉलेज"),
+        ("science", "साइंस"),
+        ("foundation", "फ़ाउंडेशन"),
+    ],
+)
+def test_hindi_and_english_words_get_their_usual_spelling(typed, spoken):
+    assert transliterate(typed)[0] == spoken
+
+
+@pytest.mark.parametrize(
+    ("typed", "spoken"),
+    [("ramgopalpur", "रामगोपालपुर"), ("shivnandan", "शिवनंदन"), ("throttle", "थ्रॉटल"), ("brinkley", "ब्रिंकली")],
+)
+def test_a_word_without_a_frequency_is_spelt_by_the_ngram_model(typed, spoken):
+    assert spoken not in word_frequencies("hi")
+    assert transliterate(typed)[0] == spoken
+
+
+def test_the_candidates_differ_in_more_than_their_marks():
+    for typed in ("pradhanmantri", "sambandhit", "zindagani"):
+        assert len({fold_words(each, "hi") for each in transliterate(typed)}) == 3
+
+
+def test_an_unlisted_word_of_both_languages_follows_its_neighbours():
+    assert spoken_form("she was very pale", "hi").endswith("पेल")
+    assert spoken_form("usne do kutte pale", "hi").endswith("पाले")
+
+
+def assert_well_formed(typed):
+    candidates = transliterate(typed)
+    assert 1 <= len(candidates) == len(set(candidates)) <= 3
+    consonant = "[क-ह]\u093c?"
+    syllable = f"(?:[अ-औ]|(?:{consonant}्)*{consonant}[ा-ौ]?)[ँंः]?"
+    for word in " ".join(candidates).split():
+        assert regex.fullmatch(f"(?:{syllable})+", word), typed
+
+
+def test_every_word_of_one_or_two_letters_is_well_formed():
+    for first, second in product(ascii_lowercase, ["", *ascii_lowercase]):
+        assert_well_formed(first + second)
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.text(ascii_lowercase, min_size=3, max_size=60))
+def test_any_run_of_letters_is_well_formed(typed):
+    assert_well_formed(typed)
+
+
+def test_a_new_process_gives_the_same_candidates_and_imports_nothing_heavy():
+    typed = ["chhatri", "shivnandan", "plumbing", "qzxa"]
+    script = f"""
+import json, sys
+from besttake.text.hinglish.transliterate import transliterate
+print(json.dumps({{word: transliterate(word) for word in {typed[::-1]}}}))
+assert not {{"torch", "wordfreq"}} & set(sys.modules)
+"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "1"}
+    )
+    assert json.loads(printed) == {word: [*transliterate(word)] for word in typed}
+
+
+def test_frequencies_are_those_that_wordfreq_gives():
+    import wordfreq
+
+    for language in ("hi", "en"):
+        frequencies = word_frequencies(language)
+        assert len(frequencies) > 20_000
+        assert frequencies.items() <= wordfreq.get_frequency_dict(language, "small").items()
+
+
+@pytest.mark.parametrize("before", ["", "b", "ba", "ban", "anan", "nab", "xb"])
+def test_the_ngram_probabilities_sum_to_one(before):
+    model = LanguageModel({"banana": 0.5, "bandana": 0.3, "nab": 0.2}, order=4)
+    _, context = model.advance(EDGE, before)
+    # The model allows for 70 characters, of which these words have five.
+    costs = [model.advance(context, char)[0] for char in EDGE + "band" + "x" * 65]
+    assert sum(math.exp(-cost / NAT) for cost in costs) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("word", "phonemes"),
+    [
+        ("doctor", "dɑ(o)ktə(o)ɹ"),
+        ("ladder", "læ(a)də(e)ɹ"),
+        ("latter", "læ(a)tə(e)ɹ"),
+        ("record", "ɹɛ(e)kə(o)ɹd"),
+        ("london", "lʌ(o)ndə(o)n"),
+        ("teaches", "ti(ea)ʧᵻ(e)z"),
+        ("chhatri", ""),
+    ],
+)
+def test_a_pronunciation_names_the_letters_of_its_vowels(word, phonemes):
+    assert pronunciation(word) == phonemes
+
+
+@pytest.mark.parametrize("name", ["us_gold", "us_silver"])
+def test_the_rules_cover_the_pronouncing_dictionary(name):
+    listed = json.loads(files("misaki").joinpath(f"data/{name}.json").read_bytes())
+    known = [word for word in listed if regex.fullmatch("[a-z]+", word)]
+    for word in [*known[::500], known[-1]]:
+        reached = {0}
+        lattice = build_lattice(pronunciation(word), "english_phonemes")
+        for start, arcs in enumerate(lattice):
+            reached |= {arc.end for arc in arcs if start in reached}
+        assert lattice and len(lattice) in reached, word
 
 
 def test_a_listed_word_is_not_matched_by_its_near_neighbour():

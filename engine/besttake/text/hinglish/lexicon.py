@@ -49,12 +49,12 @@ def verb_forms() -> WordList:
     return dict(forms)
 
 
-def by_sound(word: str) -> Spellings:
+def spelling_variant(word: str) -> Spellings:
     """A listed Hindi word that this is another way to type."""
-    return _by_sound().get(_sound(word), ())
+    return _by_phonetic_key().get(_phonetic_key(word), ())
 
 
-def joined(word: str) -> Spellings:
+def split_auxiliary(word: str) -> Spellings:
     """A verb's stem and its auxiliary, typed as one word: `hojayega`, `bhejdo`."""
     for cut in range(len(word) - 2, 1, -1):
         typed, rest = word[:cut], word[cut:]
@@ -123,12 +123,12 @@ def _entries(text: str) -> Iterator[tuple[str, Spellings]]:
 
 
 @cache
-def _by_sound() -> WordList:
+def _by_phonetic_key() -> WordList:
     listed = [*word_list("hindi").items(), *verb_forms().items(), *word_list("names").items()]
-    return {_sound(typed): spellings for typed, spellings in reversed(listed)}
+    return {_phonetic_key(typed): spellings for typed, spellings in reversed(listed)}
 
 
-def _sound(word: str) -> str:
+def _phonetic_key(word: str) -> str:
     for written, sound in _SAME_SOUNDS:
         word = word.replace(written, sound)
     return regex.sub(r"(.)\1+", r"\1", word)

@@ -1,4 +1,4 @@
-"""Choose each Roman word's Devanagari, by the lists and by the words around it."""
+"""Choose each Roman word's Devanagari, by the lists, the words around it and the transliterator."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -8,21 +8,22 @@ import regex
 
 from besttake.text.hinglish.lexicon import (
     Spellings,
-    by_sound,
     compound,
     inflected,
-    joined,
+    spelling_variant,
+    split_auxiliary,
     verb_forms,
     word_list,
 )
-from besttake.text.hinglish.model import guess
+from besttake.text.hinglish.transliterate import transliterate
 
 _ROMAN = r"\p{Latin}[\p{Latin}\u0300-\u036f]*(?:'\p{Latin}+)?"
 _TOKEN = regex.compile(rf"({_ROMAN}|[\p{{Devanagari}}&&[\p{{L}}\p{{M}}]]+|[.!?।॥,;:])", regex.V1)
 _IS_ROMAN = regex.compile(_ROMAN).match
-_STOPS = frozenset(".!?।॥")
-_MARKS = _STOPS | frozenset(",;:")
-REACH = 5
+_SENTENCE_ENDS = frozenset(".!?।॥")
+_PUNCTUATION = _SENTENCE_ENDS | frozenset(",;:")
+CONTEXT_WORDS = 5
+"""On each side of a word."""
 LONGEST_ACRONYM = 5
 
 # How much a word says that its neighbours are English. Hindi borrows nouns freely, and grammar hardly.
@@ -43,8 +44,8 @@ _ENGLISH_PHRASES = regex.compile(
 _BE = r"(?:hai|h|hain|ho|hu|hoon|tha|thi|the|है|हैं|था|थी)"
 _GIVE = r"(?:do|d[eiu]|diy[ae]|de[nt][aei]|deg[ai]|denge|dung[ai])"
 _TAKE = r"(?:lo|l[eiu]|liy[ae]|le[nt][aei]|leg[ai]|lenge|lung[ai])"
-_WHOSE = r"(?:mera|tera|apna|hamara|tumhara|aapka|uska|iska|unka|ka)"
-_IN_CONTEXT = [
+_POSSESSIVE = r"(?:mera|tera|apna|hamara|tumhara|aapka|uska|iska|unka|ka)"
+_HOMOGRAPHS = [
     (frozenset(typed.split()), spoken, rf"(?<!\S)(?:{context})(?!\S)")
     for typed, spoken, context in (
         ("me mein mei m", "मैं", r"(?:^|[,;:] |(?:aur|lekin|par|toh?|ki|haan|yaar|bhai|ok|sorry) )_"),
@@ -58,8 +59,8 @@ _IN_CONTEXT = [
         ("kaha", "कहा", r"(?:us|is|mai|me|tum?|aa?p|hum|unho|kis)?ne (?:\S+ )*_|_ (?:ki|tha)"),
         ("wahi", "वहीं", r"_ (?:pe|par|se|pad[aie]|ruko?|milte|milo)"),
         ("yahi", "यहीं", r"_ (?:pe|par|se|pad[aie]|ruko?|milte|milo)"),
-        ("kam", "काम", rf"(?:ek|koi|kya|za?ruri|{_WHOSE}) _|_ (?:pe|par|ka|ki|ke)"),
-        ("bacha", "बच्चा", rf"(?:chh?ota|{_WHOSE}) _"),
+        ("kam", "काम", rf"(?:ek|koi|kya|za?ruri|{_POSSESSIVE}) _|_ (?:pe|par|ka|ki|ke)"),
+        ("bacha", "बच्चा", rf"(?:chh?ota|{_POSSESSIVE}) _"),
         ("karan", "कारण", r"(?:ke|is|kis|koi) _(?! (?:ko|ne|k[aei])\b)"),
         ("udhar", "उधार", rf"(?:paise|paisa|rupaye) _|_ (?:{_GIVE}|liya|liye|chah?iye)"),
         ("dal daal", "डाल", rf"_ (?:{_GIVE}|ra?h[aei]|sakt[aei]|ke(?! saa?th| liye)|kar|lo)"),
@@ -89,47 +90,55 @@ def in_devanagari(stretches: Sequence[Sequence[str]]) -> list[Spellings]:
 
 def _spell(tokens: Sequence[str], index: int) -> Spellings:
     typed = tokens[index]
-    word = _plain(typed)
+    word = _normalise(typed)
     if not word:
         return (typed,)
-    before = list(
-        takewhile(lambda token: token not in _STOPS, reversed(tokens[max(0, index - REACH) : index]))
-    )
-    after = list(takewhile(lambda token: token not in _STOPS, tokens[index + 1 : index + 1 + REACH]))
+    before = _within_sentence(tokens[max(0, index - CONTEXT_WORDS) : index][::-1])
+    after = _within_sentence(tokens[index + 1 : index + 1 + CONTEXT_WORDS])
     is_english = _is_english(word, before, after)
-    listed = _listed(word, is_english, is_name=typed.istitle() and bool(before))
+    listed = _look_up(word, is_english, is_name=typed.istitle() and bool(before))
     if listed and not is_english:
-        listed = (*_by_neighbours(word, before, after), *listed)
+        listed = (*_disambiguate(word, before, after), *listed)
 
-    is_shouted = any(len(token) > 1 and token.isupper() and _lean(token) for token in before[:1] + after[:1])
+    is_among_capitals = any(
+        len(token) > 1 and token.isupper() and _english_evidence(token) for token in before[:1] + after[:1]
+    )
     is_initial = (
         len(word) == 1
         and not (word in "ai" and is_english)
         and (bool(before) or word not in "ahkm" or (bool(after) and len(after[0]) == 1))
     )
-    is_acronym = 1 < len(word) <= (2 if listed else LONGEST_ACRONYM) and word != "ok" and not is_shouted
+    is_acronym = (
+        1 < len(word) <= (2 if listed else LONGEST_ACRONYM) and word != "ok" and not is_among_capitals
+    )
     if (typed.isupper() and (is_initial or is_acronym)) or not (listed or regex.search("[aeiouy]", word)):
-        listed = (_letter_by_letter(word), *listed)
+        listed = (_spell_out(word), *listed)
     if not listed and not is_english and len(word) > 3:
-        listed = by_sound(word) or joined(word)
-    return tuple(dict.fromkeys(listed or compound(word) or guess(word.replace("'", ""))))
+        listed = spelling_variant(word) or split_auxiliary(word)
+    # A capitalised word in an English sentence may well be an Indian name.
+    in_english = is_english and not typed.istitle()
+    return tuple(dict.fromkeys(listed or compound(word) or transliterate(word.replace("'", ""), in_english)))
 
 
-def _listed(word: str, is_english: bool, is_name: bool) -> Spellings:
+def _within_sentence(tokens: Sequence[str]) -> list[str]:
+    return [*takewhile(lambda token: token not in _SENTENCE_ENDS, tokens)]
+
+
+def _look_up(word: str, is_english: bool, is_name: bool) -> Spellings:
     """Every list's spellings, the likeliest first. The others are right too, when a transcript is scored."""
     order = ["english", "loans", "hindi"] if is_english else ["hindi", "loans"]
     order.insert(0 if is_name else len(order), "names")
     lists = [*map(word_list, order), verb_forms(), word_list("english"), word_list("letters")]
-    for form in _unstretched(word):
+    for form in _without_elongation(word):
         if found := tuple(chain.from_iterable(each.get(form, ()) for each in lists)) or inflected(form):
             return found
     return ()
 
 
-def _by_neighbours(word: str, before: Sequence[str], after: Sequence[str]) -> Spellings:
+def _disambiguate(word: str, before: Sequence[str], after: Sequence[str]) -> Spellings:
     context = " ".join([*reversed(before), "_", *after]).lower()
     found = (
-        spoken for typed, spoken, pattern in _IN_CONTEXT if word in typed and regex.search(pattern, context)
+        spoken for typed, spoken, pattern in _HOMOGRAPHS if word in typed and regex.search(pattern, context)
     )
     return tuple(islice(found, 1))
 
@@ -146,15 +155,17 @@ def _is_english(word: str, before: Sequence[str], after: Sequence[str]) -> bool:
         return True
     if word == "hi" and not before:
         return True
-    sides = ([token for token in side if token not in _MARKS] for side in (before, after))
-    evidence = sum(_lean(token) / distance for side in sides for distance, token in enumerate(side, 1))
+    sides = ([token for token in side if token not in _PUNCTUATION] for side in (before, after))
+    evidence = sum(
+        _english_evidence(token) / distance for side in sides for distance, token in enumerate(side, 1)
+    )
     return evidence + (0.2 if word in _USUALLY_ENGLISH else -0.2) > 0
 
 
-def _lean(token: str) -> float:
+def _english_evidence(token: str) -> float:
     if not _IS_ROMAN(token):
-        return 0.0 if token in _MARKS else _HINDI
-    word = _plain(token)
+        return 0.0 if token in _PUNCTUATION else _HINDI
+    word = _normalise(token)
     if word in _HONORIFICS:
         return 0.0
     if word in word_list("hindi"):
@@ -167,15 +178,15 @@ def _lean(token: str) -> float:
     return _HINDI if word in verb_forms() else _LOAN * bool(inflected(word))
 
 
-def _letter_by_letter(word: str) -> str:
+def _spell_out(word: str) -> str:
     return " ".join(word_list("letters")[letter][0] for letter in word if letter != "'")
 
 
-def _plain(typed: str) -> str:
+def _normalise(typed: str) -> str:
     return regex.sub(r"[^a-z']", "", unicodedata.normalize("NFKD", typed.casefold())).strip("'")
 
 
-def _unstretched(word: str) -> Iterator[str]:
+def _without_elongation(word: str) -> Iterator[str]:
     """`yaaaar` is `yaar`, and `pleaseee` is `please`."""
     yield word
     if regex.search(r"(.)\1\1", word):
