@@ -28,14 +28,22 @@ from tests.text.case_tables import text_rows
 
 
 @pytest.mark.parametrize(("language", "typed", "spoken"), text_rows("hinglish.txt"))
-def test_everyday_chat_needs_only_the_lists(language, typed, spoken, monkeypatch):
-    monkeypatch.setattr(words, "transliterate", None)
+def test_everyday_chat_is_spoken_and_scored_as_devanagari(language, typed, spoken):
     assert spoken_form(typed, language) == spoken
     assert (
         count_errors(typed, spoken, language).char_errors
         == count_errors(spoken, typed, language).char_errors
         == 0
     )
+
+
+def test_listed_words_do_not_wait_for_the_transliterator(monkeypatch):
+    monkeypatch.setattr(words, "transliterate", None)
+    assert spoken_form("meetings cancelled, kaam hojayega", "hi") == "मीटिंग्स कैंसल्ड, काम हो जाएगा"
+
+
+def test_a_word_is_not_taken_for_a_listed_one_of_other_length():
+    assert spoken_form("jaali tapaak mudde", "hi") == "जाली तपाक मुद्दे"
 
 
 def test_a_word_in_no_list_is_transliterated_and_any_of_its_candidates_is_heard_right():

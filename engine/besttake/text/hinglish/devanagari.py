@@ -8,7 +8,8 @@ VIRAMA = "\u094d"
 NUKTA = "\u093c"
 _VOWEL_SIGNS = dict(zip("अआइईउऊऋएऐऑओऔ", ["", *"ािीुूृेैॉोौ"], strict=True))
 _AFTER_VOWEL_ONLY = "ंः"
-_HOMORGANIC_NASAL = re.compile("ण्(?=[टठडढ])|न्(?=[तथदध])|म्(?=[पफबभ])")
+_SILENT_GLIDE = re.compile("(?<=[ािुआ])(?:ये|यी)|(?<=^[गन])(?:ये|यी)")
+_HOMORGANIC_NASAL = re.compile("(?<=[^्ँंः])(?:ण्(?=[टठडढ])|न्(?=[तथदध])|म्(?=[पफबभ]))")
 
 Ending = Literal["vowel", "consonant", "other"]
 """Of the spelling so far. A consonant has no vowel yet. A word's start and a nasal mark are the others."""
@@ -32,6 +33,12 @@ def fold(spelling: str) -> str:
 def with_anusvara(spelling: str) -> str:
     """A nasal before a consonant of its own class sounds the same either way: हिन्दी is हिंदी."""
     return _HOMORGANIC_NASAL.sub("ं", spelling)
+
+
+def comparable(spelling: str) -> str:
+    """The same for spellings that differ only in their marks, or in a glide that is not heard: गये, गए."""
+    spelling = with_anusvara(fold(spelling))
+    return _SILENT_GLIDE.sub(lambda glide: "ए" if glide[0] == "ये" else "ई", spelling)
 
 
 @cache

@@ -8,7 +8,7 @@ from collections import defaultdict
 from functools import cache, lru_cache
 
 from besttake.text.hinglish.beam_search import Candidate, beam_search
-from besttake.text.hinglish.devanagari import fold, with_anusvara
+from besttake.text.hinglish.devanagari import comparable, fold, with_anusvara
 from besttake.text.hinglish.frequencies import word_frequencies
 from besttake.text.hinglish.language_model import LanguageModel
 from besttake.text.hinglish.lexicon import Spellings
@@ -40,7 +40,7 @@ def transliterate(word: str, in_english: bool = False) -> Spellings:
     best: dict[str, str] = {}
     for _, spelling in sorted([*as_hindi, *_as_english(word, in_english)]):
         # A dot that was typed, as z or f, stays. Otherwise the word list knows the marks better.
-        best.setdefault(with_anusvara(fold(spelling)), usual.get(spelling, spelling))
+        best.setdefault(comparable(spelling), usual.get(spelling, with_anusvara(spelling)))
         if len(best) == CANDIDATES:
             break
     return tuple(best.values())

@@ -6,6 +6,7 @@ from itertools import chain, islice, takewhile
 
 import regex
 
+from besttake.text.hinglish.devanagari import comparable
 from besttake.text.hinglish.lexicon import (
     Spellings,
     compound,
@@ -15,7 +16,7 @@ from besttake.text.hinglish.lexicon import (
     verb_forms,
     word_list,
 )
-from besttake.text.hinglish.transliterate import transliterate
+from besttake.text.hinglish.transliterate import CANDIDATES, transliterate
 
 _ROMAN = r"\p{Latin}[\p{Latin}\u0300-\u036f]*(?:'\p{Latin}+)?"
 _TOKEN = regex.compile(rf"({_ROMAN}|[\p{{Devanagari}}&&[\p{{L}}\p{{M}}]]+|[.!?।॥,;:])", regex.V1)
@@ -114,7 +115,7 @@ def _spell(tokens: Sequence[str], index: int) -> Spellings:
     if (typed.isupper() and (is_initial or is_acronym)) or not (listed or regex.search("[aeiouy]", word)):
         listed = (_spell_out(word), *listed)
     if not listed and not is_english and len(word) > 3:
-        listed = spelling_variant(word) or split_auxiliary(word)
+        listed = _with_variant(word) or split_auxiliary(word)
     # A capitalised word in an English sentence may well be an Indian name.
     in_english = is_english and not typed.istitle()
     return tuple(dict.fromkeys(listed or compound(word) or transliterate(word.replace("'", ""), in_english)))
@@ -133,6 +134,18 @@ def _look_up(word: str, is_english: bool, is_name: bool) -> Spellings:
         if found := tuple(chain.from_iterable(each.get(form, ()) for each in lists)) or inflected(form):
             return found
     return ()
+
+
+def _with_variant(word: str) -> Spellings:
+    """The listed word that this is another way to type, if the letters fit it, and then the other candidates.
+
+    The phonetic key alone ignores length, and would take `jaali` for `jali`.
+    """
+    if not (variant := spelling_variant(word)):
+        return ()
+    candidates = transliterate(word.replace("'", ""), False)
+    others = tuple(each for each in candidates if comparable(each) != comparable(variant[0]))
+    return candidates if others == candidates else (*variant, *others)[:CANDIDATES]
 
 
 def _disambiguate(word: str, before: Sequence[str], after: Sequence[str]) -> Spellings:
