@@ -35,7 +35,7 @@ from besttake.text.folding import fold_words
 from besttake.text.hinglish.lexicon import Spellings
 from besttake.text.hinglish.transliterate import CANDIDATES, transliterate
 from besttake.text.phonemes import word_phonemes
-from besttake.text.spoken import readings, spoken_form
+from besttake.text.spoken import spoken_form, spoken_variants
 from besttake_cli.display.terminal import prepare_process
 
 Pairs = dict[str, list[str]]
@@ -116,7 +116,7 @@ def count_with_lists(pairs: Pairs, system: Transliterator) -> np.ndarray:
     with patch("besttake.text.hinglish.words.transliterate", lambda word, in_english: system(word)):
         for word, references in pairs.items():
             # Not `count_errors`, whose cache would answer for the other system.
-            choices = [{*map(folded, reading)} for reading in readings(word, "hi")]
+            choices = [{*map(folded, each)} for each in spoken_variants(word, "hi")]
             heard = {"".join(choice) for choice in product(*choices)}
             accepted = not heard.isdisjoint(map(folded, references))
             counts.append(count_word(spoken_form(word, "hi"), references, accepted))

@@ -20,7 +20,7 @@ from besttake.results.reviews import VoiceReview
 from besttake.text.languages import language_code
 from besttake.text.readers.files import STDIN
 
-_TEXT_PACKAGES = "babel", "unicode-rbnf"
+_TEXT_PACKAGES = "babel", "misaki", "unicode-rbnf", "wordfreq"
 _DECIDE_NOTHING = frozenset(
     "out device ray strict cleared rate text lines book voices language languages encoding lexicon".split()
 )
