@@ -180,7 +180,7 @@ def test_a_new_method_remakes_nothing_until_it_is_allowed_to(done, stand_ins, up
 
 
 @pytest.mark.parametrize("is_finished", [True, False])
-def test_a_search_that_picks_other_slices_stops_and_loses_no_take(project, stage, upgrade, is_finished):
+def test_a_search_that_picks_other_slices_stops_and_loses_no_take(project, stand_ins, upgrade, is_finished):
     def stored_takes():
         with closing(sqlite3.connect("out/store/store.sqlite")) as database:
             return set(database.execute("SELECT * FROM takes"))
@@ -189,7 +189,7 @@ def test_a_search_that_picks_other_slices_stops_and_loses_no_take(project, stage
     project.write_lines(*many)
     project.configure("takes = 1\naudition = 2")
     presses = iter([] if is_finished else [press_ctrl_c])
-    stage.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
+    stand_ins.perform = lambda request: (next(presses, as_asked) if request.spoken == many[-1] else as_asked)(
         request
     )
     assert project.run().status == (0 if is_finished else 130)
@@ -197,16 +197,16 @@ def test_a_search_that_picks_other_slices_stops_and_loses_no_take(project, stage
     patch = upgrade()
     patch.setattr(audition, "farthest_first", lambda *given: order(*given)[::-1])
 
-    assert_stops(stage, project.run, "would remake", "en_001_ann.wav")
+    assert_stops(stand_ins, project.run, "would remake", "en_001_ann.wav")
     assert project.run("--replace").json["files"] == len(many)
     assert files.items() - project.files("en/*").items()
     assert takes < stored_takes()
 
     patch.setattr(audition, "farthest_first", order)
-    stage.forget()
+    stand_ins.forget()
     assert project.run("--replace").status == 0
     assert files.items() <= project.files("en/*").items()
-    assert not {request.spoken for request in stage.requests} & set(many[: len(files) // 2])
+    assert not {request.spoken for request in stand_ins.requests} & set(many[: len(files) // 2])
 
 
 def test_only_the_lines_that_would_change_are_listed(done, upgrade):
