@@ -112,3 +112,12 @@ def test_precision_and_attention_follow_the_card(monkeypatch, capability, dtype,
     assert cuda.precision("cuda:1", fits_fp16=True) == torch.float16
     assert cuda.cached_attention("cuda:1", cuda.precision("cuda:1", fits_fp16=True)) is attend
     assert cuda.cached_attention("cuda:1", torch.float32) is cuda.attend_padded
+
+
+@pytest.mark.parametrize(
+    ("feature", "has_it"), [("avx512_bf16", True), ("amx_bf16", True), ("avx512_f", False), ("neon", False)]
+)
+def test_a_cpu_has_bf16_only_with_instructions_for_it(monkeypatch, feature, has_it):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {feature: True})
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    assert cuda.has_native_bf16("cpu") is has_it

@@ -45,6 +45,18 @@ def precision(device: str | torch.device, fits_fp16: bool) -> torch.dtype:
     return torch.bfloat16 if _is_ampere_or_later(device) else torch.float32
 
 
+def has_native_bf16(device: str | torch.device) -> bool:
+    """Elsewhere bf16 is emulated, and is slower than fp32."""
+    if is_cuda(device):
+        return _is_ampere_or_later(device)
+    # oneDNN has the kernels. It also claims bf16 for plain AVX-512, on which it converts each number.
+    features = torch.cpu.get_capabilities()
+    has_instructions = features.get("avx512_bf16") or features.get("amx_bf16")
+    return (
+        torch.device(device).type == "cpu" and bool(has_instructions) and torch.backends.mkldnn.is_available()
+    )
+
+
 def upload(array: NDArray[Any], device: str | torch.device) -> Tensor:
     """Through pinned memory, since a plain copy waits for all the work that is queued on the card."""
     tensor = torch.from_numpy(array)
