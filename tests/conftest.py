@@ -1,11 +1,12 @@
 import csv
 import json
 import signal
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
+from besttake.plan.presets import PRESETS
 from besttake.run import say
 from besttake.voices.recordings import load_voice
 from besttake.workers import local
@@ -78,6 +79,8 @@ def stand_ins(monkeypatch):
     stand_ins = StandIns()
     monkeypatch.syspath_prepend(PLUGINS)
     register(stand_ins)
+    for name, preset in PRESETS.items():
+        monkeypatch.setitem(PRESETS, name, replace(preset, quality="none"))
     monkeypatch.setattr(local, "WorkerProcess", WorkerThread)
     return stand_ins
 
@@ -110,7 +113,8 @@ class Project:
     def configure(self, more=""):
         Path("job.toml").write_text(
             'text = "lines.txt"\nlanguage = "en"\nvoices = "voices"\nout = "out"\n'
-            f'preset = "cpu"\nengine = "stand-in"\nspeaker = "ear"\nasr = "reader"\n{more}\n'
+            f'preset = "cpu"\nengine = "stand-in"\nspeaker = "ear"\nasr = "reader"\nquality = "none"\n'
+            f"{more}\n"
         )
 
     def add_engine(self, name, **traits):

@@ -17,7 +17,10 @@ Voices = Annotated[
 ]
 Weight = Annotated[
     float | None,
-    Option(metavar="W", help="Intelligibility's share of the score, 0 to 1.", show_default="0.5"),
+    Option(metavar="W", help="Intelligibility's share against similarity, 0 to 1.", show_default="0.5"),
+]
+QualityWeight = Annotated[
+    float | None, Option(metavar="W", help="Quality's share of the score, 0 to 1.", show_default="0.2")
 ]
 Names = list[str] | None
 Speaker = Annotated[
@@ -25,6 +28,9 @@ Speaker = Annotated[
 ]
 Asr = Annotated[
     Names, Option(metavar="NAME", help="whisper-small, qwen3-asr..., a hub name or a folder. Several vote.")
+]
+Quality = Annotated[
+    str | None, Option(metavar="NAME", help="The quality judge, or none.", show_default="distill-mos")
 ]
 Preset = Annotated[
     str | None, Option(metavar="cpu|gpu", help="The default models.", show_default="by the hardware")

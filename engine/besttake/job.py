@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, Val
 
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
-from besttake.judges.registry import JUDGES
+from besttake.judges.registry import JUDGES, NO_JUDGE
 from besttake.settings import ONE_OR_MORE, JobPath, Settings, Source, locate_source, parse_settings
 from besttake.text.chunks import MAX_CHARS
 from besttake.text.languages import language_code
@@ -22,7 +22,7 @@ from besttake.voices.slices import Slicing
 
 def _locate_choice(choice: str, info: ValidationInfo) -> str:
     name, colon, source = choice.partition(":")
-    if name in ENGINES or name in JUDGES:
+    if name in ENGINES or name in JUDGES or name == NO_JUDGE:
         return name + colon + locate_source(source, info)
     return locate_source(choice, info)
 
@@ -86,6 +86,7 @@ class Job(Settings):
     engine: Choices = Field(default_factory=list)
     speaker: Choice | None = None
     asr: Choices = Field(default_factory=list)
+    quality: Choice | None = None
     engines: dict[str, SerializeAsAny[Settings]] = Field(default_factory=dict)
     commercial: bool = False
     cleared: Annotated[list[Source], ONE_OR_MORE] = Field(default_factory=list)
@@ -95,11 +96,13 @@ class Job(Settings):
     audition: int = Field(default=24, ge=0)
     extra_takes: int = Field(default=4, ge=0, le=100)
     weight: float = Field(default=0.5, ge=0, le=1)
+    quality_weight: float = Field(default=0.2, ge=0, le=1)
     max_cer: float = Field(default=0.2, ge=0)
     steady: bool = False
     seed: int = 0
     strict: bool = False
 
+    speed: float = Field(default=1.0, ge=0.25, le=4)
     max_chars: int = Field(default=MAX_CHARS, ge=20, le=MAX_CHARS)
     transliterate: bool = True
     rate: int | None = Field(default=None, ge=16_000, le=192_000)

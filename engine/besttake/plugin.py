@@ -5,7 +5,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.engines.training import Task, TrainingJob, TrainingPlan
 from besttake.engines.wrapper import PreparedRequest, Wrapper, WrapperSpec
-from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.protocol import QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
 from besttake.models.licences import Licence
 from besttake.models.weights import Pretrained, Weights
 from besttake.text.duration import spoken_seconds
@@ -17,6 +17,7 @@ __all__ = [
     "Licence",
     "PreparedRequest",
     "Pretrained",
+    "QualityJudgeSpec",
     "RecogniserSpec",
     "Reference",
     "Request",

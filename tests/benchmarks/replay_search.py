@@ -20,11 +20,12 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from besttake.job import Job
+from besttake.metrics.score import ScoreWeights
 from besttake.search.audition import OriginRanking, audition, audition_rounds
 from besttake.search.candidates import Candidates, PreparedLine
 from besttake.search.line import search_line
 from besttake.search.prior import SliceFeatures, prior_scores
-from besttake.search.queries import Compare, Query, Synthesise
+from besttake.search.queries import Compare, Query, Rate, Synthesise
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Take
 from besttake.text.chunks import Chunk
@@ -58,6 +59,8 @@ class Matrix:
             orders = [clip.takes[0].order for clip in request.items]
             rows = [AUDITION.index(o.spoken) if o.spoken in AUDITION else int(o.spoken) for o in orders]
             return self.selection[rows, [int(order.origin.slice_key) for order in orders]].tolist()
+        if isinstance(request, Rate):
+            return [None] * len(request.items)
         return [[take.order.spoken] for take in request.items]
 
 
@@ -89,9 +92,11 @@ Policy = Callable[[Matrix], Tries]
 def besttake(matrix: Matrix, size: int = DEFAULT_AUDITION) -> Tries:
     prior = OriginRanking.from_prior(matrix.slices, ["kokoro"])
     rounds = audition_rounds("en", size, len(matrix.slices))
-    ranking = play(audition(prior, rounds, "en", 0), matrix.answer)
+    ranking = play(audition(prior, rounds, "en", ScoreWeights(0)), matrix.answer)
     for line in matrix.lines:
-        candidates = Candidates(PreparedLine(str(line), "en", (Chunk(str(line), str(line), True),), ()), 0, 1)
+        candidates = Candidates(
+            PreparedLine(str(line), "en", (Chunk(str(line), str(line), True),), ()), ScoreWeights(0), 1
+        )
         play(search_line(candidates, ranking, MOST_TAKES, 0), matrix.answer)
         yield line, [int(candidate[0].order.origin.slice_key) for candidate in candidates.made]
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from besttake.search.audition import OriginRanking, audition, audition_rounds
-from besttake.search.queries import Compare, Synthesise
+from besttake.metrics.score import ScoreWeights
+from besttake.search.audition import OriginRanking, audition, audition_rounds, choose_narrator
+from besttake.search.queries import Compare, Rate, Synthesise
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag, Origin, Take
 from tests.benchmarks import replay_search as replay
@@ -16,13 +17,16 @@ def number(order):
     return int(order.origin.slice_key)
 
 
+def higher_sounds_worse(order):
+    return 4.5 - number(order) / 5
+
+
 def higher_is_better(order):
     return 0.5 + number(order) / 100
 
 
-def auditioned(similarity, size, engines="a", outliers=(), weight=0.5, transcript=lambda order: order.spoken):
-    """The ranking of 20 slices, and those that said each sentence. A similarity of `None` breaks the take."""
-    said = []
+def judges(similarity, said, transcript=lambda order: order.spoken):
+    """A similarity of `None` breaks the take."""
 
     def answer(request):
         if isinstance(request, Synthesise):
@@ -30,10 +34,19 @@ def auditioned(similarity, size, engines="a", outliers=(), weight=0.5, transcrip
             return [Take(repr(o), o, Flag.SILENT if similarity(o) is None else None) for o in request.items]
         if isinstance(request, Compare):
             return [similarity(clip.takes[0].order) for clip in request.items]
+        if isinstance(request, Rate):
+            return [higher_sounds_worse(take.order) for take in request.items]
         return [[transcript(take.order)] for take in request.items]
 
+    return answer
+
+
+def auditioned(similarity, size, engines="a", outliers=(), weight=0.5, quality_weight=0, **options):
+    """The ranking of 20 slices, and those that said each sentence."""
+    said, weights = [], ScoreWeights(weight, quality_weight)
     prior = OriginRanking([Origin(engine, str(index)) for index in range(20) for engine in engines], outliers)
-    return play(audition(prior, audition_rounds("en", size, len(prior.origins)), "en", weight), answer), said
+    search = audition(prior, audition_rounds("en", size, len(prior.origins)), "en", weights)
+    return play(search, judges(similarity, said, **options)), said
 
 
 def slices(similarity, size, **options):
@@ -43,6 +56,14 @@ def slices(similarity, size, **options):
 def test_the_best_of_each_round_say_the_next_sentence_and_the_untried_follow_the_rest():
     assert auditioned(higher_is_better, 6)[1] == [[0, 1, 2, 3, 4, 5, 6, 7], [4, 5, 6, 7], [6, 7]]
     assert slices(higher_is_better, 6) == [7, 6, 5, 4, 3, 2, 1, 0, *range(8, 20)]
+
+
+@pytest.mark.parametrize(("quality_weight", "best"), [(0, 2), (0.05, 2), (0.2, 0)])
+def test_quality_counts_at_its_weight_in_the_audition_and_in_the_choice_of_a_narrator(quality_weight, best):
+    assert slices(higher_is_better, 2, quality_weight=quality_weight)[0] == best
+    origins = [Origin("a", key) for key in "102"]
+    search = choose_narrator(origins, SENTENCES["en"], "en", ScoreWeights(0.5, quality_weight))
+    assert play(search, judges(higher_is_better, []))[0][0] == Origin("a", str(best))
 
 
 def test_a_slice_is_ranked_by_all_its_takes_and_not_by_its_last():

@@ -6,10 +6,11 @@ import pytest
 
 from besttake.keys import content_key
 from besttake.metrics.phoneme_errors import phoneme_errors
+from besttake.metrics.score import ScoreWeights
 from besttake.search.audition import OriginRanking
 from besttake.search.candidates import Candidates, PreparedLine
 from besttake.search.line import search_exhaustively, search_line
-from besttake.search.queries import Compare, Synthesise, Transcribe
+from besttake.search.queries import Compare, Rate, Synthesise, Transcribe
 from besttake.takes import Flag, Origin, Take
 from besttake.text.chunks import Chunk
 from tests.support.stand_ins import play
@@ -17,6 +18,7 @@ from tests.support.stand_ins import play
 SENTENCES = ("the bus is late again today", "we walked home in the rain", "nobody had brought a coat")
 ORIGINS = [Origin(engine, f"slice {index}") for index in range(3) for engine in ("one engine", "another")]
 RANKING = OriginRanking(ORIGINS)
+WEIGHTS = ScoreWeights(0.5, quality=0.2)
 
 
 def prepared(chunks):
@@ -43,6 +45,8 @@ class World:
                 ]
             case Compare(clips):
                 return [random.Random(repr(clip)).randrange(10, 20) / 20 for clip in clips]
+            case Rate(takes):
+                return [random.Random(take.key + "quality").randrange(6, 11) / 2 for take in takes]
             case Transcribe(takes):
                 self.transcribed += len(takes)
                 return [[self.transcript(take)] for take in takes]
@@ -61,14 +65,14 @@ class Thorough(Candidates):
         return (yield from super().choose())
 
 
-@pytest.mark.parametrize("weight", [0.0, 0.1, 0.5, 1.0])
+@pytest.mark.parametrize("weights", [(0.0, 0.2), (0.1, 0), (0.5, 0.2), (1.0, 0), (0.5, 1.0)])
 @pytest.mark.parametrize("chunks", [1, 3])
-def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
+def test_skipping_the_recogniser_never_changes_a_winner(weights, chunks):
     transcribed = {Candidates: 0, Thorough: 0}
     for seed in range(100):
         outcomes = []
         for kind in transcribed:
-            world, candidates = World(seed), kind(prepared(chunks), weight, max_cer=0.2)
+            world, candidates = World(seed), kind(prepared(chunks), ScoreWeights(*weights), max_cer=0.2)
             winners = play(search_line(candidates, RANKING, takes=8, extra_takes=4), world.answer)
             outcomes.append((winners, candidates.made))
             transcribed[kind] += world.transcribed
@@ -78,18 +82,20 @@ def test_skipping_the_recogniser_never_changes_a_winner(weight, chunks):
 
 def test_the_winner_has_the_best_score_among_the_clean_candidates():
     for seed in range(100):
-        candidates = Thorough(prepared(1), weight=0.5, max_cer=10)
+        candidates = Thorough(prepared(1), WEIGHTS, max_cer=10)
         winner = play(search_line(candidates, RANKING, takes=20, extra_takes=0), World(seed).answer)
         clean = [candidate for candidate in candidates.made if not candidates.faults(candidate)]
         rates = {c: phoneme_errors(SENTENCES[0], candidates.votes[c].transcript, "en").rate for c in clean}
-        scores = {c: 0.5 * (1 - rates[c]) + 0.5 * candidates.similarity(c) for c in clean}
-        assert scores[winner] == max(scores.values())
+        scores = {
+            c: 0.4 * (1 - rates[c] + candidates.similarity(c)) + 0.05 * candidates.quality(c) for c in clean
+        }
+        assert scores[winner] == pytest.approx(max(scores.values()))
 
 
 def test_the_winner_does_not_depend_on_the_order_of_the_slices():
     for seed in range(50):
         forwards, backwards = (
-            play(search_exhaustively(Candidates(prepared(1), 0.5, 0.2), order, 0), World(seed).answer)
+            play(search_exhaustively(Candidates(prepared(1), WEIGHTS, 0.2), order, 0), World(seed).answer)
             for order in (ORIGINS, ORIGINS[::-1])
         )
         assert forwards == backwards
@@ -100,7 +106,7 @@ def test_a_larger_budget_only_adds_candidates_and_uses_every_origin_before_any_a
     for seed in range(20):
         earlier = []
         for takes in range(1, 15):
-            candidates = Candidates(prepared(chunks), 0.5, 0.2)
+            candidates = Candidates(prepared(chunks), WEIGHTS, 0.2)
             play(search_line(candidates, RANKING, takes, extra_takes=0), World(seed).answer)
             attempts = list(dict.fromkeys((c[0].order.origin, c[0].order.attempt) for c in candidates.made))
             assert (len(attempts), attempts[:-1]) == (takes, earlier)
@@ -114,9 +120,11 @@ def origins_tried(ranking, takes, similarity):
             return [Take(repr(order), order, None) for order in request.items]
         if isinstance(request, Compare):
             return [similarity(clip.takes[0].order.origin) for clip in request.items]
+        if isinstance(request, Rate):
+            return [None] * len(request.items)
         return [[take.order.spoken] for take in request.items]
 
-    candidates = Candidates(prepared(1), 0.5, 0.2)
+    candidates = Candidates(prepared(1), WEIGHTS, 0.2)
     play(search_line(candidates, ranking, takes, extra_takes=0), answer)
     return [candidate[0].order.origin for candidate in candidates.made]
 

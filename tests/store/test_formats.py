@@ -10,6 +10,7 @@ import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -17,11 +18,14 @@ import pytest
 from besttake.datasets.clips import RowErrors, read_set
 from besttake.datasets.writer import set_licences
 from besttake.engines.adapted import read_card
+from besttake.plan.presets import PRESETS
 from tests.conftest import read_table
 
 
 @pytest.fixture
-def old(cli, stand_ins):
+def old(cli, stand_ins, monkeypatch):
+    """The default is to have a quality judge, which there was not when these were written."""
+    monkeypatch.setitem(PRESETS, "cpu", replace(PRESETS["cpu"], quality="critic"))
     shutil.copytree(Path(__file__).with_name("format-1"), ".", dirs_exist_ok=True)
     return lambda *arguments: cli(*arguments, "--json")
 
@@ -42,13 +46,19 @@ def test_a_store_of_format_1_opens_whole(cli, old, stand_ins):
     assert kept == [("1", "Go home.", "2", "1"), ("2", "Stay here.", "3", "0")]
     assert cli("report", "out").status == 0
 
-    outcome = old("run", "job.toml").json
+    old("run", "job.toml").assert_refused("no quality judge", "--quality none", "--replace")
+    outcome = old("run", "job.toml", "--quality", "none").json
 
     assert (outcome["takes_made"], outcome["transcripts_made"], stand_ins.loads) == (0, 0, [])
     assert [
         (row["line"], row["heard"], row["takes"], row["pinned"]) for row in read_table("out", "lines")
     ] == kept
     assert not Path("out/store/replaced").exists()
+
+
+def test_a_run_of_format_1_is_rated_when_it_is_replaced(old):
+    assert old("run", "job.toml", "--replace").status == 0
+    assert all(row["quality"] for row in read_table("out", "lines"))
 
 
 def test_a_run_of_format_1_can_be_retaken_packed_and_distilled(cli, old):
@@ -73,12 +83,16 @@ def test_a_training_set_of_format_1_is_read_and_distilled_again_as_it_was(old, o
 
 
 def test_scores_of_format_1_are_repeated_from_their_stored_verdicts(old, other_folders, stand_ins):
-    before, tables = json.loads(Path("scores/score.json").read_bytes()), outputs_of("scores/metrics")
+    before = json.loads(Path("scores/score.json").read_bytes())
+    tables = {path.stem: read_table("scores", path.stem) for path in outputs_of("scores/metrics")}
     job = "--text lines.txt --voices ann.flac --language en --speaker ear --asr reader --preset cpu"
 
     outcome = old("score", "out", *job.split(), "--out", "scores")
 
-    assert (outcome.status, stand_ins.loads, outputs_of("scores/metrics")) == (0, [], tables)
+    assert (outcome.status, stand_ins.loads) == (0, [])
+    for name, rows in tables.items():
+        for then, now in zip(rows, read_table("scores", name), strict=True):
+            assert list(now.items())[: len(then)] == list(then.items())
     after = json.loads(Path("scores/score.json").read_bytes())
     assert after == before | {"submission": str(Path("out").resolve())}
     assert not Path("scores/store/replaced").exists()

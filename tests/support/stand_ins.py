@@ -1,4 +1,4 @@
-"""Two engines and two judges that need no weights. They are plugins, declared in `PLUGINS`.
+"""Two engines and three judges that need no weights. They are plugins, declared in `PLUGINS`.
 
 A voice is a warbling tone. A take is a tone near its slice's pitch, with its words written into the signs
 of a few samples, where they survive trimming, levelling and 16 bits. The judges read both back.
@@ -20,7 +20,7 @@ import soundfile
 from besttake.audio.sound import Audio
 from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import WorkerDiedError
-from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.protocol import QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
 from besttake.models.weights import Files, Weights
 from besttake.text.duration import spoken_seconds
 from besttake.workers.worker import CALLS_AT_ONCE, Worker
@@ -89,6 +89,7 @@ class StandIns:
     perform: object = as_asked
     batches: list = field(default_factory=list)
     heard: list = field(default_factory=list)
+    rated: int = 0
     loads: list = field(default_factory=list)
     steps: list = field(default_factory=list)
     """The requests in the rolling engine's slots at each."""
@@ -103,6 +104,7 @@ class StandIns:
 
     def forget(self):
         self.batches, self.heard, self.loads, self.steps, self.budgets = [], [], [], [], []
+        self.rated = 0
 
 
 class Ready(Files):
@@ -267,6 +269,10 @@ class StandInJudge(Directed):
         self.stand_ins.heard += [language] * len(clips)
         return [self.slip(words_in(clip)) or "purple elephants" for clip in clips]
 
+    def predict_mos(self, clips):
+        self.stand_ins.rated += len(clips)
+        return [self.opinion(clip) for clip in clips]
+
 
 class Ear(StandInJudge, SpeakerJudgeSpec):
     batch = 16
@@ -274,6 +280,13 @@ class Ear(StandInJudge, SpeakerJudgeSpec):
 
 class Reader(StandInJudge, RecogniserSpec):
     pass
+
+
+class Critic(StandInJudge, QualityJudgeSpec):
+    @staticmethod
+    def opinion(clip):
+        """The higher the pitch the better, from 1 at 100 Hz to 5 at 300 Hz."""
+        return pitch_of(clip) / 50 - 1
 
 
 class WorkerThread(ThreadPoolExecutor):

@@ -13,7 +13,7 @@ def distill(
     ],
     out: SetFolder,
     min_score: Annotated[
-        float | None, Option(metavar="X", help="The quality floor.", show_default="0.7")
+        float | None, Option(metavar="X", help="The lowest score to keep.", show_default="0.7")
     ] = None,
     dev_share: Annotated[float, Option(metavar="X", min=0, max=0.5, help="Of the texts.")] = 0.05,
     layout: Annotated[Names, Option(metavar="NAME", help="Also write ljspeech or kaldi. Repeatable.")] = None,

@@ -8,7 +8,18 @@ from typer import Context, Option
 
 from besttake.errors import InputError, ModelError
 from besttake_cli.display.terminal import counted, inform, print_error, print_json, print_table, size
-from besttake_cli.options import Asr, Commercial, Device, Json, Names, Preset, Speaker, given, job_flags
+from besttake_cli.options import (
+    Asr,
+    Commercial,
+    Device,
+    Json,
+    Names,
+    Preset,
+    Quality,
+    Speaker,
+    given,
+    job_flags,
+)
 
 MOST_LANGUAGES = 12
 
@@ -34,6 +45,7 @@ def doctor(
     ] = None,
     speaker: Speaker = None,
     asr: Asr = None,
+    quality: Quality = None,
     preset: Preset = None,
     device: Device = None,
     commercial: Commercial = False,

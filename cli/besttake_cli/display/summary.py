@@ -19,9 +19,10 @@ _listed = ", ".join
 
 
 def introduce(plan: Plan) -> None:
+    specs = plan.parts[0].specs
+    quality = f" and {specs.quality.name} the quality" if specs.quality else ""
     inform(
-        f"Preset {plan.preset} on {plan.placement}, "
-        f"with {plan.parts[0].specs.speaker.name} judging the speaker."
+        f"Preset {plan.preset} on {plan.placement}, with {specs.speaker.name} judging the speaker{quality}."
     )
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
@@ -76,6 +77,7 @@ def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None) -
 
 
 def print_summary(summary: Summary, plan: Plan) -> None:
+    is_rated = any(row.quality is not None for row in summary.voices)
     rows = (
         [
             f"{row.language} {row.voice}",
@@ -83,11 +85,13 @@ def print_summary(summary: Summary, plan: Plan) -> None:
             _change(row.first_similarity, row.similarity),
             _change(row.first_similarity_heldout, row.similarity_heldout),
             _change(row.first_cer, row.cer, scale=100, digits=1),
+            *[_change(row.first_quality, row.quality, digits=2)] * is_rated,
             _change(row.first_score, row.score),
         ]
         for row in summary.voices
     )
-    header = ["voice", "lines" if plan.book else "files", "similarity", "held out", "CER %", "score"]
+    header = ["voice", "lines" if plan.book else "files", "similarity", "held out", "CER %"]
+    header += [*["quality"] * is_rated, "score"]
     print_table(header, rows, "first take → kept take")
     if summary.chapters:
         length = tqdm.format_interval(sum(row.seconds for row in summary.chapters))

@@ -10,12 +10,14 @@ from platformdirs import user_cache_path
 from besttake.engines.isolated.environments import is_built
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import BesttakeError, describe
-from besttake.judges.protocol import JudgeSpec, SpeakerJudgeSpec
-from besttake.judges.registry import JUDGES, recogniser_spec, speaker_spec
+from besttake.judges.protocol import QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.registry import JUDGES
 from besttake.models.devices import cores, cuda_devices, free_disk_bytes, memory_bytes
 from besttake.models.licences import UNKNOWN
 from besttake.models.weights import Spec
 from besttake.plan.models import stated_licences
+
+_JUDGES_FLAGS = {SpeakerJudgeSpec: "speaker", RecogniserSpec: "asr", QualityJudgeSpec: "quality"}
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,8 @@ def _engine_status(name: str) -> ModelStatus:
 
 
 def _judge_status(name: str) -> ModelStatus:
-    if issubclass(JUDGES[name], SpeakerJudgeSpec):
-        return _status(name, speaker_spec(name), [], [])
-    return _status(name, recogniser_spec(name, _usual_language(JUDGES[name].languages)), [], [])
+    spec_type = JUDGES[name]
+    return _status(name, spec_type.configure(name, language=_usual_language(spec_type.languages)), [], [])
 
 
 def _usual_language(languages: Collection[str]) -> str:
@@ -122,6 +123,4 @@ def _status(
 
 def _role(spec_type: type[Spec[Any]]) -> str:
     """The flag that names it."""
-    if issubclass(spec_type, JudgeSpec):
-        return "speaker" if issubclass(spec_type, SpeakerJudgeSpec) else "asr"
-    return "engine"
+    return next((flag for base, flag in _JUDGES_FLAGS.items() if issubclass(spec_type, base)), "engine")

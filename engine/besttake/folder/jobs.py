@@ -13,6 +13,7 @@ from typing import Any
 from besttake.engines.isolated.environments import pins
 from besttake.errors import InputError
 from besttake.job import Job, parse_job
+from besttake.judges.registry import NO_JUDGE
 from besttake.keys import content_key, file_digest
 from besttake.plan.models import package_versions
 from besttake.plan.plan import Plan
@@ -25,6 +26,8 @@ _DECIDE_NOTHING = frozenset(
     "out device ray strict cleared rate text lines book voices language languages encoding lexicon".split()
 )
 """Settings that change no take, or only by way of the lines and voices, which are compared themselves."""
+_BEFORE_QUALITY = {"quality": NO_JUDGE, "quality_weight": Job().quality_weight, "speed": Job().speed}
+"""What a job amounts to that was saved before these settings existed."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class SavedJob:
     release: str = ""
     auditions: tuple[VoiceReview, ...] = ()
     is_finished: bool = False
+
+    def __post_init__(self) -> None:
+        if "quality_weight" not in self.settings:
+            object.__setattr__(self, "settings", _BEFORE_QUALITY | self.settings)
 
     @classmethod
     def of(cls, plan: Plan, models: Mapping[str, object]) -> "SavedJob":

@@ -1,4 +1,4 @@
-"""The two kinds of judge, and the bases of their entries."""
+"""The three kinds of judge, and the bases of their entries."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +36,11 @@ class SpeakerJudge(Protocol):
 class Recogniser(Protocol):
     def transcribe(self, clips: Sequence[Audio], language: str | None) -> list[str]:
         """What each clip says. `None` leaves the language to be detected, as a slice's must be."""
+
+
+class QualityJudge(Protocol):
+    def predict_mos(self, clips: Sequence[Audio]) -> list[float]:
+        """Each clip's mean opinion score, from 1 (bad) to 5 (excellent), whatever else is in the batch."""
 
 
 Judge = TypeVar("Judge", covariant=True)
@@ -84,3 +89,7 @@ class SpeakerJudgeSpec(JudgeSpec[SpeakerJudge]):
 
 class RecogniserSpec(JudgeSpec[Recogniser]):
     """The entry of a judge that `--asr` names."""
+
+
+class QualityJudgeSpec(JudgeSpec[QualityJudge]):
+    """The entry of a judge that `--quality` names."""

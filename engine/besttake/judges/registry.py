@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from besttake.errors import InputError
-from besttake.judges.protocol import JudgeSpec, RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.protocol import JudgeSpec, QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
 from besttake.models.registry import Registry
 from besttake.models.weights import could_be_source
 
 S = TypeVar("S", bound=JudgeSpec[Any])
+NO_JUDGE = "none"
 
 JUDGES: Registry[JudgeSpec[Any]] = Registry(
     "judge",
     "besttake.judges",
-    (SpeakerJudgeSpec, RecogniserSpec),
+    (SpeakerJudgeSpec, RecogniserSpec, QualityJudgeSpec),
     {
         "ecapa": "besttake.judges.speaker.ecapa.spec:EcapaSpec",
         "ge2e": "besttake.judges.speaker.ge2e.spec:Ge2eSpec",
@@ -22,6 +23,7 @@ JUDGES: Registry[JudgeSpec[Any]] = Registry(
             for size in ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
         },
         "qwen3-asr": "besttake.judges.asr.qwen3_asr:Qwen3AsrSpec",
+        "distill-mos": "besttake.judges.quality.distill_mos.spec:DistillMosSpec",
     },
 )
 
@@ -37,11 +39,19 @@ def recogniser_spec(choice: str, language: str) -> RecogniserSpec:
     return _configure(RecogniserSpec, "recogniser named", choice, language, for_bare_source=family)
 
 
-def _configure(base: type[S], noun: str, choice: str, language: str, for_bare_source: str) -> S:
+def quality_spec(choice: str) -> QualityJudgeSpec | None:
+    """`NAME`, `NAME:SOURCE`, or `none`."""
+    if choice == NO_JUDGE:
+        return None
+    return _configure(QualityJudgeSpec, "quality judge", choice, "", for_bare_source=None)
+
+
+def _configure(base: type[S], noun: str, choice: str, language: str, for_bare_source: str | None) -> S:
     name, _, source = choice.partition(":")
-    if name not in JUDGES and could_be_source(choice):
+    if for_bare_source and name not in JUDGES and could_be_source(choice):
         name, source = for_bare_source, choice
     if name in JUDGES and issubclass(spec_type := JUDGES[name], base):
         return spec_type.configure(name, source, language)
     names = ", ".join(name for name, each in JUDGES.usable().items() if issubclass(each, base))
-    raise InputError(f"No {noun} {choice!r}. Choose from: {names}, a hub name or a folder.")
+    others = "a hub name or a folder" if for_bare_source else f"or {NO_JUDGE}"
+    raise InputError(f"No {noun} {choice!r}. Choose from: {names}, {others}.")

@@ -1,12 +1,15 @@
 """Speaker similarity, its outliers among a voice's lines, and the score by which takes are ranked."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Name = TypeVar("Name")
+WORST_MOS, BEST_MOS = 1.0, 5.0
+"""The scale of a mean opinion score."""
 PEERS = 15
 """A short clip has a lower similarity, so a line is compared with this many that are nearest in length."""
 MIN_LINES = 8
@@ -14,12 +17,27 @@ MIN_LINE_S = 1.5
 """Below this, a speaker embedding is unreliable."""
 
 
-def score(similarity: float, cer: float, weight: float) -> float:
-    """Intelligibility and speaker similarity, mixed by `weight`.
+@dataclass(frozen=True)
+class ScoreWeights:
+    intelligibility: float
+    """Its share of what quality leaves. Similarity has the rest."""
+    quality: float = 0.0
+
+    @property
+    def similarity(self) -> float:
+        """Its share of the whole score."""
+        return (1 - self.quality) * (1 - self.intelligibility)
+
+
+def score(similarity: float, cer: float, quality: float | None, weights: ScoreWeights) -> float:
+    """Speaker similarity, intelligibility and, if it has been rated, quality as a mean opinion score.
 
     `cer=0` gives an upper bound for a take that has not been transcribed.
     """
-    return weight * (1 - cer) + (1 - weight) * similarity
+    mixed = weights.intelligibility * (1 - cer) + (1 - weights.intelligibility) * similarity
+    if quality is None:
+        return mixed
+    return (1 - weights.quality) * mixed + weights.quality * (quality - WORST_MOS) / (BEST_MOS - WORST_MOS)
 
 
 def mean_cosine(embedding: NDArray[np.float32], others: Sequence[NDArray[np.float32]]) -> float:

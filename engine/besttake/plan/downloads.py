@@ -18,13 +18,14 @@ class Models:
     engines: Mapping[str, Model]
     speaker: Model
     recognisers: Mapping[str, Model]
+    quality: Model | None = None
 
     def describe(self) -> dict[str, object]:
         return {
             "engines": [model.describe() for model in self.engines.values()],
             "speaker": self.speaker.describe(),
             "recognisers": [model.describe() for model in self.recognisers.values()],
-        }
+        } | ({"quality": self.quality.describe()} if self.quality else {})
 
 
 def fetch_models(specs: ModelSpecs) -> Models:
@@ -34,6 +35,7 @@ def fetch_models(specs: ModelSpecs) -> Models:
         {label: _fetch_engine(spec) for label, spec in specs.engines.items()},
         _fetch_judge(specs.speaker),
         recognisers,
+        _fetch_judge(specs.quality) if specs.quality else None,
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -12,8 +12,8 @@ from besttake.engines.registry import ENGINES, engine_spec
 from besttake.engines.spec import EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.job import Job
-from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
-from besttake.judges.registry import JUDGES, recogniser_spec, speaker_spec
+from besttake.judges.protocol import JudgeSpec, QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.registry import JUDGES, quality_spec, recogniser_spec, speaker_spec
 from besttake.models.licences import CLEARED, UNKNOWN, Licence
 from besttake.models.weights import Spec
 from besttake.plan.presets import PRESETS
@@ -30,11 +30,16 @@ class ModelSpecs:
     speaker: SpeakerJudgeSpec
     recognisers: Mapping[str, RecogniserSpec]
     """The first also transcribes the slices."""
+    quality: QualityJudgeSpec | None = None
     notes: Sequence[str] = ()
 
     @property
+    def judges(self) -> list[JudgeSpec[Any]]:
+        return [self.speaker, *self.recognisers.values(), *filter(None, [self.quality])]
+
+    @property
     def all(self) -> list[Spec[Any]]:
-        return [*self.engines.values(), self.speaker, *self.recognisers.values()]
+        return [*self.engines.values(), *self.judges]
 
 
 class ModelChooser:
@@ -65,22 +70,23 @@ class ModelChooser:
         notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
         notes += [warning for spec in engines.values() for warning in ENGINES.warnings(spec.name)]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
-        return ModelSpecs(allowed, judges.speaker, judges.recognisers, notes)
+        return replace(judges, engines=allowed, notes=notes)
 
     def judges(self, language: str) -> ModelSpecs:
         preset = PRESETS[self.preset]
         speaker = speaker_spec(self._job.speaker or preset.speaker)
         choices = self._job.choices(language)[1] or [preset.asr(language)]
         recognisers = _labelled([recogniser_spec(each, language) for each in choices])
-        for flag, spec in (("--speaker", speaker), *(("--asr", each) for each in recognisers.values())):
-            if reason := self._licence_refusal(spec):
+        quality = quality_spec(self._job.quality or preset.quality)
+        by_flag = [("--speaker", speaker), *(("--asr", each) for each in recognisers.values())]
+        for flag, spec in (*by_flag, ("--quality", quality)):
+            if spec and (reason := self._licence_refusal(spec)):
                 raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
         notes = [tie] if len(recognisers) == 2 else []
-        notes += [
-            warning for spec in (speaker, *recognisers.values()) for warning in JUDGES.warnings(spec.name)
-        ]
-        return ModelSpecs({}, speaker, recognisers, notes)
+        specs = ModelSpecs({}, speaker, recognisers, quality)
+        notes += [warning for spec in specs.judges for warning in JUDGES.warnings(spec.name)]
+        return replace(specs, notes=notes)
 
     def placement(self, all_specs: Iterable[ModelSpecs]) -> Placement:
         are_light = all(spec.is_light for specs in all_specs for spec in specs.all)
@@ -119,6 +125,11 @@ class ModelChooser:
 _WAY_OUT = "Choose another {}, or, if you do hold the rights, add that source to cleared in a job file."
 
 
+def speed_of(engine: EngineSpec) -> float:
+    """That it has been set to speak at. An engine that has no such option keeps its own pace."""
+    return getattr(engine.options, "speed", None) or 1.0
+
+
 def stated_licences(spec: Spec[Any]) -> dict[str, Licence]:
     """By the source of each of its weights or, if it has none, by its name."""
     return {files.source: _licence_of(files.source, spec) for files in spec.files} or {
@@ -144,8 +155,7 @@ def package_versions(all_specs: Iterable[ModelSpecs]) -> dict[str, str]:
     for specs in all_specs:
         names += [name for spec in specs.all for name in spec.packages]
         names += [ENGINES.distribution(spec.name) for spec in specs.engines.values()]
-        judges = (specs.speaker, *specs.recognisers.values())
-        names += [JUDGES.distribution(spec.name) for spec in judges if spec.name in JUDGES]
+        names += [JUDGES.distribution(spec.name) for spec in specs.judges if spec.name in JUDGES]
     versions = {}
     for name in dict.fromkeys(names):
         with suppress(PackageNotFoundError):

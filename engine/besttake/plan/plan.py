@@ -11,6 +11,7 @@ from besttake.books.book import Book, book_files
 from besttake.books.parse.reader import read_book
 from besttake.errors import LanguageError
 from besttake.job import Job
+from besttake.metrics.score import ScoreWeights
 from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
@@ -111,6 +112,9 @@ class Plan:
     def rate(self) -> int:
         """Of every written file. The highest of the engines' loses nothing."""
         return self.job.rate or max(spec.rate for part in self.parts for spec in part.specs.engines.values())
+
+    def score_weights(self, part: LanguagePart) -> ScoreWeights:
+        return ScoreWeights(self.job.weight, self.job.quality_weight if part.specs.quality else 0.0)
 
     def candidates_per_line(self, part: LanguagePart, voice: Voice) -> int:
         """How many times the voice speaks each line, if no take goes wrong."""

@@ -12,6 +12,7 @@ class Preset:
     other_asr: str
     usual_engines: Sequence[str]
     engines_by_language: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    quality: str = "distill-mos"
 
     def asr(self, language: str) -> str:
         return self.english_asr if language == "en" else self.other_asr

@@ -21,6 +21,7 @@ class CandidateReview:
     heard: str | None
     cer: float | None
     score: float | None
+    quality: float | None = None
 
 
 @dataclass(frozen=True)

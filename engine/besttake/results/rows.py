@@ -22,6 +22,7 @@ class TakeRow:
     kept: int
     flags: str
     reading: int = 1
+    quality: float | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class LineRow:
     first_similarity_heldout: float | None
     first_cer: float | None
     pinned: int = 0
+    quality: float | None = None
+    first_quality: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,8 @@ class VoiceRow:
     first_score: float | None
     takes: int
     seconds: float
+    quality: float | None = None
+    first_quality: float | None = None
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ _AVERAGED = (
     "first_similarity",
     "first_similarity_heldout",
     "first_score",
+    "quality",
+    "first_quality",
 )
 
 

@@ -46,6 +46,8 @@ class LineFinished:
     similarity: float | None = None
     score: float | None = None
     seconds: float | None = None
+    quality: float | None = None
+    first_quality: float | None = None
 
 
 Event = Started | Noted | Warned | Progressed | LineFinished

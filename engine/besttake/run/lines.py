@@ -47,6 +47,7 @@ class VoiceRunner:
     def __init__(self, run: Run, part: LanguagePart, voice: Voice, queues: Queues) -> None:
         self.part, self.voice, self.lines = part, voice, run.plan.lines(part, voice)
         self._run, self._plan = run, run.plan
+        self._weights = run.plan.score_weights(part)
         self._takes = TakeCache(run, part, voice, queues)
 
     async def audition(self) -> AuditionResult:
@@ -71,7 +72,7 @@ class VoiceRunner:
             prepared = self._as_pinned(prepared, key, override.pin)
         while True:
             with suppress(TakeChangedError):
-                candidates = Candidates(prepared, job.weight, job.max_cer, result.consistency)
+                candidates = Candidates(prepared, self._weights, job.max_cer, result.consistency)
                 winner, takes = await self._takes.run_search(self._search(candidates, result, override), step)
                 if pin := await self._pin(line, prepared, override):
                     await self._takes.run_search(candidates.evaluate(pin), step)
@@ -107,14 +108,15 @@ class VoiceRunner:
             features[:1] if job.exhaustive else features, list(part.specs.engines)
         )
         rounds = self._plan.audition(part, self.voice)
-        auditioned, takes = await run_search(audition(prior, rounds, part.language, job.weight), step)
+        auditioned, takes = await run_search(audition(prior, rounds, part.language, self._weights), step)
         priors = prior_scores(features)
         origins = [Origin(engine, key) for key in priors for engine in part.specs.engines]
-        consistency = Consistency(usual_pace(takes))
+        consistency = Consistency(usual_pace(takes, job.speed))
         if job.steady and not job.exhaustive:
-            sentences = [sentence for sentence, _ in self._plan.narrator_rounds(part, self.voice)]
+            origins = list(auditioned.origins)
+        if sentences := [sentence for sentence, _ in self._plan.narrator_rounds(part, self.voice)]:
             (origins, consistency), more = await run_search(
-                choose_narrator(auditioned.origins, sentences, part.language, job.weight), step
+                choose_narrator(origins, sentences, part.language, self._weights), step
             )
             takes = list(dict.fromkeys(takes + more))
         review = await self._review(priors, [take for take in takes if not take.is_broken])
@@ -141,11 +143,11 @@ class VoiceRunner:
     ) -> Search[Candidate | None]:
         job, engines = self._plan.job, candidates.prepared.engines
         origins = [origin for origin in result.origins if origin.engine in engines]
-        takes = max(job.takes, override.candidates)
         if job.exhaustive:
             return search_exhaustively(candidates, origins, job.extra_takes, override.candidates)
         if job.steady:
-            return search_steadily(candidates, origins, job.takes + job.extra_takes, takes, job.extra_takes)
+            return search_steadily(candidates, origins, job.takes, job.extra_takes, override.candidates)
+        takes = max(job.takes, override.candidates)
         return search_line(candidates, result.auditioned.among(engines), takes, job.extra_takes)
 
     async def _pin(self, line: Line, prepared: PreparedLine, override: Override) -> Candidate | None:

@@ -40,7 +40,7 @@ class Outcome:
         final, kept = self.candidates, self.winner
         if watermark:
             final, kept = (
-                Candidates(prepared, final.weight, final.max_cer),
+                Candidates(prepared, final.weights, final.max_cer),
                 await self.cache.watermarked(kept),
             )
             await self.cache.run_search(final.evaluate(kept))
@@ -89,6 +89,8 @@ class Outcome:
             first_similarity_heldout=await cache.heldout_similarity(clip(first)) if first else None,
             first_cer=candidates.votes[first].errors.cer if first else None,
             pinned=int(self.is_pinned),
+            quality=final.quality(kept),
+            first_quality=candidates.quality(first) if first else None,
         )
 
     def _take_rows(self) -> tuple[list[TakeRow], list[TranscriptRow]]:
@@ -101,6 +103,7 @@ class Outcome:
                 numbers.setdefault(entry, number)
         for (index, take), number in numbers.items():
             similarity = candidates.similarities.get(Clip((take,)))
+            quality = candidates.qualities.get(take)
             judged = candidates.intelligibility.get((index, take))
             cer = judged.vote.errors.cer if judged else None
             row = TakeRow(
@@ -115,10 +118,11 @@ class Outcome:
                 cer=cer,
                 score=None
                 if similarity is None or cer is None
-                else score(similarity, cer, candidates.weight),
+                else score(similarity, cer, quality, candidates.weights),
                 kept=int(self.winner is not None and self.winner[index] == take),
                 flags=format_flags(candidates.flags(index, take)),
                 reading=number,
+                quality=quality,
             )
             rows.append(row)
             if judged:
@@ -161,6 +165,7 @@ class Outcome:
             heard=vote.transcript if vote else None,
             cer=vote.errors.cer if vote else None,
             score=candidates.score(candidate) if vote else None,
+            quality=candidates.quality(candidate),
         )
 
     def _number(self, candidate: Candidate) -> int:

@@ -11,6 +11,7 @@ from besttake.engines.spec import EngineSpec
 from besttake.errors import BesttakeError
 from besttake.keys import clip_key, digest
 from besttake.models.weights import Model
+from besttake.plan.models import speed_of
 from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
 from besttake.run.verdicts import VerdictCache
@@ -57,7 +58,11 @@ class SynthesisQueue(RequestQueue[Request, EncodedTake]):
         return cast(EngineSpec, self.model.spec).batch_size(device)
 
     def batch(self, items: Mapping[str, Request]) -> Batch:
-        return replace(super().batch(items), speaker_judge=self._queues.verdicts.embeddings.model_id)
+        return replace(
+            super().batch(items),
+            speaker_judge=self._queues.verdicts.embeddings.model_id,
+            speed=speed_of(cast(EngineSpec, self.model.spec)),
+        )
 
     def reference(self, key: str) -> Audio:
         source = self._queues.references[key]

@@ -92,7 +92,7 @@ def speak_into_folder(
                 _write_wav(run, line, review.file, run.plan.rate)
                 event = replace(event, path=run.outputs.folder / review.file)
         if row:
-            figures = "heard", "cer", "wer", "similarity", "score", "seconds"
+            figures = "heard", "cer", "wer", "similarity", "score", "seconds", "quality", "first_quality"
             event = replace(event, **{name: getattr(row, name) for name in figures})
         run.progress.emit(event)
 

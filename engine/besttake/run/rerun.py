@@ -34,7 +34,7 @@ from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
 REMAKE_EVERY_TAKE = frozenset(
-    "engine engines preset commercial seed slices voice_language max_chars transliterate".split()
+    "engine engines preset commercial seed slices voice_language max_chars transliterate speed".split()
 )
 """Whoever changes one of these settings has asked for new takes."""
 
@@ -124,7 +124,10 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
             for name in overlap.jobs[job].other_settings(run.plan, language)
             - overlap.jobs[job].changed_on_purpose(run.plan, language)
         }
-        if unset:
+        models = [overlap.jobs[job].described["models"].get(language, {}) for job, language in sources]
+        if "quality" in unset and not any("quality" in each for each in models):
+            reason = "it was made with no quality judge, which --quality none would keep"
+        elif unset:
             reason = f"it was not made with the present default of {', '.join(sorted(unset))}"
         names = file_names(changed, run.outputs.audio_files) or ["them"]
         raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
@@ -212,6 +215,7 @@ def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: LanguagePar
 
     def revisions(models: dict[str, Any]) -> dict[str, str]:
         each = [*models["engines"], models["speaker"], *models["recognisers"]] if models else []
+        each += [models["quality"]] if "quality" in models else []
         return {weights["source"]: weights["revision"] for model in each for weights in model["weights"]}
 
     before = revisions(_models(job, part))

@@ -16,7 +16,7 @@ from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.verdicts import JudgeQueue, Verdict
 from besttake.search.prior import SliceFeatures, shortlist, slice_penalty
-from besttake.search.queries import Clip, Compare, Query, Result, Search, Synthesise, Transcribe
+from besttake.search.queries import Clip, Compare, Query, Rate, Result, Search, Synthesise, Transcribe
 from besttake.takes import Order, Origin, Take
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops
@@ -125,6 +125,12 @@ class TakeCache:
                 return await self.similarities(clips, anchors)
             case Transcribe(takes):
                 return await gather(*map(self._transcripts_of, takes))
+            case Rate(takes):
+                return await gather(*map(self._quality_of, takes))
+
+    async def _quality_of(self, take: Take) -> float | None:
+        queue = self._verdicts.qualities
+        return await self._verdict(queue, Clip((take,))) if queue else None
 
     async def _transcripts_of(self, take: Take) -> list[str]:
         queues = self._verdicts.transcripts[self.part.language]

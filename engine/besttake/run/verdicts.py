@@ -1,4 +1,4 @@
-"""Embeddings and transcripts: from the store if it has them, and from the workers if not.
+"""Embeddings, transcripts and qualities: from the store if it has them, and from the workers if not.
 
 They are stored raw, so a new weight or new crops need no model.
 """
@@ -18,12 +18,13 @@ from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
 from besttake.judges.protocol import UNIT_TOLERANCE, Embedding, JudgeSpec
 from besttake.keys import content_key
+from besttake.metrics.score import BEST_MOS, WORST_MOS
 from besttake.models.weights import Model
 from besttake.plan.downloads import Models
 from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window
-from besttake.workers.protocol import Batch, Stage, StoredClip
+from besttake.workers.protocol import MOS_FORMAT, Batch, Stage, StoredClip
 from besttake.workers.queue import RequestQueue
 
 Subject = Audio | StoredClip | Window
@@ -139,6 +140,19 @@ class TranscriptionQueue(JudgeQueue[str]):
         self._progress.transcripts_made += len(results)
 
 
+class QualityQueue(JudgeQueue[float]):
+    stage = Stage.RATE
+
+    def __init__(self, model: Model, store: TakeStore) -> None:
+        super().__init__(model, content_key(self.stage, model.key), store)
+
+    def is_valid(self, data: bytes) -> bool:
+        return len(data) == MOS_FORMAT.size and WORST_MOS <= self.decode(data) <= BEST_MOS
+
+    def decode(self, data: bytes) -> float:
+        return float(MOS_FORMAT.unpack(data)[0])
+
+
 class VerdictCache:
     """The judges' queues, for languages that have the same judges."""
 
@@ -152,6 +166,7 @@ class VerdictCache:
     ) -> None:
         recognisers = list(models.recognisers.values())
         self.embeddings = EmbeddingQueue(models.speaker, store)
+        self.qualities = QualityQueue(models.quality, store) if models.quality else None
         self.transcripts = {
             language: [
                 TranscriptionQueue(each, language, store, progress, can_wait=True) for each in recognisers
@@ -167,7 +182,8 @@ class VerdictCache:
 
     @property
     def queues(self) -> list[JudgeQueue[Any]]:
-        return [self.embeddings, *chain(*self.transcripts.values()), self.slice_transcripts]
+        qualities = [self.qualities] if self.qualities else []
+        return [self.embeddings, *qualities, *chain(*self.transcripts.values()), self.slice_transcripts]
 
     async def embed_windows(self, windows: Sequence[Window]) -> list[Embedding]:
         """A voice's crops are wanted for every take, so these are also kept in memory."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from math import ceil
 from statistics import fmean
 
-from besttake.metrics.score import score
+from besttake.metrics.score import ScoreWeights, score
 from besttake.metrics.vote import vote_by_phonemes
 from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.prior import SliceFeatures, farthest_first, find_outliers
-from besttake.search.queries import Clip, Compare, Search, Synthesise, Transcribe
+from besttake.search.queries import Clip, Compare, Rate, Search, Synthesise, Transcribe
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Order, Origin, Take
 
@@ -22,6 +22,8 @@ _SHARES = (4 / 3, 2 / 3, 1 / 3, 1 / 6)
 TRANSCRIBED_PER_ROUND = 2
 """Of each engine's takes, where there are several engines. One may sound like the voice and yet mumble."""
 FINALISTS = 3
+LEAST_SIMILARITY_SHARE = 0.05
+"""Whatever the weights, since similarity is what tells one engine's slices apart."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +56,20 @@ def audition_rounds(language: str, size: int, origins: int) -> list[Round]:
 
 
 def audition(
-    prior: OriginRanking, rounds: Sequence[Round], language: str, weight: float
+    prior: OriginRanking, rounds: Sequence[Round], language: str, weights: ScoreWeights
 ) -> Search[OriginRanking]:
     """Each round reorders the origins that are still in. They have said the same sentences, so it is fair."""
     if not rounds:
         return prior
     origins, engines = list(prior.origins), {origin.engine for origin in prior.origins}
     similarities: dict[Origin, list[float]] = defaultdict(list)
+    qualities: dict[Origin, list[float]] = defaultdict(list)
     error_rates: dict[str, list[float]] = defaultdict(list)
     broken: Counter[Origin] = Counter()
 
     def rank(origin: Origin) -> tuple[bool, int, float]:
-        penalty = _intelligibility_penalty(error_rates[origin.engine], weight)
-        return (
-            origin.slice_key in prior.outliers,
-            broken[origin],
-            penalty - fmean(similarities[origin] or [0]),
-        )
+        merit = _merit(similarities[origin], qualities[origin], error_rates[origin.engine], weights)
+        return origin.slice_key in prior.outliers, broken[origin], -merit
 
     for sentence, count in rounds:
         takes: list[Take] = yield Synthesise([Order(sentence, origin) for origin in origins[:count]])
@@ -79,7 +78,10 @@ def audition(
         found = dict(zip(usable, (yield Compare([Clip((take,)) for take in usable])), strict=True))
         for take, similarity in found.items():
             similarities[take.order.origin].append(similarity)
-        if len(engines) > 1 and weight:
+        if weights.quality:
+            for take, quality in zip(usable, (yield Rate(usable)), strict=True):
+                qualities[take.order.origin].append(quality)
+        if len(engines) > 1 and weights.intelligibility:
             best = _best_of_each_engine(found)
             for take, transcripts in zip(best, (yield Transcribe(best)), strict=True):
                 rate = vote_by_phonemes(sentence, transcripts, language).rate
@@ -95,29 +97,32 @@ def audition(
 
 
 def choose_narrator(
-    origins: Sequence[Origin], sentences: Sequence[str], language: str, weight: float
+    origins: Sequence[Origin], sentences: Sequence[str], language: str, weights: ScoreWeights
 ) -> Search[tuple[list[Origin], Consistency]]:
     """The origins with the narrator first, and what its lines are to match.
 
     A whole book rides on this choice, so the first few origins are judged by their full score.
     """
-    if not sentences:
-        return list(origins), Consistency()
     finalists = origins[:FINALISTS]
     takes: list[Take] = yield Synthesise([Order(text, origin) for origin in finalists for text in sentences])
     usable = [take for take in takes if not take.is_broken]
-    similarities = yield Compare([Clip((take,)) for take in usable])
-    transcripts = yield Transcribe(usable)
-    scores = {
-        take: score(similarity, vote_by_phonemes(take.order.spoken, texts, language).rate, weight)
-        for take, similarity, texts in zip(usable, similarities, transcripts, strict=True)
-    }
+    similarities = dict(zip(usable, (yield Compare([Clip((take,)) for take in usable])), strict=True))
+    qualities = dict(zip(usable, (yield Rate(usable)), strict=True)) if weights.quality else {}
+    scores = {}
+    for take, transcripts in zip(usable, (yield Transcribe(usable)), strict=True):
+        error_rate = vote_by_phonemes(take.order.spoken, transcripts, language).rate
+        scores[take] = score(similarities[take], error_rate, qualities.get(take), weights)
     narrator = max(
         finalists, key=lambda origin: fmean(scores.get(t, 0) for t in takes if t.order.origin == origin)
     )
     anchors = tuple(take for take in usable if take.order.origin == narrator)
     others = [origin for origin in origins if origin != narrator]
-    return [narrator, *others], Consistency(usual_pace(anchors), anchors)
+    return [narrator, *others], Consistency(
+        usual_pace(anchors),
+        anchors,
+        tuple(similarities[take] for take in anchors),
+        tuple(qualities[take] for take in anchors if weights.quality),
+    )
 
 
 def _best_of_each_engine(similarities: Mapping[Take, float]) -> list[Take]:
@@ -127,7 +132,19 @@ def _best_of_each_engine(similarities: Mapping[Take, float]) -> list[Take]:
     return [take for takes in by_engine.values() for take in takes[:TRANSCRIBED_PER_ROUND]]
 
 
+def _merit(
+    similarities: Sequence[float],
+    qualities: Sequence[float],
+    error_rates: Sequence[float],
+    weights: ScoreWeights,
+) -> float:
+    """An origin's score, from its own takes' similarities and qualities, and its engine's error rates."""
+    similarity = fmean(similarities or [0]) - _intelligibility_penalty(error_rates, weights.intelligibility)
+    weights = replace(weights, intelligibility=min(weights.intelligibility, 1 - LEAST_SIMILARITY_SHARE))
+    return score(similarity, 0, fmean(qualities) if qualities else None, weights)
+
+
 def _intelligibility_penalty(error_rates: Sequence[float], weight: float) -> float:
     """In similarity, at the score's rate. The worst take is left out, as a line's search would drop it."""
     kept = sorted(error_rates)[:-1] or error_rates
-    return min(1, fmean(kept)) * weight / max(1 - weight, 0.05) if kept else 0.0
+    return min(1, fmean(kept)) * weight / max(1 - weight, LEAST_SIMILARITY_SHARE) if kept else 0.0

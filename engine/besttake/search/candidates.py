@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from besttake.metrics.error_rates import edge_errors
-from besttake.metrics.score import score
+from besttake.metrics.score import ScoreWeights, score
 from besttake.metrics.vote import Vote, majority, vote, vote_by_phonemes
 from besttake.search.consistency import Consistency, pace_of
-from besttake.search.queries import Clip, Compare, Search, Transcribe
+from besttake.search.queries import Clip, Compare, Rate, Search, Transcribe
 from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lexicon import NO_LEXICON, Lexicon
@@ -54,7 +54,7 @@ class Candidates:
     """The candidates for one line, and all that the judges have said of them."""
 
     prepared: PreparedLine
-    weight: float
+    weights: ScoreWeights
     max_cer: float
     consistency: Consistency = field(default_factory=Consistency)
     made: list[Candidate] = field(default_factory=list)
@@ -62,6 +62,7 @@ class Candidates:
     similarities: dict[Clip, float] = field(default_factory=dict)
     anchor_similarities: dict[Clip, float] = field(default_factory=dict)
     """Empty unless there is a narrator to match."""
+    qualities: dict[Take, float | None] = field(default_factory=dict)
     intelligibility: dict[tuple[int, Take], Intelligibility] = field(default_factory=dict)
     """By the chunk's index as well as the take, since a line may hold the same words twice."""
     votes: dict[Candidate, Vote] = field(default_factory=dict)
@@ -73,12 +74,17 @@ class Candidates:
         return len({(candidate[0].order.origin, candidate[0].order.attempt) for candidate in self.made})
 
     def add(self, candidates: Sequence[Candidate]) -> Search[None]:
-        """Measure their similarity, both whole and take by take."""
+        """Measure their similarity, both whole and take by take, and rate each take."""
         self.made += candidates
         whole = [self.prepared.clip(candidate) for candidate in candidates if _is_whole(candidate)]
         alone = [Clip((take,)) for candidate in candidates for take in candidate if not take.is_broken]
         clips = [clip for clip in dict.fromkeys(whole + alone) if clip not in self.similarities]
         self.similarities.update(zip(clips, (yield Compare(clips)), strict=True))
+        # Rating only those that could win would skip few: a best case of 5 is far above any take's quality.
+        unrated = [
+            take for take in dict.fromkeys(clip.takes[0] for clip in alone) if take not in self.qualities
+        ]
+        self.qualities.update(zip(unrated, (yield Rate(unrated)), strict=True))
         if anchors := self.consistency.anchors:
             self.anchor_similarities.update(zip(whole, (yield Compare(whole, anchors)), strict=True))
 
@@ -105,7 +111,9 @@ class Candidates:
         line_paces = sorted(paces.values())
 
         def rank(candidate: Candidate) -> tuple[bool, float, list[str]]:
-            penalty = (1 - self.weight) * (1 - self.anchor_similarities.get(self.prepared.clip(candidate), 1))
+            penalty = self.weights.similarity * (
+                1 - self.anchor_similarities.get(self.prepared.clip(candidate), 1)
+            )
             if candidate in paces:
                 penalty += self.consistency.pace_penalty(paces[candidate], line_paces)
             is_clean = not self.faults(candidate) & DOUBTFUL
@@ -136,10 +144,15 @@ class Candidates:
     def similarity(self, candidate: Candidate) -> float:
         return self.similarities[self.prepared.clip(candidate)]
 
+    def quality(self, candidate: Candidate) -> float | None:
+        """The mean of its takes', by their lengths."""
+        rated = [quality for take in candidate if (quality := self.qualities[take]) is not None]
+        return fmean(rated, [take.seconds or 1 for take in candidate]) if rated else None
+
     def score(self, candidate: Candidate) -> float:
         """Of a candidate that has not been transcribed, the most that it can reach."""
         cer = self.votes[candidate].errors.cer if candidate in self.votes else 0.0
-        return score(self.similarity(candidate), cer, self.weight)
+        return score(self.similarity(candidate), cer, self.quality(candidate), self.weights)
 
     def flags(self, index: int, take: Take) -> frozenset[Flag]:
         """All that is known against a take."""
@@ -148,7 +161,9 @@ class Candidates:
 
     def take_faults(self, index: int, take: Take) -> frozenset[Flag]:
         """The flags that count in the choice. At weight 0 the transcript plays no part in it."""
-        return self.flags(index, take) if self.weight else frozenset(filter(None, [take.flag]))
+        if self.weights.intelligibility:
+            return self.flags(index, take)
+        return frozenset(filter(None, [take.flag]))
 
     def faults(self, candidate: Candidate) -> frozenset[Flag]:
         return frozenset().union(*(self.take_faults(index, take) for index, take in enumerate(candidate)))
@@ -161,7 +176,7 @@ class Candidates:
         rate = fmean(
             [each.phoneme_error_rate for each in chunks], [each.vote.errors.chars or 1 for each in chunks]
         )
-        return score(self.similarity(candidate), rate, self.weight)
+        return score(self.similarity(candidate), rate, self.quality(candidate), self.weights)
 
     def _judge(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Intelligibility:
         prepared = self.prepared

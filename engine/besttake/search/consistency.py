@@ -21,6 +21,10 @@ class Consistency:
     anchors: tuple[Take, ...] = ()
     """A narrator's takes of the audition's sentences. Matching these, and not the line before, keeps
     neighbours alike without letting an edit to one line change another."""
+    similarities: tuple[float, ...] = ()
+    """The anchors' own, to the voice."""
+    qualities: tuple[float, ...] = ()
+    """The anchors' own, if quality counts."""
 
     def pace_penalty(self, pace: float, line_paces: Sequence[float]) -> float:
         """The text's estimate can be far out, so the line's own takes outvote it unless they disagree."""
@@ -36,5 +40,6 @@ def pace_of(takes: Iterable[Take]) -> float | None:
     return sum(each for each, _ in durations) / estimated_s if estimated_s else None
 
 
-def usual_pace(takes: Iterable[Take]) -> float:
-    return median([pace for take in takes if (pace := pace_of([take]))] or [1.0])
+def usual_pace(takes: Iterable[Take], speed: float = 1.0) -> float:
+    """With no take to go by, that of an average speaker at `speed`."""
+    return median([pace for take in takes if (pace := pace_of([take]))] or [1 / speed])

@@ -40,12 +40,14 @@ def search_exhaustively(
 
 
 def search_steadily(
-    candidates: Candidates, origins: Sequence[Origin], own_takes: int, takes: int, extra_takes: int
+    candidates: Candidates, origins: Sequence[Origin], takes: int, extra_takes: int, at_least: int = 0
 ) -> Search[Candidate | None]:
     """Use the first origin alone, so that the line sounds like its neighbours.
 
-    Only past `own_takes` are the others used: in a retake, or where every candidate has been broken.
+    The others are used only in a retake, which asks for `at_least` so many candidates, or where every
+    candidate has been broken.
     """
+    own_takes = takes + extra_takes
 
     def attempt(index: int) -> Attempt:
         if index < own_takes or len(origins) == 1:
@@ -57,7 +59,7 @@ def search_steadily(
         used, count = candidates.budget_used, min(most, CANDIDATES_AT_ONCE)
         yield from _make(candidates, [attempt(index) for index in range(used, used + count)])
 
-    winner = yield from _search(candidates, make, takes, extra_takes)
+    winner = yield from _search(candidates, make, max(takes, at_least), extra_takes)
     return winner or (yield from _search(candidates, make, candidates.budget_used + extra_takes, 0))
 
 

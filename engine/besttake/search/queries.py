@@ -42,6 +42,13 @@ class Transcribe:
     items: Sequence[Take]
 
 
-Query = Synthesise | Compare | Transcribe
+@dataclass(frozen=True)
+class Rate:
+    """Answered with each take's quality from 1 to 5, or with `None` each if there is no quality judge."""
+
+    items: Sequence[Take]
+
+
+Query = Synthesise | Compare | Transcribe | Rate
 Result = TypeVar("Result")
 Search = Generator[Query, list[Any], Result]

@@ -4,6 +4,7 @@ No message names a file, but for a model's weights, so a worker can be on anothe
 """
 
 import asyncio
+import struct
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
@@ -22,14 +23,17 @@ from besttake.takes import Flag
 
 UNSENT = Audio(np.zeros(0, np.float32), 1)
 """In a request, in place of a reference's audio. That is large, so only a worker that lacks it is sent it."""
+MOS_FORMAT = struct.Struct("<f")
+"""Of a quality judge's verdict, as it is sent and stored."""
 
 
 class Stage(StrEnum):
-    """The values are in `run.json`, and the last is in keys."""
+    """The values are in `run.json`, and the last two are in keys."""
 
     SYNTHESISE = "speak"
     EMBED = "compare"
     TRANSCRIBE = "hear"
+    RATE = "rate"
     WATERMARK = "mark"
 
 
@@ -71,6 +75,8 @@ class Batch:
     """For a recogniser."""
     speaker_judge: str | None = None
     """The id of the model that is to embed an engine's takes."""
+    speed: float = 1.0
+    """That the engine has been set to speak at."""
     references: Mapping[str, Audio] = field(default_factory=dict)
 
 

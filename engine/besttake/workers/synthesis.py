@@ -61,7 +61,7 @@ def synthesise_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> It
         yield from synthesise_batch(engine, {ticket: request})
 
 
-def postprocess(take: RawTake, spoken: str) -> tuple[EncodedTake, Audio | None]:
+def postprocess(take: RawTake, spoken: str, speed: float = 1.0) -> tuple[EncodedTake, Audio | None]:
     """The take for the store and, unless it is broken, the clip that a judge would get from there."""
     if take is None:
         return EncodedTake(Flag.TOO_LONG), None
@@ -70,7 +70,8 @@ def postprocess(take: RawTake, spoken: str) -> tuple[EncodedTake, Audio | None]:
     if not isinstance(take, Audio) or np.ndim(take.samples) != 1:
         return EncodedTake(Flag.ERROR, error=_NOT_AUDIO), None
     take = Audio(np.asarray(take.samples, np.float32), take.rate)
-    flag = inspect_take(take, spoken)
+    # The checks expect an ordinary pace, so they get the take as if played slower or faster to match.
+    flag = inspect_take(Audio(take.samples, round(take.rate / speed)), spoken)
     if flag in BROKEN:
         error = _NOT_NUMBERS if flag is Flag.NOT_FINITE else ""
         return EncodedTake(flag, error=error, raw_seconds=take.seconds), None

@@ -5,6 +5,7 @@ and check, trim and encode the takes that come from it.
 """
 
 import gc
+import math
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from numbers import Real
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -30,12 +32,14 @@ from besttake.errors import (
     is_out_of_memory,
 )
 from besttake.judges.protocol import JudgeSpec, unit_length
+from besttake.metrics.score import BEST_MOS, WORST_MOS
 from besttake.models.batches import Batcher
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.models.kv_cache import HasKvCache
 from besttake.models.library_logs import log_traceback, quieten_libraries
 from besttake.workers.loaded import LoadedModels
 from besttake.workers.protocol import (
+    MOS_FORMAT,
     Batch,
     Capacity,
     EncodedTake,
@@ -69,6 +73,7 @@ class _RollingState:
     """The takes that a rolling engine has been given. Only the device's thread touches it."""
 
     speaker_judge: str | None = None
+    speed: float = 1.0
     pending: dict[str, str] = field(default_factory=dict)
     """What each is to say."""
     ended: Postprocessing = field(default_factory=dict)
@@ -148,6 +153,8 @@ class Worker:
                 if not all(isinstance(text, str) for text in texts):
                     raise self._bad_output(batch.model_id, "a string")
                 results = [text.encode() for text in texts]
+            case Stage.RATE:
+                results = self._rate(batch.model_id, items)
             case Stage.WATERMARK:
                 takes = list(map(from_bytes, items))
                 watermarked = self._on_device(batch.stage, lambda: list(map(model.apply, takes)))
@@ -159,14 +166,16 @@ class Worker:
         if cast(EngineSpec, engine.spec).requirements:
             release_memory(self.device)
         takes = synthesise_batch(engine.model, batch.items)
-        return {ticket: self._postprocess(take, batch.items[ticket].spoken) for ticket, take in takes}
+        return {
+            ticket: self._postprocess(take, batch.items[ticket].spoken, batch.speed) for ticket, take in takes
+        }
 
     def _feed(self, batch: Batch) -> None:
         requests: Mapping[str, Request] = batch.items
         rolling = self._rolling.setdefault(batch.model_id, _RollingState())
         if not rolling.pending:
             self._start(self._device_thread, self._step, batch.model_id)
-        rolling.speaker_judge = batch.speaker_judge
+        rolling.speaker_judge, rolling.speed = batch.speaker_judge, batch.speed
         rolling.pending |= {ticket: request.spoken for ticket, request in requests.items()}
         self._timed(Stage.SYNTHESISE, partial(self._models[batch.model_id].model.add, requests))
 
@@ -176,7 +185,7 @@ class Worker:
         for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
             if isinstance(take, Exception) and is_device_fault(take):
                 raise take
-            rolling.ended[ticket] = self._postprocess(take, rolling.pending.pop(ticket))
+            rolling.ended[ticket] = self._postprocess(take, rolling.pending.pop(ticket), rolling.speed)
         is_full = len(rolling.pending) >= engine.cache_slots
         if len(rolling.ended) > is_full * engine.cache_slots // EMBEDDED_SHARE:
             self._start(self._batch_threads, self._embed_and_post, rolling.ended, rolling.speaker_judge)
@@ -184,8 +193,10 @@ class Worker:
         if rolling.pending:
             self._start(self._device_thread, self._step, model_id)
 
-    def _postprocess(self, take: RawTake, spoken: str) -> Future[tuple[EncodedTake, Audio | None]]:
-        return self._audio_threads.submit(postprocess, take, spoken)
+    def _postprocess(
+        self, take: RawTake, spoken: str, speed: float
+    ) -> Future[tuple[EncodedTake, Audio | None]]:
+        return self._audio_threads.submit(postprocess, take, spoken, speed)
 
     def _embed_and_post(self, postprocessing: Postprocessing, speaker_judge: str | None) -> None:
         takes = {ticket: each.result()[0] for ticket, each in postprocessing.items()}
@@ -205,6 +216,13 @@ class Worker:
         if any(np.squeeze(each).ndim != 1 for each in embeddings):
             raise self._bad_output(model_id, "one vector")
         return [unit_length(each).astype("<f4").tobytes() for each in embeddings]
+
+    def _rate(self, model_id: str, clips: Sequence[StoredClip]) -> list[bytes]:
+        scores = self._judge(Stage.RATE, model_id, self._models[model_id].model.predict_mos, clips)
+        if not all(isinstance(each, Real) and math.isfinite(each) for each in scores):
+            raise self._bad_output(model_id, "a number from 1 to 5")
+        # A regression can overshoot its scale a little.
+        return [MOS_FORMAT.pack(np.clip(each, WORST_MOS, BEST_MOS)) for each in scores]
 
     def _bad_output(self, model_id: str, wanted: str) -> BesttakeError:
         name = self._models[model_id].spec.name

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from besttake.audio.sound import Audio
 from besttake.keys import samples_key
-from besttake.metrics.score import mean_cosine, score
+from besttake.metrics.score import ScoreWeights, mean_cosine, score
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import LineRow, TakeRow, transcript_rows
 from besttake.run.verdicts import VerdictCache
@@ -32,7 +32,7 @@ async def score_file(
     vote = intelligibility.vote
     cer, wer = vote.errors.cer, vote.errors.wer
     flags = format_flags(intelligibility.flags) if isinstance(audio, Audio) else audio.kind
-    total = score(similarity or 0.0, cer, plan.job.weight)
+    total = score(similarity or 0.0, cer, None, ScoreWeights(plan.job.weight))
     take = TakeRow(language, voice.name, line.number, 1, None, None, None, similarity, cer, total, 1, flags)
     row = LineRow(
         language=language,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from besttake.errors import InputError
 from besttake.job import Job
+from besttake.judges.registry import NO_JUDGE
 from besttake.metrics.bootstrap import CorpusRow
 from besttake.metrics.error_rates import count_errors
 from besttake.models.licences import Licence
@@ -49,7 +50,11 @@ class ScorePlan:
 
 def plan_scoring(submission: Path, job: Job, real: Path | None = None) -> ScorePlan:
     """`job` gives the text, voices, judges and output folder. `real` is a folder of real recordings."""
-    language, chooser = language_code(job.language or ""), ModelChooser(job)
+    # A submission is scored as the papers do it, with no quality judge.
+    language, chooser = (
+        language_code(job.language or ""),
+        ModelChooser(job.model_copy(update={"quality": NO_JUDGE})),
+    )
     specs, assignments = chooser.judges(language), assign(job)
     voices = {voice.name: voice for voice in load_voices(assignments.voices.values())}
     # A line that is only punctuation has no file in a run either.

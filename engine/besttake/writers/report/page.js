@@ -17,6 +17,7 @@ function element(name, attributes = {}, ...children) {
 }
 
 const fixed = (value) => (value == null ? "–" : value.toFixed(3));
+const mos = (value) => (value == null ? "–" : value.toFixed(2));
 const percent = (value) => (value == null ? "–" : `${(100 * value).toFixed(1)}%`);
 const minutesSeconds = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -96,6 +97,7 @@ function takeRow(line, take, isKept) {
     take.score != null && `score ${fixed(take.score)}`,
     `similarity ${fixed(take.similarity)}`,
     take.cer == null ? "not transcribed" : `CER ${percent(take.cer)}`,
+    take.quality != null && `quality ${mos(take.quality)}`,
     take.slice != null && `${take.engine} from ${minutesSeconds(take.slice)}`,
   ];
   const role = isKept ? " · kept" : take.number === 1 ? " · first" : "";
@@ -223,8 +225,9 @@ function showOverview() {
   byId("slices").replaceChildren(...voices.map((voice) => plotSlices(voice, voices.length > 1 ? 116 : 220)));
   const row = (cell, texts) => element("tr", {}, ...texts.map((text) => element(cell, {}, element("bdi", {}, text))));
   const change = (total, name, format = fixed) => `${format(total[`first_${name}`])} → ${format(total[name])}`;
+  const isRated = run.totals.some((total) => total.quality != null);
   byId("totals").replaceChildren(
-    row("th", ["first take → kept take", "lines", "flagged", "length", "speaker similarity", "held out", "CER", "score"]),
+    row("th", ["first take → kept take", "lines", "flagged", "length", "speaker similarity", "held out", "CER", ...(isRated ? ["quality"] : []), "score"]),
     ...run.totals.filter(isChosen).map((total) =>
       row("td", [
         voiceLabel(total),
@@ -234,6 +237,7 @@ function showOverview() {
         change(total, "similarity"),
         change(total, "similarity_heldout"),
         change(total, "cer", percent),
+        ...(isRated ? [change(total, "quality", mos)] : []),
         change(total, "score"),
       ]),
     ),

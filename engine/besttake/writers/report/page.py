@@ -99,6 +99,7 @@ def _candidate_content(line: LineReview, candidate: CandidateReview, file: str |
         "slice": _rounded(candidate.slice_start_s),
         "similarity": _rounded(candidate.similarity),
         "cer": _rounded(candidate.cer),
+        "quality": _rounded(candidate.quality),
         "score": _rounded(candidate.score),
         "flags": candidate.flags,
     }

@@ -1,0 +1,1 @@
+"""Judges that predict how listeners would rate a take's sound."""

@@ -1,0 +1,55 @@
+"""Distill-MOS against its makers' own forward pass. The weights come with their package."""
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+from distillmos import ConvTransformerSQAModel
+
+from besttake.audio.sound import Audio
+from besttake.errors import ModelError
+from besttake.judges.quality.distill_mos import spec
+from besttake.judges.registry import quality_spec
+from besttake.models.weights import fetch, load
+from tests.conftest import DEMO
+
+RATE = 16_000
+
+
+@pytest.fixture(scope="module")
+def judge():
+    return load(quality_spec("distill-mos"))
+
+
+@pytest.fixture(scope="module")
+def speech():
+    samples, rate = soundfile.read(DEMO.parent / "demo" / "synthetic-piper.ogg", dtype="float32")
+    samples = Audio(samples, rate).at_rate(RATE).samples[RATE // 2 :]
+    return lambda seconds: Audio(samples[: round(seconds * RATE)], RATE)
+
+
+@pytest.mark.parametrize("seconds", [0.005, 1.003, 7.5, 8.5])
+def test_it_gives_the_makers_score_where_their_windows_are_its_own(judge, speech, seconds):
+    clip = speech(seconds)
+    with torch.inference_mode():
+        theirs = ConvTransformerSQAModel().eval()(torch.tensor(clip.samples)[None]).item()
+    assert judge.predict_mos([clip]) == pytest.approx([theirs], abs=1e-4)
+
+
+def test_noise_lowers_the_score_whatever_else_is_in_the_batch(judge, speech):
+    clean = speech(2)
+    noise = np.random.default_rng(0).normal(0, 0.05, len(clean.samples)).astype(np.float32)
+    with_noise, without, _ = judge.predict_mos([Audio(clean.samples + noise, RATE), clean, speech(3)])
+    assert with_noise < without - 1
+    assert judge.predict_mos([clean]) == [without]
+
+
+def test_loading_prints_nothing(capfd):
+    load(quality_spec("distill-mos"))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_package_is_named(monkeypatch):
+    monkeypatch.setattr(spec, "find_spec", lambda name: None)
+    with pytest.raises(ModelError, match=r"distillmos is missing.*--quality none"):
+        fetch(quality_spec("distill-mos"))
