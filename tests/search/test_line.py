@@ -9,9 +9,10 @@ from besttake.metrics.phoneme_errors import phoneme_errors
 from besttake.metrics.score import ScoreWeights
 from besttake.search.audition import OriginRanking
 from besttake.search.candidates import Candidates, PreparedLine
-from besttake.search.line import search_exhaustively, search_line
+from besttake.search.consistency import Consistency
+from besttake.search.line import search_exhaustively, search_line, search_steadily
 from besttake.search.queries import Compare, Rate, Synthesise, Transcribe
-from besttake.takes import Flag, Origin, Take
+from besttake.takes import Flag, Order, Origin, Take
 from besttake.text.chunks import Chunk
 from tests.support.stand_ins import play
 
@@ -139,3 +140,102 @@ def test_a_line_does_not_overrule_an_audition_which_has_also_weighed_intelligibi
     origins = [Origin(engine, key) for key in "12345" for engine in ("clear", "mumbler")]
     ranking = OriginRanking(origins, compares_engines=True)
     assert origins_tried(ranking, 8, lambda origin: 0.1 + (origin.engine == "mumbler")) == origins[:8]
+
+
+NARRATOR = Consistency(1.0, (Take("anchor", Order("a", ORIGINS[0]), None, "", 3.0),), (0.9,), (4.4,))
+SOUND = {"heard": SENTENCES[0], "similarity": 0.9, "quality": 4.4, "seconds": 3.0, "flag": None}
+MISHEARD, SLIP = {"heard": "purple elephants"}, {"heard": "the bus is late again to die"}
+
+
+def steadily(
+    *verdicts, takes=3, extra_takes=4, at_least=0, weights=WEIGHTS, ranking=RANKING, narrator=NARRATOR
+):
+    """Each candidate's origin, by its index. `verdicts` say how each is unlike `SOUND`; the last repeats."""
+    found = {}
+
+    def make(order):
+        found[order] = SOUND | verdicts[min(len(found), len(verdicts) - 1)]
+        return Take(repr(order), order, found[order]["flag"], "", found[order]["seconds"])
+
+    def answer(request):
+        match request:
+            case Synthesise(orders):
+                return list(map(make, orders))
+            case Compare(clips):
+                return [found[clip.takes[0].order]["similarity"] for clip in clips]
+            case Rate(takes):
+                return [found[take.order]["quality"] for take in takes]
+            case Transcribe(takes):
+                return [[found[take.order]["heard"]] for take in takes]
+
+    candidates = Candidates(prepared(1), weights, 0.2, narrator)
+    play(search_steadily(candidates, ranking, takes, extra_takes, at_least), answer)
+    assert len(found) == len(candidates.made)
+    return [ORIGINS.index(order.origin) for order in found]
+
+
+@pytest.mark.parametrize(
+    "verdict", [{}, {"similarity": 0.89}, {"quality": 4.3}, {"heard": "the buss is late again today"}]
+)
+def test_a_narrators_sound_take_is_the_only_one(verdict):
+    assert steadily(verdict) == [0]
+
+
+@pytest.mark.parametrize("weakness", [SLIP, {"similarity": 0.85}, {"quality": 4.0}])
+def test_the_narrator_tries_a_weak_line_again_until_it_is_sound_or_the_budget_is_spent(weakness):
+    assert steadily(weakness, {}) == [0, 0]
+    assert steadily(weakness, takes=2) == [0, 0]
+    assert steadily(weakness, takes=1) == [0]
+
+
+@pytest.mark.parametrize(
+    ("mild", "grave"), [({"similarity": 0.85}, {"similarity": 0.6}), ({"quality": 4.0}, {"quality": 3.0})]
+)
+def test_less_is_asked_of_a_short_line(mild, grave):
+    assert steadily(mild | {"seconds": 0.7}, takes=2) == [0]
+    assert steadily(grave | {"seconds": 0.7}, takes=2) == [0, 0]
+
+
+def test_a_judge_that_has_no_weight_or_no_audition_to_go_by_asks_for_no_take():
+    assert steadily(SLIP, weights=ScoreWeights(0)) == [0]
+    assert steadily({"similarity": 0.5}, weights=ScoreWeights(1)) == [0]
+    assert steadily({"similarity": 0.5, "quality": 2}, narrator=Consistency()) == [0]
+
+
+@pytest.mark.parametrize("fault", [MISHEARD, {"flag": Flag.ABRUPT_END}, {"flag": Flag.SILENT}])
+def test_a_flagged_line_goes_to_the_other_slices_at_once(fault):
+    assert steadily(fault, {}) == [0, 1]
+    assert steadily(fault) == [0, 1, 2, 3, 4, 5, 1]
+    assert steadily(fault, takes=1, extra_takes=2) == [0, 1, 2]
+
+
+def test_a_flagged_line_gets_new_seeds_sooner_than_an_outlier():
+    ranking = OriginRanking(ORIGINS[::2], outliers={"slice 1"})
+    assert steadily(MISHEARD, extra_takes=0, ranking=ranking) == [0, 4, 4]
+    ranking = OriginRanking(ORIGINS[:4:2], outliers={"slice 1"})
+    assert steadily(MISHEARD, extra_takes=0, ranking=ranking) == [0, 0, 0]
+
+
+def test_a_retake_adds_what_it_promises_from_the_other_slices():
+    assert steadily({}, at_least=7) == [0, 1, 2, 3, 4, 5, 1]
+    assert steadily(SLIP, {}, at_least=4) == [0, 0, 1, 2]
+
+
+@pytest.mark.parametrize("chunks", [1, 3])
+def test_with_a_narrator_too_a_larger_budget_only_adds_and_skipping_the_recogniser_changes_nothing(chunks):
+    sizes = set()
+    for seed in range(20):
+        earlier = []
+        for takes in range(1, 5):
+            lazy, thorough = (
+                kind(prepared(chunks), WEIGHTS, 0.2, NARRATOR) for kind in (Candidates, Thorough)
+            )
+            winners = [
+                play(search_steadily(each, RANKING, takes, 1), World(seed).answer)
+                for each in (lazy, thorough)
+            ]
+            assert (winners[0], lazy.made) == (winners[1], thorough.made)
+            assert lazy.made[: len(earlier)] == earlier
+            earlier = lazy.made
+            sizes.add(lazy.budget_used)
+    assert len(sizes) > 2

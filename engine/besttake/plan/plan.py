@@ -117,8 +117,10 @@ class Plan:
         return ScoreWeights(self.job.weight, self.job.quality_weight if part.specs.quality else 0.0)
 
     def candidates_per_line(self, part: LanguagePart, voice: Voice) -> int:
-        """How many times the voice speaks each line, if no take goes wrong."""
-        return len(self.slices[voice]) * len(part.specs.engines) if self.job.exhaustive else self.job.takes
+        """How many times the voice speaks each line, if no take goes wrong or, with a narrator, is weak."""
+        if self.job.exhaustive:
+            return len(self.slices[voice]) * len(part.specs.engines)
+        return 1 if self.job.steady else self.job.takes
 
     def audition(self, part: LanguagePart, voice: Voice) -> list[Round]:
         """A single line is better served by its own takes. No other size of text changes the audition."""

@@ -146,7 +146,8 @@ class VoiceRunner:
         if job.exhaustive:
             return search_exhaustively(candidates, origins, job.extra_takes, override.candidates)
         if job.steady:
-            return search_steadily(candidates, origins, job.takes, job.extra_takes, override.candidates)
+            ranking = OriginRanking(origins, result.auditioned.outliers)
+            return search_steadily(candidates, ranking, job.takes, job.extra_takes, override.candidates)
         takes = max(job.takes, override.candidates)
         return search_line(candidates, result.auditioned.among(engines), takes, job.extra_takes)
 

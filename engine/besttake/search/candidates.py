@@ -9,12 +9,14 @@ from besttake.metrics.score import ScoreWeights, score
 from besttake.metrics.vote import Vote, majority, vote, vote_by_phonemes
 from besttake.search.consistency import Consistency, pace_of
 from besttake.search.queries import Clip, Compare, Rate, Search, Transcribe
-from besttake.takes import BROKEN, DOUBTFUL, Flag, Take
+from besttake.takes import BROKEN, DOUBTFUL, Flag, Origin, Take
 from besttake.text.chunks import Chunk
 from besttake.text.lexicon import NO_LEXICON, Lexicon
 
 Candidate = tuple[Take, ...]
 """A whole line spoken by one engine from one slice: a take for each chunk. The tables call it a reading."""
+Attempt = tuple[Origin, int]
+"""An origin, and how many candidates it has made for the line before this one."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,13 @@ class Candidates:
     """On the whole line, for each candidate that has been transcribed."""
 
     @property
+    def attempts(self) -> set[Attempt]:
+        """One for each that has been made, but for those that only redo some chunks of another."""
+        return {(candidate[0].order.origin, candidate[0].order.attempt) for candidate in self.made}
+
+    @property
     def budget_used(self) -> int:
-        """How many have been made, not counting those that only redo some chunks of another."""
-        return len({(candidate[0].order.origin, candidate[0].order.attempt) for candidate in self.made})
+        return len(self.attempts)
 
     def add(self, candidates: Sequence[Candidate]) -> Search[None]:
         """Measure their similarity, both whole and take by take, and rate each take."""
@@ -168,15 +174,26 @@ class Candidates:
     def faults(self, candidate: Candidate) -> frozenset[Flag]:
         return frozenset().union(*(self.take_faults(index, take) for index, take in enumerate(candidate)))
 
+    def is_weak(self, candidate: Candidate) -> bool:
+        """Whether a judge that counts in the score sees room for a better take. It has been transcribed."""
+        weights, narrator = self.weights, self.consistency
+        seconds = sum(take.seconds or 0 for take in candidate)
+        return bool(
+            (weights.intelligibility and self._phoneme_error_rate(candidate))
+            or (weights.similarity and narrator.is_less_similar(self.similarity(candidate), seconds))
+            or narrator.sounds_worse(self.quality(candidate), seconds)
+        )
+
     def _score_by_phonemes(self, candidate: Candidate) -> float:
         """What ranks a candidate: its score, with the chunks' error rates by sound in place of the CER."""
-        if candidate not in self.votes:
-            return self.score(candidate)
+        rate = self._phoneme_error_rate(candidate) if candidate in self.votes else 0.0
+        return score(self.similarity(candidate), rate, self.quality(candidate), self.weights)
+
+    def _phoneme_error_rate(self, candidate: Candidate) -> float:
         chunks = [self.intelligibility[entry] for entry in enumerate(candidate)]
-        rate = fmean(
+        return fmean(
             [each.phoneme_error_rate for each in chunks], [each.vote.errors.chars or 1 for each in chunks]
         )
-        return score(self.similarity(candidate), rate, self.quality(candidate), self.weights)
 
     def _judge(self, chunk: Chunk, take: Take, transcripts: Sequence[str]) -> Intelligibility:
         prepared = self.prepared

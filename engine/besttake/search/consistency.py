@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
 from besttake.takes import Take
 from besttake.text.duration import spoken_seconds
@@ -12,6 +12,11 @@ PACE_TOLERANCE = 1.25
 """A candidate this much slower or faster than is usual loses nothing, unless it has a narrator to match."""
 PACE_PENALTY = 0.25
 """In score, for each unit of the logarithm of the ratio."""
+DISTANCE_TOLERANCE = 1.25
+"""A take may be this many times as far from the voice as the narrator's are. Judges differ too much in their
+range for a gap in similarity to suit them all."""
+QUALITY_TOLERANCE = 0.25
+"""In mean opinion score."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,23 @@ class Consistency:
         usual = median([*line_paces, self.pace])
         tolerance = 0.0 if self.anchors else math.log(PACE_TOLERANCE)
         return PACE_PENALTY * max(0.0, abs(math.log(pace / usual)) - tolerance)
+
+    def is_less_similar(self, similarity: float, seconds: float) -> bool:
+        """Whether a take of this length is clearly further from the voice than the narrator's are."""
+        if not self.similarities:
+            return False
+        return 1 - similarity > (1 - fmean(self.similarities)) * DISTANCE_TOLERANCE * self._allowance(seconds)
+
+    def sounds_worse(self, quality: float | None, seconds: float) -> bool:
+        """Whether a take of this length is clearly below the narrator's in quality."""
+        if quality is None or not self.qualities:
+            return False
+        return fmean(self.qualities) - quality > QUALITY_TOLERANCE * self._allowance(seconds)
+
+    def _allowance(self, seconds: float) -> float:
+        """Both judges mark a short take down, with nothing wrong in it."""
+        usual_s = fmean(take.seconds or 0 for take in self.anchors)
+        return math.sqrt(usual_s / seconds) if 0 < seconds < usual_s else 1.0
 
 
 def pace_of(takes: Iterable[Take]) -> float | None:

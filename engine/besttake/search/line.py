@@ -1,22 +1,19 @@
 """The search for one line: a budget of candidates from the best origins, and a few more if all are bad."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from statistics import fmean
 
 from besttake.search.audition import OriginRanking
-from besttake.search.candidates import Candidate, Candidates
+from besttake.search.candidates import Attempt, Candidate, Candidates
 from besttake.search.queries import Clip, Search, Synthesise
 from besttake.takes import Order, Origin, Take
 
 CANDIDATES_AT_ONCE = 4
 """A line asks for this many together. Engines that have not auditioned are compared after each such group."""
 CHUNK_RETRIES = 2
-
-Attempt = tuple[Origin, int]
-"""An origin, and how many candidates it has made for the line before this one."""
 
 
 def search_line(
@@ -27,7 +24,22 @@ def search_line(
     The order of the origins does not depend on the budget, so a larger one only adds to the takes of a
     smaller one. Nor does it depend on this line's transcripts.
     """
-    return (yield from _search(candidates, partial(_make_next, candidates, ranking), takes, extra_takes))
+    if not candidates.prepared.chunks:
+        return None
+    while (left := takes - candidates.budget_used) > 0:
+        yield from _make_next(candidates, ranking, left)
+    # The first is transcribed whatever its chances, so that the gain over it can be reported.
+    yield from candidates.transcribe(candidates.made[0], candidates.leader() or candidates.made[0])
+    winner = yield from candidates.choose()
+    for retries in range(extra_takes):
+        if winner and not candidates.faults(winner):
+            break
+        if winner and len(winner) > 1:
+            yield from _retry_faulty_chunks(candidates, winner, retries)
+        else:
+            yield from _make_next(candidates, ranking, 1)
+        winner = yield from candidates.choose()
+    return winner
 
 
 def search_exhaustively(
@@ -40,50 +52,49 @@ def search_exhaustively(
 
 
 def search_steadily(
-    candidates: Candidates, origins: Sequence[Origin], takes: int, extra_takes: int, at_least: int = 0
+    candidates: Candidates, ranking: OriginRanking, takes: int, extra_takes: int, at_least: int = 0
 ) -> Search[Candidate | None]:
-    """Use the first origin alone, so that the line sounds like its neighbours.
+    """Make one candidate from the first origin, the narrator, and more only while the best has a fault.
 
-    The others are used only in a retake, which asks for `at_least` so many candidates, or where every
-    candidate has been broken.
+    A weak one is tried again by the narrator, so that the line sounds like its neighbours. A flagged one goes
+    to the other origins, since a slice tends to repeat its mistake whatever the seed. So does a retake, which
+    asks for `at_least` so many candidates. The budget decides only when to stop, so a larger one only adds.
     """
-    own_takes = takes + extra_takes
-
-    def attempt(index: int) -> Attempt:
-        if index < own_takes or len(origins) == 1:
-            return origins[0], index
-        earlier, other = divmod(index - own_takes, len(origins) - 1)
-        return origins[1 + other], earlier
-
-    def make(most: int) -> Search[None]:
-        used, count = candidates.budget_used, min(most, CANDIDATES_AT_ONCE)
-        yield from _make(candidates, [attempt(index) for index in range(used, used + count)])
-
-    winner = yield from _search(candidates, make, max(takes, at_least), extra_takes)
-    return winner or (yield from _search(candidates, make, candidates.budget_used + extra_takes, 0))
-
-
-def _search(
-    candidates: Candidates, make: Callable[[int], Search[None]], takes: int, extra_takes: int
-) -> Search[Candidate | None]:
-    """`make` adds some more candidates, up to the number that it is given."""
     if not candidates.prepared.chunks:
         return None
-    while (left := takes - candidates.budget_used) > 0:
-        yield from make(left)
-    # The first is transcribed whatever its chances, so that the gain over it can be reported.
-    yield from candidates.transcribe(candidates.made[0], candidates.leader() or candidates.made[0])
+    narrator = ranking.origins[:1]
+    # An outlier may be another speaker, who is worse in a book than any flag.
+    others = [
+        origin for origin in ranking.origins[1:] if origin.slice_key not in ranking.outliers
+    ] or narrator
+    yield from _make_from(candidates, narrator)
+    yield from candidates.transcribe(candidates.made[0])
     winner = yield from candidates.choose()
-    for extra in range(extra_takes):
+    for retries in range(takes - 1 + extra_takes):
         if winner and not candidates.faults(winner):
-            break
-        if winner and len(winner) > 1:
-            orders = _retry_faulty_chunks(candidates, winner, retry=(CHUNK_RETRIES + 1) * (extra + 1))
-            yield from candidates.add((yield from _synthesise([orders])))
+            if candidates.budget_used >= takes or not candidates.is_weak(winner):
+                break
+            yield from _make_from(candidates, narrator)
+        elif winner and len(winner) > 1 and retries % 2:
+            # Speaking a long line anew may only move the fault to another chunk.
+            yield from _retry_faulty_chunks(candidates, winner, retries)
         else:
-            yield from make(1)
+            yield from _make_from(candidates, others)
         winner = yield from candidates.choose()
-    return winner
+    while (left := at_least - candidates.budget_used) > 0:
+        yield from _make_from(candidates, others, min(left, CANDIDATES_AT_ONCE))
+    return (yield from candidates.choose())
+
+
+def _make_from(candidates: Candidates, origins: Sequence[Origin], count: int = 1) -> Search[None]:
+    """Each from the first of these origins that the line has used least."""
+    uses = Counter(origin for origin, _ in candidates.attempts)
+    attempts = []
+    for _ in range(count):
+        origin = min(origins, key=uses.__getitem__)
+        attempts.append((origin, uses[origin]))
+        uses[origin] += 1
+    yield from _make(candidates, attempts)
 
 
 def _make_next(candidates: Candidates, ranking: OriginRanking, most: int) -> Search[None]:
@@ -138,11 +149,14 @@ def _make(candidates: Candidates, attempts: Sequence[Attempt]) -> Search[None]:
     yield from candidates.add((yield from _synthesise(wanted)))
 
 
-def _retry_faulty_chunks(candidates: Candidates, candidate: Candidate, retry: int) -> list[Order]:
-    return [
+def _retry_faulty_chunks(candidates: Candidates, candidate: Candidate, retries: int) -> Search[None]:
+    """`retries` counts the line's earlier ones, each of which has used up a few seeds."""
+    retry = (CHUNK_RETRIES + 1) * (retries + 1)
+    orders = [
         replace(take.order, retry=retry) if candidates.take_faults(index, take) else take.order
         for index, take in enumerate(candidate)
     ]
+    yield from candidates.add((yield from _synthesise([orders])))
 
 
 def _synthesise(wanted: Sequence[Sequence[Order]]) -> Search[list[Candidate]]:
