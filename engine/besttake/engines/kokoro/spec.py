@@ -7,6 +7,7 @@ from typing import Self
 import regex
 from pydantic import Field
 
+from besttake.engines.kokoro import phonemes
 from besttake.engines.protocol import Engine
 from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.errors import LanguageError
@@ -51,6 +52,7 @@ class KokoroSpec(EngineSpec):
     is_light = True
     cpu_only = True
     needs_voice = True
+    to_phonemes = staticmethod(phonemes.to_phonemes)
 
     @classmethod
     def configure(cls, name: str, language: str, options: Options) -> Self:
@@ -71,7 +73,11 @@ class KokoroSpec(EngineSpec):
         return 20.0  # Some 400 phonemes, beyond which it starts to rush.
 
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
-        return {**super().settings(weights), "style_map": file_digest(STYLE_MAP)[:16]}
+        return {
+            **super().settings(weights),
+            "style_map": file_digest(STYLE_MAP)[:16],
+            "g2p": phonemes.VERSION,
+        }
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         return "".join(
