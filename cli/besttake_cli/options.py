@@ -46,6 +46,9 @@ Commercial = Annotated[
 Engine = Annotated[
     Names, Option(metavar="NAME", help="See doctor. NAME:SOURCE for other weights. Several compete.")
 ]
+Speed = Annotated[
+    float | None, Option(metavar="X", help="1.1 is a tenth faster. Not every engine can.", show_default="1")
+]
 Seed = Annotated[int | None, Option(metavar="N", help="Another seed gives other takes.", show_default="0")]
 VoiceLanguage = Annotated[
     str | None, Option(metavar="CODE", help="The recordings' language.", show_default="detected")

@@ -45,7 +45,14 @@ def measure(folder):
         if isinstance(event, Progressed):
             peaks.setdefault(event.activity.partition(" ")[0], peak_mb())
 
-    models = {"preset": "cpu", "engine": "stand-in", "speaker": "ear", "asr": "reader", "device": "cpu"}
+    models = {
+        "preset": "cpu",
+        "engine": "stand-in",
+        "speaker": "ear",
+        "asr": "reader",
+        "quality": "none",
+        "device": "cpu",
+    }
     job = {
         "book": folder / "book.md",
         "voices": folder / "voice.wav",

@@ -43,6 +43,7 @@ def measure(folder, batch):
     job = {"text": folder / "lines.txt", "voices": [folder / "voice.wav"], "out": folder / "out"}
     (folder / "job.toml").write_text(
         "language = 'en'\npreset = 'cpu'\nengine = 'stand-in'\nspeaker = 'ear'\nasr = 'reader'\n"
+        "quality = 'none'\n"
         f"[engines.stand-in]\nbatch = {batch}\n"
     )
     process, resident, started, cpu = psutil.Process(), {}, time.monotonic(), time.process_time()

@@ -65,6 +65,7 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
     for line in lines:
         assert float(line["cer"]) < 0.15
         assert float(line["similarity_heldout"]) > 0.68
+        assert float(line["quality"]) > 3
         assert float(line["score"]) >= float(line["first_score"])
         wav = soundfile.info(out / line["file"])
         assert (wav.subtype, wav.channels, wav.samplerate) == ("PCM_16", 1, 24_000)
@@ -73,12 +74,13 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
 def test_the_demo_prints_nothing_from_a_library(demo):
     out, outcome = demo
     first, *rest = messages(outcome)
-    assert re.fullmatch(r"Preset cpu on cpu( \(\d workers\))?, with ge2e judging the speaker.", first)
+    judges = "ge2e judging the speaker and distill-mos the quality"
+    assert re.fullmatch(rf"Preset cpu on cpu( \(\d workers\))?, with {judges}.", first)
     assert rest == [
         "en: 3 lines, spoken by kokoro and transcribed by whisper-base.",
         "fr: 2 lines, spoken by kokoro and transcribed by whisper-small.",
         "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
-        "openai/whisper-small (Apache-2.0).",
+        "openai/whisper-small (Apache-2.0); distillmos (MIT).",
         f"1 voice in 8 slices: 27 takes for 5 files in {out}.",
     ]
 

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from pydantic import Field
 
 from besttake.audio.sound import Audio
 from besttake.engines.spec import EngineOptions, EngineSpec
@@ -192,6 +193,20 @@ class StandInEngine(Directed, EngineSpec):
     def speak(self, requests):
         self.stand_ins.batches.append(requests)
         return map(self.perform or self.stand_ins.perform, requests)
+
+
+class PacedOptions(StandInOptions):
+    speed: float = Field(default=1.0, ge=0.3, le=3)
+
+
+class PacedEngine(StandInEngine):
+    options_type = PacedOptions
+
+    def settings(self, weights):
+        return {"speed": self.options.speed}
+
+    def perform(self, request):
+        return as_asked(request, stretch=1 / self.options.speed)
 
 
 class RollingSpec(StandInEngine):

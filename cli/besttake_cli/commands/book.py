@@ -23,6 +23,7 @@ from besttake_cli.options import (
     Replace,
     Seed,
     Speaker,
+    Speed,
     Stream,
     Strict,
     VoiceLanguage,
@@ -52,7 +53,7 @@ def book(
     ] = None,
     sample: Annotated[bool, Option("--sample", help="Render only a minute, as NAME-sample.mp3.")] = False,
     takes: Annotated[
-        int | None, Option(metavar="N", help="Takes of each sentence.", show_default="3")
+        int | None, Option(metavar="N", help="The most takes of a weak sentence.", show_default="3")
     ] = None,
     lexicon: Lexicon = None,
     notes: Annotated[bool, Option("--notes", help="Read the notes too, where they stand.")] = False,
@@ -81,6 +82,7 @@ def book(
     preset: Preset = None,
     device: Device = None,
     ray: Ray = None,
+    speed: Speed = None,
     seed: Seed = None,
     watermark: Watermark = False,
     encoding: Encoding = None,
@@ -118,7 +120,7 @@ def book(
     plan: Plan | None
     if not dry_run:
         plan = make_plan()
-        describe_book(contents, job.pauses, inform)
+        describe_book(contents, job, inform)
         (render_book_sample if sample else render_plan)(plan, json, stream)
         return
 
@@ -131,8 +133,8 @@ def book(
     if plan and not sample:
         check_methods(plan)
     show = inform if json else typer.echo
-    print_chapters(contents, job.pauses, json)
-    describe_book(contents, job.pauses, show)
+    print_chapters(contents, job, json)
+    describe_book(contents, job, show)
     if plan:
         announce(plan, cost := estimate(plan))
         show(f"{describe(plan)}\n{describe_cost(cost)}")

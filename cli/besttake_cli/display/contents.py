@@ -7,28 +7,34 @@ from tqdm import tqdm
 
 from besttake.books.book import Book
 from besttake.books.parse.document import Omission
-from besttake.job import Pauses
+from besttake.job import Job
+from besttake.plan.estimates import book_seconds
 from besttake_cli.display.terminal import counted, print_json, print_table, printable
 
 EXAMPLE_CHARS = 50
 
 
-def print_chapters(book: Book, pauses: Pauses, json: bool) -> None:
+def print_chapters(book: Book, job: Job, json: bool) -> None:
     if json:
         for chapter in book.chapters:
-            sizes = {"lines": len(chapter.lines), "seconds_estimated": round(chapter.seconds(pauses))}
+            sizes = {"lines": len(chapter.lines), "seconds_estimated": round(book_seconds([chapter], job))}
             print_json({"chapter": chapter.number, "title": chapter.title, "text": chapter.text} | sizes)
         return
     rows = (
-        [str(each.number), each.title, f"{len(each.lines):,}", tqdm.format_interval(each.seconds(pauses))]
+        [
+            str(each.number),
+            each.title,
+            f"{len(each.lines):,}",
+            tqdm.format_interval(book_seconds([each], job)),
+        ]
         for each in book.chapters
     )
     print_table(["chapter", "title", "lines", "length"], rows)
 
 
-def describe_book(book: Book, pauses: Pauses, show: Callable[[str], None]) -> None:
+def describe_book(book: Book, job: Job, show: Callable[[str], None]) -> None:
     by = f", by {book.author}" if book.author else ""
-    length = tqdm.format_interval(book.seconds(pauses))
+    length = tqdm.format_interval(book_seconds(book.chapters, job))
     show(
         printable(
             f"{book.title}{by} ({book.language}): {counted(len(book.chapters), 'chapter')}, about {length}."

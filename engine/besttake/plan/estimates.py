@@ -13,6 +13,8 @@ from typing import NamedTuple
 from platformdirs import user_state_path
 
 from besttake.books.audio.encoders import BOOK_BYTES_A_SECOND
+from besttake.books.book import Chapter
+from besttake.job import Job
 from besttake.keys import content_key
 from besttake.models.devices import free_disk_bytes
 from besttake.plan.plan import LanguagePart, Plan
@@ -49,20 +51,27 @@ class WorkDone(NamedTuple):
 
 
 def estimate(plan: Plan) -> Estimate:
-    disk_bytes, times = (BOOK_BYTES_A_SECOND * plan.book.seconds(plan.job.pauses) if plan.book else 0.0), []
+    job, times = plan.job, []
+    disk_bytes = BOOK_BYTES_A_SECOND * book_seconds(plan.book.chapters if plan.book else (), job)
     for part in plan.parts:
         orders = plan.orders(part)
         lengths = {spoken: spoken_seconds(spoken) for spoken in orders}
         made_s = sum(count * lengths[spoken] for spoken, count in orders.items())
         written_s = sum(lengths[chunk.spoken] for voice in plan.slices for chunk in plan.chunks(part, voice))
         made_rate = fmean(engine.rate for engine in part.specs.engines.values())
-        stored_s = made_s + written_s * plan.job.watermark
-        disk_bytes += 2 * FLAC_SHARE * made_rate * stored_s + RECORDS_BYTES * orders.total()
-        disk_bytes += 0 if plan.book else 2 * plan.rate * written_s
+        stored_s = made_s + written_s * job.watermark
+        disk_bytes += 2 * FLAC_SHARE * made_rate * stored_s / job.speed + RECORDS_BYTES * orders.total()
+        disk_bytes += 0 if plan.book else 2 * plan.rate * written_s / job.speed
         with suppress(OSError, ValueError, KeyError, TypeError):
             speed = json.loads(_speed_file(plan, part).read_bytes())
             times.append(speed["start_up_s"] + speed["ratio"] * (made_s + TAKE_OVERHEAD_S * orders.total()))
     return Estimate(round(disk_bytes), round(sum(times)) if len(times) == len(plan.parts) else None)
+
+
+def book_seconds(chapters: Sequence[Chapter], job: Job) -> float:
+    """Their length at the job's speed, which leaves the pauses as they are."""
+    spoken_s = sum(spoken_seconds(line.text) for chapter in chapters for line in chapter.lines)
+    return sum(chapter.seconds(job.pauses) for chapter in chapters) + spoken_s * (1 / job.speed - 1)
 
 
 def missing_bytes(plan: Plan, needed: int) -> int:

@@ -17,6 +17,7 @@ from besttake.judges.registry import JUDGES, quality_spec, recogniser_spec, spea
 from besttake.models.licences import CLEARED, UNKNOWN, Licence
 from besttake.models.weights import Spec
 from besttake.plan.presets import PRESETS
+from besttake.settings import parse_settings
 from besttake.workers.placement import Hardware, Placement
 
 S = TypeVar("S", bound=Spec[Any])
@@ -61,12 +62,13 @@ class ModelChooser:
                 refusals[choice] = error
         if not speaking:
             raise refusals[choices[0]]
-        engines = _labelled(speaking)
+        engines, speed_notes = self._at_speed(_labelled(speaking))
         barred = {label: reason for label, spec in engines.items() if (reason := self._licence_refusal(spec))}
         if len(barred) == len(engines):
             raise InputError(f"{next(iter(barred.values()))} {_WAY_OUT.format('--engine')}")
         judges = self.judges(language)
         notes = [*judges.notes, *(f"{reason} The run goes on without it." for reason in barred.values())]
+        notes += speed_notes
         notes += [f"{choice} does not speak {language}, which is left to the others." for choice in refusals]
         notes += [warning for spec in engines.values() for warning in ENGINES.warnings(spec.name)]
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
@@ -100,6 +102,22 @@ class ModelChooser:
             for source, licence in self._licences(spec)
         }
 
+    def _at_speed(self, engines: dict[str, EngineSpec]) -> tuple[dict[str, EngineSpec], list[str]]:
+        """Those that can speak at the job's speed, set to it, and a warning for each of the others."""
+        if (speed := self._job.speed) == 1:
+            return engines, []
+        able, refusals = {}, []
+        for label, spec in engines.items():
+            try:
+                able[label] = _faster(spec, speed)
+            except InputError as error:
+                refusals.append(str(error))
+        if not able:
+            names = ", ".join(name for name, each in ENGINES.usable().items() if _has_speed(each))
+            raise InputError(f"{refusals[0]} Change --speed or --engine. Engines with a speed: {names}.")
+        # One that kept its own pace would make the lines that it wins stand out.
+        return able, [f"{reason} The run goes on without it." for reason in refusals]
+
     def _preset_engine(self, language: str) -> str:
         """The preset's first suitable engine, or else the nearest, whose own error then says why."""
         names = PRESETS[self.preset].engines(language)
@@ -128,6 +146,18 @@ _WAY_OUT = "Choose another {}, or, if you do hold the rights, add that source to
 def speed_of(engine: EngineSpec) -> float:
     """That it has been set to speak at. An engine that has no such option keeps its own pace."""
     return getattr(engine.options, "speed", None) or 1.0
+
+
+def _has_speed(engine: type[EngineSpec]) -> bool:
+    return "speed" in engine.options_type.model_fields
+
+
+def _faster(engine: EngineSpec, factor: float) -> EngineSpec:
+    if not _has_speed(type(engine)):
+        raise InputError(f"{engine.name} cannot change its speed.")
+    speed = {"speed": round(speed_of(engine) * factor, 6)}
+    parse_settings(engine.options_type, engine.options.model_dump(exclude_unset=True) | speed, engine.name)
+    return engine.configure(engine.name, engine.language, engine.options.model_copy(update=speed))
 
 
 def stated_licences(spec: Spec[Any]) -> dict[str, Licence]:

@@ -16,6 +16,8 @@ from mutagen.mp4 import MP4
 
 from besttake.audio.sound import Audio
 from besttake.books.audio import assembler, tracks
+from besttake.job import BOOK_TAKES
+from besttake.text.duration import spoken_seconds
 from tests.books.epubs import write_epub
 from tests.support.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
 
@@ -192,6 +194,21 @@ def test_a_line_that_the_narrators_slice_cannot_say_goes_to_another(project, sta
     assert len(set(others)) == 1 and last not in others
 
 
+def test_only_a_weak_line_gets_more_takes_than_were_planned(project, stand_ins):
+    def perform(request):
+        words = request.spoken.replace("coming", "combing")
+        return tone_saying(words, spoken_seconds(words), 200)
+
+    stand_ins.perform = perform
+    book = write_book("The boat went down the river. Help is coming very soon. It was a long way off.")
+    planned = project.book(book, "--dry-run").out
+
+    made = project.book(book, "--json").json["takes_made"]
+
+    assert [int(row["takes"]) for row in project.table("lines")] == [1, BOOK_TAKES, 1]
+    assert f" {made - (BOOK_TAKES - 1)} takes for" in planned
+
+
 @needs_ffmpeg
 def test_tagged_passages_are_in_their_own_voices_and_in_order(project):
     write_voice(Path("bo.wav"), pitch=600)
@@ -318,6 +335,9 @@ def test_a_dry_run_gives_length_and_disk_and_writes_nothing(project, stand_ins):
 
 def test_a_book_is_retaken_like_any_run_and_is_not_packed(project):
     project.book(write_book())
+    before = sum(row["line"] == "5" for row in project.table("takes"))
+    assert project.cli("retake", "out", "--line", 5, "--takes", 2, "--json").json["takes_made"] == 2
+    assert sum(row["line"] == "5" for row in project.table("takes")) == before + 2
     before = project.files("chapters/*")
     loser = next(row["reading"] for row in project.table("takes") if (row["line"], row["kept"]) == ("5", "0"))
 
