@@ -56,8 +56,8 @@ _FILE_OR_TABLE = BeforeValidator(
 _Item = Annotated[
     dict[str, Any], BeforeValidator(lambda item: {"text": item} if isinstance(item, str) else item)
 ]
-BOOK_TAKES = 3
-"""A book is long, and its takes all come from one slice, so they differ less than a list's."""
+BOOK_TAKES = 2
+"""For a weak line. However many are weak, a book then costs at most twice what single takes do."""
 
 
 class LanguageJob(Settings):

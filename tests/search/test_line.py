@@ -189,7 +189,7 @@ def test_the_narrator_tries_a_weak_line_again_until_it_is_sound_or_the_budget_is
 
 
 @pytest.mark.parametrize(
-    ("mild", "grave"), [({"similarity": 0.85}, {"similarity": 0.6}), ({"quality": 4.0}, {"quality": 3.0})]
+    ("mild", "grave"), [({"similarity": 0.85}, {"similarity": 0.6}), ({"quality": 4.0}, {"quality": 2.5})]
 )
 def test_less_is_asked_of_a_short_line(mild, grave):
     assert steadily(mild | {"seconds": 0.7}, takes=2) == [0]

@@ -53,7 +53,7 @@ def book(
     ] = None,
     sample: Annotated[bool, Option("--sample", help="Render only a minute, as NAME-sample.mp3.")] = False,
     takes: Annotated[
-        int | None, Option(metavar="N", help="The most takes of a weak sentence.", show_default="3")
+        int | None, Option(metavar="N", help="The most takes of a weak sentence.", show_default="2")
     ] = None,
     lexicon: Lexicon = None,
     notes: Annotated[bool, Option("--notes", help="Read the notes too, where they stand.")] = False,

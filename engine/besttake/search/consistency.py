@@ -15,8 +15,10 @@ PACE_PENALTY = 0.25
 DISTANCE_TOLERANCE = 1.25
 """A take may be this many times as far from the voice as the narrator's are. Judges differ too much in their
 range for a gap in similarity to suit them all."""
-QUALITY_TOLERANCE = 0.25
+QUALITY_TOLERANCE = 0.3
 """In mean opinion score."""
+DISTANCE_POWER = 2 / 3
+"""How the distance from the voice grows with a take's shortness."""
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,19 @@ class Consistency:
         """Whether a take of this length is clearly further from the voice than the narrator's are."""
         if not self.similarities:
             return False
-        return 1 - similarity > (1 - fmean(self.similarities)) * DISTANCE_TOLERANCE * self._allowance(seconds)
+        usual = (1 - fmean(self.similarities)) * self._shortness(seconds) ** DISTANCE_POWER
+        return bool(1 - similarity > DISTANCE_TOLERANCE * usual)
 
     def sounds_worse(self, quality: float | None, seconds: float) -> bool:
         """Whether a take of this length is clearly below the narrator's in quality."""
         if quality is None or not self.qualities:
             return False
-        return fmean(self.qualities) - quality > QUALITY_TOLERANCE * self._allowance(seconds)
+        return fmean(self.qualities) - quality > QUALITY_TOLERANCE * self._shortness(seconds)
 
-    def _allowance(self, seconds: float) -> float:
-        """Both judges mark a short take down, with nothing wrong in it."""
+    def _shortness(self, seconds: float) -> float:
+        """How many times shorter than the anchors. Both judges mark a short take down, however sound."""
         usual_s = fmean(take.seconds or 0 for take in self.anchors)
-        return math.sqrt(usual_s / seconds) if 0 < seconds < usual_s else 1.0
+        return usual_s / seconds if 0 < seconds < usual_s else 1.0
 
 
 def pace_of(takes: Iterable[Take]) -> float | None:

@@ -16,7 +16,6 @@ from mutagen.mp4 import MP4
 
 from besttake.audio.sound import Audio
 from besttake.books.audio import assembler, tracks
-from besttake.job import BOOK_TAKES
 from besttake.text.duration import spoken_seconds
 from tests.books.epubs import write_epub
 from tests.support.stand_ins import RATE, as_asked, pitch_of, press_ctrl_c, tone_saying, write_voice
@@ -201,12 +200,11 @@ def test_only_a_weak_line_gets_more_takes_than_were_planned(project, stand_ins):
 
     stand_ins.perform = perform
     book = write_book("The boat went down the river. Help is coming very soon. It was a long way off.")
-    planned = project.book(book, "--dry-run").out
+    assert project.book(book, "--dry-run").out == project.book(book, "--dry-run", "--takes", 1).out
 
-    made = project.book(book, "--json").json["takes_made"]
+    project.book(book)
 
-    assert [int(row["takes"]) for row in project.table("lines")] == [1, BOOK_TAKES, 1]
-    assert f" {made - (BOOK_TAKES - 1)} takes for" in planned
+    assert [int(row["takes"]) for row in project.table("lines")] == [1, 2, 1]
 
 
 @needs_ffmpeg
