@@ -45,7 +45,10 @@ def test_a_language_that_whisper_lacks_is_refused():
         fetch(recogniser_spec("whisper-tiny", "zu"))
 
 
-def test_each_clip_of_a_batch_has_its_language_detected_as_transformers_detects_it(whisper, real_speech):
+def test_each_clip_of_a_batch_has_its_language_detected_as_transformers_detects_it(real_speech, monkeypatch):
+    monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.has_native_bf16", lambda device: False)
+    whisper = load(recogniser_spec("whisper-tiny", "en"))
+    whisper.reserve(CacheBudget(4), pytest.fail)
     paths = [min(folder.glob("*.mp3")) for folder in sorted((real_speech / "speech").iterdir())]
     clips = [Audio(*soundfile.read(path, dtype="float32")) for path in paths]
     plain = plain_whisper(fetch(recogniser_spec("whisper-tiny", "en"))[0].folder)

@@ -16,7 +16,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 
 from besttake.audio.sound import Audio
-from besttake.judges.asr.whisper import decoder
+from besttake.judges.asr.whisper import decoder, recogniser
 from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
 from besttake.judges.asr.whisper.features import LogMel
 from besttake.judges.asr.whisper.recogniser import Whisper
@@ -38,6 +38,12 @@ GENERATION_CONFIGS = {
     "several end tokens": {"eos_token_id": [END]},
     "repetition penalty": {"repetition_penalty": 1.5},
 }
+
+
+@pytest.fixture(autouse=True)
+def in_fp32(monkeypatch):
+    """Random weights make every choice of token a near tie."""
+    monkeypatch.setattr(recogniser, "has_native_bf16", lambda device: False)
 
 
 @pytest.fixture(scope="module")
@@ -189,6 +195,20 @@ def test_the_fast_path_error_shows_a_wrong_attention(whisper, folder, monkeypatc
     attend = decoder.cached_attention("cpu", torch.float32)
     monkeypatch.setattr(decoder, "cached_attention", lambda *_: lambda *qkv: attend(*qkv[:3], qkv[3] + 1))
     assert Whisper(folder, "cpu").fast_path_error() > 0.01
+
+
+def test_a_cpu_with_bf16_runs_in_it_and_stays_close_to_fp32(whisper, folder, monkeypatch):
+    monkeypatch.setattr(recogniser, "has_native_bf16", lambda device: True)
+    fast = Whisper(folder, "cpu")
+    with torch.inference_mode():
+        (plain,), (together,), (alone,) = (
+            whisper._encode(CLIPS[:2]),
+            fast._encode(CLIPS[:2]),
+            fast._encode(CLIPS[1:2]),
+        )
+    assert (plain.dtype, together.dtype) == (torch.float32, torch.bfloat16)
+    assert (together - plain).norm() < 0.02 * plain.norm()
+    assert torch.equal(together[1:], alone)
 
 
 def step_on_fake_tensors(model):

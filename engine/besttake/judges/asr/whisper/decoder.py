@@ -9,7 +9,7 @@ from torch import Tensor
 
 from besttake.errors import OnWarning
 from besttake.judges.asr.whisper.prompt import Prompt
-from besttake.models.cuda import cached_attention, captured
+from besttake.models.cuda import cached_attention, captured, is_cuda
 
 # A graph is launched well ahead of the device, and asking whether all have ended gives up that lead.
 GRAPH_STEPS_PER_CHECK = 4
@@ -19,7 +19,12 @@ def slot_bytes(model: Any) -> int:
     """Of the keys and values for one clip."""
     config = model.config
     positions = config.max_source_positions + config.max_target_positions
-    return 2 * config.decoder_layers * positions * config.d_model * model.dtype.itemsize
+    return 2 * config.decoder_layers * positions * config.d_model * _cache_dtype(model).itemsize
+
+
+def _cache_dtype(model: Any) -> torch.dtype:
+    """On a CPU, attention from a single query is several times faster in fp32 than in bf16."""
+    return model.dtype if is_cuda(model.device) else torch.float32
 
 
 class GreedyDecoder:
@@ -31,11 +36,17 @@ class GreedyDecoder:
         self.slots, self._decoder, self._head = slots, model.model.decoder, model.proj_out
         self._heads = (config.decoder_attention_heads, config.d_model // config.decoder_attention_heads)
         self._attend = cached_attention(model.device, model.dtype)
-        zeros = partial(torch.zeros, device=model.device, dtype=model.dtype)
-        self._self_cache, self._cross_cache = (
-            zeros(config.decoder_layers, 2, slots, positions, *self._heads)
-            for positions in (config.max_target_positions, config.max_source_positions)
-        )
+        zeros = partial(torch.zeros, device=model.device, dtype=_cache_dtype(model))
+
+        def cache(positions: int) -> Tensor:
+            outer, (heads, width) = (config.decoder_layers, 2, slots), self._heads
+            if is_cuda(model.device):
+                return zeros(*outer, positions, heads, width)
+            # A CPU reads a head's keys faster when they lie together.
+            return zeros(*outer, heads, positions, width).transpose(3, 4)
+
+        self._self_cache = cache(config.max_target_positions)
+        self._cross_cache = cache(config.max_source_positions)
         self.logits = zeros(slots, config.vocab_size)
         self._tokens = zeros(slots, config.max_target_positions, dtype=torch.long)
         self._position = zeros(1, dtype=torch.long)
@@ -91,7 +102,7 @@ class GreedyDecoder:
         for layer, (self_cache, cross_cache) in zip(self._decoder.layers, caches, strict=True):
             y = layer.self_attn_layer_norm(x)
             for cache, new in zip(self_cache, self._keys_and_values(layer.self_attn, y), strict=True):
-                cache.index_copy_(1, position, new[:, None])
+                cache.index_copy_(1, position, new[:, None].to(cache.dtype))
             x = x + self._attention(layer.self_attn, y, self_cache, self_lengths)
             y = layer.encoder_attn_layer_norm(x)
             x = x + self._attention(layer.encoder_attn, y, cross_cache, cross_lengths)
@@ -103,8 +114,8 @@ class GreedyDecoder:
         last.copy_(torch.where(is_running & (tokens == self._end_tokens).any(1), position, last))
 
     def _attention(self, attention: Any, x: Tensor, cache: Tensor, lengths: Tensor) -> Tensor:
-        queries = attention.q_proj(x).unflatten(-1, self._heads)
-        return attention.out_proj(self._attend(queries, cache[0], cache[1], lengths))
+        queries = attention.q_proj(x).unflatten(-1, self._heads).to(cache.dtype)
+        return attention.out_proj(self._attend(queries, cache[0], cache[1], lengths).to(x.dtype))
 
     def _keys_and_values(self, attention: Any, x: Tensor) -> list[Tensor]:
         return [project(x).unflatten(-1, self._heads) for project in (attention.k_proj, attention.v_proj)]

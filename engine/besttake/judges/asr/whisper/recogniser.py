@@ -14,10 +14,11 @@ from transformers import WhisperForConditionalGeneration, WhisperProcessor
 from besttake.audio.sound import Audio
 from besttake.errors import OnWarning
 from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
+from besttake.judges.asr.whisper.encoder import encode_in_bf16
 from besttake.judges.asr.whisper.features import LogMel
 from besttake.judges.asr.whisper.prompt import decoder_prompt, options_beyond_greedy
 from besttake.judges.asr.whisper.spec import batch_size
-from besttake.models.cuda import precision, varying_shapes
+from besttake.models.cuda import has_native_bf16, is_cuda, precision, varying_shapes
 from besttake.models.custom_code import forbid_custom_code
 from besttake.models.kv_cache import CacheBudget
 from besttake.models.loading import others_may_load
@@ -36,12 +37,18 @@ def token_cap(clip: Audio) -> int:
     return min(MAX_TOKENS, 16 + int(TOKENS_PER_S * clip.seconds))
 
 
+def whisper_precision(device: str) -> torch.dtype:
+    if not is_cuda(device) and has_native_bf16(device):
+        return torch.bfloat16
+    return precision(device, fits_fp16=True)
+
+
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
         forbid_custom_code(folder)
         self._processor = WhisperProcessor.from_pretrained(folder, local_files_only=True)
         self._model = WhisperForConditionalGeneration.from_pretrained(
-            folder, dtype=precision(device, fits_fp16=True), local_files_only=True
+            folder, dtype=whisper_precision(device), local_files_only=True
         ).eval()
         with others_may_load():
             self._model.to(device)
@@ -110,13 +117,17 @@ class Whisper:
         return {clip: row for clip, row in zip(clips, rows, strict=True) if not self._ends_a_segment(row)}
 
     def _encode(self, clips: Sequence[Audio]) -> Iterator[Tensor]:
-        config, dtype = self._model.config, self._model.dtype
+        config, dtype, encoder = self._model.config, self._model.dtype, self._model.model.encoder
         numbers = config.max_source_positions * (2 * config.encoder_ffn_dim + 6 * config.d_model)
         size = max(1, int(ENCODER_BYTES // (numbers * dtype.itemsize + _SPECTROGRAM_BYTES)))
         for start in range(0, len(clips), size):
-            with varying_shapes():
-                encoded = self._model.model.encoder(self._log_mel(clips[start : start + size]).to(dtype))
-            yield encoded.last_hidden_state
+            features = self._log_mel(clips[start : start + size]).to(dtype)
+            if dtype == torch.bfloat16:
+                encoded = encode_in_bf16(encoder, features)
+            else:
+                with varying_shapes():
+                    encoded = encoder(features).last_hidden_state
+            yield encoded
 
     def _ends_a_segment(self, tokens: Sequence[int]) -> bool:
         """At two timestamps in a row, transformers drops what follows and decodes again from that time."""
