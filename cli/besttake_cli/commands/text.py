@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -16,28 +17,41 @@ def text(
     max_chars: Annotated[
         int | None, Option(metavar="N", min=1, help="The longest chunk.", show_default="200")
     ] = None,
+    engine: Annotated[
+        str | None, Option(metavar="NAME", help="Cut chunks as for this engine, and show kokoro's phonemes.")
+    ] = None,
     lexicon: Lexicon = None,
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
     """Show each line's chunks, and the words that will be spoken."""
+    from besttake.engines.registry import engine_spec
     from besttake.job import load_job
     from besttake.plan.assignments import job_lines, language_mismatches
     from besttake.text.chunks import MAX_CHARS, line_warnings, split_line
+    from besttake.text.pronunciations import Pronunciations
 
     job = load_job(None, given(text=file, language=language, encoding=encoding, lexicon=lexicon))
     by_language = job_lines(job, warn=warn)
     for mismatch in language_mismatches(by_language):
         warn(mismatch.message)
+    specs = {code: engine_spec(engine, code, {}) for code in by_language} if engine else {}
+    pronunciations = {code: Pronunciations(each, code) for code, each in by_language.items()}
     lines = [(line, code) for code, each in by_language.items() for line in each]
     for line, code in sorted(lines, key=lambda pair: pair[0].number):
-        chunks = split_line(line.text, code, max_chars or MAX_CHARS, lexicon=line.lexicon)
+        spec = specs.get(code)
+        longest_s = spec.max_chunk_s if spec else math.inf
+        chunks = split_line(line.text, code, max_chars or MAX_CHARS, longest_s, lexicon=line.lexicon)
         for message in line_warnings(line, chunks, code):
             warn(message)
+        forms = [{"spoken": chunk.spoken} for chunk in chunks]
+        if spec and spec.to_phonemes:
+            for form in forms:
+                form["phonemes"] = spec.to_phonemes(pronunciations[code].marked(form["spoken"]), code)
         if json:
-            pieces = [{"text": chunk.text, "spoken": chunk.spoken} for chunk in chunks]
+            pieces = [{"text": chunk.text} | form for chunk, form in zip(chunks, forms, strict=True)]
             cells = given(id=line.id, voice=line.voice, language=line.language)
             print_json({"line": line.number, "text": line.text, "chunks": pieces} | cells)
         else:
-            for index, chunk in enumerate(chunks, 1):
-                typer.echo(f"{line.number}.{index}\t{chunk.spoken}")
+            for index, form in enumerate(forms, 1):
+                typer.echo("\t".join([f"{line.number}.{index}", *form.values()]))

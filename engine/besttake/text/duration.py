@@ -4,6 +4,8 @@ from functools import lru_cache
 
 import regex
 
+from besttake.text.phoneme_marks import without_marks
+
 # Seconds for one character at an ordinary reading pace; the first pattern that matches decides.
 _SECONDS = (
     (r"[\p{Han}]", 0.22),  # a whole syllable
@@ -24,4 +26,4 @@ _PATTERN = regex.compile("|".join(f"({pattern})" for pattern, _ in _SECONDS), re
 @lru_cache(maxsize=1024)
 def spoken_seconds(spoken: str) -> float:
     """An estimate for an average reader. Real readers are up to a third faster or slower."""
-    return sum(_SECONDS[(match.lastindex or 1) - 1][1] for match in _PATTERN.finditer(spoken))
+    return sum(_SECONDS[(match.lastindex or 1) - 1][1] for match in _PATTERN.finditer(without_marks(spoken)))

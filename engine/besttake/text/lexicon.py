@@ -1,4 +1,4 @@
-"""A pronunciation lexicon: replace words or phrases with respellings before normalisation."""
+"""A pronunciation lexicon: replace words or phrases with respellings, or give their phonemes."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -13,12 +13,24 @@ from besttake.text.folding import UNSPACED
 _TOKEN = regex.compile(rf"(?V1){UNSPACED.pattern}\p{{M}}*|\d+(?:[.,:]\d+)+|[\w--{UNSPACED.pattern}--_]+|\S")
 _SPACED = regex.compile(rf"(?V1)[\p{{L}}\p{{N}}--{UNSPACED.pattern}]")
 _NEGATION = regex.compile(r"(?i)['’]t\b")  # "don" is not a word of "don't".
+_PHONEMES = regex.compile(r"/([^/]+)/")
 _ASCII_PUNCTUATION = str.maketrans("’ʼ‐‑", "''--", "\u00ad")
 
 
 class LexiconEntry(NamedTuple):
     written: str
     spoken: str
+    """A respelling, or phonemes between slashes."""
+
+    @property
+    def phonemes(self) -> str:
+        return match[1].strip() if (match := _PHONEMES.fullmatch(self.spoken)) else ""
+
+    def respelling(self, found: str) -> str:
+        if not self.phonemes:
+            return self.spoken
+        # Shouting is put in lower case, in which an entry with a capital would not be found again.
+        return self.written if found.isupper() and not self.written.islower() else found
 
 
 @dataclass(frozen=True)
@@ -59,7 +71,7 @@ class Lexicon:
             gaps = [
                 " " * bool(_SPACED.match(char)) for char in (text[start - 1 : start], text[end : end + 1])
             ]
-            pieces += [text[done:start], entry.spoken.join(gaps)]
+            pieces += [text[done:start], entry.respelling(text[start:end]).join(gaps)]
             done = end
         return "".join([*pieces, text[done:]])
 
@@ -69,10 +81,9 @@ class Lexicon:
 
     @cached_property
     def _for_transcripts(self) -> "Lexicon":
-        already = (LexiconEntry(entry.spoken.lower(), entry.spoken) for entry in self.entries)
-        return Lexicon(
-            (*already, *(LexiconEntry(entry.written.lower(), entry.spoken) for entry in self.entries))
-        )
+        respelt = [entry for entry in self.entries if not entry.phonemes]
+        already = (LexiconEntry(entry.spoken.lower(), entry.spoken) for entry in respelt)
+        return Lexicon((*already, *(LexiconEntry(entry.written.lower(), entry.spoken) for entry in respelt)))
 
     @cached_property
     def _by_first_token(self) -> dict[str, list[tuple[tuple[str, ...], LexiconEntry]]]:

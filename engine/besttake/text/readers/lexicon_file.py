@@ -39,6 +39,8 @@ _ENCLOSED = regex.compile(
     r"""(?|"(.*)"|[“„](.*)[”“]|['‘](?!n['’]$)(.+)['’]|«(.+)»|「(.+)」|`(.+)`|\*\*(.+)\*\*)[,;]?"""
 )
 _COLON = regex.compile(rf"{_UNQUOTED}:\s|：")
+# The capitals and arrows are Kokoro's symbols for diphthongs, the flap and tones.
+_NOT_PHONEME = regex.compile(r"(?V1)[^[\p{Latin}--\p{Lu}]\p{Lm}\p{M}βθχAIOQSTWY˥-˩↓→↗↘.':‿ ]")
 _JSON = regex.compile(r'\s*(\{|\[\s*[\[\]{"])')
 
 
@@ -52,11 +54,23 @@ def read_lexicon(path: Path | None) -> Lexicon:
         )
         if not (written and spoken) or any(cell.strip() for cell in cells[2:]):
             raise InputError(f"{place}: not a word and what to say for it. Write it as: XP = experience")
+        _check_phonemes(place, LexiconEntry(written, spoken))
         if entries.setdefault(written, spoken) != spoken:
             raise InputError(
                 f"{place}: {written!r} is already said as {entries[written]!r}. Keep one of the two."
             )
     return Lexicon(tuple(map(LexiconEntry._make, entries.items())))
+
+
+def _check_phonemes(place: str, entry: LexiconEntry) -> None:
+    example = "Write IPA between slashes, as in: Kokoro = /ˈkoʊkəɹoʊ/"
+    if not entry.phonemes:
+        if entry.spoken[0] == "/" and len(entry.spoken) > 1:
+            raise InputError(f"{place}: {entry.spoken!r} is not one word's phonemes. {example}")
+    elif stray := _NOT_PHONEME.search(unicodedata.normalize("NFD", entry.phonemes)):
+        raise InputError(f"{place}: {stray[0]!r} is not a phoneme. {example}")
+    elif not any(map(str.isalnum, entry.written)):
+        raise InputError(f"{place}: only a word can have phonemes. Give {entry.written!r} a respelling.")
 
 
 def _pairs(name: str, data: bytes) -> Iterator[tuple[str, list[str]]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import zip_longest
 
 import regex
 
@@ -9,14 +10,15 @@ from besttake.engines.kokoro.phonemes.ipa import from_ipa, with_nearest_sounds
 from besttake.text.phoneme_marks import MARK
 from besttake.text.phonemes import espeak_voice
 
-VERSION = 2
+VERSION = 3
 """Part of every take's key. Raise it with any change that gives some text other phonemes."""
 
 _STOPS = str.maketrans("।॥", "..")  # espeak-ng would drop them, and with them the sentence's closing fall.
 # A dash that opens a line only marks dialogue, and a lone one inside a word is a hyphen.
 _DASH = regex.compile(r"""(?<=\S)(?:\s*(?:--+|[—―⸺]+|[-–](?=["”']?$))\s*|\s+[-–]\s+)""")
 _LATIN_RUN = regex.compile(r"(\p{Latin}+(?:[ '-]\p{Latin}+)*)")
-_SPACE_BEFORE_PUNCTUATION = regex.compile(r" (?=[,.;:!?…—”)])")
+_PUNCTUATION = regex.compile(r"[,.;:!?…—”)]")
+_ELISION = regex.compile(r"\p{Latin}['’]$")
 
 
 def to_phonemes(spoken: str, language: str) -> str:
@@ -27,11 +29,15 @@ def to_phonemes(spoken: str, language: str) -> str:
 
         return " ".join(english_phonemes(spoken).split())
     convert = _converter(language)
-    first, *rest = MARK.split(spoken)
-    phonemes = convert(first)
-    for given, following in zip(rest[1::3], rest[2::3], strict=True):
-        after = " " + convert(following).lstrip()
-        phonemes += f" {from_ipa(given, language)}{after[bool(_SPACE_BEFORE_PUNCTUATION.match(after)) :]}"
+    parts = MARK.split(spoken)
+    phonemes = ""
+    for before, given in zip_longest(parts[::3], parts[2::3], fillvalue=""):
+        if given and _ELISION.search(before):
+            # Alone, the "l'" of French would be read as a letter's name.
+            phonemes += f" {convert(before + 'a').rstrip('aˈˌ')}{from_ipa(given, language)}"
+        else:
+            said = convert(before).lstrip()
+            phonemes += f"{' ' * (not _PUNCTUATION.match(said))}{said} {from_ipa(given, language)}"
     return " ".join(phonemes.split())
 
 

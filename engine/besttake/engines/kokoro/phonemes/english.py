@@ -12,13 +12,14 @@ from besttake.text.phoneme_marks import MARK, without_marks
 
 _WORD = r"[\p{L}\p{M}\p{N}]+(?:'\p{L}+)*"
 _TOKEN = regex.compile(
-    rf"(?P<token>{MARK.pattern}(?:'s\b)?|(?:\p{{L}}\.){{2,}}(?!\p{{L}})|\p{{L}}(?:\.\p{{L}}\b)+"
+    rf"(?P<token>{MARK.pattern}(?:'(?:s|d|ll|re|ve)\b)?|(?:\p{{L}}\.){{2,}}(?!\p{{L}})|\p{{L}}(?:\.\p{{L}}\b)+"
     rf"|'?{_WORD}(?:-{_WORD})*'?|\.\.\.|\S)(?P<space>\s*)"
 )
 _PAUSES = frozenset([*";:,.!?—…", "..."])
 _ENDS = frozenset(".!?")
 _KEPT = _PAUSES | frozenset('"“”()')
 _BRACKETS = str.maketrans("[]{}«»’", "()()“”'")
+_CONTRACTIONS = {"'d": "əd", "'ll": "ᵊl", "'re": "əɹ", "'ve": "əv"}
 _FIRST_VOWEL = regex.compile(f"(?=[{VOWELS}])")
 _OPENING_QUOTE = regex.compile(r'(?<![^\s(])"(?=\S)')
 # Kokoro 1.0 has these symbols for the flap and the glottal stop.
@@ -38,7 +39,7 @@ def english_phonemes(spoken: str) -> str:
         for index, (token, space) in reversed(list(enumerate(tokens))):
             word = sentence.words[index]
             if mark := MARK.match(token):
-                phonemes = _given(mark[2], is_possessive=token != mark[0])
+                phonemes = _given(mark[2], token[mark.end() :])
             elif any(map(str.isalnum, word)):
                 phonemes = _word(sentence, index, following)
             else:
@@ -73,9 +74,9 @@ def _split(token: str, space: str) -> list[_Token]:
     return [*(each for part in first for each in _split(part, "")), *_split(last, space)]
 
 
-def _given(ipa: str, is_possessive: bool) -> str:
+def _given(ipa: str, ending: str) -> str:
     phonemes = from_ipa(ipa, "en")
-    return with_s(phonemes) if is_possessive and phonemes else phonemes
+    return with_s(phonemes) if phonemes and ending == "'s" else phonemes + _CONTRACTIONS.get(ending, "")
 
 
 def _word(sentence: Sentence, index: int, following: str) -> str:

@@ -17,6 +17,7 @@ Readings = dict[str, str]
 
 _LONGEST_SPELT = 3
 """An unknown word in capitals is spelt out up to this length. espeak-ng judges longer ones."""
+_INITIALS = regex.compile(rf"[A-Z]{{1,{_LONGEST_SPELT}}}|[A-Za-z](?:\.[A-Za-z])+\.?")
 _FLAPPED_T = regex.compile(r"(?<=[AIOWYiuæɑəɛɪɹʊʌ])t$")
 _ESPEAK_LOCK = Lock()
 
@@ -25,7 +26,7 @@ _ESPEAK_LOCK = Lock()
 def readings_of(word: str) -> Readings:
     if found := _listed(word):
         return found
-    if "." in word or (word.isupper() and word.isalpha() and len(word) <= _LONGEST_SPELT):
+    if _INITIALS.fullmatch(word):
         return {"DEFAULT": _spelt(word)}
     if word != (bare := word.strip("'")):
         return readings_of(bare)
@@ -57,7 +58,8 @@ def _listed(word: str) -> Readings:
         if entry := dictionary.get(form):
             listed = {"DEFAULT": entry} if isinstance(entry, str) else entry
             merged = listed | load_table("heteronyms")["readings"].get(form, {})
-            return {tag: phonemes for tag, phonemes in merged.items() if phonemes}
+            # "US" has no phonemes as a noun, which means that it is spelt out.
+            return {tag: phonemes or _spelt(form) for tag, phonemes in merged.items()}
     return {}
 
 
