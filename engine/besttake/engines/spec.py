@@ -1,6 +1,6 @@
 """The base of every engine's entry: all that is known of an engine before its weights are loaded."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,7 +49,7 @@ class EngineSpec(Spec[Engine]):
     """The pinned packages of its own environment, for a `WrapperSpec` that cannot run in besttake's."""
     training: ClassVar[type[TrainingJob] | None] = None
     """Its job for `besttake adapt`, if it can be fine-tuned."""
-    to_phonemes: ClassVar[Callable[[str, str], str] | None] = None
+    to_phonemes: ClassVar["staticmethod[[str, str], str] | None"] = None
     """From spoken text and its language, for an engine that reads phonemes. Its requests' text may then
     carry a lexicon's phonemes, as `text.phoneme_marks` writes them."""
 

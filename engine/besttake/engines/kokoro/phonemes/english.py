@@ -30,7 +30,7 @@ _Token = tuple[str, str]
 
 
 def english_phonemes(spoken: str) -> str:
-    pieces = []
+    pieces: list[str] = []
     for tokens in _sentences(spoken):
         sentence = Sentence([without_marks(token).translate(_BRACKETS) for token, _ in tokens])
         said: list[str] = []
