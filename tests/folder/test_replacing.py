@@ -158,7 +158,7 @@ def change_a_spoken_form(patch):
 
 
 def change_the_score(patch):
-    patch.setattr(candidates, "score", lambda similarity, cer, weight: -similarity)
+    patch.setattr(candidates, "score", lambda similarity, *others: -similarity)
 
 
 CHANGES = [change_the_engine, change_the_hubs_weights, change_a_spoken_form, change_the_score]
@@ -246,7 +246,7 @@ def test_a_setting_that_was_left_to_a_default_which_has_changed_stops(done, stan
 def test_a_new_default_engine_stops_and_naming_the_old_one_goes_on(project, stand_ins, monkeypatch):
     def prefer(engine):
         monkeypatch.setitem(
-            presets.PRESETS, "cpu", presets.Preset(False, "ear", "reader", "reader", [engine])
+            presets.PRESETS, "cpu", presets.Preset(False, "ear", "reader", "reader", [engine], quality="none")
         )
 
     Path("job.toml").write_text(Path("job.toml").read_text().replace('engine = "stand-in"', "takes = 1"))

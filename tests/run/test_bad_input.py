@@ -66,7 +66,7 @@ def test_a_bad_flag_gets_one_line_and_leaves_earlier_results_whole(project, stan
         ("weight = 2", ["job.toml", "weight = 2"]),
         ("slices = 3", ["slices = 3", "should be a table"]),
         ('[languages.fr]\ntext = "a\\u0000b"', ["languages.fr.text", "path"]),
-        ("seed = ", ["job.toml", "line 9"]),
+        ("seed = ", ["job.toml", "line 10"]),
         ("[engines.f5]\nsteps = 0", ["[engines.f5]", "steps = 0"]),
         ("[engines.f6]", ["job.toml", "'f6'"]),
         ('[languages.fr]\ntext = "lines.txt"', ["Keep one"]),
