@@ -55,6 +55,8 @@ class Order:
     """Counts the times that the line has been spoken from this origin."""
     retry: int = 0
     """Counts the times that this chunk has been redone alone, within that attempt."""
+    variant: str = ""
+    """One of its engine's variants. A search leaves it empty, to get the one chosen for the voice."""
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ def _bar(total: int, unit: str) -> Iterator[Show]:
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
-        f"{unit},",
+        TextColumn("{task.fields[unit]},"),
         TimeRemainingColumn(),
         "left",
     )
@@ -78,9 +78,16 @@ def _bar(total: int, unit: str) -> Iterator[Show]:
     with Progress(
         *columns, console=console, transient=True, speed_estimate_period=600, refresh_per_second=2
     ) as bar:
-        task = bar.add_task("", total=total)
+        task = bar.add_task("", total=total, unit=unit)
+        side_task = bar.add_task("", total=100, unit="percent", visible=False)
 
         def show(event: Progressed) -> None:
+            if event.share is not None:
+                if event.share == 0:
+                    bar.reset(side_task)
+                bar.update(side_task, description=event.activity, completed=round(100 * event.share))
+                bar.update(side_task, visible=event.share < 1)
+                return
             if event.is_replay:
                 # Takes from the store arrive at once, and would promise an end that is far too near.
                 bar.reset(task, completed=event.takes_done)
@@ -98,7 +105,7 @@ def _log(total: int, unit: str) -> Iterator[Show]:
         nonlocal logged, paced_from
         now, done = time.monotonic(), event.takes_done
         # Downloading, loading and replaying the store say nothing of the pace to come.
-        paced_from = None if event.is_replay else paced_from or (now, done)
+        paced_from = None if event.is_replay or event.share is not None else paced_from or (now, done)
         if now - logged >= LOG_EVERY_S:
             logged = now
             since, before = paced_from or (now, done)
@@ -108,6 +115,7 @@ def _log(total: int, unit: str) -> Iterator[Show]:
                 else "?"
             )
             so_far = tqdm.format_interval(now - started)
-            inform(f"{event.activity}: {done}/{total} {unit}, {so_far} so far, {left} left")
+            activity = event.activity if event.share is None else f"{event.activity} ({event.share:.0%})"
+            inform(f"{activity}: {done}/{total} {unit}, {so_far} so far, {left} left")
 
     yield show

@@ -1,6 +1,6 @@
 """What a loaded engine is given, and what it returns. `spec` has what is known of it before it is loaded."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
@@ -20,6 +20,25 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class LearntVoice:
+    """What an engine's `learn` made of a voice. Equal keys mean that one can stand for the other."""
+
+    key: str
+    data: bytes
+
+
+@dataclass(frozen=True)
+class LearningRequest:
+    """A voice to learn."""
+
+    name: str
+    clips: Sequence[Reference]
+    """Its cleanest slices. Their transcripts are a recogniser's, and may be wrong."""
+    language: str
+    """Of the clips, which need not be one that the engine speaks."""
+
+
+@dataclass(frozen=True)
 class Request:
     """One take to make."""
 
@@ -30,6 +49,15 @@ class Request:
     """Up to a few minutes drawn from the whole voice, where the spec asks for it."""
     language: str = "en"
     """The spec has it too, unless the engine's languages share one loaded model."""
+    learnt: LearntVoice | None = None
+    """Where the spec has `learning_settings`."""
+    variant: str = ""
+    """One of the spec's `variants`, if it has any."""
+
+
+class VoiceLearner(Protocol):
+    def learn(self, request: LearningRequest, on_progress: Callable[[float], None]) -> bytes:
+        """All that later requests need of the voice. `on_progress` is given the share that is done."""
 
 
 class BatchEngine(Protocol):

@@ -95,6 +95,19 @@ class EngineSpec(Spec[Engine]):
         """The longest chunk that it speaks well, as `spoken_seconds` estimates it."""
         return 15.0
 
+    @property
+    def learning_settings(self) -> Mapping[str, object] | None:
+        """For an engine that learns each voice first: JSON values for all that changes what it learns."""
+        return None
+
+    @property
+    def variants(self) -> Sequence[str]:
+        """Names for ways of speaking that suit some voices and not others, the default first.
+
+        The audition gives each voice the one that scores best.
+        """
+        return ()
+
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return self.options.model_dump(exclude={"model"})
 

@@ -18,7 +18,7 @@ from besttake.models.weights import Model
 from besttake.plan.assignments import Assignments, assign
 from besttake.plan.models import ModelChooser, ModelSpecs
 from besttake.results.rows import ChapterRow
-from besttake.search.audition import FINALISTS, Round, audition_rounds
+from besttake.search.audition import FINALISTS, VARIANT_SENTENCES, Round, audition_rounds
 from besttake.search.prior import MAX_SHORTLIST
 from besttake.search.sentences import SENTENCES
 from besttake.store.layout import REPORT, RUN_JSON
@@ -129,6 +129,12 @@ class Plan:
             return []
         return audition_rounds(part.language, self.job.audition, self._origins(part, voice))
 
+    def variant_rounds(self, part: LanguagePart) -> list[Round]:
+        """In these, the engines that have several variants try each, before the slices are auditioned."""
+        count = sum(len(spec.variants) for spec in part.specs.engines.values() if len(spec.variants) > 1)
+        sentences = SENTENCES.get(part.language, ())[:VARIANT_SENTENCES]
+        return [(sentence, count) for sentence in sentences if count and self.job.audition > 1]
+
     def narrator_rounds(self, part: LanguagePart, voice: Voice) -> list[Round]:
         if self.job.exhaustive or not self.job.steady or self.job.audition <= 1:
             return []
@@ -139,6 +145,7 @@ class Plan:
         """How many takes of each text are planned: auditions included, and extra takes for bad lines not."""
         counts: Counter[str] = Counter()
         for voice in self.voices(part):
+            counts.update(dict(self.variant_rounds(part)))
             counts.update(dict(self.audition(part, voice)))
             counts.update(dict(self.narrator_rounds(part, voice)))
             candidates = self.candidates_per_line(part, voice)

@@ -27,6 +27,8 @@ class Progressed:
     """Of the plan's takes, whether made or found in the store."""
     is_replay: bool
     """Whether everything so far has come from the store."""
+    share: float | None = None
+    """Of the activity itself, from 0 to 1, if it is a long one that makes no takes."""
 
 
 @dataclass(frozen=True)

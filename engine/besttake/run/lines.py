@@ -10,11 +10,12 @@ from besttake.plan.prepared_lines import prepare_line
 from besttake.results.lines import FinishedLine
 from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
+from besttake.run.events import Noted
 from besttake.run.outcome import Outcome
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.takes import TakeCache, TakeChangedError
-from besttake.search.audition import OriginRanking, audition, choose_narrator
+from besttake.search.audition import OriginRanking, audition, choose_narrator, choose_variant
 from besttake.search.candidates import Candidate, Candidates, PreparedLine
 from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.line import search_exhaustively, search_line, search_steadily
@@ -53,6 +54,7 @@ class VoiceRunner:
     async def audition(self) -> AuditionResult:
         features = await self._takes.slice_features(every=self._plan.job.exhaustive)
         rounds = [
+            *self._plan.variant_rounds(self.part),
             *self._plan.audition(self.part, self.voice),
             *self._plan.narrator_rounds(self.part, self.voice),
         ]
@@ -107,6 +109,7 @@ class VoiceRunner:
         prior = OriginRanking.from_prior(
             features[:1] if job.exhaustive else features, list(part.specs.engines)
         )
+        await self._choose_variants(prior.origins[0].slice_key, step)
         rounds = self._plan.audition(part, self.voice)
         auditioned, takes = await run_search(audition(prior, rounds, part.language, self._weights), step)
         priors = prior_scores(features)
@@ -122,6 +125,20 @@ class VoiceRunner:
         review = await self._review(priors, [take for take in takes if not take.is_broken])
         self._run.store.record_kept(takes)
         return AuditionResult(origins, auditioned, consistency, review)
+
+    async def _choose_variants(self, slice_key: str, step: Step) -> None:
+        sentences = [sentence for sentence, _ in self._plan.variant_rounds(self.part)]
+        for label, spec in self.part.specs.engines.items():
+            if sentences and len(spec.variants) > 1:
+                origin = Origin(label, slice_key)
+                search = choose_variant(origin, spec.variants, sentences, self.part.language, self._weights)
+                self._takes.variants[label], takes = await self._takes.run_search(search, step)
+                self._run.store.record_kept(takes)
+                if (chosen := self._takes.variants[label]) != spec.variants[0]:
+                    where = f"{self.part.language} {self.voice.name}"
+                    self._run.progress.emit(
+                        Noted(f"{where}: {label} scores best with its variant {chosen!r}.")
+                    )
 
     async def _review(self, priors: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
         slices = self._takes.slices

@@ -11,6 +11,7 @@ from besttake.models.kv_cache import CacheBudget
 from besttake.plan.estimates import WorkDone
 from besttake.run.events import OnEvent, Progressed, Warned
 from besttake.text.duration import spoken_seconds
+from besttake.workers.protocol import Stage
 
 
 class Progress:
@@ -39,8 +40,10 @@ class Progress:
         return time.monotonic() - self._started
 
     def work(self) -> WorkDone:
+        # Learning a voice is done once, and says nothing of the speed of takes.
+        seconds = self.seconds - self.stage_seconds.get(Stage.LEARN, 0)
         return WorkDone(
-            self.takes_made, self.takes_reused, self.spoken_s, self.seconds, self.stage_seconds["load"]
+            self.takes_made, self.takes_reused, self.spoken_s, seconds, self.stage_seconds["load"]
         )
 
     @contextmanager
@@ -62,6 +65,9 @@ class Progress:
     def begin(self, activity: str) -> None:
         self._activity = activity
         self.advance(0)
+
+    def report_share(self, activity: str, share: float) -> None:
+        self.emit(Progressed(activity, self._done, not (self.takes_made or self.transcripts_made), share))
 
     def count_made(self, key: str, spoken: str, seconds: float) -> None:
         self._is_new(key)

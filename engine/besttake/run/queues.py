@@ -14,6 +14,7 @@ from besttake.models.weights import Model
 from besttake.plan.models import speed_of
 from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
+from besttake.run.learning import LearningQueue
 from besttake.run.verdicts import VerdictCache
 from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
@@ -39,11 +40,21 @@ class Queues:
         """What the requests name by key. Their samples are read only for a worker that lacks them."""
         self.verdicts = VerdictCache(models, languages, plan.voice_language, run.store, run.progress)
         self.engines = {label: SynthesisQueue(model, run, self) for label, model in models.engines.items()}
+        self.learning = {
+            label: LearningQueue(models.engines[label], run)
+            for label, spec in parts[0].specs.engines.items()
+            if spec.learning_settings is not None
+        }
         self.watermark = WatermarkQueue(plan.watermark, run.store) if plan.watermark else None
 
     @property
     def all(self) -> list[Queue]:
-        return [*self.engines.values(), *self.verdicts.queues, *filter(None, [self.watermark])]
+        return [
+            *self.learning.values(),
+            *self.engines.values(),
+            *self.verdicts.queues,
+            *filter(None, [self.watermark]),
+        ]
 
 
 class SynthesisQueue(RequestQueue[Request, EncodedTake]):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from besttake.engines.protocol import Reference, Request
+from besttake.engines.protocol import LearningRequest, LearntVoice, Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
 from besttake.metrics.score import mean_cosine
@@ -15,15 +15,19 @@ from besttake.run.context import Run
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.verdicts import JudgeQueue, Verdict
-from besttake.search.prior import SliceFeatures, shortlist, slice_penalty
+from besttake.search.prior import SliceFeatures, find_outliers, shortlist, slice_penalty
 from besttake.search.queries import Clip, Compare, Query, Rate, Result, Search, Synthesise, Transcribe
 from besttake.takes import Order, Origin, Take
+from besttake.text.languages.detection import rank_languages
+from besttake.text.pronunciations import Pronunciations
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import Voice
-from besttake.voices.slices import clipped_share
+from besttake.voices.slices import Slice, cleanest, clipped_share
 from besttake.workers.protocol import UNSENT, StoredClip
 
+LEARNING_S = 50
+"""Of a voice, for an engine that learns it."""
 LARGE_BATCH = 8
 """From this size up, a recogniser takes little longer over a full batch than over one clip."""
 
@@ -43,8 +47,13 @@ class TakeCache:
         self._plan = plan
         self._run, self._queues, self._verdicts = run, queues, queues.verdicts
         self._crops = draw_crops(voice, plan.job.seed)
+        self._pronunciations = Pronunciations(part.chunks, part.language)
         self._slice_texts: dict[str, str] = {}
         self._likely_slices: list[str] = []
+        self._learning_slices: list[Slice] = []
+        self._learnt: dict[str, LearntVoice] = {}
+        self.variants = {label: next(iter(spec.variants), "") for label, spec in part.specs.engines.items()}
+        """By engine, the one that an order gets unless it names its own."""
         # A short voice may be its own only slice, under the same key.
         queues.references |= {voice.key: voice, **self.slices}
 
@@ -161,6 +170,7 @@ class TakeCache:
         self._slice_texts[slice_key] = spoken_form(texts[0], language) if language else texts[0]
 
     async def _take(self, order: Order, step: Step | None) -> Take:
+        order = replace(order, variant=order.variant or self.variants[order.origin.engine])
         key = await self._key(order)
         if take := self._run.store.find(key, order):
             self._run.progress.count_found(key)
@@ -183,11 +193,47 @@ class TakeCache:
             self.part.language,
             slice_key,
             *self._context(order.origin),
-            order.spoken,
+            self._engine_text(order),
             order.attempt,
             order.retry,
             self._plan.job.seed,
+            *filter(None, [await self._learning_key(engine), order.variant]),
         )
+
+    async def _learning_key(self, engine: str) -> str | None:
+        if engine not in self._queues.learning:
+            return None
+        if not self._learning_slices:
+            features = await self.slice_features(every=False)
+            outliers = find_outliers(features)
+            inliers = [self.slices[each.key] for each in features if each.key not in outliers]
+            self._learning_slices = cleanest(inliers, LEARNING_S)
+        return self._queues.learning[engine].key(self._learning_slices)
+
+    async def _learnt_voice(self, engine: str) -> LearntVoice | None:
+        """It is wanted only when a take has to be made, so repeating a finished job learns nothing."""
+        if engine not in self._learnt and (key := await self._learning_key(engine)):
+            queue = self._queues.learning[engine]
+            while (data := queue.stored(key)) is None:
+                request = await self._learning_request()
+                if queue.stored(key) is None:
+                    await queue.put(key, request)
+            self._learnt[engine] = LearntVoice(key, data)
+        return self._learnt.get(engine)
+
+    async def _learning_request(self) -> LearningRequest:
+        slices, queue = self._learning_slices, self._verdicts.slice_transcripts
+        texts = await gather(*(queue.verdict(each.key, each) for each in slices))
+        language = self._plan.voice_language or next(iter(rank_languages(" ".join(texts))), "en")
+        clips = [
+            Reference(each.key, each.audio, spoken_form(text, language))
+            for each, text in zip(slices, texts, strict=True)
+        ]
+        return LearningRequest(self.voice.name, clips, language)
+
+    def _engine_text(self, order: Order) -> str:
+        reads_phonemes = self.part.specs.engines[order.origin.engine].to_phonemes
+        return self._pronunciations.marked(order.spoken) if reads_phonemes else order.spoken
 
     def _context(self, origin: Origin) -> tuple[str | None, str | None]:
         """The slice's transcript and the voice's key, each only if the engine uses it."""
@@ -196,10 +242,13 @@ class TakeCache:
         return transcript, self.voice.key if engine.needs_voice else None
 
     async def _make(self, key: str, order: Order) -> None:
+        learnt = await self._learnt_voice(order.origin.engine)
         transcript, voice_key = self._context(order.origin)
         slice_ = Reference(order.origin.slice_key, UNSENT, transcript or "")
         voice = Reference(voice_key, UNSENT) if voice_key else None
-        request = Request(order.spoken, seed_from(key), slice_, voice, self.part.language)
+        request = Request(
+            self._engine_text(order), seed_from(key), slice_, voice, self.part.language, learnt, order.variant
+        )
         await self._queues.engines[order.origin.engine].put(key, request)
 
     async def _flac(self, take: Take) -> bytes:

@@ -22,6 +22,9 @@ _SHARES = (4 / 3, 2 / 3, 1 / 3, 1 / 6)
 TRANSCRIBED_PER_ROUND = 2
 """Of each engine's takes, where there are several engines. One may sound like the voice and yet mumble."""
 FINALISTS = 3
+VARIANT_SENTENCES = 3
+VARIANT_MARGIN = 0.02
+"""By which another variant has to beat the default's mean score: about twice the noise in so few takes."""
 LEAST_SIMILARITY_SHARE = 0.05
 """Whatever the weights, since similarity is what tells one engine's slices apart."""
 
@@ -94,6 +97,35 @@ def audition(
     failed = {origin for origin in broken if not similarities[origin]}
     origins.sort(key=lambda origin: (origin.slice_key in prior.outliers, origin in failed))
     return OriginRanking(origins, prior.outliers, compares_engines=rounds[0][1] >= len(engines))
+
+
+def choose_variant(
+    origin: Origin, variants: Sequence[str], sentences: Sequence[str], language: str, weights: ScoreWeights
+) -> Search[str]:
+    """The variant whose takes have the best mean score. The first is the default, and has a head start.
+
+    As in a line's search, takes count as perfectly intelligible until their variant leads and is transcribed.
+    """
+    takes: list[Take] = yield Synthesise(
+        [Order(text, origin, variant=variant) for variant in variants for text in sentences]
+    )
+    usable = [take for take in takes if not take.is_broken]
+    similarities = dict(zip(usable, (yield Compare([Clip((take,)) for take in usable])), strict=True))
+    qualities = dict(zip(usable, (yield Rate(usable)), strict=True)) if weights.quality else {}
+    by_variant = {variant: [take for take in usable if take.order.variant == variant] for variant in variants}
+    error_rates: dict[Take, float] = {}
+
+    def total(variant: str) -> float:
+        scores = (
+            score(similarities[take], error_rates.get(take, 0), qualities.get(take), weights)
+            for take in by_variant[variant]
+        )
+        return sum(scores) / len(sentences) + VARIANT_MARGIN * (variant == variants[0])
+
+    while untranscribed := [t for t in by_variant[max(variants, key=total)] if t not in error_rates]:
+        for take, transcripts in zip(untranscribed, (yield Transcribe(untranscribed)), strict=True):
+            error_rates[take] = vote_by_phonemes(take.order.spoken, transcripts, language).rate
+    return max(variants, key=total)
 
 
 def choose_narrator(

@@ -1,5 +1,6 @@
 """Cut a voice into slices: the overlapping windows that an engine gets as reference audio."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ Slice = Window
 _PAUSE_FRAMES = 12  # The closure of a "p" or "t" is shorter.
 _KEPT_SILENCE_FRAMES = 25
 _REACH = 0.2  # An edge moves in by at most this share of the slice.
+_AMPLE_RANGE_DB = 45  # Between speech and pauses. Past this, a slice is no cleaner.
 
 
 class Slicing(Settings):
@@ -70,3 +72,20 @@ def _inset(is_speech: NDArray[Any], levels: NDArray[Any], was_cut: bool) -> int:
             return int(smooth.argmin()) + 2 if smooth.min() < smooth[0] - 6 else 0
         pause = int(in_pause.argmax())
     return pause + max(0, int(is_speech[pause:].argmax()) - _KEPT_SILENCE_FRAMES)
+
+
+def cleanest(slices: Sequence[Slice], seconds: float) -> list[Slice]:
+    """Enough to cover that much of the recording, less any that mostly overlap those before."""
+
+    def rank(slice_: Slice) -> tuple[bool, float]:
+        quiet, loud = np.percentile(slice_.voice.levels[slice_.start : slice_.stop], (5, 95))
+        return clipped_share(slice_) > 0.001, -slice_.speech_s * min(loud - quiet, _AMPLE_RANGE_DB)
+
+    covered: set[int] = set()
+    chosen = []
+    for slice_ in sorted(slices, key=rank):
+        frames = set(range(slice_.start, slice_.stop))
+        if len(covered) < seconds * FRAMES_PER_S and len(frames - covered) > 0.4 * len(frames):
+            covered |= frames
+            chosen.append(slice_)
+    return sorted(chosen, key=lambda slice_: slice_.start)

@@ -31,6 +31,8 @@ class Observer(Protocol):
 
     def warn(self, message: str) -> None: ...
 
+    def report_share(self, activity: str, share: float) -> None: ...
+
     def work_left(self) -> CacheBudget: ...
 
     def timing(self, stage: str) -> AbstractContextManager[None]: ...
@@ -125,6 +127,8 @@ class Dispatcher:
     def receive(self, output: WorkerOutput, observer: Observer) -> Results:
         for message in output.warnings:
             observer.warn(message)
+        if output.activity:
+            observer.report_share(*output.activity)
         for stage, seconds in output.seconds.items():
             observer.stage_seconds[stage] += seconds
         results = defaultdict(list)

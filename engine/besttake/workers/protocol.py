@@ -28,12 +28,13 @@ MOS_FORMAT = struct.Struct("<f")
 
 
 class Stage(StrEnum):
-    """The values are in `run.json`, and the last two are in keys."""
+    """The values are in `run.json`, and "mark" and "rate" are in keys."""
 
     SYNTHESISE = "speak"
     EMBED = "compare"
     TRANSCRIBE = "hear"
     RATE = "rate"
+    LEARN = "learn"
     WATERMARK = "mark"
 
 
@@ -89,6 +90,8 @@ class WorkerOutput:
     seconds: dict[str, float] = field(default_factory=dict)
     """The device's, by stage."""
     warnings: list[str] = field(default_factory=list)
+    activity: tuple[str, float] | None = None
+    """A long piece of work, and the share of it that is done."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from cachetools import LRUCache
 
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.engines.protocol import Request, RollingEngine
+from besttake.engines.protocol import LearningRequest, Request, RollingEngine, VoiceLearner
 from besttake.engines.spec import EngineSpec
 from besttake.errors import (
     BesttakeError,
@@ -116,7 +116,7 @@ class Worker:
             self._references.update(batch.references)
             requests = {ticket: with_references(each, audio) for ticket, each in batch.items.items()}
             batch = replace(batch, items=requests)
-        if isinstance(self._models[batch.model_id].model, RollingEngine):
+        if batch.stage is Stage.SYNTHESISE and isinstance(self._models[batch.model_id].model, RollingEngine):
             self._start(self._device_thread, self._feed, batch)
         else:
             self._start(self._batch_threads, self._run, batch)
@@ -125,7 +125,7 @@ class Worker:
     def collect(self) -> WorkerOutput:
         """Wait for results. What was finished before a failure is returned before it is raised."""
         with self._has_output:
-            self._has_output.wait_for(lambda: self._output.results or self._failure)
+            self._has_output.wait_for(lambda: self._output.results or self._output.activity or self._failure)
             if self._failure and not self._output.results:
                 raise self._failure
             output, self._output = self._output, WorkerOutput()
@@ -153,6 +153,8 @@ class Worker:
                 if not all(isinstance(text, str) for text in texts):
                     raise self._bad_output(batch.model_id, "a string")
                 results = [text.encode() for text in texts]
+            case Stage.LEARN:
+                results = [self._on_device(batch.stage, partial(self._learn, model, each)) for each in items]
             case Stage.RATE:
                 results = self._rate(batch.model_id, items)
             case Stage.WATERMARK:
@@ -169,6 +171,14 @@ class Worker:
         return {
             ticket: self._postprocess(take, batch.items[ticket].spoken, batch.speed) for ticket, take in takes
         }
+
+    def _learn(self, engine: VoiceLearner, request: LearningRequest) -> bytes:
+        def report(share: float) -> None:
+            with self._has_output:
+                self._output.activity = f"learning the voice {request.name}", share
+                self._has_output.notify_all()
+
+        return engine.learn(request, report)
 
     def _feed(self, batch: Batch) -> None:
         requests: Mapping[str, Request] = batch.items

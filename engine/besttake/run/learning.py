@@ -1,0 +1,79 @@
+"""What an engine learns of a voice: from the store, from the user's cache, or else from a worker."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from platformdirs import user_cache_path
+
+from besttake.engines.protocol import LearningRequest
+from besttake.engines.spec import EngineSpec
+from besttake.errors import BesttakeError, first_line
+from besttake.keys import content_key, digest
+from besttake.models.weights import Model
+from besttake.run.context import Run
+from besttake.voices.slices import Slice
+from besttake.workers.protocol import Batch, Stage
+from besttake.workers.queue import RequestQueue
+
+_LEARNT = "learnt"
+"""In the store, in place of a judge's key."""
+
+
+class LearningQueue(RequestQueue[LearningRequest, bytes]):
+    stage = Stage.SYNTHESISE
+    """So that its model is the same loaded engine that makes the takes."""
+
+    def __init__(self, model: Model, run: Run) -> None:
+        super().__init__(model)
+        self._spec, self._run = cast(EngineSpec, model.spec), run
+
+    def key(self, slices: Sequence[Slice]) -> str:
+        """No recogniser or text goes in, so that every language and job can share what is learnt."""
+        revisions = [weights.revision for weights in self.model.weights]
+        settings = self._spec.learning_settings, self._run.plan.voice_language
+        return content_key(self._spec.name, revisions, settings, [each.key for each in slices])
+
+    def stored(self, key: str) -> bytes | None:
+        if (data := self._run.store.verdict(_LEARNT, key)) is not None:
+            return data
+        with suppress(OSError):
+            checksum, _, data = _cache_file(key).read_bytes().partition(b"\n")
+            if checksum == digest(data).encode():
+                self._run.store.add_verdicts(_LEARNT, {key: data})
+                return data
+        return None
+
+    def batch_size(self, device: str) -> int:
+        return self._spec.batch_size(device)
+
+    def batch(self, items: Mapping[str, LearningRequest]) -> Batch:
+        return replace(super().batch(items), stage=Stage.LEARN)
+
+    def store(self, results: Mapping[str, bytes]) -> None:
+        self._run.store.add_verdicts(_LEARNT, results)
+        for key, data in results.items():
+            path = _cache_file(key)
+            try:
+                # Whoever can read the file can speak in the voice.
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                    Path(scratch, key).write_bytes(f"{digest(data)}\n".encode() + data)
+                    Path(scratch, key).replace(path)
+            except OSError as error:
+                self._run.progress.warn(
+                    f"The voice could not be kept in {path.parent} ({first_line(error)})."
+                )
+
+    def failed_result(self, cause: str) -> bytes:
+        raise BesttakeError(
+            f"{self._spec.name} keeps failing as it learns a voice ({cause}). "
+            "Finished takes are kept: fix the cause and repeat the command."
+        )
+
+
+def _cache_file(key: str) -> Path:
+    return user_cache_path("besttake") / "voices" / key
