@@ -35,5 +35,6 @@ done
 cp "$checkout/manifests/demo/synthetic-piper.ogg" voice.ogg
 echo "The 2 boats came in before the rain." >lines.txt
 job=(--text lines.txt --voices voice.ogg --language en)
-venv/bin/besttake run "${job[@]}" --takes 2 --out out --strict
+printf "[engines.kokoro]\nlearning_steps = 10\n" >job.toml
+venv/bin/besttake run job.toml "${job[@]}" --takes 2 --out out --strict
 venv/bin/besttake verify "$(venv/bin/besttake pack out --team us)" "${job[@]}"

@@ -1,6 +1,6 @@
 """One real job with the cpu preset, several ways, against the time of its bare model calls.
 
-The baseline is the time spent inside Kokoro's session, GE2E's network and Whisper's `generate` when one
+The baseline is the time spent inside Kokoro, GE2E's network and Whisper's decoder when one
 process runs the job with every core. Starting workers and loading models are left out of every time.
 """
 
@@ -17,17 +17,13 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import typer
 
-from besttake.engines.kokoro.spec import TOKENIZER_FILE, WEIGHTS_FILE, Options
 from besttake.job import load_job
 from besttake.models.library_logs import quieten_libraries
-from besttake.models.weights import Files
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
 from besttake.text.readers.files import read_text
 from besttake.workers import local
 from tests.support.stand_ins import WorkerThread
-
-QUANTISED = "onnx/model_quantized.onnx"
 
 
 def run(job, out, **flags):
@@ -51,6 +47,7 @@ def bare_seconds(job, out):
     import onnxruntime
     import torch
 
+    from besttake.engines.kokoro.decoder import Decoder
     from besttake.judges.asr.whisper.decoder import GreedyDecoder
 
     spent = Counter()
@@ -66,6 +63,7 @@ def bare_seconds(job, out):
 
     calls = {
         "kokoro": (onnxruntime.InferenceSession, "run"),
+        "kokoro's decoder": (Decoder, "__call__"),
         "ge2e": (torch.nn.LSTM, "forward"),
         "whisper": (GreedyDecoder, "decode"),
     }
@@ -77,14 +75,6 @@ def bare_seconds(job, out):
     return spent
 
 
-def quantised_model(folder):
-    source = Files(Options().model, [QUANTISED, TOKENIZER_FILE]).fetch().folder
-    (folder / WEIGHTS_FILE).parent.mkdir(parents=True)
-    (folder / WEIGHTS_FILE).symlink_to(source / QUANTISED)
-    (folder / TOKENIZER_FILE).symlink_to(source / TOKENIZER_FILE)
-    return f"kokoro:{folder}"
-
-
 def main(text: Path, voice: Path, language: str = "en", lines: int = 3, audition: int = 12):
     quieten_libraries()
     with tempfile.TemporaryDirectory() as scratch:
@@ -93,11 +83,10 @@ def main(text: Path, voice: Path, language: str = "en", lines: int = 3, audition
             "\n".join(line.text for line in read_text(text).lines[:lines]), "utf-8"
         )
         job = {"text": work / "lines.txt", "voices": [voice], "language": language}
-        job |= {"preset": "cpu", "audition": audition}
+        job |= {"preset": "cpu", "audition": audition, "engines": {"kokoro": {"learning_steps": 0}}}
         ways = {
             "default": {},
             "one worker": {"device": "cpu"},
-            "quantised": {"engine": quantised_model(work / "model")},
         }
         results = {name: run(job, work / name, **flags) for name, flags in ways.items()}
         bare = bare_seconds(job, work / "bare")

@@ -40,7 +40,7 @@ def main(voices: Path, languages: Annotated[list[str] | None, typer.Argument()] 
     recogniser = load(recogniser_spec("whisper-small", "en"))
 
     for language in languages or sentences:
-        engine, errors = load(KokoroSpec("kokoro", language, Options())), NO_ERRORS
+        engine, errors = load(KokoroSpec("kokoro", language, Options(learning_steps=0))), NO_ERRORS
         for text, reference in zip(sentences[language], cycle(references), strict=False):
             (take,) = engine.speak([Request(spoken_form(text, language), 0, *reference)])
             (heard,) = recogniser.transcribe([join([trim_and_level(take)], [])], language)

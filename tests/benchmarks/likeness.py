@@ -1,40 +1,40 @@
-"""Kept takes against first takes and a stock Kokoro voice, judged on speech that the job never had.
+"""The cpu preset's kept takes, judged by models that did not choose them, on speech that the job never had.
 
-Each voice is cloned from its first 45 s with the cpu preset, and compared with its last 20 s. Its 8 slices
-all read each line, so there is no audition, and the first take is from the slice most like the whole voice.
-Every voice reads other lines. docs/figures.md has the command and the results. It resumes if stopped.
+Each voice is cloned from its first 45 s with default settings, and compared with its last 20 s. Every voice
+speaks other lines. Beside it stands Kokoro with nothing learnt and the filter alone, from one take.
+docs/figures.md has the command and the results. It resumes if stopped.
 """
 
-from collections import defaultdict
+import json
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
 import numpy as np
+import onnxruntime
 import regex
 import torch
 import typer
 from torchaudio.compliance import kaldi
 
-from besttake.audio.edit import join, trim_and_level
+import besttake
 from besttake.audio.encode import from_bytes, to_bytes
-from besttake.engines.kokoro import spec as kokoro
-from besttake.engines.kokoro.model import MAX_PHONEMES, KokoroModel
-from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.job import load_job
-from besttake.judges.registry import recogniser_spec, speaker_spec
-from besttake.metrics.error_rates import NO_ERRORS, count_errors
-from besttake.models.weights import Files, fetch, load
-from besttake.plan.assignments import wav_name
-from besttake.plan.plan import plan_job
-from besttake.run.render import render
+from besttake.judges.registry import quality_spec, recogniser_spec, speaker_spec
+from besttake.metrics.error_rates import count_errors
+from besttake.models.weights import Files, load
+from besttake.store.review_file import read_line_reviews
 from besttake.text.readers.files import read_text
-from besttake.text.spoken import spoken_form
 from besttake.voices.recordings import find_voices, load_voice
 from besttake_cli.display.terminal import prepare_process
 
-CLONED_S, UNHEARD_S = 45, 20
+CLONED_S, UNSEEN_S = 45, 20
 TUNING_LINES = 30  # The engine's constants were chosen on these.
-STOCK_VOICES = {"en": "af_heart", "fr": "ff_siwis", "zh": "zf_xiaoxiao"}
+FILTER_ALONE = {
+    "takes": 1,
+    "extra_takes": 0,
+    "audition": 0,
+    "engines": {"kokoro": {"learning_steps": 0, "strength": 1}},
+}
 
 
 class FbankSpeakerModel:
@@ -90,37 +90,31 @@ def piece(voice, start_s, seconds):
     return voice.recording.read(round(start_s * rate), round(start_s * rate) + round(seconds * rate))
 
 
-def clone(voice, lines, language, folder):
-    """The first take and the kept take of each line."""
+class DnsMos:
+    """The overall score of Microsoft's DNSMOS P.835. A short clip is repeated to its length."""
+
+    def __init__(self, path):
+        self.session = onnxruntime.InferenceSession(path)
+
+    def predict_mos(self, clips):
+        inputs = (np.resize(clip.at_rate(16_000).samples, 144_160)[None] for clip in clips)
+        raw = [self.session.run(None, {"input_1": each})[0][0][2] for each in inputs]
+        return np.polyval([-0.06766283, 1.11546468, 0.04602535], raw)
+
+
+def clone(session, voice, lines, language, folder, settings):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "voice.wav").write_bytes(to_bytes(piece(voice, 0, CLONED_S), "WAV"))
-    (folder / "lines.txt").write_text("\n".join(lines), encoding="utf-8")
-    job = {"text": folder / "lines.txt", "voices": [folder / "voice.wav"], "out": folder / "run"}
-    job |= {"language": language, "preset": "cpu", "audition": 0}
-    clips = {}
-    for name, budget in (("first take", {"takes": 1, "extra_takes": 0}), ("kept take", {})):
-        render(plan_job(load_job(None, job | budget)))
-        files = (
-            job["out"] / language / wav_name(language, number + 1, "voice") for number in range(len(lines))
-        )
-        clips[name] = [from_bytes(file.read_bytes()) for file in files]
-    return clips
-
-
-def stock_reading(lines, language, voices):
-    folder = fetch(kokoro.KokoroSpec.configure("kokoro", language, kokoro.Options()))[0].folder
-    model = KokoroModel(folder / kokoro.WEIGHTS_FILE, folder / kokoro.TOKENIZER_FILE)
-    styles = np.fromfile(voices / f"{STOCK_VOICES[language]}.bin", "<f4").reshape(MAX_PHONEMES, -1)
-    phonemes = (to_phonemes(spoken_form(line, language), language) for line in lines)
-    return [join([trim_and_level(model.synthesise(each, styles[len(each) - 1]))], []) for each in phonemes]
-
-
-def similarity(judge, clips, owners, unheard):
-    """Mean cosine, the share of clips nearest their own speaker, and the speakers known from their clips."""
-    cosines = np.array(judge.embed(clips)) @ np.array(judge.embed(unheard)).T
-    known = sum(cosines[owners == owner].mean(axis=0).argmax() == owner for owner in range(len(unheard)))
-    own = cosines[np.arange(len(clips)), owners]
-    return f"{own.mean():.3f}, {np.mean(cosines.argmax(axis=1) == owners):.0%}, {known}/{len(unheard)}"
+    summary = session.render(
+        lines=lines,
+        language=language,
+        voices=folder / "voice.wav",
+        out=folder / "run",
+        preset="cpu",
+        **settings,
+    )
+    variant = next(read_line_reviews(folder / "run" / "store")).kept.takes[0].order.variant
+    return [from_bytes((summary.out / path).read_bytes()) for path in summary.paths], variant
 
 
 def main(
@@ -128,51 +122,50 @@ def main(
         Path, typer.Argument(help="Holds voices/, and lines/en.txt, fr.txt and zh.txt in parallel.")
     ],
     language: str,
-    stock_voices: Annotated[Path, typer.Option(help="The voices folder of the npm package kokoro-js.")],
-    second_speaker_model: Annotated[Path | None, typer.Option(help="See FbankSpeakerModel.")] = None,
+    second_speaker_model: Annotated[Path, typer.Option(help="See FbankSpeakerModel.")],
+    second_quality_model: Annotated[Path, typer.Option(help="DNSMOS's sig_bak_ovr.onnx.")],
+    only: Annotated[list[str] | None, typer.Option(help="A voice's name. Repeatable.")] = None,
     lines_each: int = 3,
+    takes: int | None = None,
+    audition: int | None = None,
     out: Path = Path("outputs/likeness"),
 ):
     prepare_process()
-    voices = [load_voice(path) for path in find_voices([data / "voices"]).values()]
-    lines = plain_lines(data / "lines", language)[: lines_each * len(voices)]
-    owners = np.arange(len(lines)) // lines_each
-    clips = defaultdict(list)
-    for index, voice in enumerate(voices):
-        own_lines = lines[index * lines_each :][:lines_each]
-        for name, made in clone(voice, own_lines, language, out / language / voice.name).items():
-            clips[name] += made
-    clips = {"stock voice": stock_reading(lines, language, stock_voices), **clips}
+    speakers = {"ge2e": load(speaker_spec("ge2e")), "second_speaker": FbankSpeakerModel(second_speaker_model)}
+    raters = {"distill_mos": load(quality_spec("distill-mos")), "dnsmos": DnsMos(second_quality_model)}
+    recogniser = Wav2Vec2() if language == "en" else load(recogniser_spec("whisper-base", language))
+    budget = {name: value for name, value in (("takes", takes), ("audition", audition)) if value is not None}
 
-    unheard = [piece(voice, voice.recording.seconds - UNHEARD_S, UNHEARD_S) for voice in voices]
-    speakers = {"GE2E": load(speaker_spec("ge2e"))}
-    if second_speaker_model:
-        speakers[second_speaker_model.stem] = FbankSpeakerModel(second_speaker_model)
-    recognisers = {"whisper-small": load(recogniser_spec("whisper-small", language))}
-    if language == "en":
-        recognisers["wav2vec2"] = Wav2Vec2()
-    else:
-        recognisers["whisper-base"] = load(recogniser_spec("whisper-base", language))
+    def measure(clips, unseen, lines=()):
+        figures = {}
+        for name, judge in speakers.items():
+            figures[name] = fmean(np.array(judge.embed(clips)) @ judge.embed([unseen])[0])
+        figures |= {name: fmean(rater.predict_mos(clips)) for name, rater in raters.items()}
+        errors = [
+            count_errors(line, recogniser.transcribe([clip], language)[0], language)
+            for line, clip in zip(lines, clips, strict=False)
+        ]
+        counts = {
+            "errors": sum(each.char_errors for each in errors),
+            "chars": sum(each.chars for each in errors),
+        }
+        return {name: round(value, 3) for name, value in figures.items()} | counts
 
-    print(
-        f"| {language}, {len(lines)} lines", *speakers, *(f"CER, {name}" for name in recognisers), sep=" | "
-    )
-    for name, made in clips.items():
-        cells = [similarity(judge, made, owners, unheard) for judge in speakers.values()]
-        for recogniser in recognisers.values():
-            heard = [recogniser.transcribe([clip], language)[0] for clip in made]
-            errors = sum(map(count_errors, lines, heard, [language] * len(lines)), NO_ERRORS)
-            cells.append(f"{errors.cer:.1%} ({errors.char_errors}/{errors.chars})")
-        print(f"| {name}", *cells, sep=" | ", flush=True)
-
-    # The ceiling: the speakers themselves, in clips as long as the takes.
-    real = [
-        piece(voices[owner], index % lines_each * CLONED_S / lines_each, clip.seconds)
-        for index, (owner, clip) in enumerate(zip(owners, clips["kept take"], strict=True))
-    ]
-    print(
-        "| the speaker", *(similarity(judge, real, owners, unheard) for judge in speakers.values()), sep=" | "
-    )
+    all_lines = plain_lines(data / "lines", language)
+    with besttake.Session() as session:
+        for index, (name, path) in enumerate(find_voices([data / "voices"]).items()):
+            if only and name not in only:
+                continue
+            voice, lines = load_voice(path), all_lines[index * lines_each :][:lines_each]
+            unseen, row = piece(voice, voice.recording.seconds - UNSEEN_S, UNSEEN_S), {"voice": name}
+            for method, settings in (("filter alone", FILTER_ALONE), ("default", budget)):
+                clips, variant = clone(
+                    session, voice, lines, language, out / language / name / method, settings
+                )
+                row[method] = measure(clips, unseen, lines) | {"variant": variant}
+            # The ceiling: the speaker, in clips as long as the takes.
+            real = [piece(voice, at * CLONED_S / lines_each, clip.seconds) for at, clip in enumerate(clips)]
+            print(json.dumps(row | {"real": measure(real, unseen)}), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import typer
 from joblib import Parallel, delayed
 
 from besttake.audio.edit import join, trim_and_level
+from besttake.engines.kokoro.spec import Options
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import engine_spec
 from besttake.judges.registry import speaker_spec
@@ -40,7 +41,7 @@ def record_column(path, sentence, slicing, work):
     cached = work / f"{path.stem}-{content_key(sentence, slicing.hop_s)[:8]}.npy"
     if not cached.exists():
         engine, judge, voice = (
-            load(engine_spec("kokoro", "en", {})),
+            load(engine_spec("kokoro", "en", {"kokoro": Options(learning_steps=0)})),
             load(speaker_spec("ge2e")),
             load_voice(path),
         )

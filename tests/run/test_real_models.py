@@ -73,7 +73,7 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
 
 def test_the_demo_prints_nothing_from_a_library(demo):
     out, outcome = demo
-    first, *rest = messages(outcome)
+    first, *rest = (line for line in messages(outcome) if "scores best with its variant" not in line)
     judges = "ge2e judging the speaker and distill-mos the quality"
     assert re.fullmatch(rf"Preset cpu on cpu( \(\d workers\))?, with {judges}.", first)
     assert rest == [
@@ -81,7 +81,7 @@ def test_the_demo_prints_nothing_from_a_library(demo):
         "fr: 2 lines, spoken by kokoro and transcribed by whisper-small.",
         "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
         "openai/whisper-small (Apache-2.0); distillmos (MIT).",
-        f"1 voice in 8 slices: 27 takes for 5 files in {out}.",
+        f"1 voice in 8 slices: 57 takes for 5 files in {out}.",
     ]
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 from scipy.signal import fftconvolve
 
 from besttake.audio.levels import without_pauses
-from besttake.audio.sound import Audio
+from besttake.audio.sound import Audio, Samples
 
 _RATE = 8_000
 _WINDOW = 240
@@ -14,12 +15,32 @@ _HOP = 80
 _SHORTEST_PERIOD = _RATE // 450
 _LONGEST_PERIOD = _RATE // 60
 _APERIODIC = 0.25
+_APERIODIC_IN_A_TRACK = 0.35
 
 
 def voiced_pitch_hz(audio: Audio) -> NDArray[np.float64]:
     """One value for each 10 ms that is clearly voiced, and none for the rest."""
-    samples = np.pad(without_pauses(audio.at_rate(_RATE)).astype(float), (0, _WINDOW + _LONGEST_PERIOD))
-    frames = sliding_window_view(samples, _WINDOW + _LONGEST_PERIOD)[::_HOP]
+    pitch_hz = _yin(without_pauses(audio.at_rate(_RATE)), _HOP, _APERIODIC)
+    return pitch_hz[~np.isnan(pitch_hz)]
+
+
+def pitch_track_hz(audio: Audio, hop_s: float) -> NDArray[np.float64]:
+    """One value for each hop. It is NaN if unvoiced, or far from its neighbours or from the median."""
+    hop = round(hop_s * _RATE)
+    centred = np.pad(audio.at_rate(_RATE).samples, (_WINDOW * 2 // 3 - hop // 2, 0))
+    octaves = np.log2(_yin(centred, hop, _APERIODIC_IN_A_TRACK))
+    if (voiced := np.flatnonzero(~np.isnan(octaves))).size:
+        found = octaves[voiced]
+        is_stray = (abs(found - median_filter(found, 9, mode="mirror")) > 0.2) | (
+            abs(found - np.median(found)) > 1
+        )
+        octaves[voiced[is_stray]] = np.nan
+    return 2**octaves
+
+
+def _yin(signal: Samples, hop: int, aperiodic: float) -> NDArray[np.float64]:
+    samples = np.pad(signal.astype(float), (0, _WINDOW + _LONGEST_PERIOD))
+    frames = sliding_window_view(samples, _WINDOW + _LONGEST_PERIOD)[::hop]
     products = fftconvolve(frames, frames[:, _WINDOW - 1 :: -1], "valid", axes=1)
     energies = fftconvolve(frames**2, np.ones((1, _WINDOW)), "valid", axes=1)
     difference = (energies[:, :1] + energies - 2 * products)[:, 1:] + 1e-12
@@ -29,8 +50,10 @@ def voiced_pitch_hz(audio: Audio) -> NDArray[np.float64]:
     before, here, after = (
         difference[:, _SHORTEST_PERIOD - 2 + i : _LONGEST_PERIOD - 2 + i] for i in range(3)
     )
-    dips = (here < _APERIODIC) & (here < before) & (here <= after)
+    dips = (here < aperiodic) & (here < before) & (here <= after)
     rows = np.flatnonzero(dips.any(axis=1))
     at = rows, dips[rows].argmax(axis=1)
     between_samples = (before[at] - after[at]) / (2 * (before[at] - 2 * here[at] + after[at]))
-    return _RATE / (_SHORTEST_PERIOD + at[1] + between_samples)
+    pitch_hz = np.full(len(frames), np.nan)
+    pitch_hz[rows] = _RATE / (_SHORTEST_PERIOD + at[1] + between_samples)
+    return pitch_hz

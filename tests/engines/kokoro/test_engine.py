@@ -1,4 +1,4 @@
-"""The kokoro engine on its real weights."""
+"""The kokoro engine on its real weights, with nothing learnt."""
 
 from dataclasses import replace
 
@@ -26,7 +26,7 @@ SPOKEN = "We walked home along the river in the rain."
 
 @pytest.fixture(scope="module")
 def kokoro():
-    return load(KokoroSpec.configure("kokoro", "en", Options()))
+    return load(KokoroSpec.configure("kokoro", "en", Options(learning_steps=0)))
 
 
 def request(voice, seed=0):
@@ -132,7 +132,7 @@ def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
     asked = replace(request(load_voice(real_speech / "voices" / "arctic-bdl.flac")), spoken=line)
     takes = [
         next(load(KokoroSpec.configure("kokoro", "fr", options)).speak([asked]))
-        for options in (Options(accent=0), Options())
+        for options in (Options(accent=0, learning_steps=0), Options(learning_steps=0))
     ]
     transcripts = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
     without, by_default = (count_errors(line, each, "fr").cer for each in transcripts)

@@ -1,57 +1,132 @@
-"""Speak in the style predicted from a slice, then match the take's spectra to the whole voice's."""
+"""Speak in the voice that has been learnt, with the prosody that is predicted from a slice."""
 
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
+import numpy as np
+import torch
 from cachetools import LRUCache
 
 from besttake.audio.sound import Audio
-from besttake.engines.kokoro.model import KokoroModel, Style
+from besttake.engines.kokoro.learning import learn_voice
+from besttake.engines.kokoro.model import HOP, MAX_PHONEMES, RATE, KokoroModel, Style
 from besttake.engines.kokoro.phonemes import to_phonemes
+from besttake.engines.kokoro.spec import KokoroSpec
 from besttake.engines.kokoro.spectral_matching import VoiceSpectra, match_spectra
 from besttake.engines.kokoro.style_map import StyleMap, for_length, speaker_features
-from besttake.engines.protocol import Reference, Request
+from besttake.engines.kokoro.voice import KokoroVoice
+from besttake.engines.protocol import LearningRequest, Reference, Request
 from besttake.judges.protocol import SpeakerJudge
+from besttake.models.devices import cores
 
 SPEED_JITTER = 0.04
-CACHED_VOICES = 4  # One voice's last lines are made alongside the next one's first.
+CACHED_VOICES, CACHED_STYLES = 4, 256  # One voice's last lines are made alongside the next one's first.
+LEARNING_TOKENS = 70
+"""The length of text whose style a voice is learnt in."""
+MOST_LEARNING_THREADS = 8
+SHORT_TOKENS = 24
+CARRIER = "ðˈæt wʌz ˈɔl ðˌA sˈɛd. "
+"""Kokoro adds sounds to a very short line. So one is said after this sentence, which is then cut off."""
 
 
-@dataclass
-class _VoiceFit:
-    """What is computed once for a voice."""
-
-    spectra: VoiceSpectra
-    styles: dict[str, Style] = field(default_factory=dict)
-
-
-@dataclass
 class Kokoro:
-    model: KokoroModel
-    style_map: StyleMap
-    encoder: SpeakerJudge
-    language: str
-    speed: float
-    strength: float
-    accent: float
-    _fits: LRUCache[str, _VoiceFit] = field(default_factory=lambda: LRUCache(CACHED_VOICES))
+    def __init__(
+        self, spec: KokoroSpec, model: KokoroModel, style_map: StyleMap, encoder: SpeakerJudge
+    ) -> None:
+        self.spec, self.model, self.style_map, self.encoder = spec, model, style_map, encoder
+        self._voices: LRUCache[str, KokoroVoice] = LRUCache(CACHED_VOICES)
+        self._spectra: LRUCache[str, VoiceSpectra] = LRUCache(CACHED_VOICES)
+        self._styles: LRUCache[str, Style] = LRUCache(CACHED_STYLES)
+
+    def learn(self, request: LearningRequest, on_progress: Callable[[float], None]) -> bytes:
+        on_progress(0)
+        transcripts = (self._tokens(clip.transcript, request.language) for clip in request.clips)
+        examples = [
+            (clip.audio, tokens)
+            for clip, tokens in zip(request.clips, transcripts, strict=True)
+            if 0 < len(tokens) <= MAX_PHONEMES
+        ]
+        mean_style = np.mean([self._style(clip) for clip in request.clips], axis=0)
+        style = for_length(mean_style, self.style_map.drift, LEARNING_TOKENS)
+        with _more_threads():
+            voice = learn_voice(self.model, examples, style, self.spec.options.learning_steps, on_progress)
+        on_progress(1)
+        return voice.to_bytes()
 
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio]:
         return map(self._speak, requests)
 
     def _speak(self, request: Request) -> Audio:
-        fit = self._fit_to(request.voice or request.slice)
-        if request.slice.key not in fit.styles:
-            own = self.style_map.predict(speaker_features(request.slice.audio, self.encoder))
-            fit.styles[request.slice.key] = own + self.accent * self.style_map.accent(self.language)
-        phonemes = to_phonemes(request.spoken, self.language)
-        style = for_length(fit.styles[request.slice.key], self.style_map.drift, len(phonemes))
+        amount, strength = self.spec.amounts(request.variant)
         # The model has no randomness of its own, so without this a second attempt would repeat the first.
-        speed = self.speed * (1 + random.Random(request.seed).uniform(-SPEED_JITTER, SPEED_JITTER))
-        return match_spectra(self.model.synthesise(phonemes, style, speed), fit.spectra, self.strength)
+        speed = self.spec.options.speed * (1 + random.Random(request.seed).uniform(-1, 1) * SPEED_JITTER)
+        phonemes = to_phonemes(request.spoken, self.spec.language)
+        pieces = [self._synthesise(each, request, amount, speed) for each in self._pieces(phonemes)]
+        take = Audio(torch.cat(pieces).cpu().numpy(), RATE)
+        if strength is None:
+            return take
+        whole = request.voice or request.slice
+        if whole.key not in self._spectra:
+            self._spectra[whole.key] = VoiceSpectra.of(whole.audio)
+        return match_spectra(take, self._spectra[whole.key], strength)
 
-    def _fit_to(self, voice: Reference) -> _VoiceFit:
-        if voice.key not in self._fits:
-            self._fits[voice.key] = _VoiceFit(VoiceSpectra.of(voice.audio))
-        return self._fits[voice.key]
+    @torch.inference_mode()
+    def _synthesise(self, tokens: list[int], request: Request, amount: float, speed: float) -> torch.Tensor:
+        carrier = self.model.tokens(CARRIER) if len(tokens) < SHORT_TOKENS else []
+        style = for_length(self._style(request.slice), self.style_map.drift, len(carrier) + len(tokens))
+        voice = self._voice(request) if amount else None
+        if voice:
+            style[:128] += amount * (voice.timbre.numpy() - style[:128])
+            speed *= float(voice.speed)
+        style += self.spec.options.accent * self.style_map.accent(self.spec.language)
+        frames, durations = self.model.predict(carrier + tokens, style, speed)
+        if voice:
+            wave = self.model.decode(voice.with_pitch(frames), style, voice.scaled_adapter(amount))
+        else:
+            wave = self.model.decode(frames, style, {})
+        if not carrier:
+            return wave
+        # The pause is at the carrier's full stop and space, give or take a token.
+        start, stop = (2 * int(durations[: len(carrier) + offset].sum()) for offset in (-2, 1))
+        return wave[HOP * (start + int(frames.energy[start:stop].argmin())) :]
+
+    def _pieces(self, phonemes: str) -> Iterator[list[int]]:
+        """A chunk is one piece, unless espeak-ng spells it out letter by letter."""
+        if len(tokens := self.model.tokens(phonemes)) <= MAX_PHONEMES:
+            yield tokens
+            return
+        middle = len(phonemes) // 2
+        cut = phonemes.rfind(" ", middle // 2, middle) + 1 or middle
+        yield from self._pieces(phonemes[:cut])
+        yield from self._pieces(phonemes[cut:])
+
+    def _tokens(self, transcript: str, language: str) -> list[int]:
+        try:
+            return self.model.tokens(to_phonemes(transcript, language))
+        except RuntimeError:  # espeak-ng does not have the voice's language.
+            return []
+
+    def _style(self, slice_: Reference) -> Style:
+        if slice_.key not in self._styles:
+            self._styles[slice_.key] = self.style_map.predict(speaker_features(slice_.audio, self.encoder))
+        return self._styles[slice_.key]
+
+    def _voice(self, request: Request) -> KokoroVoice | None:
+        if not request.learnt:
+            return None
+        key = request.learnt.key
+        if key not in self._voices:
+            self._voices[key] = KokoroVoice.from_bytes(request.learnt.data, self.model.decoder.device)
+        return self._voices[key] if self._voices[key].adapter else None
+
+
+@contextmanager
+def _more_threads() -> Iterator[None]:
+    """The machine's other workers have nothing to make until the voice is learnt, so their cores are free."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(before, min(cores(), MOST_LEARNING_THREADS)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -29,13 +29,25 @@ LANGUAGES = ("de", "en", "es", "fr", "hi", "id", "it", "pl", "pt", "zh")
 _ENCODER = Ge2eSpec.configure("ge2e")
 """The style map reads GE2E embeddings, whichever judge the job uses."""
 _OWN_LETTERS = {"hi": r"\p{Devanagari}", "zh": r"\u4e00-\u9fff〇"}
+METHOD = 1
+"""Raise it with any change to how a voice is learnt or spoken. Stored voices and takes are keyed by it."""
+VARIANTS: Mapping[str, tuple[float, float | None]] = {
+    "learnt": (1.0, None),
+    "learnt, filtered": (1.0, 0.4),
+    "mostly learnt": (0.85, None),
+    "filtered": (0.0, 1.0),
+    "plain": (0.0, None),
+}
+"""For each, the share that is used of what has been learnt, and the filter's strength if there is one."""
 
 
 class Options(EngineOptions):
     model: Source = SOURCE
     speed: float = Field(default=1.0, ge=0.6, le=1.5)
-    strength: float = Field(default=1.0, ge=0, le=2)
-    """How far each frame is moved towards the speaker's. More is more similar, and less intelligible."""
+    learning_steps: int = Field(default=220, ge=0, le=10_000)
+    """Of 1.5 s of the voice each. At 0 nothing is learnt."""
+    strength: float | None = Field(default=None, ge=0, le=2)
+    """Of the filter towards the voice's own frames. Unless it is set, the audition decides."""
     accent: float = Field(default=0.5, ge=0, le=1)
     """How far the accent is moved towards a native reader's. More is more intelligible, and less similar."""
 
@@ -50,7 +62,6 @@ class KokoroSpec(EngineSpec):
     languages = LANGUAGES
     packages = ("onnxruntime",)
     is_light = True
-    cpu_only = True
     needs_voice = True
     to_phonemes = staticmethod(phonemes.to_phonemes)
 
@@ -72,11 +83,33 @@ class KokoroSpec(EngineSpec):
     def max_chunk_s(self) -> float:
         return 20.0  # Some 400 phonemes, beyond which it starts to rush.
 
+    @property
+    def learning_settings(self) -> Mapping[str, object] | None:
+        settings = self.settings([])
+        names = "learning_steps", "style_map", "g2p", "method"
+        return {name: settings[name] for name in names} if self.options.learning_steps else None
+
+    @property
+    def variants(self) -> Sequence[str]:
+        """Less those that the options make the same as another."""
+        possible = (
+            name for name, (amount, _) in VARIANTS.items() if self.options.learning_steps or not amount
+        )
+        distinct: dict[tuple[float, float | None], str] = {}
+        for name in possible:
+            distinct.setdefault(self.amounts(name), name)
+        return list(distinct.values())
+
+    def amounts(self, variant: str) -> tuple[float, float | None]:
+        amount, strength = VARIANTS[variant or self.variants[0]]
+        return amount, strength if self.options.strength is None else self.options.strength
+
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return {
             **super().settings(weights),
             "style_map": file_digest(STYLE_MAP)[:16],
             "g2p": phonemes.VERSION,
+            "method": METHOD,
         }
 
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
@@ -85,16 +118,10 @@ class KokoroSpec(EngineSpec):
         )
 
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
-        import torch
-
         from besttake.engines.kokoro.engine import Kokoro
         from besttake.engines.kokoro.model import KokoroModel
         from besttake.engines.kokoro.style_map import StyleMap
 
         folder = weights[0].folder
-        model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE, torch.get_num_threads())
-        encoder, options = _ENCODER.load(weights[1:], "cpu"), self.options
-        style_map = StyleMap.load(STYLE_MAP)
-        return Kokoro(
-            model, style_map, encoder, self.language, options.speed, options.strength, options.accent
-        )
+        model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE, device)
+        return Kokoro(self, model, StyleMap.load(STYLE_MAP), _ENCODER.load(weights[1:], "cpu"))
