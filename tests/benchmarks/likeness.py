@@ -111,6 +111,7 @@ def clone(session, voice, lines, language, folder, settings):
         voices=folder / "voice.wav",
         out=folder / "run",
         preset="cpu",
+        replace=True,
         **settings,
     )
     variant = next(read_line_reviews(folder / "run" / "store")).kept.takes[0].order.variant

@@ -3,7 +3,7 @@
 import pytest
 
 from besttake.metrics.score import ScoreWeights
-from besttake.search.audition import OriginRanking, audition, audition_rounds, choose_narrator
+from besttake.search.audition import OriginRanking, audition, audition_rounds, choose_narrator, choose_variant
 from besttake.search.queries import Compare, Rate, Synthesise
 from besttake.search.sentences import SENTENCES
 from besttake.takes import Flag, Origin, Take
@@ -147,3 +147,18 @@ def test_on_real_voices_four_takes_beat_eight_from_random_slices():
     ours, chance = (replay.replay(policy, voices) for policy in (replay.besttake, replay.at_random))
     assert (replay.shares(ours, 4).mean(axis=0) > replay.shares(chance, 8).mean(axis=0)).all()
     assert (replay.shares(ours, 8).mean(axis=0) > 0.75).all()
+
+
+@pytest.mark.parametrize(("own_quality", "chosen"), [(3.9, "own"), (2.0, "clean")])
+def test_a_variant_gains_nothing_by_being_cleaner_than_a_real_recording(own_quality, chosen):
+    figures = {"own": (0.85, own_quality), "clean": (0.83, 4.9)}
+
+    def answer(query):
+        if isinstance(query, Synthesise):
+            return [Take(order.variant, order, None, "audio", 2.0) for order in query.items]
+        if isinstance(query, Compare):
+            return [figures[clip.takes[0].key][0] for clip in query.items]
+        return [figures[take.key][1] if isinstance(query, Rate) else ["Go home."] for take in query.items]
+
+    search = choose_variant(Origin("e", "s"), list(figures), ["Go home."], "en", ScoreWeights(0.5, 0.2))
+    assert play(search, answer) == chosen

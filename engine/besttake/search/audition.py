@@ -23,6 +23,8 @@ TRANSCRIBED_PER_ROUND = 2
 """Of each engine's takes, where there are several engines. One may sound like the voice and yet mumble."""
 FINALISTS = 3
 VARIANT_SENTENCES = 3
+AMPLE_QUALITY = 4.0
+"""A good real recording's. Sounding cleaner than that is no reason for a variant to give up the voice."""
 VARIANT_MARGIN = 0.02
 """By which another variant has to beat the default's mean score: about twice the noise in so few takes."""
 LEAST_SIMILARITY_SHARE = 0.05
@@ -111,7 +113,8 @@ def choose_variant(
     )
     usable = [take for take in takes if not take.is_broken]
     similarities = dict(zip(usable, (yield Compare([Clip((take,)) for take in usable])), strict=True))
-    qualities = dict(zip(usable, (yield Rate(usable)), strict=True)) if weights.quality else {}
+    ratings = zip(usable, (yield Rate(usable)), strict=True) if weights.quality else ()
+    qualities = {take: min(quality, AMPLE_QUALITY) for take, quality in ratings}
     by_variant = {variant: [take for take in usable if take.order.variant == variant] for variant in variants}
     error_rates: dict[Take, float] = {}
 
