@@ -139,8 +139,12 @@ def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, sta
     assert {path: path.read_bytes() for path in Path("out/en").iterdir()} == wavs
     for path, (header, *rows) in tables.items():
         now = [row for row in path.read_text().splitlines() if not row.startswith("de,")]
-        assert now[0] == header and len(now) == 1 + len(rows)
-        for cell, old in zip(",".join(now[1:]).split(","), ",".join(rows).split(","), strict=True):
+        columns = header.split(",")
+        added = now[0].split(",")[len(columns) :]
+        assert now[0].split(",") == columns + added and set(added) <= {"quality", "first_quality"}
+        assert len(now) == 1 + len(rows)
+        with_empty_cells = ",".join(row + "," * len(added) for row in rows)
+        for cell, old in zip(",".join(now[1:]).split(","), with_empty_cells.split(","), strict=True):
             assert cell == old or float(cell) == pytest.approx(float(old), abs=2e-6)
     assert [line.is_pinned for line in read_line_reviews(Path("out/store"))] == [False, True, False]
 

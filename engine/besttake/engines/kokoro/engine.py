@@ -27,7 +27,8 @@ LEARNING_TOKENS = 70
 MOST_LEARNING_THREADS = 8
 SHORT_TOKENS = 24
 CARRIER = "ðˈæt wʌz ˈɔl ðˌA sˈɛd. "
-"""Kokoro adds sounds to a very short line. So one is said after this sentence, which is then cut off."""
+"""Kokoro adds sounds to a very short line and, in a learnt voice, to the start of one not in English.
+Those are said after this sentence, which is then cut off."""
 
 
 class Kokoro:
@@ -73,7 +74,8 @@ class Kokoro:
 
     @torch.inference_mode()
     def _synthesise(self, tokens: list[int], request: Request, amount: float, speed: float) -> torch.Tensor:
-        carrier = self.model.tokens(CARRIER) if len(tokens) < SHORT_TOKENS else []
+        is_short = len(tokens) < SHORT_TOKENS
+        carrier = self.model.tokens(CARRIER) if is_short or self.spec.language != "en" else []
         style = for_length(self._style(request.slice), self.style_map.drift, len(carrier) + len(tokens))
         voice = self._voice(request) if amount else None
         if voice:
@@ -81,19 +83,21 @@ class Kokoro:
             speed *= float(voice.speed)
         style += self.spec.options.accent * self.style_map.accent(self.spec.language)
         frames, durations = self.model.predict(carrier + tokens, style, speed)
-        if voice:
-            wave = self.model.decode(voice.with_pitch(frames), style, voice.scaled_adapter(amount))
-        else:
-            wave = self.model.decode(frames, style, {})
-        if not carrier:
-            return wave
-        # The pause is at the carrier's full stop and space, give or take a token.
-        start, stop = (2 * int(durations[: len(carrier) + offset].sum()) for offset in (-2, 1))
-        return wave[HOP * (start + int(frames.energy[start:stop].argmin())) :]
+        pause = 0
+        if carrier:
+            # It is at the carrier's full stop and space, give or take a token.
+            start, stop = (int(durations[: len(carrier) + offset].sum()) for offset in (-2, 1))
+            pause = 2 * start + int(frames.energy[2 * start : 2 * stop].argmin())
+        if not is_short:
+            # Only a short line needs the carrier's sound as well, for the decoder's norms.
+            frames, pause = frames[pause // 2 : len(frames)], 0
+        if not voice:
+            return self.model.decode(frames, style, {})[HOP * pause :]
+        return self.model.decode(voice.with_pitch(frames), style, voice.scaled_adapter(amount))[HOP * pause :]
 
     def _pieces(self, phonemes: str) -> Iterator[list[int]]:
         """A chunk is one piece, unless espeak-ng spells it out letter by letter."""
-        if len(tokens := self.model.tokens(phonemes)) <= MAX_PHONEMES:
+        if len(tokens := self.model.tokens(phonemes)) <= MAX_PHONEMES - len(CARRIER):
             yield tokens
             return
         middle = len(phonemes) // 2
