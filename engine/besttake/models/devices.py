@@ -6,6 +6,7 @@ Libraries are imported where they are used, since an engine's own environment ma
 import ctypes
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from besttake.errors import InputError
@@ -78,11 +79,13 @@ def finish_queued_work(device: str) -> None:
 
 
 def release_memory(device: str) -> None:
-    """Hand back what torch has set aside, for another process on the same card."""
+    """Hand back what the allocators have set aside, for other processes."""
     if device.startswith("cuda"):
         import torch
 
         torch.cuda.empty_cache()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
+        trim(0)  # glibc otherwise keeps the gigabytes that loading a model or learning a voice has freed.
 
 
 def check_device(device: str) -> None:

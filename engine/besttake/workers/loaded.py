@@ -71,7 +71,9 @@ class LoadedModels(dict[str, LoadedModel]):
         name = wanted.spec.name
         try:
             select_device(self._device)
-            return LoadedModel(wanted.spec, wanted.spec.load(wanted.weights, self._device))
+            model = wanted.spec.load(wanted.weights, self._device)
+            release_memory(self._device)
+            return LoadedModel(wanted.spec, model)
         except (BesttakeError, WorkerDiedError):
             raise
         except Exception as error:  # Every library has its own exceptions for a file that it cannot use.

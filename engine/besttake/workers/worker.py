@@ -178,7 +178,9 @@ class Worker:
                 self._output.activity = f"learning the voice {request.name}", share
                 self._has_output.notify_all()
 
-        return engine.learn(request, report)
+        learnt = engine.learn(request, report)
+        release_memory(self.device)
+        return learnt
 
     def _feed(self, batch: Batch) -> None:
         requests: Mapping[str, Request] = batch.items
