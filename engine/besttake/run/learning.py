@@ -1,6 +1,5 @@
 """What an engine learns of a voice: from the store, from the user's cache, or else from a worker."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from besttake.errors import BesttakeError, first_line
 from besttake.keys import content_key, digest
 from besttake.models.weights import Model
 from besttake.run.context import Run
+from besttake.store.atomic import scratch_file_beside
 from besttake.voices.slices import Slice
 from besttake.workers.protocol import Batch, Stage
 from besttake.workers.queue import RequestQueue
@@ -30,12 +30,12 @@ class LearningQueue(RequestQueue[LearningRequest, bytes]):
     def __init__(self, model: Model, run: Run) -> None:
         super().__init__(model)
         self._spec, self._run = cast(EngineSpec, model.spec), run
+        self._settings = self._spec.learning_settings, run.plan.voice_language
 
     def key(self, slices: Sequence[Slice]) -> str:
         """No recogniser or text goes in, so that every language and job can share what is learnt."""
         revisions = [weights.revision for weights in self.model.weights]
-        settings = self._spec.learning_settings, self._run.plan.voice_language
-        return content_key(self._spec.name, revisions, settings, [each.key for each in slices])
+        return content_key(self._spec.name, revisions, self._settings, [each.key for each in slices])
 
     def stored(self, key: str) -> bytes | None:
         if (data := self._run.store.verdict(_LEARNT, key)) is not None:
@@ -60,9 +60,8 @@ class LearningQueue(RequestQueue[LearningRequest, bytes]):
             try:
                 # Whoever can read the file can speak in the voice.
                 path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-                    Path(scratch, key).write_bytes(f"{digest(data)}\n".encode() + data)
-                    Path(scratch, key).replace(path)
+                with scratch_file_beside(f"{digest(data)}\n".encode() + data, path) as scratch:
+                    scratch.replace(path)
             except OSError as error:
                 self._run.progress.warn(
                     f"The voice could not be kept in {path.parent} ({first_line(error)})."

@@ -215,19 +215,21 @@ class TakeCache:
         if engine not in self._learnt and (key := await self._learning_key(engine)):
             queue = self._queues.learning[engine]
             while (data := queue.stored(key)) is None:
-                request = await self._learning_request()
-                if queue.stored(key) is None:
-                    await queue.put(key, request)
+                transcripts = self._verdicts.slice_transcripts
+                texts = await gather(*(transcripts.verdict(s.key, s) for s in self._learning_slices))
+                # Every take of a round gets here, and the first has made the request for them all.
+                if key in queue.unfinished:
+                    await queue.unfinished[key].done
+                elif queue.stored(key) is None:
+                    await queue.put(key, self._learning_request(texts))
             self._learnt[engine] = LearntVoice(key, data)
         return self._learnt.get(engine)
 
-    async def _learning_request(self) -> LearningRequest:
-        slices, queue = self._learning_slices, self._verdicts.slice_transcripts
-        texts = await gather(*(queue.verdict(each.key, each) for each in slices))
+    def _learning_request(self, texts: Sequence[str]) -> LearningRequest:
         language = self._plan.voice_language or next(iter(rank_languages(" ".join(texts))), "en")
         clips = [
             Reference(each.key, each.audio, spoken_form(text, language))
-            for each, text in zip(slices, texts, strict=True)
+            for each, text in zip(self._learning_slices, texts, strict=True)
         ]
         return LearningRequest(self.voice.name, clips, language)
 
