@@ -1,6 +1,7 @@
 """The kokoro engine on its real weights, with nothing learnt."""
 
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -16,9 +17,10 @@ from besttake.engines.kokoro.spectral_matching import VoiceSpectra, match_spectr
 from besttake.engines.kokoro.style_map import speaker_features
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.registry import recogniser_spec
-from besttake.metrics.error_rates import count_errors
+from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.models.weights import load
 from besttake.search.sentences import SENTENCES
+from besttake.text.readers.files import read_text
 from besttake.voices.recordings import load_voice
 
 SPOKEN = "We walked home along the river in the rain."
@@ -127,13 +129,18 @@ def test_other_scripts_are_reported(language, spoken, unspeakable):
     assert KokoroSpec.configure("kokoro", language, Options()).unspeakable(spoken, weights=()) == unspeakable
 
 
-def test_a_french_accent_makes_an_american_speakers_french_clear(real_speech):
-    line = "Donc ici, nous montrons un exemple où le raisonnement en plusieurs étapes est utile."
-    asked = replace(request(load_voice(real_speech / "voices" / "arctic-bdl.flac")), spoken=line)
-    takes = [
-        next(load(KokoroSpec.configure("kokoro", "fr", options)).speak([asked]))
-        for options in (Options(accent=0, learning_steps=0), Options(learning_steps=0))
-    ]
-    transcripts = load(recogniser_spec("whisper-small", "fr")).transcribe(takes, "fr")
-    without, by_default = (count_errors(line, each, "fr").cer for each in transcripts)
-    assert by_default < 0.06 < without
+def test_a_french_accent_makes_american_speakers_french_clearer(real_speech):
+    """Over several lines, since another processor's rounding can change a word of any one."""
+    lines = read_text(real_speech / "lines" / "fr.txt").lines
+    texts = [line.text for line in lines if 50 <= len(line.text) <= 90 and line.text[1:].islower()][:6]
+    voices = [load_voice(real_speech / "voices" / f"arctic-{name}.flac") for name in ("bdl", "slt")]
+    asked = [replace(request(voices[at % 2]), spoken=text, variant="plain") for at, text in enumerate(texts)]
+    recogniser = load(recogniser_spec("whisper-base", "fr"))
+
+    def cer(**options):
+        engine = load(KokoroSpec.configure("kokoro", "fr", Options(learning_steps=0, **options)))
+        heard = recogniser.transcribe(list(engine.speak(asked)), "fr")
+        return sum(map(count_errors, texts, heard, repeat("fr")), NO_ERRORS).cer
+
+    without, by_default = cer(accent=0), cer()
+    assert by_default < min(0.06, 0.75 * without)
