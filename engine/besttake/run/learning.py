@@ -1,5 +1,6 @@
 """What an engine learns of a voice: from the store, from the user's cache, or else from a worker."""
 
+from asyncio import gather
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,17 +9,22 @@ from typing import cast
 
 from platformdirs import user_cache_path
 
-from besttake.engines.protocol import LearningRequest
+from besttake.engines.protocol import LearningRequest, LearntVoice, Reference
 from besttake.engines.spec import EngineSpec
 from besttake.errors import BesttakeError, first_line
 from besttake.keys import content_key, digest
 from besttake.models.weights import Model
 from besttake.run.context import Run
+from besttake.run.verdicts import TranscriptionQueue
 from besttake.store.atomic import scratch_file_beside
-from besttake.voices.slices import Slice
+from besttake.text.languages.detection import rank_languages
+from besttake.text.spoken import spoken_form
+from besttake.voices.slices import Slice, cleanest
 from besttake.workers.protocol import Batch, Stage
 from besttake.workers.queue import RequestQueue
 
+LEARNING_S = 50
+"""Of a voice."""
 _LEARNT = "learnt"
 """In the store, in place of a judge's key."""
 
@@ -30,7 +36,8 @@ class LearningQueue(RequestQueue[LearningRequest, bytes]):
     def __init__(self, model: Model, run: Run) -> None:
         super().__init__(model)
         self._spec, self._run = cast(EngineSpec, model.spec), run
-        self._settings = self._spec.learning_settings, run.plan.voice_language
+        self.voice_language = run.plan.voice_language
+        self._settings = self._spec.learning_settings, self.voice_language
 
     def key(self, slices: Sequence[Slice]) -> str:
         """No recogniser or text goes in, so that every language and job can share what is learnt."""
@@ -72,6 +79,38 @@ class LearningQueue(RequestQueue[LearningRequest, bytes]):
             f"{self._spec.name} keeps failing as it learns a voice ({cause}). "
             "Finished takes are kept: fix the cause and repeat the command."
         )
+
+
+class VoiceLearning:
+    """One engine's learning of one voice, from the cleanest of these slices."""
+
+    def __init__(
+        self, slices: Sequence[Slice], queue: LearningQueue, transcripts: TranscriptionQueue
+    ) -> None:
+        self._slices, self._queue, self._transcripts = cleanest(slices, LEARNING_S), queue, transcripts
+        self.key = queue.key(self._slices)
+        self._data: bytes | None = None
+
+    async def result(self) -> LearntVoice:
+        """It is wanted only when a take has to be made, so repeating a finished job learns nothing."""
+        queue, key = self._queue, self.key
+        while (data := self._data or queue.stored(key)) is None:
+            texts = await gather(*(self._transcripts.verdict(each.key, each) for each in self._slices))
+            # Every take of a round gets here, and the first has made the request for them all.
+            if key in queue.unfinished:
+                await queue.unfinished[key].done
+            elif queue.stored(key) is None:
+                await queue.put(key, self._request(texts))
+        self._data = data
+        return LearntVoice(key, data)
+
+    def _request(self, texts: Sequence[str]) -> LearningRequest:
+        language = self._queue.voice_language or next(iter(rank_languages(" ".join(texts))), "en")
+        clips = [
+            Reference(each.key, each.audio, spoken_form(text, language))
+            for each, text in zip(self._slices, texts, strict=True)
+        ]
+        return LearningRequest(self._slices[0].voice.name, clips, language)
 
 
 def _cache_file(key: str) -> Path:

@@ -4,30 +4,29 @@ from asyncio import gather
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from besttake.engines.protocol import LearningRequest, LearntVoice, Reference, Request
+from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
 from besttake.metrics.score import mean_cosine
 from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
+from besttake.run.learning import VoiceLearning
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
 from besttake.run.verdicts import JudgeQueue, Verdict
 from besttake.search.prior import SliceFeatures, find_outliers, shortlist, slice_penalty
 from besttake.search.queries import Clip, Compare, Query, Rate, Result, Search, Synthesise, Transcribe
 from besttake.takes import Order, Origin, Take
-from besttake.text.languages.detection import rank_languages
 from besttake.text.pronunciations import Pronunciations
 from besttake.text.spoken import spoken_form
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import Voice
-from besttake.voices.slices import Slice, cleanest, clipped_share
+from besttake.voices.slices import clipped_share
 from besttake.workers.protocol import UNSENT, StoredClip
 
-LEARNING_S = 50
-"""Of a voice, for an engine that learns it."""
 LARGE_BATCH = 8
 """From this size up, a recogniser takes little longer over a full batch than over one clip."""
 
@@ -50,8 +49,7 @@ class TakeCache:
         self._pronunciations = Pronunciations(part.chunks, part.language)
         self._slice_texts: dict[str, str] = {}
         self._likely_slices: list[str] = []
-        self._learning_slices: list[Slice] = []
-        self._learnt: dict[str, LearntVoice] = {}
+        self._learnings: dict[str, VoiceLearning] = {}
         self.variants = {label: next(iter(spec.variants), "") for label, spec in part.specs.engines.items()}
         """By engine, the one that an order gets unless it names its own."""
         # A short voice may be its own only slice, under the same key.
@@ -71,10 +69,7 @@ class TakeCache:
 
     async def slice_features(self, every: bool) -> list[SliceFeatures]:
         """The embedding and penalty of every slice, or of the shortlist alone."""
-        penalties = {
-            key: slice_penalty(each.speech_s, clipped_share(each), each.is_noisy)
-            for key, each in self.slices.items()
-        }
+        penalties = self._penalties
         keys = list(penalties) if every else shortlist(penalties)
         planned = len(self._plan.lines(self.part, self.voice)) * self._plan.candidates_per_line(
             self.part, self.voice
@@ -125,6 +120,13 @@ class TakeCache:
 
     async def stored(self, clip: Clip) -> StoredClip:
         return StoredClip([await self._flac(take) for take in clip.takes], clip.pauses_s)
+
+    @cached_property
+    def _penalties(self) -> dict[str, float]:
+        return {
+            key: slice_penalty(each.speech_s, clipped_share(each), each.is_noisy)
+            for key, each in self.slices.items()
+        }
 
     async def _answer(self, query: Query, step: Step | None) -> Sequence[Any]:
         match query:
@@ -185,6 +187,7 @@ class TakeCache:
         engine, slice_key = order.origin
         if self.part.specs.engines[engine].needs_transcript and slice_key not in self._slice_texts:
             await self._transcribe_slice(slice_key)
+        learning = await self._learning(engine)
         # No line number or file name goes in, so that editing the text leaves the other lines' takes valid.
         model = self._run.models[self.part.language].engines[engine]
         return content_key(
@@ -197,41 +200,17 @@ class TakeCache:
             order.attempt,
             order.retry,
             self._plan.job.seed,
-            *filter(None, [await self._learning_key(engine), order.variant]),
+            *filter(None, [learning and learning.key, order.variant]),
         )
 
-    async def _learning_key(self, engine: str) -> str | None:
-        if engine not in self._queues.learning:
-            return None
-        if not self._learning_slices:
+    async def _learning(self, engine: str) -> VoiceLearning | None:
+        if engine in self._queues.learning and engine not in self._learnings:
             features = await self.slice_features(every=False)
             outliers = find_outliers(features)
             inliers = [self.slices[each.key] for each in features if each.key not in outliers]
-            self._learning_slices = cleanest(inliers, LEARNING_S)
-        return self._queues.learning[engine].key(self._learning_slices)
-
-    async def _learnt_voice(self, engine: str) -> LearntVoice | None:
-        """It is wanted only when a take has to be made, so repeating a finished job learns nothing."""
-        if engine not in self._learnt and (key := await self._learning_key(engine)):
-            queue = self._queues.learning[engine]
-            while (data := queue.stored(key)) is None:
-                transcripts = self._verdicts.slice_transcripts
-                texts = await gather(*(transcripts.verdict(s.key, s) for s in self._learning_slices))
-                # Every take of a round gets here, and the first has made the request for them all.
-                if key in queue.unfinished:
-                    await queue.unfinished[key].done
-                elif queue.stored(key) is None:
-                    await queue.put(key, self._learning_request(texts))
-            self._learnt[engine] = LearntVoice(key, data)
-        return self._learnt.get(engine)
-
-    def _learning_request(self, texts: Sequence[str]) -> LearningRequest:
-        language = self._plan.voice_language or next(iter(rank_languages(" ".join(texts))), "en")
-        clips = [
-            Reference(each.key, each.audio, spoken_form(text, language))
-            for each, text in zip(self._learning_slices, texts, strict=True)
-        ]
-        return LearningRequest(self.voice.name, clips, language)
+            queues = self._queues.learning[engine], self._verdicts.slice_transcripts
+            self._learnings.setdefault(engine, VoiceLearning(inliers, *queues))
+        return self._learnings.get(engine)
 
     def _engine_text(self, order: Order) -> str:
         reads_phonemes = self.part.specs.engines[order.origin.engine].to_phonemes
@@ -244,7 +223,8 @@ class TakeCache:
         return transcript, self.voice.key if engine.needs_voice else None
 
     async def _make(self, key: str, order: Order) -> None:
-        learnt = await self._learnt_voice(order.origin.engine)
+        learning = await self._learning(order.origin.engine)
+        learnt = await learning.result() if learning else None
         transcript, voice_key = self._context(order.origin)
         slice_ = Reference(order.origin.slice_key, UNSENT, transcript or "")
         voice = Reference(voice_key, UNSENT) if voice_key else None
