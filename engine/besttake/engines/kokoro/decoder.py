@@ -13,6 +13,8 @@ from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, pad
 ISTFT_SIZE, ISTFT_HOP = 20, 5
 VOICED_HZ = 55
 """Kokoro's predicted pitch is below this only in pauses and voiceless sounds."""
+FRAME_BLOCKS = "encode.", "decode."
+"""The start of the names of the layers before the waveform generator."""
 LAST_CONV = "generator.conv_post"
 """It gives log magnitudes and phases, whose rounding to bf16 costs up to half a point of MOS."""
 
@@ -71,12 +73,18 @@ class Decoder:
             name.removesuffix(".fc.bias"): len(each) for name, each in tensors.items() if ".fc.bias" in name
         }
 
-    def __call__(self, frames: Frames, source: Tensor, timbre: Tensor, adapter: Adapter) -> Tensor:
-        """The waveform. `source` is the spectrum of the harmonics of the pitch."""
-        timbre = timbre.to(self.device)
+    def __call__(
+        self, frames: Frames, source: Tensor, timbre: Tensor, adapter: Adapter, accent: Tensor | float = 0.0
+    ) -> Tensor:
+        """The waveform. `source` is the spectrum of the harmonics of the pitch.
+
+        `accent` shifts the timbre in the frame-level blocks alone, which shape the phones. In the generator
+        it would change the speaker, and make no word clearer.
+        """
+        timbre, accented = timbre.to(self.device), (timbre + accent).to(self.device)
         # Each adaptive norm's gain and shift join the adapter's low-rank pairs.
         voice = dict(adapter) | {
-            name: self._tensors[f"{name}.fc.weight"] @ timbre
+            name: self._tensors[f"{name}.fc.weight"] @ (accented if name.startswith(FRAME_BLOCKS) else timbre)
             + self._tensors[f"{name}.fc.bias"]
             + adapter.get(name, 0)
             for name in self.norm_sizes

@@ -81,7 +81,6 @@ class Kokoro:
         if voice:
             style[:128] += amount * (voice.timbre.numpy() - style[:128])
             speed *= float(voice.speed)
-        style += self.spec.options.accent * self.style_map.accent(self.spec.language)
         frames, durations = self.model.predict(carrier + tokens, style, speed)
         pause = 0
         if carrier:
@@ -91,9 +90,9 @@ class Kokoro:
         if not is_short:
             # Only a short line needs the carrier's sound as well, for the decoder's norms.
             frames, pause = frames[pause // 2 : len(frames)], 0
-        if not voice:
-            return self.model.decode(frames, style, {})[HOP * pause :]
-        return self.model.decode(voice.with_pitch(frames), style, voice.scaled_adapter(amount))[HOP * pause :]
+        frames, adapter = (voice.with_pitch(frames), voice.scaled_adapter(amount)) if voice else (frames, {})
+        accent = self.spec.accent * torch.tensor(self.style_map.accent(self.spec.language)[:128])
+        return self.model.decode(frames, style, adapter, accent)[HOP * pause :]
 
     def _pieces(self, phonemes: str) -> Iterator[list[int]]:
         """A chunk is one piece, unless espeak-ng spells it out letter by letter."""

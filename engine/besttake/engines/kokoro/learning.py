@@ -14,15 +14,16 @@ from torch import Tensor
 from besttake.audio.levels import at_level, frame_levels, speech_level_db
 from besttake.audio.sound import Audio
 from besttake.engines.kokoro.alignment import AlignedClip, align
-from besttake.engines.kokoro.decoder import Adapter, Decoder
-from besttake.engines.kokoro.loss import SpectralLoss
+from besttake.engines.kokoro.decoder import FRAME_BLOCKS, Adapter, Decoder
+from besttake.engines.kokoro.loss import SpectralLoss, TextureLoss
 from besttake.engines.kokoro.model import HOP, RATE, KokoroModel, Style
 from besttake.engines.kokoro.voice import SPEED_LIMITS, KokoroVoice, fit_pitch_map
 
 RANK = 8
-NORM_RATE, LOW_RANK_RATE = 0.02, 3e-3
-PIECE_FRAMES = 60
-"""Of one step: 1.5 s."""
+NORM_RATE, LOW_RANK_RATE = 0.02, 1.5e-3
+TEXTURE_WEIGHT = 1.5
+PIECE_FRAMES = 80
+"""Of one step: 2 s."""
 MOST_PASSES = 20
 """Over the clips, so that a voice of a few seconds is not learnt by heart."""
 WORST_DISTANCE = 0.92
@@ -73,7 +74,8 @@ def _train(
     on_progress: Callable[[float], None],
 ) -> Adapter:
     offsets, low_rank = _new_adapter(model.decoder)
-    adapter, loss = offsets | low_rank, SpectralLoss([clip.wave for clip in clips], model.decoder.device)
+    adapter, waves = offsets | low_rank, [clip.wave for clip in clips]
+    spectral, texture = SpectralLoss(waves, model.decoder.device), TextureLoss(waves, model.decoder.device)
     groups = [
         {"params": offsets.values(), "lr": NORM_RATE},
         {"params": low_rank.values(), "lr": LOW_RANK_RATE},
@@ -87,8 +89,9 @@ def _train(
         (clip,) = draw.choices(clips, [len(each.frames) for each in clips])
         start = draw.randint(0, max(0, len(clip.frames) - PIECE_FRAMES))
         made = model.decode(clip.frames[start : start + PIECE_FRAMES], style, adapter)
+        real = clip.wave[2 * HOP * start :][: len(made)]
         optimiser.zero_grad()
-        loss(made, clip.wave[2 * HOP * start :][: len(made)]).backward()
+        (spectral(made, real) + TEXTURE_WEIGHT * texture(made, real)).backward()
         # One step that overflows must not spoil all the others.
         if torch.nn.utils.clip_grad_norm_(adapter.values(), 1.0).isfinite():
             optimiser.step()
@@ -103,7 +106,7 @@ def _new_adapter(decoder: Decoder) -> tuple[dict[str, Tensor], dict[str, Tensor]
     offsets = {name: torch.zeros(size) for name, size in decoder.norm_sizes.items()}
     low_rank = {}
     for name, conv in decoder.convs.items():
-        if name.startswith(("encode.", "decode.")) and name.endswith(("conv1", "conv2")):
+        if name.startswith(FRAME_BLOCKS) and name.endswith(("conv1", "conv2")):
             outputs, *inputs = conv.weight.shape
             down = torch.randn(RANK, *inputs, generator=generator)
             low_rank[f"{name}.down"] = down * down[0].numel() ** -0.5

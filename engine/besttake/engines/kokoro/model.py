@@ -77,10 +77,10 @@ class KokoroModel:
         )
         return Frames(text.repeat_interleave(durations.long(), 1), pitch, energy), durations.long()
 
-    def decode(self, frames: Frames, style: Style, adapter: Adapter) -> Tensor:
+    def decode(self, frames: Frames, style: Style, adapter: Adapter, accent: Tensor | float = 0.0) -> Tensor:
         """The same input always gives the same samples."""
         source = torch.from_numpy(self._source.run(None, {_PITCH: frames.pitch[None].numpy()})[0][0])
-        return self.decoder(frames, source, torch.from_numpy(style[:128]), adapter)
+        return self.decoder(frames, source, torch.from_numpy(style[:128]), adapter, accent)
 
 
 def _session(extractor: Extractor, inputs: list[str], outputs: list[str]) -> onnxruntime.InferenceSession:

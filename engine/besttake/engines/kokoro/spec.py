@@ -29,7 +29,8 @@ LANGUAGES = ("de", "en", "es", "fr", "hi", "id", "it", "pl", "pt", "zh")
 _ENCODER = Ge2eSpec.configure("ge2e")
 """The style map reads GE2E embeddings, whichever judge the job uses."""
 _OWN_LETTERS = {"hi": r"\p{Devanagari}", "zh": r"\u4e00-\u9fff〇"}
-METHOD = 1
+USUAL_ACCENT = 0.7
+METHOD = 2
 """Raise it with any change to how a voice is learnt or spoken. Stored voices and takes are keyed by it."""
 VARIANTS: Mapping[str, tuple[float, float | None]] = {
     "learnt": (1.0, None),
@@ -44,11 +45,11 @@ VARIANTS: Mapping[str, tuple[float, float | None]] = {
 class Options(EngineOptions):
     model: Source = SOURCE
     speed: float = Field(default=1.0, ge=0.6, le=1.5)
-    learning_steps: int = Field(default=220, ge=0, le=10_000)
-    """Of 1.5 s of the voice each. At 0 nothing is learnt."""
+    learning_steps: int = Field(default=160, ge=0, le=10_000)
+    """Of 2 s of the voice each. At 0 nothing is learnt."""
     strength: float | None = Field(default=None, ge=0, le=2)
     """Of the filter towards the voice's own frames. Unless it is set, the audition decides."""
-    accent: float = Field(default=0.5, ge=0, le=1)
+    accent: float | None = Field(default=None, ge=0, le=1)
     """How far the accent is moved towards a native reader's. More is more intelligible, and less similar."""
 
 
@@ -99,6 +100,12 @@ class KokoroSpec(EngineSpec):
         for name in possible:
             distinct.setdefault(self.amounts(name), name)
         return list(distinct.values())
+
+    @property
+    def accent(self) -> float:
+        """Chinese is as clear with none."""
+        usual = 0.0 if self.language == "zh" else USUAL_ACCENT
+        return usual if self.options.accent is None else self.options.accent
 
     def amounts(self, variant: str) -> tuple[float, float | None]:
         amount, strength = VARIANTS[variant or self.variants[0]]
