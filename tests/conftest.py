@@ -127,6 +127,12 @@ class Project:
         self._install_plugin(f"judge-{name}", judges={name: "tests.support.stand_ins:Reader"})
         return "--asr", name
 
+    def add_judge(self, name, kind, **traits):
+        """`kind` is `Ear` or `Critic`."""
+        self._stand_ins.traits[name] = traits
+        self._install_plugin(f"judge-{name}", judges={name: f"tests.support.stand_ins:{kind}"})
+        return name
+
     def run(self, *flags):
         return self.cli("run", "job.toml", "--json", *flags)
 

@@ -11,7 +11,10 @@ Encoding = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines.")]
 Submission = Annotated[Path, Argument(metavar="ZIP_OR_DIR", help="Yours or anyone's.")]
-SubmittedText = Annotated[Path, Option(metavar="FILE", help="The lines that it should hold.")]
+Listen = Annotated[
+    int | None, Option(metavar="N", min=0, help="Files of each language in the report.", show_default="50")
+]
+Blind = Annotated[bool, Option("--blind", help="Hide and shuffle the systems in the report.")]
 Voices = Annotated[
     list[Path] | None, Option(metavar="PATH", help="A recording, or a folder of them. Repeatable.")
 ]
@@ -24,7 +27,10 @@ QualityWeight = Annotated[
 ]
 Names = list[str] | None
 Speaker = Annotated[
-    str | None, Option(metavar="NAME", help="ecapa, ge2e, a plugin's, a hub name or a folder.")
+    Names, Option(metavar="NAME", help="ecapa, campplus, ge2e..., a hub name or a folder. Several combine.")
+]
+Audit = Annotated[
+    Names, Option(metavar="NAME", help="A judge that never chooses, and checks the gain. Repeatable.")
 ]
 Asr = Annotated[
     Names, Option(metavar="NAME", help="whisper-small, qwen3-asr..., a hub name or a folder. Several vote.")

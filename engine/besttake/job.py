@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, SerializeAsAny, ValidationInfo
 
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError
@@ -31,6 +31,8 @@ Choice = Annotated[str, AfterValidator(_locate_choice)]
 """A model as `NAME`, `NAME:SOURCE` or `SOURCE`."""
 
 Choices = Annotated[list[Choice], ONE_OR_MORE]
+_SpeakerChoices = Annotated[Choices, PlainSerializer(lambda names: names[0] if len(names) == 1 else names)]
+"""A single one is stored as its name."""
 
 
 class Pauses(Settings):
@@ -84,9 +86,10 @@ class Job(Settings):
     device: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
     ray: str | None = Field(default=None, min_length=1)
     engine: Choices = Field(default_factory=list)
-    speaker: Choice | None = None
+    speaker: _SpeakerChoices | None = None
     asr: Choices = Field(default_factory=list)
     quality: Choice | None = None
+    audit: Choices | None = None
     engines: dict[str, SerializeAsAny[Settings]] = Field(default_factory=dict)
     commercial: bool = False
     cleared: Annotated[list[Source], ONE_OR_MORE] = Field(default_factory=list)

@@ -61,15 +61,18 @@ def _check_path(written: object) -> object:
 
 
 def locate_source(source: str, info: ValidationInfo) -> str:
-    folder = _from_base(Path(source), info)
-    return str(folder.resolve()) if source and folder.is_dir() else source
+    path = _from_base(Path(source), info)
+    if source and path.is_dir():
+        return str(path.resolve())
+    # In the hub's cache a file is a link to a blob, which has lost its suffix.
+    return str(path.parent.resolve() / path.name) if path.suffix == ".onnx" and path.is_file() else source
 
 
 JobPath = Annotated[Path, BeforeValidator(_check_path), AfterValidator(_from_base)]
 """A path that is relative to the job file."""
 
 Source = Annotated[str, AfterValidator(locate_source)]
-"""A hub name, or a folder that is relative to the job file."""
+"""A hub name, or a folder or ONNX file that is relative to the job file."""
 
 ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str | os.PathLike) else value)
 """For a list that may be written as its only item."""

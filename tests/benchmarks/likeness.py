@@ -11,11 +11,9 @@ from statistics import fmean
 from typing import Annotated
 
 import numpy as np
-import onnxruntime
 import regex
 import torch
 import typer
-from torchaudio.compliance import kaldi
 
 import besttake
 from besttake.audio.encode import from_bytes, to_bytes
@@ -35,21 +33,6 @@ FILTER_ALONE = {
     "audition": 0,
     "engines": {"kokoro": {"learning_steps": 0, "strength": 1}},
 }
-
-
-class FbankSpeakerModel:
-    """Any TorchScript module from 80 Kaldi filter banks to an embedding, as 3D-Speaker's models are."""
-
-    def __init__(self, path):
-        self.network = torch.jit.load(path)
-
-    def embed(self, clips):
-        banks = (
-            kaldi.fbank(torch.tensor(clip.at_rate(16_000).samples)[None], num_mel_bins=80) for clip in clips
-        )
-        with torch.no_grad(), torch.jit.optimized_execution(False):
-            vectors = torch.cat([self.network((bank - bank.mean(dim=0))[None]) for bank in banks])
-        return list(torch.nn.functional.normalize(vectors).numpy())
 
 
 class Wav2Vec2:
@@ -90,16 +73,13 @@ def piece(voice, start_s, seconds):
     return voice.recording.read(round(start_s * rate), round(start_s * rate) + round(seconds * rate))
 
 
-class DnsMos:
-    """The overall score of Microsoft's DNSMOS P.835. A short clip is repeated to its length."""
-
-    def __init__(self, path):
-        self.session = onnxruntime.InferenceSession(path)
-
-    def predict_mos(self, clips):
-        inputs = (np.resize(clip.at_rate(16_000).samples, 144_160)[None] for clip in clips)
-        raw = [self.session.run(None, {"input_1": each})[0][0][2] for each in inputs]
-        return np.polyval([-0.06766283, 1.11546468, 0.04602535], raw)
+def each_voice(data, language, only, lines_each):
+    """Its name, the voice, its own lines, and the speech that no job is given."""
+    lines = plain_lines(data / "lines", language)
+    for index, (name, path) in enumerate(find_voices([data / "voices"]).items()):
+        if not only or name in only:
+            voice, own = load_voice(path), [lines[(index + 10 * at) % len(lines)] for at in range(lines_each)]
+            yield name, voice, own, piece(voice, voice.recording.seconds - UNSEEN_S, UNSEEN_S)
 
 
 def clone(session, voice, lines, language, folder, settings):
@@ -123,8 +103,7 @@ def main(
         Path, typer.Argument(help="Holds voices/, and lines/en.txt, fr.txt and zh.txt in parallel.")
     ],
     language: str,
-    second_speaker_model: Annotated[Path, typer.Option(help="See FbankSpeakerModel.")],
-    second_quality_model: Annotated[Path, typer.Option(help="DNSMOS's sig_bak_ovr.onnx.")],
+    second_speaker_model: Annotated[str, typer.Option(help="As for --speaker.")] = "campplus",
     only: Annotated[list[str] | None, typer.Option(help="A voice's name. Repeatable.")] = None,
     lines_each: int = 3,
     takes: int | None = None,
@@ -132,8 +111,11 @@ def main(
     out: Path = Path("outputs/likeness"),
 ):
     prepare_process()
-    speakers = {"ge2e": load(speaker_spec("ge2e")), "second_speaker": FbankSpeakerModel(second_speaker_model)}
-    raters = {"distill_mos": load(quality_spec("distill-mos")), "dnsmos": DnsMos(second_quality_model)}
+    speakers = {
+        "ge2e": load(speaker_spec("ge2e")),
+        "second_speaker": load(speaker_spec(second_speaker_model)),
+    }
+    raters = {"distill_mos": load(quality_spec("distill-mos")), "dnsmos": load(quality_spec("dnsmos"))}
     recogniser = Wav2Vec2() if language == "en" else load(recogniser_spec("whisper-base", language))
     budget = {name: value for name, value in (("takes", takes), ("audition", audition)) if value is not None}
 
@@ -152,13 +134,9 @@ def main(
         }
         return {name: round(value, 3) for name, value in figures.items()} | counts
 
-    all_lines = plain_lines(data / "lines", language)
     with besttake.Session() as session:
-        for index, (name, path) in enumerate(find_voices([data / "voices"]).items()):
-            if only and name not in only:
-                continue
-            voice, lines = load_voice(path), all_lines[index * lines_each :][:lines_each]
-            unseen, row = piece(voice, voice.recording.seconds - UNSEEN_S, UNSEEN_S), {"voice": name}
+        for name, voice, lines, unseen in each_voice(data, language, only, lines_each):
+            row = {"voice": name}
             for method, settings in (("filter alone", FILTER_ALONE), ("default", budget)):
                 clips, variant = clone(
                     session, voice, lines, language, out / language / name / method, settings

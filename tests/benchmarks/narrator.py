@@ -20,10 +20,10 @@ import besttake
 from besttake.audio.decode import Recording
 from besttake.audio.levels import frame_levels, speech_level_db
 from besttake.audio.sound import Audio
+from besttake.judges.registry import speaker_spec
 from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.models.weights import load
 from besttake.text.duration import spoken_seconds
-from tests.benchmarks.likeness import FbankSpeakerModel
 
 WAYS = {
     "book": {},
@@ -72,7 +72,7 @@ def main(
 ):
     judges = {"ge2e": load(Ge2eSpec.configure("ge2e"))}
     if second_speaker_model:
-        judges["second"] = FbankSpeakerModel(second_speaker_model)
+        judges["second"] = load(speaker_spec(str(second_speaker_model)))
     results = {}
     with tempfile.TemporaryDirectory() as scratch:
         job = {"book": {"file": book, "chapters": chapter}, "voices": voice, "out": out or scratch}

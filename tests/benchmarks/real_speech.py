@@ -15,8 +15,8 @@ from besttake.job import load_job
 from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
 from besttake.run.render import render
-from besttake.submission.score.plan import plan_scoring
-from besttake.submission.score.scorer import score_submission
+from besttake.submission.score.comparison import score_submissions
+from besttake.submission.score.plan import ScoreOptions, plan_scoring
 from besttake.voices.recordings import load_voice
 from besttake_cli.display.terminal import prepare_process
 
@@ -39,9 +39,8 @@ def score(folder, language, voices, real=None, text=None):
         "voices": voices,
         "preset": "cpu",
     }
-    return score_submission(
-        plan_scoring(folder, load_job(None, job | {"out": folder.parent / "scores"}), real)
-    ).rows
+    options = ScoreOptions(folder.parent / "scores", real)
+    return score_submissions(plan_scoring([folder], load_job(None, job), options))[0].rows
 
 
 def show(label, rows, measures, layout):

@@ -91,6 +91,8 @@ class StandIns:
     batches: list = field(default_factory=list)
     heard: list = field(default_factory=list)
     rated: int = 0
+    embedded: list = field(default_factory=list)
+    """Each batch's judge and size."""
     loads: list = field(default_factory=list)
     steps: list = field(default_factory=list)
     """The requests in the rolling engine's slots at each."""
@@ -105,7 +107,7 @@ class StandIns:
 
     def forget(self):
         self.batches, self.heard, self.loads, self.steps, self.budgets = [], [], [], [], []
-        self.rated = 0
+        self.rated, self.embedded = 0, []
 
 
 class Ready(Files):
@@ -276,8 +278,13 @@ class StandInJudge(Directed):
         self.stand_ins.loads.append(self.name)
         return self
 
+    @staticmethod
+    def angle(clip):
+        return 3 * np.log(pitch_of(clip))
+
     def embed(self, clips):
-        angles = [3 * np.log(pitch_of(clip)) for clip in clips]
+        self.stand_ins.embedded.append((self.name, len(clips)))
+        angles = [self.angle(clip) for clip in clips]
         return [np.array([np.cos(angle), np.sin(angle)], np.float32) for angle in angles]
 
     def transcribe(self, clips, language):

@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 from besttake_cli.display.terminal import inform, warn
 from besttake_cli.options import (
     Asr,
+    Audit,
     Commercial,
     Device,
     Encoding,
@@ -79,6 +80,7 @@ def book(
     asr: Asr = None,
     quality: Quality = None,
     quality_weight: QualityWeight = None,
+    audit: Audit = None,
     preset: Preset = None,
     device: Device = None,
     ray: Ray = None,

@@ -1,12 +1,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Context, Option
 
-from besttake_cli.display.terminal import print_json, print_table, warn
+from besttake_cli.display.terminal import print_json, warn
 from besttake_cli.options import (
     Asr,
+    Blind,
     Device,
     JobFile,
     Json,
@@ -39,34 +39,38 @@ def compare(
     preset: Preset = None,
     device: Device = None,
     seed: Seed = None,
+    blind: Blind = False,
     json: Json = False,
 ) -> None:
     """Render held-out lines with an adapted model and its base, side by side."""
-    from besttake.adapt.compare import MEASURES, comparison_jobs, figures
+    from besttake.adapt.compare import NOT_SPOKEN, comparison_jobs, plan_comparison
     from besttake.errors import LanguageError
     from besttake.run.render import render
     from besttake.run.rerun import plan_run
+    from besttake.run.session import Session
     from besttake_cli.display.progress import watch_run
+    from besttake_cli.display.scores import print_scores, watch_scoring
 
-    for language, jobs in comparison_jobs(model, job_file, job_flags(context), line_count).items():
-        sides = {}
-        # The adapted model goes first, so that a fault in the job is not laid to the base.
-        for side in ("adapted", "base"):
-            try:
-                plan = plan_run(jobs[side], may_replace=True)
-                with watch_run(plan) as on_event:
-                    sides[side] = figures(render(plan, on_event))
-            except LanguageError as error:
-                if side == "adapted":
-                    raise
-                warn(f"The base cannot speak these lines: {error}")
-                sides[side] = dict.fromkeys(MEASURES) | {"files": 0}
-        if json:
-            print_json({"language": language, **sides})
-            continue
-        cells = (
-            [name, *("-" if (value := sides[side][name]) is None else f"{value:{form}}" for side in jobs)]
-            for name, form in MEASURES.items()
-        )
-        print_table([language, *jobs], cells)
-        typer.echo(f"Hear them in {' and '.join(str(each.out) for each in jobs.values())}.")
+    with Session() as session:
+        for language, jobs in comparison_jobs(model, job_file, job_flags(context), line_count).items():
+            spoken = set()
+            # The adapted model goes first, so that a fault in the job is not laid to the base.
+            for side in ("adapted", "base"):
+                try:
+                    plan = plan_run(jobs[side], may_replace=True)
+                    with watch_run(plan) as on_event:
+                        if render(plan, on_event, session).files:
+                            spoken.add(side)
+                except LanguageError as error:
+                    if side == "adapted":
+                        raise
+                    warn(f"The base cannot speak these lines: {error}")
+            scoring = plan_comparison({side: job for side, job in jobs.items() if side in spoken}, blind)
+            results = watch_scoring(scoring, session)
+            if json:
+                sides = dict.fromkeys(jobs, NOT_SPOKEN) | {
+                    each.entry.system: each.figures() for each in results
+                }
+                print_json({"language": language, **sides})
+            else:
+                print_scores(results, scoring)

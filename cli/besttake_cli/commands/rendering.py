@@ -52,7 +52,8 @@ def _conclude(summary: Summary, plan: Plan, json: bool, stream: bool) -> None:
     """A stream is followed by a summary only if that is asked for in JSON, so that every row parses."""
     list_flagged(summary.flagged, REPORT)
     if json:
-        print_json({**summary.counts(), "seconds": round(summary.seconds, 2)})
+        audit = {"audit": list(map(asdict, summary.audit))} if summary.audit else {}
+        print_json({**summary.counts(), "seconds": round(summary.seconds, 2), **audit})
     elif not stream:
         print_summary(summary, plan)
     exit_if_faulty(summary.flagged, plan)

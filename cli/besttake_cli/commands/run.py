@@ -5,6 +5,7 @@ from typer import Argument, Context, Option
 
 from besttake_cli.options import (
     Asr,
+    Audit,
     Commercial,
     Device,
     Encoding,
@@ -56,6 +57,7 @@ def run(
     asr: Asr = None,
     quality: Quality = None,
     quality_weight: QualityWeight = None,
+    audit: Audit = None,
     preset: Preset = None,
     device: Device = None,
     ray: Ray = None,

@@ -2,34 +2,51 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from besttake_cli.display.terminal import print_json
 from besttake_cli.options import (
     Asr,
+    Blind,
     Commercial,
     Device,
     Encoding,
+    JobFile,
     Json,
-    Language,
     Lexicon,
+    Listen,
+    Names,
     Preset,
+    Quality,
     Ray,
     Speaker,
-    Submission,
-    SubmittedText,
     Voices,
     Weight,
+    given,
     job_flags,
 )
 
 
 def score(
     context: Context,
-    submission: Submission,
-    text: SubmittedText,
-    language: Language,
+    submissions: Annotated[
+        list[Path], Argument(metavar="ZIP_OR_DIR...", help="Yours or anyone's. The first is the baseline.")
+    ],
+    text: Annotated[Path | None, Option(metavar="FILE", help="The lines that they should hold.")] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="The text's language.", show_default="all of the job's")
+    ] = None,
     voices: Voices = None,
+    job_file: JobFile = None,
+    names: Annotated[
+        Names, Option("--name", metavar="NAME", help="For the tables: once for each submission, in order.")
+    ] = None,
+    recipe: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Count errors as seed-tts-eval or jiwer does.", show_default="besttake"),
+    ] = None,
+    listen: Listen = None,
+    blind: Blind = False,
     real: Annotated[
         Path | None,
         Option(metavar="DIR", help="Real recordings of the lines, named alike. Adds MCD and pitch errors."),
@@ -39,6 +56,7 @@ def score(
     ] = None,
     speaker: Speaker = None,
     asr: Asr = None,
+    quality: Quality = None,
     weight: Weight = None,
     preset: Preset = None,
     device: Device = None,
@@ -51,22 +69,21 @@ def score(
     encoding: Encoding = None,
     json: Json = False,
 ) -> None:
-    """Measure a submission's intelligibility and speaker similarity."""
+    """Measure and compare submissions: intelligibility, speaker similarity, quality and prosody."""
     from besttake.job import load_job
-    from besttake.submission.score.plan import default_out, plan_scoring
-    from besttake.submission.score.scorer import score_submission
-    from besttake_cli.display.progress import watch
-    from besttake_cli.display.scores import announce_scoring, print_scores
+    from besttake.submission.score.plan import ScoreOptions, plan_scoring
+    from besttake_cli.display.scores import print_scores, watch_scoring
     from besttake_cli.display.summary import list_flagged
 
-    flags = {"out": default_out(submission, language)} | job_flags(context)
-    plan = plan_scoring(submission, load_job(None, flags), real)
-    with watch(len(plan.expected), "files", lambda: announce_scoring(plan)) as on_event:
-        scores = score_submission(plan, on_event)
-    list_flagged(scores.flagged, "metrics/lines.csv")
-    if json:
-        print_json(scores.figures() | {"out": str(plan.job.out)})
-    else:
-        print_scores(scores, plan)
-    if scores.missing:
+    job = load_job(job_file, job_flags(context))
+    asked = given(out=out and job.out, real=real, recipe=recipe, names=names, listen=listen, is_blind=blind)
+    plan = plan_scoring(submissions, job, ScoreOptions(**asked))
+    results = watch_scoring(plan)
+    for each in results:
+        list_flagged(each.flagged, "metrics/lines.csv", each.entry.system if len(results) > 1 else "")
+        if json:
+            print_json(each.figures() | {"out": str(each.entry.out)})
+    if not json:
+        print_scores(results, plan)
+    if any(each.missing for each in results):
         raise typer.Exit(1)

@@ -9,10 +9,11 @@ from tqdm import tqdm
 from besttake.models.licences import Licence
 from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
+from besttake.results.audit import NOT_AUDITED, describe_gain
 from besttake.results.lines import FlaggedLine
 from besttake.results.summary import Summary
 from besttake.store.layout import REPORT
-from besttake_cli.display.terminal import counted, inform, print_table, size, warn
+from besttake_cli.display.terminal import counted, inform, print_table, printable, size, warn
 
 MAX_LISTED = 20
 _listed = ", ".join
@@ -21,9 +22,10 @@ _listed = ", ".join
 def introduce(plan: Plan) -> None:
     specs = plan.parts[0].specs
     quality = f" and {specs.quality.name} the quality" if specs.quality else ""
-    inform(
-        f"Preset {plan.preset} on {plan.placement}, with {specs.speaker.name} judging the speaker{quality}."
-    )
+    speakers = " and ".join(specs.speakers)
+    inform(f"Preset {plan.preset} on {plan.placement}, with {speakers} judging the speaker{quality}.")
+    if specs.auditors:
+        inform(f"The first and the kept takes are audited by {_listed(specs.auditors)}.")
     for part in plan.parts:
         lines = counted(len(part.chunks), "line")
         engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
@@ -66,11 +68,12 @@ def describe_cost(cost: Estimate) -> str:
     return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last speed."
 
 
-def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None) -> None:
+def list_flagged(flagged: Sequence[FlaggedLine], full_list: str | None = None, system: str = "") -> None:
     worst_first = sorted(flagged, key=lambda line: line.written)
     for line in worst_first[:MAX_LISTED]:
         label = "flagged" if line.written else "no file"
-        inform(f"{label}: {line.language} line {line.line} in {line.voice}: {line.flags}")
+        whose = f"{system}, " if system else ""
+        inform(f"{label}: {whose}{line.language} line {line.line} in {line.voice}: {line.flags}")
     if len(worst_first) > MAX_LISTED:
         where = f", all listed in {full_list}" if full_list else ""
         inform(f"...and {len(worst_first) - MAX_LISTED:,} more{where}.")
@@ -92,7 +95,11 @@ def print_summary(summary: Summary, plan: Plan) -> None:
     )
     header = ["voice", "lines" if plan.book else "files", "similarity", "held out", "CER %"]
     header += [*["quality"] * is_rated, "score"]
-    print_table(header, rows, "first take → kept take")
+    for row in summary.audit:
+        typer.echo(printable(describe_gain(row)))
+    print_table(header, rows, "first take → kept take" + ", by the choosing judges" * bool(summary.audit))
+    if not summary.audit:
+        typer.echo(NOT_AUDITED)
     if summary.chapters:
         length = tqdm.format_interval(sum(row.seconds for row in summary.chapters))
         within = sum(row.acx_levels for row in summary.chapters)

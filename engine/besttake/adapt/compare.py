@@ -2,22 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from besttake.engines.adapted import Adapted, read_card
 from besttake.engines.registry import ENGINES
-from besttake.errors import InputError
+from besttake.errors import BesttakeError, InputError
 from besttake.job import Job, load_job
-from besttake.results.summary import Summary
 from besttake.settings import Settings
+from besttake.submission.score.plan import ScoreOptions, ScorePlan, plan_scoring
 
-MEASURES = {
-    **dict.fromkeys(("files", "missing", "flagged"), "d"),
-    **dict.fromkeys(("cer", "wer"), ".1%"),
-    **dict.fromkeys(("similarity", "similarity_heldout", "score"), ".3f"),
+NOT_SPOKEN: Mapping[str, object] = {
+    "files": 0,
+    **dict.fromkeys(("missing", "flagged", "cer", "wer", "similarity", "similarity_heldout", "score")),
 }
-"""Each with its format."""
+"""The figures of a model that has made no file."""
 DEFAULTS = {"takes": 1, "extra_takes": 0, "audition": 0}
 """One take from one slice, since a search would hide the very differences that are sought."""
 
@@ -46,13 +44,13 @@ def comparison_jobs(
     return jobs
 
 
-def figures(summary: Summary) -> dict[str, float | None]:
-    """The rates and similarities are of the files that were written, with each voice counting alike."""
-    found: dict[str, float | None] = dict(summary.counts())
-    for name in MEASURES.keys() - found.keys():
-        values = [value for voice in summary.voices if (value := getattr(voice, name)) is not None]
-        found[name] = fmean(values) if values else None
-    return {name: found[name] for name in MEASURES}
+def plan_comparison(jobs: Mapping[str, Job], is_blind: bool) -> ScorePlan:
+    """Of the finished runs of one language, by side, as `score` would compare them."""
+    if not jobs:
+        raise BesttakeError("Neither model made a usable take of any line. The runs' reports show why.")
+    job = next(iter(jobs.values()))
+    options = ScoreOptions(job.out.with_name(f"{job.language}-scores"), names=list(jobs), is_blind=is_blind)
+    return plan_scoring([each.out for each in jobs.values()], job, options)
 
 
 def _options(card: Adapted, job: Job, model: Mapping[str, Any]) -> dict[str, Settings]:

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from besttake.doctor.speed import Speed, measure_speed
@@ -81,7 +82,8 @@ def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         transcript = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
     flags = "".join(each.flags for each in summary.flagged if each.language == part.language)
-    if voice.similarity is not None and voice.similarity < part.specs.speaker.stranger_similarity:
+    stranger = fmean(spec.stranger_similarity for spec in part.specs.speakers.values())
+    if voice.similarity is not None and voice.similarity < stranger:
         flags = f"{flags} unlike_the_voice".strip()
     if not all(error <= FAST_PATH_TOLERANCE for error in (speed.fast_path_errors or {}).values()):
         flags = f"{flags} fast_path_differs".strip()

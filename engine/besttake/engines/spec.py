@@ -43,7 +43,6 @@ class EngineSpec(Spec[Engine]):
     """Unicode's names for those that it reads. With none, it reads any."""
     needs_voice: ClassVar[bool] = False
     """Whether a request has to carry the whole voice as well as a slice."""
-    cpu_only: ClassVar[bool] = False
     gpu_batch: ClassVar[int] = 1
     requirements: ClassVar[Path | None] = None
     """The pinned packages of its own environment, for a `WrapperSpec` that cannot run in besttake's."""

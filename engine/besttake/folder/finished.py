@@ -275,6 +275,7 @@ def _renumbered(line: FinishedLine, number: int) -> FinishedLine:
         line,
         takes=[replace(each, line=number) for each in line.takes],
         transcripts=[replace(each, line=number) for each in line.transcripts],
+        judges=[replace(each, line=number) for each in line.judges],
         flagged=line.flagged and replace(line.flagged, line=number),
         row=line.row and replace(line.row, line=number),
         review=replace(line.review, line=number),

@@ -24,7 +24,7 @@ from besttake.text.readers.files import STDIN
 _TEXT_PACKAGES = "babel", "misaki", "unicode-rbnf", "wordfreq"
 _DECIDE_NOTHING = frozenset(
     "out device ray strict cleared rate text lines book voices language languages encoding lexicon".split()
-)
+) | {"audit"}
 """Settings that change no take, or only by way of the lines and voices, which are compared themselves."""
 _BEFORE_QUALITY = {"quality": NO_JUDGE, "quality_weight": Job().quality_weight, "speed": Job().speed}
 """What a job amounts to that was saved before these settings existed."""

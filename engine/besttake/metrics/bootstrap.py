@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 from scipy import stats
 
 RESAMPLES = 2000
+FileId = tuple[str, int]
+"""A voice and a line."""
+Ratio = tuple[float, float]
+"""One file's numerator and denominator: errors and characters, or a cosine and 1."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,15 @@ class CorpusMetrics:
     def __init__(self, language: str, seed: int) -> None:
         self._language, self._seed = language, seed
         self._sums: dict[str | None, dict[str, dict[int, NDArray[np.float64]]]] = {None: {}}
+        self.by_file: dict[str, dict[FileId, Ratio]] = {}
+        """By measure."""
 
     def add(self, voice: str, line: int, ratios: Mapping[str, tuple[float | None, float]]) -> None:
         """`ratios` has each metric's numerator and denominator for one file."""
         for measure, (part, whole) in ratios.items():
             if part is None:
                 continue
+            self.by_file.setdefault(measure, {})[voice, line] = part, whole
             for group in (None, voice):
                 by_line = self._sums.setdefault(group, {}).setdefault(
                     measure, defaultdict(lambda: np.zeros(2))

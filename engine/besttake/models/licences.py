@@ -16,6 +16,7 @@ class Licence:
 
 
 APACHE_2 = Licence("Apache-2.0", "commercial")
+CC_BY_4 = Licence("CC-BY-4.0", "commercial")
 MIT = Licence("MIT", "commercial")
 UNKNOWN = Licence("unknown", "unknown")
 CLEARED = Licence("cleared by the job", "commercial")

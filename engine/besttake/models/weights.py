@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
@@ -65,6 +66,25 @@ class Files:
 
 
 @dataclass(frozen=True)
+class InPackage(Files):
+    """Weights in their makers' package, which is found without importing it."""
+
+    folder: str = ""
+
+    def fetch(self) -> Weights:
+        package, (name,) = find_spec(self.source), self.required
+        folder = Path(package.origin).with_name(self.folder) if package and package.origin else None
+        if not (folder and (folder / name).is_file()):
+            raise ModelError(
+                f"The package {self.source} is missing or damaged. Reinstall it, or name another judge."
+            )
+        return Weights(self.source, folder, model_digest(folder / name)[:32], (name,))
+
+    def is_cached(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
 class Pretrained:
     """Published weights that an engine or a judge knows of."""
 
@@ -99,6 +119,8 @@ class Spec(Generic[Loaded]):
     """Their codes. With none, it accepts any."""
     is_light: ClassVar[bool] = False
     """Whether it is small enough for each CPU core to have its own copy."""
+    cpu_only: ClassVar[bool] = False
+    """Whether it runs on the CPU whatever the job's device."""
     packages: ClassVar[Sequence[str]] = ()
     """The installed distributions that it runs on, whose versions `run.json` records."""
 

@@ -1,7 +1,7 @@
 """Fetch every model that a job names, and fix the identities that go into keys."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from besttake.engines.isolated.environments import build_environment, is_built
@@ -16,16 +16,27 @@ class Models:
     """One language's models, with their weights on disk."""
 
     engines: Mapping[str, Model]
-    speaker: Model
+    speakers: Mapping[str, Model]
     recognisers: Mapping[str, Model]
     quality: Model | None = None
+    auditors: Mapping[str, Model] = field(default_factory=dict)
+
+    @property
+    def choosing_judges(self) -> list[Model]:
+        return [*self.speakers.values(), *self.recognisers.values(), *filter(None, [self.quality])]
 
     def describe(self) -> dict[str, object]:
+        speaker, *other_speakers = (model.describe() for model in self.speakers.values())
+        optional = {
+            "other_speakers": other_speakers,
+            "quality": self.quality and self.quality.describe(),
+            "auditors": [model.describe() for model in self.auditors.values()],
+        }
         return {
             "engines": [model.describe() for model in self.engines.values()],
-            "speaker": self.speaker.describe(),
+            "speaker": speaker,
             "recognisers": [model.describe() for model in self.recognisers.values()],
-        } | ({"quality": self.quality.describe()} if self.quality else {})
+        } | {name: each for name, each in optional.items() if each}
 
 
 def fetch_models(specs: ModelSpecs) -> Models:
@@ -33,9 +44,10 @@ def fetch_models(specs: ModelSpecs) -> Models:
     recognisers = {label: _fetch_judge(spec) for label, spec in specs.recognisers.items()}
     return Models(
         {label: _fetch_engine(spec) for label, spec in specs.engines.items()},
-        _fetch_judge(specs.speaker),
+        {label: _fetch_judge(spec) for label, spec in specs.speakers.items()},
         recognisers,
         _fetch_judge(specs.quality) if specs.quality else None,
+        {label: _fetch_judge(spec) for label, spec in specs.auditors.items()},
     )
 
 

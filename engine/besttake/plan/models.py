@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -13,7 +13,7 @@ from besttake.engines.spec import EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.job import Job
 from besttake.judges.protocol import JudgeSpec, QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec
-from besttake.judges.registry import JUDGES, quality_spec, recogniser_spec, speaker_spec
+from besttake.judges.registry import JUDGES, any_judge_spec, quality_spec, recogniser_spec, speaker_spec
 from besttake.models.licences import CLEARED, UNKNOWN, Licence
 from besttake.models.weights import Spec
 from besttake.plan.presets import PRESETS
@@ -28,15 +28,19 @@ class ModelSpecs:
     """One language's models, by the names that the tables give them."""
 
     engines: Mapping[str, EngineSpec]
-    speaker: SpeakerJudgeSpec
+    speakers: Mapping[str, SpeakerJudgeSpec]
+    """The first also orders the slices."""
     recognisers: Mapping[str, RecogniserSpec]
     """The first also transcribes the slices."""
     quality: QualityJudgeSpec | None = None
+    auditors: Mapping[str, JudgeSpec[Any]] = field(default_factory=dict)
+    """They never choose."""
     notes: Sequence[str] = ()
 
     @property
     def judges(self) -> list[JudgeSpec[Any]]:
-        return [self.speaker, *self.recognisers.values(), *filter(None, [self.quality])]
+        quality = filter(None, [self.quality])
+        return [*self.speakers.values(), *self.recognisers.values(), *quality, *self.auditors.values()]
 
     @property
     def all(self) -> list[Spec[Any]]:
@@ -76,17 +80,27 @@ class ModelChooser:
 
     def judges(self, language: str) -> ModelSpecs:
         preset = PRESETS[self.preset]
-        speaker = speaker_spec(self._job.speaker or preset.speaker)
+        speakers = _labelled([speaker_spec(each) for each in self._job.speaker or preset.speakers])
         choices = self._job.choices(language)[1] or [preset.asr(language)]
         recognisers = _labelled([recogniser_spec(each, language) for each in choices])
         quality = quality_spec(self._job.quality or preset.quality)
-        by_flag = [("--speaker", speaker), *(("--asr", each) for each in recognisers.values())]
-        for flag, spec in (*by_flag, ("--quality", quality)):
-            if spec and (reason := self._licence_refusal(spec)):
+        auditors = _labelled([any_judge_spec(each, language) for each in self._job.audit or ()])
+        choosing: dict[str, Iterable[JudgeSpec[Any]]] = {
+            "--speaker": speakers.values(),
+            "--asr": recognisers.values(),
+            "--quality": [quality] if quality else [],
+        }
+        for flag, each in (choosing | {"--audit": auditors.values()}).items():
+            for reason in filter(None, map(self._licence_refusal, each)):
                 raise InputError(f"{reason} {_WAY_OUT.format(flag)}")
+        for label, auditor in auditors.items():
+            for flag in (flag for flag, each in choosing.items() if any(_is_same(auditor, s) for s in each)):
+                raise InputError(
+                    f"{label} chooses takes here, as {flag}, so it cannot audit them. Name another judge."
+                )
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
         notes = [tie] if len(recognisers) == 2 else []
-        specs = ModelSpecs({}, speaker, recognisers, quality)
+        specs = ModelSpecs({}, speakers, recognisers, quality, auditors)
         notes += [warning for spec in specs.judges for warning in JUDGES.warnings(spec.name)]
         return replace(specs, notes=notes)
 
@@ -197,10 +211,19 @@ def _built_in_specs() -> list[type[Spec[Any]]]:
     return [*ENGINES.built_in(), *JUDGES.built_in()]
 
 
+def _is_same(one: JudgeSpec[Any], other: JudgeSpec[Any]) -> bool:
+    """However each is named."""
+    return one == other or (bool(one.files) and one.files == other.files)
+
+
 def _labelled(specs: Sequence[S]) -> dict[str, S]:
     """Each model once."""
     unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
-    return dict(zip(labels([(spec.name, spec.source) for spec in unique]), unique, strict=True))
+    sources = [
+        (spec.name, spec.model if isinstance(spec, JudgeSpec) and spec.model else spec.source)
+        for spec in unique
+    ]
+    return dict(zip(labels(sources), unique, strict=True))
 
 
 def labels(models: Sequence[tuple[str, str]]) -> list[str]:

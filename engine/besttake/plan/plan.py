@@ -30,7 +30,7 @@ from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, load_voices
 from besttake.voices.slices import Slice, cut_slices
 from besttake.workers.placement import Placement
-from besttake.writers.tables import TABLES
+from besttake.writers.tables import OPTIONAL_TABLES, TABLES
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Plan:
 
     @property
     def outputs(self) -> list[str]:
-        return [RUN_JSON, REPORT, *self.tables.values(), *self.files]
+        return [RUN_JSON, REPORT, *self.tables.values(), *OPTIONAL_TABLES.values(), *self.files]
 
     @property
     def inputs(self) -> list[Path]:

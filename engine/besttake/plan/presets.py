@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Preset:
     on_gpus: bool
-    speaker: str
+    speakers: Sequence[str]
     english_asr: str
     other_asr: str
     usual_engines: Sequence[str]
@@ -23,10 +23,10 @@ class Preset:
 
 
 PRESETS = {
-    "cpu": Preset(False, "ge2e", "whisper-base", "whisper-small", ["kokoro"]),
+    "cpu": Preset(False, ["ge2e"], "whisper-base", "whisper-small", ["kokoro"]),
     "gpu": Preset(
         True,
-        "ecapa",
+        ["ecapa", "campplus"],
         "whisper-large-v3",
         "whisper-large-v3",
         ["qwen3-tts", "voxcpm", "omnivoice"],

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from besttake.metrics.error_rates import ErrorCounts
 from besttake.results.reviews import LineReview
-from besttake.results.rows import LineRow, TakeRow, TranscriptRow
+from besttake.results.rows import JudgeRow, LineRow, TakeRow, TranscriptRow
 from besttake.takes import Take
 
 
@@ -33,6 +33,7 @@ class LineRows:
     row: LineRow | None = None
     errors: ErrorCounts | None = None
     first_errors: ErrorCounts | None = None
+    judges: Sequence[JudgeRow] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ Their field names are stored. In them, a "reading" is a candidate: one take for 
 from dataclasses import dataclass
 from typing import Any
 
+from besttake.results.rows import AuditRow
 from besttake.takes import Take
 from besttake.text.lexicon import Lexicon
 
@@ -68,3 +69,4 @@ class RunReview:
     voices: tuple[VoiceReview, ...]
     totals: tuple[dict[str, Any], ...]
     """The rows of voices.csv."""
+    audit: tuple[AuditRow, ...] = ()

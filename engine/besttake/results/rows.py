@@ -75,6 +75,37 @@ class LineRow:
     pinned: int = 0
     quality: float | None = None
     first_quality: float | None = None
+    prosody: float | None = None
+
+
+@dataclass(frozen=True)
+class JudgeRow:
+    language: str
+    voice: str
+    line: int
+    judge: str
+    role: str
+    """`choose`, `audit`, or for a submission `score`."""
+    measure: str
+    first: float | None
+    kept: float
+    weight: int
+    """The line's in a mean: its characters for a CER, and otherwise 1."""
+
+
+@dataclass(frozen=True)
+class AuditRow:
+    language: str
+    judge: str
+    measure: str
+    lines: int
+    first: float
+    kept: float
+    mean: float
+    """Of the kept takes less the first. The rest are its 95% interval and p-value."""
+    low: float | None
+    high: float | None
+    p: float | None
 
 
 @dataclass(frozen=True)
@@ -96,6 +127,7 @@ class VoiceRow:
     seconds: float
     quality: float | None = None
     first_quality: float | None = None
+    prosody: float | None = None
 
 
 @dataclass(frozen=True)

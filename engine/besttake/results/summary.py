@@ -7,7 +7,7 @@ from pathlib import Path
 
 from besttake.metrics.error_rates import ErrorCounts
 from besttake.results.lines import FlaggedLine, LineRows
-from besttake.results.rows import ChapterRow, EngineRow, VoiceRow
+from besttake.results.rows import AuditRow, ChapterRow, EngineRow, VoiceRow
 
 _AVERAGED = (
     "similarity",
@@ -18,6 +18,7 @@ _AVERAGED = (
     "first_score",
     "quality",
     "first_quality",
+    "prosody",
 )
 
 
@@ -36,6 +37,7 @@ class Summary:
     takes_reused: int
     transcripts_made: int
     seconds: float
+    audit: Sequence[AuditRow] = ()
 
     @property
     def files(self) -> int:
@@ -58,7 +60,7 @@ class Summary:
 
 @dataclass
 class VoiceTotals:
-    """Error rates are over all the voice's text, as in the papers. The other figures are means over lines."""
+    """Error rates are over all the voice's text, where lines have counts. The rest are means over lines."""
 
     sums: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     counts: Counter[str] = field(default_factory=Counter)
@@ -66,7 +68,7 @@ class VoiceTotals:
 
     def add(self, line: LineRows) -> None:
         self.counts.update(takes=len(line.takes), flagged=bool(line.flagged))
-        for column in (*_AVERAGED, "seconds") if line.row else ():
+        for column in (*_AVERAGED, "seconds", "cer", "wer") if line.row else ():
             if (value := getattr(line.row, column)) is not None:
                 self.sums[column] += value
                 self.counts[column] += 1
@@ -81,15 +83,16 @@ class VoiceTotals:
             voice=voice,
             files=self.counts["seconds"],
             flagged=int(self.counts["flagged"]),
-            cer=kept.cer if kept else None,
-            wer=kept.wer if kept else None,
+            cer=kept.cer if kept else self._mean("cer"),
+            wer=kept.wer if kept else self._mean("wer"),
             first_cer=first.cer if first else None,
             takes=self.counts["takes"],
             seconds=self.sums["seconds"],
-            **{
-                name: self.sums[name] / self.counts[name] if self.counts[name] else None for name in _AVERAGED
-            },
+            **{name: self._mean(name) for name in _AVERAGED},
         )
+
+    def _mean(self, name: str) -> float | None:
+        return self.sums[name] / self.counts[name] if self.counts[name] else None
 
 
 class EngineTotals:

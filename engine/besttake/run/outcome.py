@@ -8,6 +8,7 @@ from besttake.metrics.score import score
 from besttake.results.lines import FinishedLine, FlaggedLine
 from besttake.results.reviews import CandidateReview, LineReview
 from besttake.results.rows import LineRow, TakeRow, TranscriptRow, transcript_rows
+from besttake.run.judge_rows import judge_rows
 from besttake.run.takes import TakeCache
 from besttake.search.candidates import Candidate, Candidates
 from besttake.search.queries import Clip
@@ -57,6 +58,7 @@ class Outcome:
             row,
             final.votes[kept].errors,
             self.candidates.votes[first].errors if first else None,
+            await judge_rows(self.cache, self.line.number, prepared, first, self.winner),
             review=self._review(
                 file, row.flags, self._candidate_review(final, kept, self._number(self.winner))
             ),

@@ -186,6 +186,7 @@ def _write_tables(
         last.bases,
         tuple(auditions[names] for names in sorted(voices & auditions.keys())),
         tuple(map(asdict, tables.voices)),
+        tuple(tables.audit),
     )
     write_review(plan.job.out / STORE, review, (line.review for line in run.finished.lines(entries)))
     outputs.place(REPORT, write_report(outputs))
@@ -200,4 +201,5 @@ def _write_tables(
         takes_reused=progress.takes_reused,
         transcripts_made=progress.transcripts_made,
         seconds=progress.seconds,
+        audit=tables.audit,
     )

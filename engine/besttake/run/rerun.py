@@ -136,8 +136,9 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
 def changed_lines(
     run: Run, part: LanguagePart, job: SavedJob, entries: Sequence[LineEntry]
 ) -> list[LineEntry]:
-    plan = run.plan
-    has_same_models = _models(job, part) == run.models[part.language].describe()
+    # An audit changes no take, so a new one is no change of method.
+    plan, models = run.plan, replace(run.models[part.language], auditors={})
+    has_same_models = {n: v for n, v in _models(job, part).items() if n != "auditors"} == models.describe()
     if job.release == release_key() and has_same_models and not job.other_settings(plan, part.language):
         return []
     changed: list[LineEntry] = []
@@ -148,7 +149,8 @@ def changed_lines(
         for name, each in grouped(run.finished.entries(), lambda e: (e.language, e.voice)).items()
     }
     with closing(Progress(lambda event: None)) as progress:
-        replay = replace(run, store=_ReplayStore(plan.job.out / STORE, run.database), progress=progress)
+        store = _ReplayStore(plan.job.out / STORE, run.database)
+        replay = replace(run, models={part.language: models}, store=store, progress=progress)
         queues = Queues(replay, [part])
         for queue in queues.all:
             queue.on_work = _not_stored
@@ -216,6 +218,7 @@ def _has_new_local_weights(job: SavedJob, now: dict[str, Any], part: LanguagePar
     def revisions(models: dict[str, Any]) -> dict[str, str]:
         each = [*models["engines"], models["speaker"], *models["recognisers"]] if models else []
         each += [models["quality"]] if "quality" in models else []
+        each += models.get("other_speakers", [])
         return {weights["source"]: weights["revision"] for model in each for weights in model["weights"]}
 
     before = revisions(_models(job, part))

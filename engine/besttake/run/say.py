@@ -81,7 +81,7 @@ def say_planned(plan: Plan, on_event: OnEvent, session: Session | None = None) -
 def _audition_cache(run: Run) -> Path:
     """It holds verdicts and no audio, so it is of use only with the judges that gave them."""
     (voice,), (models,) = run.plan.slices, run.models.values()
-    judges = [model.key for model in (models.speaker, *models.recognisers.values(), models.quality) if model]
+    judges = [model.key for model in models.choosing_judges]
     return user_cache_path("besttake") / "auditions" / f"{content_key(voice.key, judges, FORMAT)}.sqlite"
 
 

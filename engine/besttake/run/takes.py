@@ -4,18 +4,18 @@ from asyncio import gather
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from besttake.engines.protocol import Reference, Request
 from besttake.judges.protocol import Embedding
 from besttake.keys import clip_key, content_key, seed_from
-from besttake.metrics.score import mean_cosine
 from besttake.plan.plan import LanguagePart
 from besttake.run.context import Run
 from besttake.run.learning import VoiceLearning
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
+from besttake.run.similarity import SpeakerPanel
 from besttake.run.verdicts import JudgeQueue, Verdict
 from besttake.search.prior import SliceFeatures, find_outliers, shortlist, slice_penalty
 from besttake.search.queries import Clip, Compare, Query, Rate, Result, Search, Synthesise, Transcribe
@@ -44,8 +44,9 @@ class TakeCache:
         self.voice = voice
         self.slices = {slice_.key: slice_ for slice_ in plan.slices[voice]}
         self._plan = plan
-        self._run, self._queues, self._verdicts = run, queues, queues.verdicts
-        self._crops = draw_crops(voice, plan.job.seed)
+        self._run, self._queues, self.verdicts = run, queues, queues.verdicts
+        self.crops = draw_crops(voice, plan.job.seed)
+        self._panel = SpeakerPanel(list(self.verdicts.speakers.values()), self.crops.selection)
         self._pronunciations = Pronunciations(part.chunks, part.language)
         self._slice_texts: dict[str, str] = {}
         self._likely_slices: list[str] = []
@@ -75,21 +76,29 @@ class TakeCache:
             self.part, self.voice
         )
         self._likely_slices = keys if planned >= len(keys) else []
-        embeddings = await self._verdicts.embed_windows([self.slices[key] for key in keys])
+        embeddings = await self.verdicts.embeddings.embed_windows([self.slices[key] for key in keys])
         return [SliceFeatures(key, each, penalties[key]) for key, each in zip(keys, embeddings, strict=True)]
 
     async def heldout_similarity(self, clip: Clip) -> float | None:
-        crops = await self._verdicts.embed_windows(self._crops.heldout)
-        return mean_cosine(await self.embedding(clip), crops) if crops else None
+        crops = self.crops.heldout
+        return await self._panel.to_crops(partial(self.verdict, clip), crops) if crops else None
 
     async def similarities(self, clips: Sequence[Clip], anchors: Sequence[Take] = ()) -> list[float]:
-        """Each clip's mean cosine to the voice's crops, or to `anchors` if there are any."""
-        targets = await gather(*(self.embedding(Clip((take,))) for take in anchors))
-        targets = targets or await self._verdicts.embed_windows(self._crops.selection)
-        return [mean_cosine(each, targets) for each in await gather(*map(self.embedding, clips))]
+        """Each clip's to the voice's crops, or to `anchors` if there are any."""
+        embedders = [partial(self.verdict, clip) for clip in clips]
+        if anchors:
+            others = [partial(self.verdict, Clip((take,))) for take in anchors]
+            return await gather(*(self._panel.to_clips(each, others) for each in embedders))
+        return await gather(*(self._panel.to_crops(each, self.crops.selection) for each in embedders))
 
     async def embedding(self, clip: Clip) -> Embedding:
-        return await self._verdict(self._verdicts.embeddings, clip)
+        return await self.verdict(clip, self.verdicts.embeddings)
+
+    async def verdict(self, clip: Clip, queue: JudgeQueue[Verdict]) -> Verdict:
+        """The audio is read only if the store lacks the verdict, since it may have to be made again."""
+        key = clip_key([take.audio_sha256 for take in clip.takes], clip.pauses_s)
+        stored = queue.stored(key)
+        return await queue.verdict(key, await self.stored(clip)) if stored is None else stored
 
     async def watermarked(self, takes: Sequence[Take]) -> tuple[Take, ...]:
         flacs = [await self._flac(take) for take in takes]
@@ -140,18 +149,12 @@ class TakeCache:
                 return await gather(*map(self._quality_of, takes))
 
     async def _quality_of(self, take: Take) -> float | None:
-        queue = self._verdicts.qualities
-        return await self._verdict(queue, Clip((take,))) if queue else None
+        queue = self.verdicts.qualities
+        return await self.verdict(Clip((take,)), queue) if queue else None
 
     async def _transcripts_of(self, take: Take) -> list[str]:
-        queues = self._verdicts.transcripts[self.part.language]
-        return await gather(*(self._verdict(queue, Clip((take,))) for queue in queues))
-
-    async def _verdict(self, queue: JudgeQueue[Verdict], clip: Clip) -> Verdict:
-        """The audio is read only if the store lacks the verdict, since it may have to be made again."""
-        key = clip_key([take.audio_sha256 for take in clip.takes], clip.pauses_s)
-        stored = queue.stored(key)
-        return await queue.verdict(key, await self.stored(clip)) if stored is None else stored
+        queues = self.verdicts.transcripts[self.part.language]
+        return await gather(*(self.verdict(Clip((take,)), queue) for queue in queues))
 
     async def _watermarked(self, take: Take, flac: bytes) -> Take:
         """The take with a watermark, which is a take of its own in the store."""
@@ -165,7 +168,7 @@ class TakeCache:
     async def _transcribe_slice(self, slice_key: str) -> None:
         """With the voice's other likely slices, which would otherwise cost a batch each when picked."""
         language, keys = self._plan.voice_language, [slice_key]
-        queue, device = self._verdicts.slice_transcripts, self._plan.placement.devices[0]
+        queue, device = self.verdicts.slice_transcripts, self._plan.placement.devices[0]
         if queue.batch_size(device) >= LARGE_BATCH and queue.stored(slice_key) is None:
             keys, self._likely_slices = [slice_key, *self._likely_slices], []
         texts = await gather(*(queue.verdict(key, self.slices[key]) for key in keys))
@@ -208,7 +211,7 @@ class TakeCache:
             features = await self.slice_features(every=False)
             outliers = find_outliers(features)
             inliers = [self.slices[each.key] for each in features if each.key not in outliers]
-            queues = self._queues.learning[engine], self._verdicts.slice_transcripts
+            queues = self._queues.learning[engine], self.verdicts.slice_transcripts
             self._learnings.setdefault(engine, VoiceLearning(inliers, *queues))
         return self._learnings.get(engine)
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.errors import BesttakeError
-from besttake.judges.protocol import UNIT_TOLERANCE, Embedding, JudgeSpec
+from besttake.judges.protocol import UNIT_TOLERANCE, Embedding, JudgeSpec, RecogniserSpec, SpeakerJudgeSpec
 from besttake.keys import content_key
 from besttake.metrics.score import BEST_MOS, WORST_MOS
 from besttake.models.weights import Model
@@ -24,10 +24,11 @@ from besttake.plan.downloads import Models
 from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from besttake.voices.recordings import Window
+from besttake.voices.strangers import Stranger
 from besttake.workers.protocol import MOS_FORMAT, Batch, Stage, StoredClip
 from besttake.workers.queue import RequestQueue
 
-Subject = Audio | StoredClip | Window
+Subject = Audio | StoredClip | Window | Stranger
 """What a judge is given. A window's samples are not read until its batch is sent."""
 
 Verdict = TypeVar("Verdict")
@@ -65,7 +66,7 @@ class JudgeQueue(RequestQueue[Subject, bytes], Generic[Verdict]):
 
     def batch(self, items: Mapping[str, Subject]) -> Batch:
         return super().batch(
-            {id_: each.audio if isinstance(each, Window) else each for id_, each in items.items()}
+            {id_: each.audio if isinstance(each, Window | Stranger) else each for id_, each in items.items()}
         )
 
     def store(self, results: Mapping[str, bytes]) -> None:
@@ -93,6 +94,19 @@ class EmbeddingQueue(JudgeQueue[Embedding]):
         sample = store.sample_verdicts(model.key, _SIZE_SAMPLE)
         sizes = Counter(len(each) for each in sample if _is_unit_vector(each))
         self._size = next((size for size, count in sizes.items() if 2 * count > len(sample)), None)
+        self._windows: dict[Window | Stranger, Embedding] = {}
+
+    async def embed_windows(self, windows: Sequence[Window | Stranger]) -> list[Embedding]:
+        """A voice's crops are wanted for every take, so these are also kept in memory."""
+        if new := [window for window in windows if window not in self._windows]:
+            found = await gather(*(self.verdict(window.key, window) for window in new))
+            if not np.any(found):
+                raise BesttakeError(
+                    f"{self.model.spec.name} gives only zeros or NaN for {new[0].voice.path}. "
+                    "Check its weights, or choose another --speaker."
+                )
+            self._windows.update(zip(new, found, strict=True))
+        return [self._windows[window] for window in windows]
 
     def is_valid(self, data: bytes) -> bool:
         return len(data) == self._size and _is_unit_vector(data)
@@ -153,6 +167,9 @@ class QualityQueue(JudgeQueue[float]):
         return float(MOS_FORMAT.unpack(data)[0])
 
 
+AnyJudgeQueue = EmbeddingQueue | QualityQueue | TranscriptionQueue
+
+
 class VerdictCache:
     """The judges' queues, for languages that have the same judges."""
 
@@ -164,8 +181,17 @@ class VerdictCache:
         store: TakeStore,
         progress: Progress,
     ) -> None:
+        def auditor(model: Model, language: str) -> AnyJudgeQueue:
+            if isinstance(model.spec, RecogniserSpec):
+                return TranscriptionQueue(model, language, store, progress, can_wait=True)
+            return (EmbeddingQueue if isinstance(model.spec, SpeakerJudgeSpec) else QualityQueue)(
+                model, store
+            )
+
         recognisers = list(models.recognisers.values())
-        self.embeddings = EmbeddingQueue(models.speaker, store)
+        self.speakers = {label: EmbeddingQueue(model, store) for label, model in models.speakers.items()}
+        self.embeddings = next(iter(self.speakers.values()))
+        """The first speaker judge's, which embeds each take where it is made, and orders the slices."""
         self.qualities = QualityQueue(models.quality, store) if models.quality else None
         self.transcripts = {
             language: [
@@ -178,21 +204,17 @@ class VerdictCache:
         self.slice_transcripts = TranscriptionQueue(
             recognisers[0], voice_language, store, progress, can_wait=False
         )
-        self._windows: dict[Window, Embedding] = {}
+        self.auditors = {
+            language: {label: auditor(model, language) for label, model in models.auditors.items()}
+            for language in languages
+        }
 
     @property
     def queues(self) -> list[JudgeQueue[Any]]:
-        qualities = [self.qualities] if self.qualities else []
-        return [self.embeddings, *qualities, *chain(*self.transcripts.values()), self.slice_transcripts]
-
-    async def embed_windows(self, windows: Sequence[Window]) -> list[Embedding]:
-        """A voice's crops are wanted for every take, so these are also kept in memory."""
-        if new := [window for window in windows if window not in self._windows]:
-            found = await gather(*(self.embeddings.verdict(window.key, window) for window in new))
-            if not np.any(found):
-                raise BesttakeError(
-                    f"{self.embeddings.model.spec.name} gives only zeros or NaN for {new[0].voice.path}. "
-                    "Check its weights, or choose another --speaker."
-                )
-            self._windows.update(zip(new, found, strict=True))
-        return [self._windows[window] for window in windows]
+        return [
+            *self.speakers.values(),
+            *filter(None, [self.qualities]),
+            *chain(*self.transcripts.values()),
+            self.slice_transcripts,
+            *(queue for each in self.auditors.values() for queue in each.values()),
+        ]

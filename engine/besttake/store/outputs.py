@@ -127,6 +127,11 @@ class Outputs:
                 f"Removed {listed(removed, 1)}, which this job does not have. The store keeps the takes."
             )
 
+    def remove_unwritten(self, *starts: str) -> None:
+        """Remove the earlier files whose names start so, unless they have been written again or edited."""
+        for name in sorted(name for name in self._earlier if name.startswith(starts)):
+            self._remove(name)
+
     def is_intact(self, name: str) -> bool:
         """Whether the file is there, just as besttake wrote it."""
         path = self.folder / name

@@ -101,8 +101,11 @@ def read_audio(file: SubmittedFile) -> Audio | Finding:
 
 @contextmanager
 def open_submission(path: Path, language: str) -> Iterator[list[SubmittedFile]]:
-    """`path` is a zip, a folder of WAVs, or a run's output folder."""
+    """`path` is a zip, a folder of WAVs or of one zip for each language, or a run's output folder."""
     nfc = partial(unicodedata.normalize, "NFC")
+    zips = list(path.glob(f"[!.]*_{language}.zip"))
+    if len(zips) == 1 and not any(each.suffix.lower() == ".wav" for each in path.rglob("*")):
+        path = zips[0]
     if path.is_dir():
         root = path / language if (path / language).is_dir() else path
         if (root / STORE / DATABASE).is_file():

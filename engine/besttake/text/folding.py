@@ -32,7 +32,7 @@ def fold_words(spoken: str, language: str) -> tuple[str, ...]:
     # NFKC alone would turn 10² into 102.
     text = unicodedata.normalize("NFKC", _RAISED.sub(r" \g<0> ", spoken)).casefold().translate(_LETTERS)
     # Other languages' folds look for the edges of words, which a Han character would hide.
-    text = _simplifier()(text) if language == "zh" else _HAN.sub(r" \g<0> ", text)
+    text = simplified(text) if language == "zh" else _HAN.sub(r" \g<0> ", text)
     for pattern, replacement in _folds(language):
         text = pattern.sub(replacement, text)
     return tuple(_WORD.findall(_INNER_APOSTROPHE.sub("", text)))
@@ -44,6 +44,10 @@ def _folds(language: str) -> list[tuple[regex.Pattern[str], str]]:
     spellings = (entry.split("|", 1) for entry in sorted(table.spellings))
     folds = [*table.folds, *((rf"\b(?:{others})\b", usual) for usual, others in spellings)]
     return [(regex.compile(pattern), replacement) for pattern, replacement in folds]
+
+
+def simplified(chinese: str) -> str:
+    return _simplifier()(chinese)
 
 
 @cache

@@ -256,7 +256,9 @@ class Worker:
         prepared = list(self._audio_threads.map(prepare, clips))
         batcher = Batcher(len(clips), spec.name, self.device)
         verdicts = batcher.run([1] * len(clips), lambda batch: judge(prepared[batch]))
-        results: list[T] = self._on_device(stage, partial(list, verdicts))
+        # One that leaves the GPU alone must not keep it waiting.
+        is_aside = spec.cpu_only and self.device != "cpu"
+        results: list[T] = list(verdicts) if is_aside else self._on_device(stage, partial(list, verdicts))
         if len(results) != len(clips):
             raise self._bad_output(model_id, "a list with one result")
         return results

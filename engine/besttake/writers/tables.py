@@ -3,10 +3,13 @@
 import csv
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
+from typing import TextIO
 
+from besttake.results.audit import AuditTotals
 from besttake.results.lines import FlaggedLine, LineRows
-from besttake.results.rows import EngineRow, LineRow, TakeRow, TranscriptRow, VoiceRow
+from besttake.results.rows import AuditRow, EngineRow, JudgeRow, LineRow, TakeRow, TranscriptRow, VoiceRow
 from besttake.results.summary import EngineTotals, VoiceTotals
 
 TABLES: Mapping[type, str] = {
@@ -16,6 +19,8 @@ TABLES: Mapping[type, str] = {
     VoiceRow: "metrics/voices.csv",
     EngineRow: "metrics/engines.csv",
 }
+OPTIONAL_TABLES: Mapping[type, str] = {JudgeRow: "metrics/judges.csv", AuditRow: "metrics/audit.csv"}
+"""Written only if they have rows."""
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -29,13 +34,11 @@ class Tables:
         self.flagged: list[FlaggedLine] = []
         self._voices: dict[tuple[str, str], VoiceTotals] = {}
         self._engines = EngineTotals(engines)
-        self._names = tables
-        self._files = {
-            kind: (scratch / Path(name).name).open("w", encoding="utf-8", newline="")
-            for kind, name in tables.items()
-        }
-        for kind, file in self._files.items():
-            csv.writer(file).writerow(field.name for field in fields(kind))
+        self._audit = AuditTotals()
+        self._scratch, self._names = scratch, {**tables, **OPTIONAL_TABLES}
+        self._files: dict[type, TextIO] = {}
+        for kind in tables:
+            self._file(kind)
 
     @property
     def voices(self) -> list[VoiceRow]:
@@ -45,26 +48,39 @@ class Tables:
     def engines(self) -> list[EngineRow]:
         return self._engines.rows()
 
+    @cached_property
+    def audit(self) -> list[AuditRow]:
+        """Once every line has been added."""
+        return self._audit.rows()
+
     def add(self, line: LineRows) -> None:
         self._voices.setdefault((line.language, line.voice), VoiceTotals()).add(line)
         self._engines.add(line)
-        self.write([*filter(None, [line.row]), *line.takes, *line.transcripts])
+        self.write([*filter(None, [line.row]), *line.takes, *line.transcripts, *line.judges])
+        self._audit.add(line.judges)
         if line.flagged:
             self.flagged.append(line.flagged)
 
     def write(self, rows: Iterable[object]) -> None:
         for row in rows:
-            csv.writer(self._files[type(row)]).writerow(map(as_cell, vars(row).values()))
+            csv.writer(self._file(type(row))).writerow(map(as_cell, vars(row).values()))
 
     def finish(self) -> dict[str, Path]:
         """Each table's file in the scratch folder, by the name that it is to have."""
-        self.write([*self.voices, *self.engines])
+        self.write([*self.voices, *self.engines, *self.audit])
         self.close()
         return {self._names[kind]: Path(file.name) for kind, file in self._files.items()}
 
     def close(self) -> None:
         for file in self._files.values():
             file.close()
+
+    def _file(self, kind: type) -> TextIO:
+        if kind not in self._files:
+            path = self._scratch / Path(self._names[kind]).name
+            self._files[kind] = path.open("w", encoding="utf-8", newline="")
+            csv.writer(self._files[kind]).writerow(field.name for field in fields(kind))
+        return self._files[kind]
 
 
 def from_cell(cell: str) -> str:

@@ -21,6 +21,7 @@ from torch import Tensor
 from besttake.audio.sound import Audio
 from besttake.engines.kokoro.decoder import Adapter, Conv, Decoder, Frames
 from besttake.models.cuda import has_native_bf16
+from besttake.models.onnx_runtime import cpu_session
 
 RATE = 24_000
 HOP = 300
@@ -84,14 +85,7 @@ class KokoroModel:
 
 
 def _session(extractor: Extractor, inputs: list[str], outputs: list[str]) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    options.log_severity_level = 3
-    options.enable_mem_pattern = False  # It holds on to a second set of buffers, and saves no time.
-    # Idle threads would otherwise spin on the cores that the decoder and the judges need.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    part = extractor.extract_model(inputs, outputs).SerializeToString()
-    return onnxruntime.InferenceSession(part, options, providers=["CPUExecutionProvider"])
+    return cpu_session(extractor.extract_model(inputs, outputs).SerializeToString(), torch.get_num_threads())
 
 
 def _decoder(graph: onnx.GraphProto, device: str, dtype: torch.dtype) -> Decoder:

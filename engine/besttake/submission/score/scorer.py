@@ -1,35 +1,37 @@
-"""Score a submission. Verdicts are stored, so scoring it again judges only the files that changed."""
+"""Score one submission in one language. Verdicts are stored, so a repeat judges only what changed."""
 
 import json
 from asyncio import Task, TaskGroup
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from besttake.audio.sound import Audio
-from besttake.metrics.bootstrap import CorpusMetrics, CorpusRow
+from besttake.metrics.bootstrap import CorpusMetrics, CorpusRow, FileId, Ratio
+from besttake.metrics.paired import Difference, paired_difference
 from besttake.models.kv_cache import CacheBudget
-from besttake.plan.downloads import Models, fetch_models
+from besttake.plan.downloads import Models
 from besttake.results.lines import FlaggedLine, LineRows
-from besttake.run.events import OnEvent, Started
+from besttake.results.rows import LineRow
 from besttake.run.progress import Progress
-from besttake.run.session import Session, borrow
+from besttake.run.session import Session
 from besttake.run.verdicts import VerdictCache
 from besttake.store.database import open_database
 from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
-from besttake.submission.files import Finding, SubmittedFile, match_files, open_submission, read_audio
-from besttake.submission.score.file_scores import score_file
-from besttake.submission.score.plan import SCORE_JSON, SCORE_TABLES, ScorePlan
+from besttake.submission.files import Finding, SubmittedFile, match_files, read_audio
+from besttake.submission.score.file_scores import VoiceScorer
+from besttake.submission.score.plan import SCORE_TABLES, SUBMISSION_OUTPUTS, Entry, ScorePlan, paths_of
 from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
-from besttake.voices.crops import draw_crops
+from besttake.submission.score.systems import SCORE_JSON
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
-from besttake.writers.tables import Tables
+from besttake.writers.tables import OPTIONAL_TABLES, Tables
 
 FORMAT = 1
+_MEANS = "similarity", "similarity_heldout", "score", "quality", "prosody"
 _FileResult = tuple[LineRows, Mapping[str, float | None] | None]
 """A file's rows and, if its line has a real recording, the figures of their comparison."""
 
@@ -38,74 +40,86 @@ _FileResult = tuple[LineRows, Mapping[str, float | None] | None]
 class Scores:
     """A submission's figures, with their confidence intervals, overall and by voice."""
 
-    expected: int
-    """The number of files that it should have."""
+    entry: Entry
     rows: Sequence[CorpusRow]
     flagged: Sequence[FlaggedLine]
+    lines: Mapping[str, LineRow]
+    """By file name."""
+    by_file: Mapping[str, Mapping[FileId, Ratio]]
+    """By measure."""
+    difference: Mapping[str, Difference] | None = None
+    """From the baseline, by measure, unless it is the baseline."""
 
     @property
     def missing(self) -> int:
         return sum(not line.written for line in self.flagged)
 
+    @property
+    def overall(self) -> dict[str, CorpusRow]:
+        return {row.measure: row for row in self.rows if row.voice is None}
+
     def figures(self) -> dict[str, object]:
-        overall = [row for row in self.rows if row.voice is None]
-        return {
-            "files": self.expected - self.missing,
+        overall = self.overall
+        figures = {
+            "system": self.entry.system,
+            "language": self.entry.task.language,
+            "files": len(self.lines) - self.missing,
             "missing": self.missing,
             "flagged": len(self.flagged),
-            **{row.measure: row.value for row in overall},
-            "intervals": {row.measure: None if row.low is None else [row.low, row.high] for row in overall},
+            **{name: row.value for name, row in overall.items()},
+            "intervals": {
+                name: None if row.low is None else [row.low, row.high] for name, row in overall.items()
+            },
         }
+        if self.difference is not None:
+            figures["difference"] = {name: asdict(each) for name, each in self.difference.items()}
+        return figures
+
+    def against(self, baseline: "Scores", seed: int) -> "Scores":
+        pairs = ((name, own, baseline.by_file.get(name, {})) for name, own in self.by_file.items())
+        found = {name: paired_difference(own, other, seed) for name, own, other in pairs}
+        return replace(self, difference={name: each for name, each in found.items() if each})
 
 
-def score_submission(
-    plan: ScorePlan, on_event: OnEvent = lambda event: None, session: Session | None = None
-) -> Scores:
-    with closing(Progress(on_event)) as progress:
-        plan.placement.check()
-        progress.begin("fetching models")
-        models = fetch_models(plan.specs)
-        with open_database(plan.job.out / STORE, warn=progress.warn) as database:
-            store = TakeStore(plan.job.out / STORE, database, progress.warn)
-            outputs = Outputs(plan.job.out, database, progress.warn)
-            outputs.claim(plan.outputs, [])
-            on_event(Started())
-            scores = _write_tables(plan, models, store, outputs, progress, session)
-            summary = {
-                "format": FORMAT,
-                "submission": str(plan.submission.resolve()),
-                "seed": plan.job.seed,
-                "weight": plan.job.weight,
-                "models": models.describe(),
-                "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
-                **scores.figures(),
-            }
-            outputs.write(SCORE_JSON, f"{json.dumps(summary, indent=2)}\n".encode())
-    return scores
-
-
-def _write_tables(
+def score_entry(
     plan: ScorePlan,
+    entry: Entry,
     models: Models,
-    store: TakeStore,
-    outputs: Outputs,
+    baseline: Scores | None,
     progress: Progress,
-    session: Session | None,
+    session: Session,
 ) -> Scores:
-    with (
-        closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
-        open_submission(plan.submission, plan.language) as files,
-        borrow(session) as session,
-    ):
-        progress.expect(CacheBudget(len(plan.expected)))
-        verdicts = VerdictCache(models, [plan.language], None, store, progress)
-        scorer = _Scorer(plan, files, verdicts, store, tables, progress)
-        session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, loads_all=store.is_empty())
-        rows = list(scorer.corpus.rows())
-        tables.write(rows)
-        for name, scratch_file in tables.finish().items():
-            outputs.place(name, scratch_file)
-    return Scores(len(plan.expected), rows, tables.flagged)
+    with open_database(entry.out / STORE, warn=progress.warn) as database:
+        store = TakeStore(entry.out / STORE, database, progress.warn)
+        outputs = Outputs(entry.out, database, progress.warn)
+        outputs.claim(SUBMISSION_OUTPUTS, [])
+        with (
+            closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
+            entry.task.open(entry.submission) as files,
+        ):
+            progress.expect(CacheBudget(len(entry.task.expected)))
+            verdicts = VerdictCache(models, [entry.task.language], None, store, progress)
+            scorer = _Scorer(plan, entry, files, verdicts, store, tables, progress)
+            session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, store.is_empty())
+            rows = list(scorer.corpus.rows())
+            tables.write(rows)
+            for name, scratch_file in tables.finish().items():
+                outputs.place(name, scratch_file)
+        outputs.remove_unwritten(*OPTIONAL_TABLES.values())
+        scores = Scores(entry, rows, tables.flagged, scorer.lines, scorer.corpus.by_file)
+        scores = scores.against(baseline, plan.job.seed) if baseline else scores
+        summary = {
+            "format": FORMAT,
+            "submission": paths_of([entry.submission]),
+            "seed": plan.job.seed,
+            "weight": plan.job.weight,
+            "recipe": plan.options.recipe,
+            "models": models.describe(),
+            "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
+            **scores.figures(),
+        }
+        outputs.write(SCORE_JSON, f"{json.dumps(summary, indent=2)}\n".encode())
+    return scores
 
 
 class _Scorer:
@@ -114,61 +128,68 @@ class _Scorer:
     def __init__(
         self,
         plan: ScorePlan,
+        entry: Entry,
         files: Sequence[SubmittedFile],
         verdicts: VerdictCache,
         store: TakeStore,
         tables: Tables,
         progress: Progress,
     ) -> None:
-        self.corpus = CorpusMetrics(plan.language, plan.job.seed)
-        self._plan, self._verdicts, self._tables, self._progress = plan, verdicts, tables, progress
-        voices = {voice for _, voice in plan.expected.values()}
-        self._crops = {voice: draw_crops(voice, plan.job.seed) for voice in voices}
+        task = entry.task
+        self.corpus = CorpusMetrics(task.language, plan.job.seed)
+        self.lines: dict[str, LineRow] = {}
+        self._task, self._tables, self._progress = task, tables, progress
+        self._prefix = f"{entry.system}: " * (len(plan.entries) > 1)
+        self._max_in_flight = BATCHES_ON_A_GPU * sum(
+            max(queue.batch_size(device) for queue in verdicts.queues) for device in plan.placement.devices
+        )
+        voices = {voice for _, voice in task.expected.values()}
+        self._voices = {voice: VoiceScorer(voice, task, plan.job, verdicts, store) for voice in voices}
         self._real = RealRecordings(store, progress.warn)
         self._files = {}
-        for file, match, finding in match_files(files, plan.expected):
+        for file, match, finding in match_files(files, task.expected):
             if match:
                 self._files[match] = file
             if finding:
-                outcome = "taken for it" if match else "not scored"
-                progress.warn(f"{finding.kind}: {finding.file} ({finding.detail}) is {outcome}.")
+                self._warn(finding, "is taken for it" if match else "is not scored")
 
     async def score_all(self, pool: Pool) -> None:
         """Only a few batches' worth of files are in memory at once."""
         in_flight: deque[Task[_FileResult]] = deque()
-        devices, queues = self._plan.placement.devices, self._verdicts.queues
-        max_in_flight = BATCHES_ON_A_GPU * sum(
-            max(queue.batch_size(device) for queue in queues) for device in devices
-        )
         async with TaskGroup() as tasks:
-            for name in self._plan.expected:
+            for name in self._task.expected:
                 in_flight.append(tasks.create_task(self._score(name)))
-                if len(in_flight) >= max_in_flight:
+                if len(in_flight) >= self._max_in_flight:
                     self._add(*await in_flight.popleft())
             for task in in_flight:
                 self._add(*await task)
 
     async def _score(self, name: str) -> _FileResult:
-        file, real = self._files.get(name), self._plan.real.get(name)
+        file, real = self._files.get(name), self._task.real.get(name)
         audio = read_audio(file) if file else Finding("missing", name, "")
         if file and isinstance(audio, Finding):
-            self._progress.warn(f"{audio.kind}: {audio.file} ({audio.detail}) counts as saying nothing.")
-        _, voice = self._plan.expected[name]
-        result = await score_file(self._plan, name, audio, self._crops[voice], self._verdicts)
+            self._warn(audio, "counts as saying nothing")
+        line, voice = self._task.expected[name]
+        result = await self._voices[voice].score(name, line, audio)
         if real and isinstance(audio, Audio):
             return result, await self._real.compare(audio, real)
         return result, None
 
     def _add(self, result: LineRows, acoustics: Mapping[str, float | None] | None) -> None:
         row, errors = result.row, result.errors
-        assert row and errors
-        self._progress.begin(f"{row.language} {row.voice}: line {row.line}")
+        assert row
+        self._progress.begin(f"{self._prefix}{row.language} {row.voice}: line {row.line}")
         self._progress.advance(1)
         self._tables.add(result)
+        self.lines[row.file] = row
         if acoustics:
             self._tables.write([AcousticsRow(row.language, row.voice, row.line, **acoustics)])
-        # Each measure is a numerator and a denominator, so that error rates are over all words, not lines.
-        rates = {"cer": (errors.char_errors, errors.chars), "wer": (errors.word_errors, errors.words)}
-        values = {name: getattr(row, name) for name in ("similarity", "similarity_heldout", "score")}
-        means = {name: (value, 1) for name, value in {**values, **(acoustics or {})}.items()}
-        self.corpus.add(row.voice, row.line, rates | means)
+        values = {name: getattr(row, name) for name in ("cer", "wer", *_MEANS)}
+        values |= {f"similarity_{each.judge}": each.kept for each in result.judges}
+        ratios = {name: (value, 1) for name, value in {**values, **(acoustics or {})}.items()}
+        if errors:  # Our own error rates are over all the words, and a recipe's are means over files.
+            ratios |= {"cer": (errors.char_errors, errors.chars), "wer": (errors.word_errors, errors.words)}
+        self.corpus.add(row.voice, row.line, ratios)
+
+    def _warn(self, finding: Finding, outcome: str) -> None:
+        self._progress.warn(f"{self._prefix}{finding.kind}: {finding.file} ({finding.detail}) {outcome}.")

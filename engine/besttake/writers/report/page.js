@@ -250,6 +250,7 @@ byId("title").textContent = run.title;
 byId("counts").textContent =
   `${counted(lines.length, "line")}, ${lines.filter((line) => line.flags.length).length.toLocaleString("en")} flagged` +
   `${missing ? `, ${missing} with no audio` : ""}. Marked words are where the transcript differs from the text.`;
+byId("audit").append(...run.gains.map((sentence) => element("p", {}, sentence)));
 byId("voice").append(new Option("All voices", ""), ...run.voices.map((voice) => new Option(voiceLabel(voice), voiceLabel(voice))));
 byId("voice").hidden = run.voices.length < 2;
 byId("voice").addEventListener("input", showOverview);

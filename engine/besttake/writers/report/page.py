@@ -6,6 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from importlib.resources import files
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +14,7 @@ from string import Template
 
 from besttake.errors import OnWarning
 from besttake.metrics.alignment import differences
+from besttake.results.audit import NOT_AUDITED, describe_gain
 from besttake.results.reviews import CandidateReview, LineReview, VoiceReview
 from besttake.store.database import open_database
 from besttake.store.layout import REPORT, STORE, existing_store, take_path
@@ -45,8 +47,17 @@ def write_report(outputs: Outputs) -> Path:
             slices.add(line)
             file.write(",\n" * bool(index) + _script_json(_line_content(line)))
         overview = {"title": run.title, "totals": run.totals, "voices": slices.content()}
+        overview["gains"] = [describe_gain(row) for row in run.audit] or [NOT_AUDITED]
         file.write(f"]{middle}{_script_json(overview)}{tail}")
     return scratch_file
+
+
+def static_page(title: str, body: str) -> str:
+    """A page in the report's style that runs no script. `body` is markup."""
+    style, page = (
+        files(__package__).joinpath(n).read_text(encoding="utf-8") for n in ("page.css", "static.html")
+    )
+    return Template(page).substitute(title=escape(title), style=style, style_hash=_csp_hash(style), body=body)
 
 
 def rewrite_report(folder: Path, warn: OnWarning | None = None) -> Path:
