@@ -67,12 +67,12 @@ def main(
     book: Path,
     chapter: int,
     voice: Path,
-    second_speaker_model: Annotated[Path | None, typer.Option(help="CAM++, traced to TorchScript.")] = None,
+    second_speaker_model: Annotated[str | None, typer.Option(help="As for --speaker.")] = None,
     out: Annotated[Path | None, typer.Option(help="A folder in which to keep the takes.")] = None,
 ):
     judges = {"ge2e": load(Ge2eSpec.configure("ge2e"))}
     if second_speaker_model:
-        judges["second"] = load(speaker_spec(str(second_speaker_model)))
+        judges["second"] = load(speaker_spec(second_speaker_model))
     results = {}
     with tempfile.TemporaryDirectory() as scratch:
         job = {"book": {"file": book, "chapters": chapter}, "voices": voice, "out": out or scratch}

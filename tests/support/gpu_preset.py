@@ -5,9 +5,17 @@ from pathlib import Path
 
 from besttake.engines.qwen3_tts.spec import Qwen3Spec
 from besttake.judges.speaker.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.fbank.spec import CamPlusPlusSpec
 from tests.support.judges import write_full_ecapa, write_whisper
+from tests.support.onnx_speaker import write_onnx_speaker
 from tests.support.qwen3 import write_qwen3
 from tests.support.tiny_models import install_in_hub_cache, write_ecapa
+
+
+def write_campplus(folder):
+    """It is small at every size. The real one runs on the CPU, beside the card."""
+    write_onnx_speaker(folder / CamPlusPlusSpec.required_files[0])
+    return folder
 
 
 def write_gpu_preset(hub, size, **engine):
@@ -15,6 +23,7 @@ def write_gpu_preset(hub, size, **engine):
     writers = {
         Qwen3Spec.pretrained[0].source: lambda folder: write_qwen3(folder, size, **engine),
         EcapaSpec.pretrained[0].source: write_full_ecapa if size == "full" else write_ecapa,
+        CamPlusPlusSpec.pretrained[0].source: write_campplus,
         "openai/whisper-large-v3": lambda folder: write_whisper(folder, size),
     }
     hub.mkdir(parents=True, exist_ok=True)

@@ -78,13 +78,16 @@ class ModelChooser:
         allowed = {label: spec for label, spec in engines.items() if label not in barred}
         return replace(judges, engines=allowed, notes=notes)
 
-    def judges(self, language: str) -> ModelSpecs:
+    def judges(self, language: str, to_measure: bool = False) -> ModelSpecs:
+        """`to_measure` is for figures that others will read, which need one speaker judge's own scale."""
         preset = PRESETS[self.preset]
-        speakers = _labelled([speaker_spec(each) for each in self._job.speaker or preset.speakers])
+        usual = preset.speakers[:1] if to_measure else preset.speakers
+        speakers = _labelled([speaker_spec(each) for each in self._job.speaker or usual])
         choices = self._job.choices(language)[1] or [preset.asr(language)]
         recognisers = _labelled([recogniser_spec(each, language) for each in choices])
         quality = quality_spec(self._job.quality or preset.quality)
-        auditors = _labelled([any_judge_spec(each, language) for each in self._job.audit or ()])
+        audit = () if to_measure else self._job.audit or ()
+        auditors = _labelled([any_judge_spec(each, language) for each in audit])
         choosing: dict[str, Iterable[JudgeSpec[Any]]] = {
             "--speaker": speakers.values(),
             "--asr": recognisers.values(),
@@ -99,7 +102,9 @@ class ModelChooser:
                     f"{label} chooses takes here, as {flag}, so it cannot audit them. Name another judge."
                 )
         tie = "Two recognisers cannot outvote each other, so their error rates are averaged. Add a third."
-        notes = [tie] if len(recognisers) == 2 else []
+        # Of two families, the mean is what is wanted.
+        is_tie = len(recognisers) == 2 and len(set(map(type, recognisers.values()))) == 1
+        notes = [tie] if is_tie else []
         specs = ModelSpecs({}, speakers, recognisers, quality, auditors)
         notes += [warning for spec in specs.judges for warning in JUDGES.warnings(spec.name)]
         return replace(specs, notes=notes)

@@ -127,6 +127,11 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
         models = [overlap.jobs[job].described["models"].get(language, {}) for job, language in sources]
         if "quality" in unset and not any("quality" in each for each in models):
             reason = "it was made with no quality judge, which --quality none would keep"
+        elif not run.plan.job.speaker and any(
+            len(run.models[language].speakers) > 1 and "other_speakers" not in before
+            for (_, language), before in zip(sources, models, strict=True)
+        ):
+            reason = "it was made with one speaker judge, which --speaker with its name would keep"
         elif unset:
             reason = f"it was not made with the present default of {', '.join(sorted(unset))}"
         names = file_names(changed, run.outputs.audio_files) or ["them"]

@@ -1,44 +1,24 @@
-"""Speaker models in ONNX, on a small network that pools a mean and a deviation as the real ones do."""
+"""Speaker models in ONNX, on a small network."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from onnx import TensorProto, helper, numpy_helper, save
 from torchaudio.compliance import kaldi
 
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.registry import speaker_spec
 from besttake.models.weights import load
-
-PROJECTION = np.random.default_rng(0).normal(size=(80, 24)).astype(np.float32)
-
-
-def write_model(path, input_name="feature", shape=("batch", "frames", 80)):
-    nodes = [
-        helper.make_node("MatMul", [input_name, "projection"], ["frames"]),
-        helper.make_node("Relu", ["frames"], ["active"]),
-        helper.make_node("ReduceMean", ["active"], ["embedding"], axes=[1], keepdims=0),
-    ]
-    graph = helper.make_graph(
-        nodes,
-        "speaker",
-        [helper.make_tensor_value_info(input_name, TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["batch", 24])],
-        [numpy_helper.from_array(PROJECTION, "projection")],
-    )
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8), path)
-    return str(path)
+from tests.support.onnx_speaker import PROJECTION, write_onnx_speaker
 
 
 @pytest.mark.parametrize(
     ("input_name", "scale", "window"), [("feature", 1, "povey"), ("feats", 32_768, "hamming")]
 )
 def test_each_toolkits_model_gets_its_own_features(tmp_path, demo_voice, input_name, scale, window):
-    judge = load(speaker_spec(write_model(tmp_path / "model.onnx", input_name)))
+    judge = load(speaker_spec(write_onnx_speaker(tmp_path / "model.onnx", input_name)))
     clips = [demo_voice.window(0, 300).audio, demo_voice.window(500, 1200).audio]
     for clip, found in zip(clips, judge.embed(clips), strict=True):
         wave = scale * torch.tensor(clip.at_rate(16_000).samples)[None]
@@ -50,7 +30,7 @@ def test_each_toolkits_model_gets_its_own_features(tmp_path, demo_voice, input_n
 
 
 def test_a_file_a_folder_and_a_hub_model_can_be_named(tmp_path):
-    file = write_model(tmp_path / "one" / "eres2net.onnx")
+    file = write_onnx_speaker(tmp_path / "one" / "eres2net.onnx")
     (tmp_path / "one" / "._eres2net.onnx").touch()
     for choice in (file, str(tmp_path / "one"), f"campplus:{file}", f"onnx:{tmp_path / 'one'}"):
         assert [(each.source, *each.required) for each in speaker_spec(choice).files] == [
@@ -60,7 +40,7 @@ def test_a_file_a_folder_and_a_hub_model_can_be_named(tmp_path):
     assert (hub.source, hub.required) == ("owner/model", ["onnx/model.onnx"])
     assert speaker_spec("campplus").files[0].required == ("campplus.onnx",)
 
-    write_model(tmp_path / "one" / "other.onnx")
+    write_onnx_speaker(tmp_path / "one" / "other.onnx")
     with pytest.raises(InputError, match="several ONNX files"):
         speaker_spec(str(tmp_path / "one"))
     for choice in ("gone.onnx", "onnx:owner/model", str(tmp_path / "one" / "gone.onnx")):
@@ -69,8 +49,8 @@ def test_a_file_a_folder_and_a_hub_model_can_be_named(tmp_path):
 
 
 def test_a_run_chooses_by_two_files_of_one_folder_beside_its_job_file(project, monkeypatch):
-    write_model("models/a.onnx")
-    write_model("models/b.onnx", "feats")
+    write_onnx_speaker("models/a.onnx")
+    write_onnx_speaker("models/b.onnx", "feats")
     job = Path("job.toml")
     job.write_text(job.read_text().replace('"ear"', '["models/a.onnx", "models/b.onnx"]'))
     monkeypatch.chdir("voices")
@@ -81,7 +61,7 @@ def test_a_run_chooses_by_two_files_of_one_folder_beside_its_job_file(project, m
 
 @pytest.mark.parametrize("fault", ["other", "damaged"])
 def test_another_kind_of_model_or_a_damaged_one_is_named(project, fault):
-    write_model("model.onnx", shape=("batch", 300, 80))
+    write_onnx_speaker("model.onnx", shape=("batch", 300, 80))
     if fault == "damaged":
         Path("model.onnx").write_text("version https://git-lfs.github.com/spec/v1")
     outcome = project.run("--speaker", "model.onnx")

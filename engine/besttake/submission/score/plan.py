@@ -96,7 +96,7 @@ class ScorePlan:
 
 def plan_scoring(submissions: Sequence[Path], job: Job, options: ScoreOptions) -> ScorePlan:
     """`job` gives the texts, voices and judges. With no `language`, each is scored in all that it has."""
-    chooser = ModelChooser(job.model_copy(update={"audit": None}))
+    chooser = ModelChooser(job)
     all_expected = _expected(job)
     held = [_languages_in(each, all_expected) for each in submissions]
     tasks = [
@@ -183,7 +183,7 @@ def _task(
     everyones = {normalise_name(name) for each in all_expected.values() for name in each}
     return LanguageTask(
         language,
-        chooser.judges(language),
+        chooser.judges(language, to_measure=True),
         find_recipe(options.recipe, language),
         expected,
         _real_recordings(options.real, expected) if options.real else {},
