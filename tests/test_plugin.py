@@ -154,7 +154,9 @@ def test_a_broken_plugin_fails_only_where_it_is_named(project, add_module, sourc
     assert project.run("--dry-run").status == 0
     project.run("--engine", "bad").assert_refused("engine bad of the package faulty", reason)
     project.run("--asr", "worse").assert_refused("judge worse of the package faulty", reason)
-    project.run("--speaker", "nobody").assert_refused("Choose from: ecapa, ge2e, ear")
+    project.run("--speaker", "nobody").assert_refused(
+        "Choose from: ecapa, ge2e, campplus, wespeaker, onnx, ear"
+    )
     doctor = project.cli("doctor")
     assert (doctor.status, "--engine kokoro" in doctor.out) == (0, True)
     assert len(re.findall(rf"(?m)^warning: .*{re.escape(reason)}", doctor.out)) == 2

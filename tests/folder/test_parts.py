@@ -141,7 +141,7 @@ def test_a_folder_of_format_1_takes_another_language_and_keeps_its_rows(cli, sta
         now = [row for row in path.read_text().splitlines() if not row.startswith("de,")]
         columns = header.split(",")
         added = now[0].split(",")[len(columns) :]
-        assert now[0].split(",") == columns + added and set(added) <= {"quality", "first_quality"}
+        assert now[0].split(",") == columns + added and set(added) <= {"quality", "first_quality", "prosody"}
         assert len(now) == 1 + len(rows)
         with_empty_cells = ",".join(row + "," * len(added) for row in rows)
         for cell, old in zip(",".join(now[1:]).split(","), with_empty_cells.split(","), strict=True):

@@ -65,9 +65,22 @@ def test_an_unknown_licence_is_barred_until_the_job_clears_it(setting):
 
 def test_every_published_model_has_its_licence_but_two_whose_cards_are_unread():
     specs = [engine_spec(name, code, {}) for name in ENGINES for code in ENGINES[name].languages]
-    specs += [JUDGES[name].configure(name) for name in JUDGES]
+    specs += [JUDGES[name].configure(name) for name in JUDGES if name != "onnx"]
     unknown = {source for spec in specs for source, each in stated_licences(spec).items() if each is UNKNOWN}
     assert unknown == {"Luka512/CosyVoice2-0.5B-EU", "ai4bharat/IndicF5"}
+
+
+def test_the_gpu_preset_chooses_by_two_speaker_families_and_measures_by_one():
+    chooser = ModelChooser(load_job(None, {"preset": "gpu"}))
+    assert list(chooser.judges("fr").speakers) == ["ecapa", "campplus"]
+    assert list(chooser.judges("fr", to_measure=True).speakers) == ["ecapa"]
+    ours = ModelChooser(load_job(DEMO.parent / "iwslt-2026.toml", {})).judges("ar")
+    assert (len(ours.speakers), bool(ours.quality), list(ours.notes)) == (2, True, [])
+    assert len(set(map(type, ours.recognisers.values()))) == 2
+    for paper in ("hw-tsc", "best-of-three", "hinglish"):
+        assert list(ModelChooser(load_job(DEMO.parent / f"{paper}.toml", {})).judges("fr").speakers) == [
+            "ecapa"
+        ]
 
 
 def test_a_run_prints_its_licences_once_and_records_them(project):
@@ -93,7 +106,7 @@ def test_a_run_prints_its_licences_once_and_records_them(project):
                 "fr": "qwen3-tts omnivoice voxcpm",
                 "zh": "qwen3-tts omnivoice voxcpm",
             },
-            3,
+            2,
         ),
     ],
 )

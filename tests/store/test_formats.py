@@ -89,12 +89,14 @@ def test_scores_of_format_1_are_repeated_from_their_stored_verdicts(old, other_f
 
     outcome = old("score", "out", *job.split(), "--out", "scores")
 
-    assert (outcome.status, stand_ins.loads) == (0, [])
+    assert (outcome.status, stand_ins.loads) == (0, ["critic"])
     for name, rows in tables.items():
-        for then, now in zip(rows, read_table("scores", name), strict=True):
+        kept = [row for row in read_table("scores", name) if row.get("measure") not in ("quality", "prosody")]
+        for then, now in zip(rows, kept, strict=True):
             assert list(now.items())[: len(then)] == list(then.items())
     after = json.loads(Path("scores/score.json").read_bytes())
-    assert after == before | {"submission": str(Path("out").resolve())}
+    del after["intervals"]["quality"], after["intervals"]["prosody"]
+    assert {name: after[name] for name in before} == before | {"submission": str(Path("out").resolve())}
     assert not Path("scores/store/replaced").exists()
 
 

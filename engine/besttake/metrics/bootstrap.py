@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 RESAMPLES = 2000
 FileId = tuple[str, int]
@@ -61,6 +60,8 @@ class CorpusMetrics:
 
         Lines are resampled, each with all its voices: a line that is hard in one is hard in all.
         """
+        from scipy import stats  # Slow to import, and a dry run has no use for it.
+
         value = float(_ratio(parts, wholes))
         if len(parts) < 2:
             return value, None, None

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from besttake.metrics.bootstrap import RESAMPLES, FileId, Ratio
 
@@ -37,6 +36,8 @@ def paired_difference(
     system: Mapping[FileId, Ratio], baseline: Mapping[FileId, Ratio], seed: int = 0
 ) -> Difference | None:
     """The system's ratio of sums less the baseline's, over the files that both have."""
+    from scipy import stats  # Slow to import, and a dry run has no use for it.
+
     if not (files := sorted(system.keys() & baseline.keys())):
         return None
     table = np.array([(*system[file], *baseline[file]) for file in files], float)
