@@ -17,8 +17,6 @@ import numpy as np
 import typer
 
 import besttake
-from besttake.audio.edit import join
-from besttake.audio.encode import from_bytes
 from besttake.job import Job
 from besttake.judges.registry import quality_spec, speaker_spec
 from besttake.metrics.paired import paired_difference
@@ -26,12 +24,10 @@ from besttake.metrics.score import ScoreWeights, mean_cosine, score
 from besttake.metrics.speaker_scales import SpeakerScale, combine
 from besttake.models.weights import load
 from besttake.run.similarity import measure_scale
-from besttake.store.layout import take_path
-from besttake.store.review_file import read_line_reviews
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import load_voice
 from besttake_cli.display.terminal import prepare_process
-from tests.benchmarks.likeness import clone, each_voice
+from tests.benchmarks.likeness import candidates, clone, each_voice
 
 TAKES = (1, 2, 4, 8, 16)
 SPEAKERS, RATERS = ("ge2e", "campplus"), ("distill-mos", "dnsmos")
@@ -75,14 +71,7 @@ def record(
         for name, voice, lines, unseen in each_voice(data, "en", only, lines_each):
             folder = out / "en" / name / "default"
             clone(session, voice, lines, "en", folder, {"takes": max(TAKES), "extra_takes": 0})
-            store, crops = folder / "run" / "store", draw_crops(load_voice(folder / "voice.wav"), 0).selection
-            clips = [
-                [
-                    join([from_bytes((store / take_path(each.takes[0].key)).read_bytes())], [])
-                    for each in sorted(line.readings, key=lambda each: each.number)
-                ]
-                for line in read_line_reviews(store)
-            ]
+            clips, crops = candidates(folder), draw_crops(load_voice(folder / "voice.wav"), 0).selection
             found = {"scales": {}} | {
                 n: [rater.predict_mos(row) for row in clips] for n, rater in raters.items()
             }

@@ -16,10 +16,12 @@ import torch
 import typer
 
 import besttake
+from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.judges.registry import quality_spec, recogniser_spec, speaker_spec
 from besttake.metrics.error_rates import count_errors
 from besttake.models.weights import Files, load
+from besttake.store.layout import take_path
 from besttake.store.review_file import read_line_reviews
 from besttake.text.readers.files import read_text
 from besttake.voices.recordings import find_voices, load_voice
@@ -98,6 +100,18 @@ def clone(session, voice, lines, language, folder, settings):
     return [from_bytes((summary.out / path).read_bytes()) for path in summary.paths], variant
 
 
+def candidates(folder):
+    """For each line of a run whose lines are one chunk each, its usable takes in the order of the search."""
+    store = folder / "run" / "store"
+    return [
+        [
+            join([from_bytes((store / take_path(each.takes[0].key)).read_bytes())], [])
+            for each in sorted(line.readings, key=lambda each: each.number)
+        ]
+        for line in read_line_reviews(store)
+    ]
+
+
 def main(
     data: Annotated[
         Path, typer.Argument(help="Holds voices/, and lines/en.txt, fr.txt and zh.txt in parallel.")
@@ -142,6 +156,8 @@ def main(
                     session, voice, lines, language, out / language / name / method, settings
                 )
                 row[method] = measure(clips, unseen, lines) | {"variant": variant}
+            firsts = [takes[0] for takes in candidates(out / language / name / "default")]
+            row["first take"] = measure(firsts, unseen, lines)
             # The ceiling: the speaker, in clips as long as the takes.
             real = [piece(voice, at * CLONED_S / lines_each, clip.seconds) for at, clip in enumerate(clips)]
             print(json.dumps(row | {"real": measure(real, unseen)}), flush=True)
