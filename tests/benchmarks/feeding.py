@@ -40,7 +40,7 @@ def run_job(folder, voices, lines, languages):
         write_voice(folder / f"voices/{number}.wav", seconds=300, pitch=100 + 10 * number, rate=RATE)
     job = (
         "voices = 'voices'\nout = 'out'\ndevice = 'cuda'\n"
-        "engine = 'timed'\nspeaker = 'timed-ecapa'\nasr = 'timed-whisper'\n"
+        "engine = 'timed'\nspeaker = 'timed-ecapa'\nasr = 'timed-whisper'\nquality = 'none'\n"
         f"[engines.timed]\nbatch = {SLOTS}\nneeds_transcript = true\n"
     )
     for language in languages:

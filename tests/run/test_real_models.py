@@ -127,6 +127,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
         "charactr/vocos-mel-24khz",
     ]
     assert models["en"]["speaker"]["weights"][0]["source"] == "speechbrain/spkrec-ecapa-voxceleb"
+    assert models["en"]["other_speakers"][0]["weights"][0]["source"] == "FunAudioLLM/CosyVoice2-0.5B"
 
 
 def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path):

@@ -16,6 +16,8 @@ from safetensors.torch import save_file
 
 from besttake.engines.f5.checkpoints import PUBLISHED, VOCODER
 from besttake.judges.speaker.ecapa.spec import EcapaSpec
+from besttake.judges.speaker.fbank.spec import CamPlusPlusSpec
+from tests.support.onnx_speaker import write_onnx_speaker
 
 F5_SIZES = {"dim": 32, "depth": 2, "heads": 2, "dim_head": 16, "ff_mult": 2, "text_dim": 16, "conv_layers": 1}
 ASCII = tuple(map(chr, range(32, 127)))
@@ -160,7 +162,7 @@ def install_in_hub_cache(cache_dir: Path, repo_id: str, folder: Path) -> Path:
 
 
 def write_default_models(cache_dir: Path) -> Path:
-    """Fill a hub cache with every published F5 checkpoint, the vocoder and the ecapa judge."""
+    """Fill a hub cache with every published F5 checkpoint, the vocoder and the speaker judges."""
     arabic_and_indic = map(chr, [*range(0x600, 0x700), *range(0x900, 0xD80)])
     symbols = list(dict.fromkeys([*base_symbols(), *arabic_and_indic]))
     with tempfile.TemporaryDirectory() as scratch:
@@ -168,6 +170,8 @@ def write_default_models(cache_dir: Path) -> Path:
             write_f5(Path(scratch, row.source), row.weights, row.vocab, symbols, seed, depth=1)
         write_vocos(Path(scratch, VOCODER))
         write_ecapa(Path(scratch, EcapaSpec.configure("ecapa").source))
+        campplus = CamPlusPlusSpec.configure("campplus")
+        write_onnx_speaker(Path(scratch, campplus.source, *campplus.required_files))
         for folder in Path(scratch).glob("*/*"):
             install_in_hub_cache(cache_dir, folder.relative_to(scratch).as_posix(), folder)
     return cache_dir

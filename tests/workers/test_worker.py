@@ -1,5 +1,7 @@
 """What a worker makes of a model's slips, which are likeliest in a new plugin."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -65,3 +67,17 @@ def test_one_take_whose_embedding_is_not_finite_only_loses(project, monkeypatch)
     project.configure("audition = 0")
     assert project.run("--takes", 2).json["files"] == 3
     assert [take["kept"] for take in project.table("takes") if take["similarity"] == "0"] == ["0"]
+
+
+def test_a_judge_that_runs_on_the_cpu_does_not_hold_up_a_gpu(project, monkeypatch):
+    threads, embed = {}, StandInJudge.embed
+
+    def note_thread(judge, clips):
+        threads.setdefault(judge.name, set()).add(threading.get_ident())
+        return embed(judge, clips)
+
+    monkeypatch.setattr(StandInJudge, "embed", note_thread)
+    monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
+    aside = project.add_judge("aside", "Ear", cpu_only=True)
+    assert project.run("--device", "mps", "--speaker", "ear", "--speaker", aside).status == 0
+    assert len(threads["ear"]) == 1 and not threads["ear"] & threads["aside"]

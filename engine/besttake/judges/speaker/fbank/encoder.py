@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torchaudio.compliance import kaldi
 
 from besttake.audio.sound import Audio
-from besttake.judges.protocol import Embedding
+from besttake.judges.protocol import Embedding, unit_length
 from besttake.judges.speaker.fbank.spec import RATE
 from besttake.models.onnx_runtime import cpu_session, map_on_cores
 
@@ -34,12 +35,14 @@ class FbankEncoder:
 
     def embed(self, clips: Sequence[Audio]) -> list[Embedding]:
         """One at a time, since the networks take no lengths, and padding would shift an embedding."""
-        return map_on_cores(self._embed, clips)
+        return map_on_cores(self._embed, [self._features(clip) for clip in clips])
 
-    def _embed(self, clip: Audio) -> Embedding:
+    def _features(self, clip: Audio) -> NDArray[np.float32]:
         samples = clip.at_rate(RATE).samples
         wave = torch.tensor(np.resize(samples, max(len(samples), SHORTEST_SAMPLES)), dtype=torch.float32)
         banks = kaldi.fbank(self._scale * wave[None], num_mel_bins=BANDS, window_type=self._window)
+        return (banks - banks.mean(0))[None].numpy()
+
+    def _embed(self, features: NDArray[np.float32]) -> Embedding:
         # Where an export has two outputs, the embedding is the last.
-        vector = self._session.run(None, {self._input: (banks - banks.mean(0))[None].numpy()})[-1].ravel()
-        return vector / np.linalg.norm(vector)
+        return unit_length(self._session.run(None, {self._input: features})[-1])
