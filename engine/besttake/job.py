@@ -159,7 +159,11 @@ def load_job(path: Path | None, flags: Mapping[str, Any], defaults: Mapping[str,
         **({"takes": BOOK_TAKES, "steady": True} if job.book.file else {}),
         **(defaults or {}),
     }
-    # They do not count as given, so that a change of default can be told from the user's own.
+    return with_defaults(job, usual)
+
+
+def with_defaults(job: Job, usual: Mapping[str, Any]) -> Job:
+    """They do not count as given, so that a change of default can be told from the user's own."""
     given = job.model_fields_set
     return Job.model_construct(set(given), **dict(job) | {name: usual[name] for name in usual.keys() - given})
 

@@ -21,6 +21,7 @@ def test_equal_systems_are_told_apart_about_one_time_in_twenty(voices, lines, vo
 
 def test_a_real_difference_is_found():
     assert alarm_rate(12, 20, 0.2, 0.2, trials=50, effect=0.5) > 0.9
+    assert alarm_rate(2, 20, 0, 0, trials=50, effect=1.5) > 0.8
 
 
 def test_what_is_hard_for_both_systems_does_not_hide_a_small_difference():

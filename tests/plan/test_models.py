@@ -83,6 +83,15 @@ def test_the_gpu_preset_chooses_by_two_speaker_families_and_measures_by_one():
         ]
 
 
+def test_an_engine_whose_takes_differ_little_gets_fewer_unless_more_are_asked_for(project):
+    project.configure("audition = 0")
+    alike = project.add_engine("alike", useful_takes=3)
+    ways = alike, (*alike, "--takes", 8), (*alike, "--engine", "stand-in")
+    assert [project.run(*flags, "--dry-run").json["takes_planned"] for flags in ways] == [9, 24, 24]
+    made = project.run(*alike).json["takes_made"]
+    assert (made, project.run(*alike).json["takes_made"]) == (9, 0)
+
+
 def test_a_run_prints_its_licences_once_and_records_them(project):
     outcome = project.run("--engine", "stand-in:k2-fsa/OmniVoice")
     assert (

@@ -49,7 +49,9 @@ def run(
     out: Annotated[
         str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
     ] = None,
-    takes: Annotated[int | None, Option(metavar="N", help="Takes of each line.", show_default="8")] = None,
+    takes: Annotated[
+        int | None, Option(metavar="N", help="Takes of each line.", show_default="8, or 4 with kokoro")
+    ] = None,
     exhaustive: Annotated[bool, Option("--exhaustive", help="Speak every line from every slice.")] = False,
     weight: Weight = None,
     engine: Engine = None,

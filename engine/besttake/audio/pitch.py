@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import median_filter
-from scipy.signal import fftconvolve
 
 from besttake.audio.levels import without_pauses
 from besttake.audio.sound import Audio, Samples
@@ -41,8 +41,12 @@ def pitch_track_hz(audio: Audio, hop_s: float) -> NDArray[np.float64]:
 def _yin(signal: Samples, hop: int, aperiodic: float) -> NDArray[np.float64]:
     samples = np.pad(signal.astype(float), (0, _WINDOW + _LONGEST_PERIOD))
     frames = sliding_window_view(samples, _WINDOW + _LONGEST_PERIOD)[::hop]
-    products = fftconvolve(frames, frames[:, _WINDOW - 1 :: -1], "valid", axes=1)
-    energies = fftconvolve(frames**2, np.ones((1, _WINDOW)), "valid", axes=1)
+    size = next_fast_len(frames.shape[1], real=True)  # No lag that is wanted wraps around.
+    products = irfft(rfft(frames, size) * rfft(frames[:, :_WINDOW], size).conj(), size)[
+        :, : _LONGEST_PERIOD + 1
+    ]
+    sums = np.pad(np.cumsum(frames**2, axis=1), ((0, 0), (1, 0)))
+    energies = sums[:, _WINDOW:] - sums[:, :-_WINDOW]
     difference = (energies[:, :1] + energies - 2 * products)[:, 1:] + 1e-12
     difference *= np.arange(1, _LONGEST_PERIOD + 1) / np.cumsum(difference, axis=1)
 

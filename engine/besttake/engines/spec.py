@@ -43,6 +43,8 @@ class EngineSpec(Spec[Engine]):
     """Unicode's names for those that it reads. With none, it reads any."""
     needs_voice: ClassVar[bool] = False
     """Whether a request has to carry the whole voice as well as a slice."""
+    useful_takes: ClassVar[int | None] = None
+    """For one whose takes differ little: the most that a line gets, unless the job sets `takes`."""
     gpu_batch: ClassVar[int] = 1
     requirements: ClassVar[Path | None] = None
     """The pinned packages of its own environment, for a `WrapperSpec` that cannot run in besttake's."""

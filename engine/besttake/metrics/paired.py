@@ -15,6 +15,8 @@ from numpy.typing import NDArray
 from besttake.metrics.bootstrap import RESAMPLES, FileId, Ratio
 
 SIGNIFICANT = 0.05
+LEAST_FREEDOM = 3
+"""With the one degree of two voices, no difference would ever show."""
 _ROUNDING = 1e-12
 
 
@@ -54,7 +56,7 @@ def paired_difference(
     # Satterthwaite's degrees of freedom. A few voices may agree by chance, so none counts as having no noise.
     counted = [(max(each, by_file[0]), count) for each, count in (by_voice, by_line) if count]
     freedom = variance**2 / sum(each**2 / count for each, count in counted)
-    freedom = max(freedom, min(count for _, count in counted))
+    freedom = max(freedom, min(count for _, count in counted), min(LEAST_FREEDOM, by_file[1]))
     spread = stats.t(freedom, scale=np.sqrt(variance))
     margin = float(spread.isf(SIGNIFICANT / 2))
     return Difference(mean, mean - margin, mean + margin, float(2 * spread.sf(abs(mean))))

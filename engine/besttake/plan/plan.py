@@ -10,7 +10,7 @@ from besttake.books.audio.encoders import check_encoders
 from besttake.books.book import Book, book_files
 from besttake.books.parse.reader import read_book
 from besttake.errors import LanguageError
-from besttake.job import Job
+from besttake.job import Job, with_defaults
 from besttake.metrics.score import ScoreWeights
 from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
@@ -181,6 +181,9 @@ def plan_job(job: Job, book: Book | None = None) -> Plan:
     assignments, chooser = assign(job, book), ModelChooser(job)
     voice_language = language_code(job.voice_language) if job.voice_language else None
     all_specs = {language: chooser.choose(language) for language in assignments.lines}
+    engines = (spec for specs in all_specs.values() for spec in specs.engines.values())
+    useful_takes = max((spec.useful_takes or job.takes for spec in engines), default=job.takes)
+    job = with_defaults(job, {"takes": min(job.takes, useful_takes)})
     watermark = watermark_model() if job.watermark else None
     if book:
         check_encoders()

@@ -51,7 +51,8 @@ def plan_say(text: str, flags: Mapping[str, Any], job_file: Path | None = None) 
         raise InputError("That is over an hour of speech, and say cannot resume. Use besttake book, or run.")
     with temporary_folder() as folder:
         defaults = DEFAULTS | {"steady": len(lines) > 1}
-        plan = plan_job(load_job(job_file, {**flags, "lines": lines, "out": str(folder)}, defaults))
+        job = load_job(job_file, {**flags, "lines": lines, "out": str(folder)}, defaults)
+        plan = plan_job(job.model_copy(update={"audit": None}))  # Nothing here would report it.
         if len(plan.slices) > 1:
             raise InputError(
                 f"There are {len(plan.slices)} voices, and say speaks in one. Give one recording."

@@ -64,6 +64,7 @@ class KokoroSpec(EngineSpec):
     packages = ("onnxruntime",)
     is_light = True
     needs_voice = True
+    useful_takes = 4  # docs/figures.md has the curve.
     to_phonemes = staticmethod(phonemes.to_phonemes)
 
     @classmethod
