@@ -145,28 +145,8 @@ def interval(by_voice: Numbers) -> str:
     return f"{100 * by_voice.mean():.1f} ({low:.1f} to {high:.1f})"
 
 
-def plot(curves: dict[str, Numbers], path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import PercentFormatter
-
-    figure, takes = Figure(figsize=(9, 3.6), layout="constrained"), range(1, MOST_TAKES + 1)
-    panels = figure.subplots(1, 2, sharey=True)
-    for name, gains in curves.items():
-        means = np.transpose([shares(gains, count).mean(axis=0) for count in takes])
-        for panel, curve in zip(panels, means, strict=True):
-            panel.plot(takes, curve, marker=".", label=name)
-    for panel, title in zip(panels, ("Selection crops", "Held-out crops"), strict=True):
-        panel.set(title=title, xlabel="Takes of each line", xticks=[1, 2, 4, 8, 12, 16], ylim=(-0.15, 1.02))
-        panel.grid(alpha=0.3)
-    panels[0].set_ylabel("Share of the exhaustive gain")
-    panels[0].yaxis.set_major_formatter(PercentFormatter(1))
-    panels[1].legend(loc="lower right")
-    figure.savefig(path, dpi=110)
-
-
 def main(
     tuning: Annotated[bool, typer.Option(help="Use the voices that the search was tuned on.")] = False,
-    figure: Annotated[Path | None, typer.Option(help="Where to draw the plot.")] = None,
 ) -> None:
     voices = read_voices(tuning)
     policies: dict[str, Policy] = {
@@ -196,9 +176,6 @@ def main(
     by_sentence = [np.corrcoef(matrices[0].selection) for matrices in voices.values()]
     correlation = np.mean([each[np.triu_indices(len(each), 1)].mean() for each in by_sentence])
     print(f"Variance explained by the slice: {correlation:.0%}")
-    if figure:
-        drawn = ("besttake", "besttake, audition = 0", "Slices most like the whole voice", "Random slices")
-        plot({name: gains[name] for name in drawn}, figure)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,13 @@ def test_each_system_after_the_first_has_its_difference_in_every_measure(project
     assert {name: alone[name] for name in measures} == {name: poor[name] for name in measures}
 
 
+def test_a_file_is_judged_once_whatever_its_system_is_called(project, systems, stand_ins):
+    score(project, "good", "--out", "s")
+    stand_ins.forget()
+    score(project, "good", "copy_en.zip", "--name", "A", "--name", "B", "--out", "s")
+    assert (stand_ins.loads, len(read_table("s/B-en", "lines"))) == ([], len(MANY))
+
+
 def test_names_are_text_in_the_tables_and_on_the_page(project, systems):
     name = r"a_b|*c* <script>&%$#{}~^\x"
     outcome = project.cli("score", "good", "poor", *JOB, "--name", name, "--name", "[w/o ASR]", "--out", "s")

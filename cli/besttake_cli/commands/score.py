@@ -82,7 +82,7 @@ def score(
     for each in results:
         list_flagged(each.flagged, "metrics/lines.csv", each.entry.system if len(results) > 1 else "")
         if json:
-            print_json(each.figures() | {"out": str(each.entry.out)})
+            print_json(each.figures() | {"out": str(plan.out / each.entry.folder)})
     if not json:
         print_scores(results, plan)
     if any(each.missing for each in results):

@@ -44,7 +44,7 @@ def print_scores(results: Sequence[Scores], plan: ScorePlan) -> None:
 
 
 def _announce(plan: ScorePlan) -> None:
-    judges = dict.fromkeys(spec.name for entry in plan.entries for spec in entry.task.specs.judges)
+    judges = dict.fromkeys(spec.label for task in plan.tasks for spec in task.specs.judges)
     inform(f"Scoring {counted(plan.files, 'file')} on {plan.placement}, with {', '.join(judges)}.")
     inform(describe_licences(plan.licences))
     for message in plan.warnings:

@@ -130,6 +130,11 @@ class Spec(Generic[Loaded]):
         return ()
 
     @property
+    def label(self) -> str:
+        """What the tables call it, unless another model has the same."""
+        return self.name
+
+    @property
     def source(self) -> str:
         """Of its main weights. A model that has none goes by its name."""
         return self.files[0].source if self.files else self.name

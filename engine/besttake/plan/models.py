@@ -225,7 +225,7 @@ def _labelled(specs: Sequence[S]) -> dict[str, S]:
     """Each model once."""
     unique = [spec for index, spec in enumerate(specs) if spec not in specs[:index]]
     sources = [
-        (spec.name, spec.model if isinstance(spec, JudgeSpec) and spec.model else spec.source)
+        (spec.label, spec.model if isinstance(spec, JudgeSpec) and spec.model else spec.source)
         for spec in unique
     ]
     return dict(zip(labels(sources), unique, strict=True))

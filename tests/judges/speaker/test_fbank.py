@@ -56,7 +56,7 @@ def test_a_run_chooses_by_two_files_of_one_folder_beside_its_job_file(project, m
     monkeypatch.chdir("voices")
     assert project.cli("run", "../job.toml", "--takes", 2).status == 0
     project.out = Path("../out")
-    assert {Path(row["judge"]).name for row in project.table("judges")} == {"a.onnx", "b.onnx"}
+    assert {row["judge"] for row in project.table("judges")} == {"onnx:a", "onnx:b"}
 
 
 @pytest.mark.parametrize("fault", ["other", "damaged"])

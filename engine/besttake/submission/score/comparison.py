@@ -1,6 +1,5 @@
 """Score every submission with one set of loaded judges, and write what compares them."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -11,11 +10,11 @@ from besttake.run.session import Session, borrow
 from besttake.store.database import open_database
 from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
+from besttake.store.takes import TakeStore
 from besttake.submission.score.listening import AUDIO_FOLDER, audio_names, write_listening_page
 from besttake.submission.score.paper_table import PaperTable
-from besttake.submission.score.plan import BLIND_KEY, COMPARISON_OUTPUTS, LATEX, MARKDOWN, ScorePlan, paths_of
-from besttake.submission.score.scorer import FORMAT, Scores, score_entry
-from besttake.submission.score.systems import SCORE_JSON
+from besttake.submission.score.plan import LATEX, MARKDOWN, ScorePlan
+from besttake.submission.score.scorer import Scores, Scoring
 
 
 def score_submissions(
@@ -25,36 +24,28 @@ def score_submissions(
     with closing(Progress(on_event)) as progress:
         plan.placement.check()
         progress.begin("fetching models")
-        tasks = {entry.task.language: entry.task for entry in plan.entries}
-        models = {language: fetch_models(task.specs) for language, task in tasks.items()}
-        with open_database(plan.out / STORE, warn=progress.warn) as database:
-            Outputs(plan.out, database).claim([*COMPARISON_OUTPUTS, *audio_names(plan)], [])
-        on_event(Started())
-        results: list[Scores] = []
-        baselines: dict[str, Scores] = {}
-        with borrow(session) as session:
+        models = {task.language: fetch_models(task.specs) for task in plan.tasks}
+        with open_database(plan.out / STORE, warn=progress.warn) as database, borrow(session) as session:
+            store = TakeStore(plan.out / STORE, database, progress.warn)
+            scoring = Scoring(plan, store, Outputs(plan.out, database, progress.warn), progress, session)
+            scoring.outputs.claim([*plan.outputs, *audio_names(plan)], [])
+            on_event(Started())
+            results: list[Scores] = []
+            baselines: dict[str, Scores] = {}
             for entry in plan.entries:
                 language = entry.task.language
-                results.append(
-                    score_entry(plan, entry, models[language], baselines.get(language), progress, session)
-                )
+                results.append(scoring.score(entry, models[language], baselines.get(language)))
                 baselines.setdefault(language, results[-1])
-        progress.begin("writing the table and the report")
-        with open_database(plan.out / STORE, warn=progress.warn) as database:
-            _write(plan, results, Outputs(plan.out, database, progress.warn))
+            progress.begin("writing the table and the report")
+            _write(scoring, results)
     return results
 
 
-def _write(plan: ScorePlan, results: Sequence[Scores], outputs: Outputs) -> None:
-    table = PaperTable.of(results)
+def _write(scoring: Scoring, results: Sequence[Scores]) -> None:
+    plan, outputs, table = scoring.plan, scoring.outputs, PaperTable.of(results)
     outputs.write(MARKDOWN, table.markdown().encode(errors="replace"))
     outputs.write(LATEX, table.latex().encode(errors="replace"))
     write_listening_page(plan, results, table, outputs)
-    outputs.remove_unwritten(AUDIO_FOLDER, BLIND_KEY)
     if len(results) > 1:
-        summary = {
-            "format": FORMAT,
-            "submission": paths_of([entry.submission for entry in plan.entries]),
-            "systems": [each.figures() for each in results],
-        }
-        outputs.write(SCORE_JSON, f"{json.dumps(summary, indent=2)}\n".encode())
+        scoring.write_json("", plan.entries, {"systems": [each.figures() for each in results]})
+    outputs.remove_unwritten(AUDIO_FOLDER, *plan.outputs)

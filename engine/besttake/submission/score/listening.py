@@ -27,7 +27,7 @@ AUDIO_FOLDER = "audio/"
 
 def audio_names(plan: ScorePlan) -> Iterator[str]:
     """Every file that the page may need."""
-    for task in {entry.task.language: entry.task for entry in plan.entries}.values():
+    for task in plan.tasks:
         systems = sum(entry.task is task for entry in plan.entries)
         for item, name in enumerate(_chosen(task, plan), 1):
             yield _voice_name(task.expected[name][1])
@@ -38,7 +38,7 @@ def write_listening_page(
     plan: ScorePlan, results: Sequence[Scores], table: PaperTable, outputs: Outputs
 ) -> None:
     page = _Page(plan, outputs)
-    for task in {entry.task.language: entry.task for entry in plan.entries}.values():
+    for task in plan.tasks:
         page.add_language(task, [each for each in results if each.entry.task is task])
     if plan.options.is_blind:
         top = "<p>The systems are unnamed, and in a new order for each line.</p>"

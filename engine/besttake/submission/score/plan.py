@@ -75,7 +75,8 @@ class Entry:
     task: LanguageTask
     submission: Path
     system: str
-    out: Path
+    folder: str
+    """That its files' names start with, in the plan's `out`. It is empty if there is no other entry."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,15 @@ class ScorePlan:
     placement: Placement
     licences: dict[str, Licence]
     warnings: Sequence[str]
+
+    @property
+    def outputs(self) -> list[str]:
+        own = (entry.folder + name for entry in self.entries for name in SUBMISSION_OUTPUTS)
+        return [*COMPARISON_OUTPUTS, *own]
+
+    @property
+    def tasks(self) -> list[LanguageTask]:
+        return list({entry.task.language: entry.task for entry in self.entries}.values())
 
     @property
     def files(self) -> int:
@@ -115,14 +125,10 @@ def plan_scoring(submissions: Sequence[Path], job: Job, options: ScoreOptions) -
     out = options.out or _default_out([(path, name) for _, path, name in found], tasks)
     folders = numbered([f"{folder_name(name)}-{task.language}" for task, _, name in found])
     entries = [
-        Entry(*each, out / folder if len(found) > 1 else out)
-        for each, folder in zip(found, folders, strict=True)
+        Entry(*each, f"{folder}/" * (len(found) > 1)) for each, folder in zip(found, folders, strict=True)
     ]
-    for folder in dict.fromkeys([out, *(entry.out for entry in entries)]):
+    for folder in (out, *(out / entry.folder for entry in entries)):
         _check_out(folder, submissions, all_expected)
-        check_folder(folder, COMPARISON_OUTPUTS if folder == out else ())
-    for entry in entries:
-        check_folder(entry.out, SUBMISSION_OUTPUTS)
     all_specs = [task.specs for task in tasks]
     warnings = [note for specs in all_specs for note in specs.notes] + [
         f"{name} has no file in {language}, and is left out there."
@@ -131,7 +137,9 @@ def plan_scoring(submissions: Sequence[Path], job: Job, options: ScoreOptions) -
         if not any(language in each for other, each in zip(names, held, strict=True) if other == name)
     ]
     placement, licences = chooser.placement(all_specs), chooser.licences(all_specs)
-    return ScorePlan(job, options, out, entries, placement, licences, list(dict.fromkeys(warnings)))
+    plan = ScorePlan(job, options, out, entries, placement, licences, list(dict.fromkeys(warnings)))
+    check_folder(out, plan.outputs)
+    return plan
 
 
 def paths_of(submissions: Sequence[Path]) -> str | list[str]:

@@ -17,18 +17,16 @@ from besttake.results.rows import LineRow
 from besttake.run.progress import Progress
 from besttake.run.session import Session
 from besttake.run.verdicts import VerdictCache
-from besttake.store.database import open_database
-from besttake.store.layout import STORE
 from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding, SubmittedFile, match_files, read_audio
 from besttake.submission.score.file_scores import VoiceScorer
-from besttake.submission.score.plan import SCORE_TABLES, SUBMISSION_OUTPUTS, Entry, ScorePlan, paths_of
+from besttake.submission.score.plan import SCORE_TABLES, Entry, ScorePlan, paths_of
 from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
 from besttake.submission.score.systems import SCORE_JSON
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
-from besttake.writers.tables import OPTIONAL_TABLES, Tables
+from besttake.writers.tables import Tables
 
 FORMAT = 1
 _MEANS = "similarity", "similarity_heldout", "score", "quality", "prosody"
@@ -81,36 +79,33 @@ class Scores:
         return replace(self, difference={name: each for name, each in found.items() if each})
 
 
-def score_entry(
-    plan: ScorePlan,
-    entry: Entry,
-    models: Models,
-    baseline: Scores | None,
-    progress: Progress,
-    session: Session,
-) -> Scores:
-    with open_database(entry.out / STORE, warn=progress.warn) as database:
-        store = TakeStore(entry.out / STORE, database, progress.warn)
-        outputs = Outputs(entry.out, database, progress.warn)
-        outputs.claim(SUBMISSION_OUTPUTS, [])
+@dataclass(frozen=True)
+class Scoring:
+    """What the submissions share. With one store, a file that two of them have is judged once."""
+
+    plan: ScorePlan
+    store: TakeStore
+    outputs: Outputs
+    progress: Progress
+    session: Session
+
+    def score(self, entry: Entry, models: Models, baseline: Scores | None) -> Scores:
+        plan, store, outputs, progress, task = self.plan, self.store, self.outputs, self.progress, entry.task
         with (
             closing(Tables(outputs.scratch, {}, SCORE_TABLES)) as tables,
-            entry.task.open(entry.submission) as files,
+            task.open(entry.submission) as files,
         ):
-            progress.expect(CacheBudget(len(entry.task.expected)))
-            verdicts = VerdictCache(models, [entry.task.language], None, store, progress)
+            progress.expect(CacheBudget(len(task.expected)))
+            verdicts = VerdictCache(models, [task.language], None, store, progress)
             scorer = _Scorer(plan, entry, files, verdicts, store, tables, progress)
-            session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, store.is_empty())
+            self.session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, store.is_empty())
             rows = list(scorer.corpus.rows())
             tables.write(rows)
             for name, scratch_file in tables.finish().items():
-                outputs.place(name, scratch_file)
-        outputs.remove_unwritten(*OPTIONAL_TABLES.values())
+                outputs.place(entry.folder + name, scratch_file)
         scores = Scores(entry, rows, tables.flagged, scorer.lines, scorer.corpus.by_file)
         scores = scores.against(baseline, plan.job.seed) if baseline else scores
         summary = {
-            "format": FORMAT,
-            "submission": paths_of([entry.submission]),
             "seed": plan.job.seed,
             "weight": plan.job.weight,
             "recipe": plan.options.recipe,
@@ -118,8 +113,12 @@ def score_entry(
             "licences": {source: asdict(licence) for source, licence in plan.licences.items()},
             **scores.figures(),
         }
-        outputs.write(SCORE_JSON, f"{json.dumps(summary, indent=2)}\n".encode())
-    return scores
+        self.write_json(entry.folder, [entry], summary)
+        return scores
+
+    def write_json(self, folder: str, entries: Sequence[Entry], content: Mapping[str, object]) -> None:
+        record = {"format": FORMAT, "submission": paths_of([each.submission for each in entries]), **content}
+        self.outputs.write(folder + SCORE_JSON, f"{json.dumps(record, indent=2)}\n".encode())
 
 
 class _Scorer:

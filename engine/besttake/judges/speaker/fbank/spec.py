@@ -48,6 +48,12 @@ class FbankSpec(SpeakerJudgeSpec):
             )
         return replace(super().files_at(repository), required=[file])
 
+    @property
+    def label(self) -> str:
+        """Any but the published model goes by its file."""
+        is_published = self.find_pretrained(self.model)
+        return self.name if is_published else f"{self.name}:{Path(self.files[0].required[0]).stem}"
+
     def batch_size(self, device: str) -> int:
         return 16 if device == "cpu" else 128
 
