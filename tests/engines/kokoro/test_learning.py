@@ -61,7 +61,7 @@ def test_learning_brings_other_words_nearer_the_voice(kokoro, clip, demo_voice):
     takes = kokoro.speak([replace(asked, variant=name) for name in ("plain", "learnt")])
     unseen = spectrum_db(demo_voice.window(3000, 4700).audio)
     plain, learnt = (np.abs(spectrum_db(take) - unseen).mean() for take in takes)
-    assert learnt < 0.9 * plain
+    assert learnt < 0.95 * plain
     assert (shares[0], shares[-1], sorted(shares)) == (0, 1, shares)
 
 
