@@ -8,7 +8,6 @@ from distillmos import ConvTransformerSQAModel
 
 from besttake.audio.sound import Audio
 from besttake.errors import ModelError
-from besttake.judges.quality.distill_mos import spec
 from besttake.judges.registry import quality_spec
 from besttake.models.weights import fetch, load
 from tests.conftest import DEMO
@@ -50,6 +49,6 @@ def test_loading_prints_nothing(capfd):
 
 
 def test_a_missing_package_is_named(monkeypatch):
-    monkeypatch.setattr(spec, "find_spec", lambda name: None)
-    with pytest.raises(ModelError, match=r"distillmos is missing.*--quality none"):
+    monkeypatch.setattr("besttake.models.weights.find_spec", lambda name: None)
+    with pytest.raises(ModelError, match=r"distillmos is missing.*name another judge"):
         fetch(quality_spec("distill-mos"))
