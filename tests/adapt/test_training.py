@@ -321,7 +321,10 @@ def test_the_loop_closes_from_a_run_to_a_set_to_a_model_and_a_comparison(project
         assert all(
             ("characters_skipped" in row["flags"]) == (side == "base") for row in project.table("lines")
         )
-    assert f"{figures['base']['score']:.3f}" in table and f"{figures['adapted']['score']:.3f}" in table
+    assert all(f"{figures[side]['similarity']:.3f}" in table for side in ("base", "adapted"))
+    gain = figures["adapted"]["score"] - figures["base"]["score"]
+    assert figures["adapted"]["difference"]["score"]["mean"] == pytest.approx(gain)
+    assert "| fr | adapted |" in Path("outputs/compare-model/fr-scores/table.md").read_text("utf-8")
     assert (
         project.run("--engine", "f5:model", "--language", "fr", "--takes", 1, "--out", "again").json["files"]
         == 7
