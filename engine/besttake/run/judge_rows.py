@@ -15,9 +15,7 @@ from besttake.search.queries import Clip
 async def judge_rows(
     cache: TakeCache, line: int, prepared: PreparedLine, first: Candidate | None, kept: Candidate
 ) -> list[JudgeRow]:
-    """A lone speaker judge has none, since its figures are the line's own."""
     verdicts, language = cache.verdicts, cache.part.language
-    panel = verdicts.speakers if len(verdicts.speakers) > 1 else {}
 
     async def row(name: str, judge: AnyJudgeQueue, role: str) -> JudgeRow:
         measure, value, weight = await _judge(cache, judge, prepared, kept)
@@ -25,7 +23,7 @@ async def judge_rows(
         return JudgeRow(language, cache.voice.name, line, name, role, measure, before, value, weight)
 
     return await gather(
-        *(row(name, judge, "choose") for name, judge in panel.items()),
+        *(row(name, judge, "choose") for name, judge in verdicts.panel.items()),
         *(row(name, judge, "audit") for name, judge in verdicts.auditors[language].items()),
     )
 

@@ -207,13 +207,15 @@ class TakeCache:
         )
 
     async def _learning(self, engine: str) -> VoiceLearning | None:
-        if engine in self._queues.learning and engine not in self._learnings:
-            features = await self.slice_features(every=False)
+        if engine not in self._queues.learning or engine in self._learnings:
+            return self._learnings.get(engine)
+        features = await self.slice_features(every=False)
+        if engine not in self._learnings:  # Another take of the round may have got here meanwhile.
             outliers = find_outliers(features)
             inliers = [self.slices[each.key] for each in features if each.key not in outliers]
             queues = self._queues.learning[engine], self.verdicts.slice_transcripts
-            self._learnings.setdefault(engine, VoiceLearning(inliers, *queues))
-        return self._learnings.get(engine)
+            self._learnings[engine] = VoiceLearning(inliers, *queues)
+        return self._learnings[engine]
 
     def _engine_text(self, order: Order) -> str:
         reads_phonemes = self.part.specs.engines[order.origin.engine].to_phonemes

@@ -192,6 +192,8 @@ class VerdictCache:
         self.speakers = {label: EmbeddingQueue(model, store) for label, model in models.speakers.items()}
         self.embeddings = next(iter(self.speakers.values()))
         """The first speaker judge's, which embeds each take where it is made, and orders the slices."""
+        self.panel = self.speakers if len(self.speakers) > 1 else {}
+        """Those that get figures of their own. A lone judge's are the line's."""
         self.qualities = QualityQueue(models.quality, store) if models.quality else None
         self.transcripts = {
             language: [

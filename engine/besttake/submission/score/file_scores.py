@@ -127,14 +127,16 @@ class VoiceScorer:
             quality(),
             self._prosody(key, audio),
         )
-        panel = verdicts.speakers if len(verdicts.speakers) > 1 else {}
         return _Verdicts(
             transcripts,
             await self._panel.to_crops(embed, crops.selection),
             await self._panel.to_crops(embed, crops.heldout) if crops.heldout else None,
             mos,
             prosody,
-            [(name, await cosine_to(crops.selection, embed, judge)) for name, judge in panel.items()],
+            [
+                (name, await cosine_to(crops.selection, embed, judge))
+                for name, judge in verdicts.panel.items()
+            ],
         )
 
     async def _prosody(self, audio_key: str, audio: Audio) -> float:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
 
-import numpy as np
 import torch
 from distillmos.sqa import SEQ_LEN, ConvTransformerSQAModel
 from torch.nn.functional import pad
 
 from besttake.audio.sound import Audio
 from besttake.audio.spectra import RATE
+from besttake.judges.quality.windows import window_starts
 from besttake.metrics.score import BEST_MOS, WORST_MOS
 
 FRAME_SAMPLES = 320
@@ -33,7 +33,7 @@ class DistillMos:
     def _predict(self, clip: Audio) -> float:
         """The mean over the fewest windows that cover the clip. The makers start one every second."""
         samples = torch.tensor(clip.at_rate(RATE).samples, device=self._device)
-        starts = np.linspace(0, max(0, len(samples) - SEQ_LEN), ceil(len(samples) / SEQ_LEN)).astype(int)
+        starts = window_starts(len(samples), SEQ_LEN)
         features = torch.cat([self._features(samples[start : start + SEQ_LEN]) for start in starts])
         share = self._network.transformer_pool_attn(features.transpose(1, 2)).mean().item()
         return WORST_MOS + (BEST_MOS - WORST_MOS) * float(share)

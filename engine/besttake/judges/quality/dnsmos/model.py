@@ -1,13 +1,13 @@
 """The overall score of DNSMOS P.835 (Reddy, Gopal and Cutler, 2022)."""
 
 from collections.abc import Sequence
-from math import ceil
 from pathlib import Path
 
 import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.judges.quality.dnsmos.spec import RATE
+from besttake.judges.quality.windows import window_starts
 from besttake.models.onnx_runtime import cpu_session, map_on_cores
 
 WINDOW = 144_160
@@ -27,7 +27,7 @@ class DnsMos:
         """The mean over the fewest windows that cover the clip. The makers start one every second."""
         samples = clip.at_rate(RATE).samples.astype(np.float32)
         samples = np.resize(samples, max(len(samples), WINDOW))
-        starts = np.linspace(0, len(samples) - WINDOW, ceil(len(samples) / WINDOW)).astype(int)
+        starts = window_starts(len(samples), WINDOW)
         windows = (samples[None, start : start + WINDOW] for start in starts)
         overall = [self._session.run(None, {"input_1": each})[0][0, 2] for each in windows]
         return float(np.polyval(CALIBRATION, overall).mean())
