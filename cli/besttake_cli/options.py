@@ -45,7 +45,8 @@ Quality = Annotated[
     str | None, Option(metavar="NAME", help="The quality judge, or none.", show_default="distill-mos")
 ]
 Preset = Annotated[
-    str | None, Option(metavar="cpu|gpu", help="The default models.", show_default="by the hardware")
+    str | None,
+    Option(metavar="NAME", help="The default models: cpu, cpu-clone or gpu.", show_default="by the hardware"),
 ]
 Device = Annotated[
     Names,

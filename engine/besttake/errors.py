@@ -60,3 +60,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     """By its words, since the CPU's allocator, MPS and cuBLAS all raise a plain RuntimeError."""
     signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def size(bytes_: float) -> str:
+    return f"{bytes_ / 1e9:,.1f} GB" if bytes_ >= 1e9 else f"{bytes_ / 1e6:,.1f} MB"

@@ -84,7 +84,7 @@ class Job(Settings):
     voice_language: str | None = None
     out: JobPath = Path("outputs")
 
-    preset: Literal["cpu", "gpu"] | None = None
+    preset: Literal["cpu", "cpu-clone", "gpu"] | None = None
     device: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
     ray: str | None = Field(default=None, min_length=1)
     engine: Choices = Field(default_factory=list)

@@ -1,10 +1,11 @@
 """How well the coordinator and the search keep a fast card fed. It needs no card.
 
-The job runs through the real command, worker process and store. The engine and judges are stand-ins that
-sleep for as long as the prototypes took on an H100, and whose takes have a real length and rate, so checking,
-FLAC and the pipes cost what they really do. The last line is JSON:
+The job runs through the real command, worker process and store. The gpu preset's engine and four judges are
+stand-ins that sleep, for the costs that `tests/support/timed_models.py` states. CAM++ sleeps on simulated
+cores: six of eight, since two are left for all that really runs. The takes have a real length and rate, so
+checking, FLAC, resampling and the pipes cost what they really do. The last line is JSON:
 
-- `device_busy`: the stand-ins' sleeps, as a share of the time from the first one's start to the job's end.
+- `device_busy`: the sleeps on the card, as a share of the time from the first one's start to the job's end.
 - `slot_use`: takes under way, as a share of the slots, over all frames.
 - `asr_fill`: clips, as a share of the batch size, over all of the recogniser's batches.
 """
@@ -26,21 +27,29 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import typer
 
+from besttake.workers.local import LocalWorker
 from besttake_cli.app import invoke
 from tests.support.stand_ins import StandIns, register, write_voice
 from tests.support.talks import write_talk
-from tests.support.timed_models import ASR_BATCH, RATE, SLOTS
+from tests.support.timed_models import ASR_BATCH, CARD_BYTES, RATE, SLOTS
+
+
+async def call_with_a_card(worker, method, *arguments, call=LocalWorker.call):
+    """The card is measured before any stand-in has reached the worker."""
+    return CARD_BYTES if method == "free_bytes" else await call(worker, method, *arguments)
 
 
 def run_job(folder, voices, lines, languages):
     """Returns the command's own JSON, and when it ended."""
     log = folder / "card.log"
-    register(StandIns(traits={name: {"log": log} for name in ("timed", "timed-ecapa", "timed-whisper")}))
+    on_card = "timed", "timed-ecapa", "timed-whisper", "timed-distill-mos"
+    register(StandIns(traits={name: {"log": log} for name in on_card}))
     for number in range(voices):
         write_voice(folder / f"voices/{number}.wav", seconds=300, pitch=100 + 10 * number, rate=RATE)
     job = (
         "voices = 'voices'\nout = 'out'\ndevice = 'cuda'\n"
-        "engine = 'timed'\nspeaker = 'timed-ecapa'\nasr = 'timed-whisper'\nquality = 'none'\n"
+        "engine = 'timed'\nspeaker = ['timed-ecapa', 'timed-campplus']\n"
+        "asr = 'timed-whisper'\nquality = 'timed-distill-mos'\n"
         f"[engines.timed]\nbatch = {SLOTS}\nneeds_transcript = true\n"
     )
     for language in languages:
@@ -49,6 +58,7 @@ def run_job(folder, voices, lines, languages):
     (folder / "job.toml").write_text(job)
     with (
         mock.patch("besttake.workers.placement.check_device"),
+        mock.patch.object(LocalWorker, "call", call_with_a_card),
         mock.patch.dict(os.environ, XDG_STATE_HOME=str(folder)),
         redirect_stdout(io.StringIO()) as printed,
     ):

@@ -72,7 +72,7 @@ def time_ecapa(folder, device):
 
 def time_whisper(folder, device):
     is_cpu = device == "cpu"
-    spec = recogniser_spec("whisper-base" if is_cpu else str(write_whisper(folder, "full")), "en")
+    spec = recogniser_spec("whisper-base" if is_cpu else str(write_whisper(folder, "large-v3")), "en")
     weights = fetch(spec)
     judge, generate = spec.load(weights, device), plain_whisper(weights[0].folder, device)
     free_bytes = np.inf if is_cpu else torch.cuda.mem_get_info(device)[0]

@@ -25,7 +25,10 @@ def test_the_list_separates_what_is_cached_from_what_is_missing_with_no_network(
     assert [name for name, model in models.items() if model["cached"]] == ["ecapa", "distill-mos", "dnsmos"]
     assert (models["distill-mos"]["role"], models["distill-mos"]["licence"]) == ("quality", "MIT")
     assert models["chatterbox"]["missing"] == ["ResembleAI/chatterbox", "its environment"]
-    assert "CC-BY-NC, non-commercial" in besttake("doctor", **empty).out
+    assert [name for name, model in models.items() if model["download_bytes"] is None] == ["onnx"]
+    assert (models["ecapa"]["download_bytes"], models["whisper-base"]["download_bytes"]) == (0, 290_403_936)
+    table = besttake("doctor", **empty).out
+    assert "CC-BY-NC, non-commercial" in table and "290.4 MB" in table
 
 
 def test_a_working_engine_passes_and_leaves_nothing_behind(cli, stand_ins):

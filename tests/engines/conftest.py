@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 
+from besttake.engines.layers import dac, ops
 from besttake.models import cuda
 from tests.support.devices import CARD
 
@@ -19,7 +20,9 @@ def fake_card(monkeypatch):
 
 @pytest.fixture(params=[CARD, pytest.param("cpu", marks=pytest.mark.engines)])
 def device(request, monkeypatch):
-    """For the fast paths. A CPU gets a card's fixed shapes, so that the tests themselves are tested."""
+    """For the fast paths. A CPU gets a card's shapes and operations, so that these tests are tested."""
     monkeypatch.setattr(cuda, "wants_fixed_shapes", lambda _: True)
+    for module in (ops, dac):
+        monkeypatch.setattr(module, "has_cpu_kernels", lambda _: False)
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
     return request.param

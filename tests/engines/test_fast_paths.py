@@ -7,6 +7,7 @@ from torch._dynamo.utils import counters
 
 from besttake.models import cuda
 from besttake.models.budgets import ModelBudget
+from tests.support.devices import IS_SIMULATED, not_simulated
 from tests.support.omnivoice import write_omnivoice
 from tests.support.takes import alike, load_engine, mixed_requests, speak
 from tests.support.tiny_models import write_f5, write_vocos
@@ -21,7 +22,7 @@ each_engine = pytest.mark.parametrize("name", HALF)
 @pytest.fixture
 def load_in(name, device, tmp_path, monkeypatch):
     """A card gets heads of a realistic width."""
-    size = "reduced" if device == "cuda" else "tiny"
+    size = "reduced" if device == "cuda" and not IS_SIMULATED else "tiny"
     {
         "voxcpm": lambda: write_voxcpm(tmp_path, size, slice_s=5),
         "omnivoice": lambda: write_omnivoice(tmp_path, size),
@@ -70,6 +71,7 @@ def test_in_bf16_a_take_is_the_same_to_the_bit_whatever_its_slot_and_its_neighbo
     assert alike(speak(engine, REQUESTS[3:4]), together[3:4], within=0)
 
 
+@not_simulated("torch.compile")
 @each_engine
 def test_compiled_kernels_trace_whole_serve_any_lengths_and_match(name, device, load_in):
     torch._dynamo.reset()

@@ -258,6 +258,22 @@ def test_a_new_default_engine_stops_and_naming_the_old_one_goes_on(project, stan
     assert project.run("--engine", "stand-in").json["takes_made"] == 0
 
 
+def test_a_presets_new_recogniser_stops_the_run_and_naming_the_former_keeps_every_file(
+    project, stand_ins, monkeypatch
+):
+    def prefer(asr):
+        monkeypatch.setitem(presets.PRESETS, "cpu", replace(presets.PRESETS["cpu"], english_asr=asr))
+
+    Path("job.toml").write_text(Path("job.toml").read_text().replace('asr = "reader"', ""))
+    prefer("reader")
+    project.run()
+    before = project.files()
+    prefer(project.add_recogniser("newer")[1])
+    assert_stops(stand_ins, project.run, "transcribed by reader, which --asr would keep")
+    assert project.run("--asr", "reader").json["takes_made"] == 0
+    assert project.files() == before
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_pin_outlasts_a_new_method(project, upgrade, change):
     pin_the_worst(project, lambda *flags: project.cli("retake", "out", "--json", *flags))

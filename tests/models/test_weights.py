@@ -3,6 +3,7 @@
 import errno
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import huggingface_hub
@@ -21,7 +22,11 @@ def downloads(tmp_path, monkeypatch):
     """The revisions that are asked of the hub. As its client does, this writes no ref for a commit."""
     asked = []
 
-    def download(name, file="vocab.txt", revision=None, **_):
+    def list_files(name, revision, **_):
+        files = [SimpleNamespace(rfilename=file) for file in ("README.md", "config.json", "tokenizer.json")]
+        return SimpleNamespace(sha=revision or "latest", siblings=files)
+
+    def download(name, file, revision):
         asked.append(revision)
         path = Path(tmp_path, f"models--{name.replace('/', '--')}", "snapshots", revision or "latest", file)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -30,13 +35,14 @@ def downloads(tmp_path, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.model_info", list_files)
     return asked
 
 
-def cache_another_revision(cache):
+def cache_another_revision(cache, files=("config.json", "tokenizer.json")):
     (cache / "other").mkdir()
-    (cache / "other/config.json").write_text("{}")
+    for file in files:
+        (cache / "other" / file).write_text("{}")
     return install_in_hub_cache(cache, MODEL.source, cache / "other").name
 
 
@@ -51,6 +57,28 @@ def test_a_revision_that_was_cached_before_is_kept_with_no_download(downloads, t
     other = cache_another_revision(tmp_path)
     assert MODEL.is_cached()
     assert (MODEL.fetch().revision, downloads) == (other, [])
+
+
+def test_a_snapshot_without_its_tokenizer_is_completed_at_its_own_revision(downloads, tmp_path):
+    other = cache_another_revision(tmp_path, ["config.json"])
+    assert not MODEL.is_cached()
+    assert (MODEL.fetch().files, set(downloads)) == (("config.json", "tokenizer.json"), {other})
+    assert MODEL.is_cached()
+
+
+def test_a_tokenizer_that_is_removed_is_downloaded_again(downloads):
+    tokenizer = MODEL.fetch().folder / "tokenizer.json"
+    tokenizer.unlink()
+    MODEL.fetch()
+    assert tokenizer.exists()
+
+
+def test_a_file_that_a_checkpoint_never_had_is_looked_for_only_once(downloads, tmp_path):
+    cache_another_revision(tmp_path)
+    unusual = replace(MODEL, expected=["merges.txt"])
+    assert not unusual.is_cached()
+    unusual.fetch()
+    assert unusual.is_cached()
 
 
 def test_another_model_is_downloaded_at_its_latest(downloads):
@@ -110,6 +138,13 @@ def test_each_refusal_of_the_hub_has_its_own_way_out(hub, extras, status, code, 
     hub(status, code)
     with pytest.raises(BesttakeError, match=message):
         Files("some/model", ["weights.pt"], extras, "a" * 40).fetch()
+
+
+def test_a_snapshot_that_may_be_whole_is_used_offline_and_still_completed_later(hub, tmp_path, monkeypatch):
+    other = cache_another_revision(tmp_path, ["config.json", "vocab.json"])
+    hub(500, "")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert (MODEL.fetch().revision, MODEL.is_cached()) == (other, False)
 
 
 def test_a_file_that_the_hub_lacks_is_named(hub):

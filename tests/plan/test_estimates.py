@@ -52,7 +52,7 @@ def test_the_estimate_of_disk_grows_with_the_takes_and_a_short_disk_is_reported(
     assert "short" in project.run("--dry-run", "--takes", 80).err
 
 
-def test_a_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(
+def test_a_plugins_time_is_estimated_only_from_a_run_with_the_same_models_and_devices(
     project, stand_ins, monkeypatch
 ):
     def seconds(*flags):

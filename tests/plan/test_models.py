@@ -11,6 +11,7 @@ from besttake.job import load_job
 from besttake.judges.registry import JUDGES
 from besttake.models.licences import UNKNOWN
 from besttake.plan.models import ModelChooser, stated_licences
+from besttake.plan.plan import plan_job
 from tests.conftest import DEMO
 
 
@@ -90,6 +91,58 @@ def test_an_engine_whose_takes_differ_little_gets_fewer_unless_more_are_asked_fo
     assert [project.run(*flags, "--dry-run").json["takes_planned"] for flags in ways] == [9, 24, 24]
     made = project.run(*alike).json["takes_made"]
     assert (made, project.run(*alike).json["takes_made"]) == (9, 0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "source"),
+    [
+        ({}, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"),
+        ({"engine": "qwen3-tts"}, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"),
+        ({"engines": {"qwen3-tts": {"transcript": True}}}, "Qwen/Qwen3-TTS-12Hz-0.6B-Base"),
+        ({"engines": {"qwen3-tts": {"model": "someone/tuned"}}}, "someone/tuned"),
+        ({"engine": "qwen3-tts:someone/tuned"}, "someone/tuned"),
+        ({"engine": "voxcpm"}, "openbmb/VoxCPM2"),
+    ],
+)
+def test_cpu_clone_is_the_small_qwen_with_the_cpus_judges_unless_the_job_names_another(settings, source):
+    chosen = specs("en", preset="cpu-clone", **settings)
+    assert [engine.source for engine in chosen.engines.values()] == [source]
+    assert chosen.judges == specs("en", preset="cpu").judges
+
+
+@pytest.mark.parametrize(("preset", "language"), [("cpu-clone", "hi"), ("cpu", "ja")])
+def test_a_language_that_a_presets_engine_lacks_is_refused_with_those_that_speak_it(preset, language):
+    with pytest.raises(InputError, match=rf"another --engine\. These speak {language}: .*voxcpm"):
+        specs(language, preset=preset)
+
+
+def test_cpu_clone_lowers_only_the_takes_and_audition_that_are_left_to_it(project):
+    def budget(defaults=None, **flags):
+        job = plan_job(load_job(Path("job.toml"), {"preset": "cpu-clone", **flags}, defaults)).job
+        return job.takes, job.audition
+
+    assert budget() == (4, 8)
+    assert budget(takes=16, audition=24) == (16, 24)
+    assert budget({"takes": 2, "audition": 6}) == (2, 6)
+
+
+@pytest.mark.parametrize(("language", "setting"), [("en", ""), ("en", "engine = 'kokoro'"), ("pl", "")])
+def test_a_run_with_kokoro_gives_the_flags_for_a_true_clone(project, language, setting):
+    Path("plain.toml").write_text(f"preset = 'cpu'\n{setting}")
+    job = (
+        "run",
+        "plain.toml",
+        "--text",
+        "lines.txt",
+        "--voices",
+        "voices",
+        "--language",
+        language,
+        "--dry-run",
+    )
+    (offer,) = (row for row in project.cli(*job).err.splitlines() if "true clone" in row)
+    followed = project.cli(*job, *offer.rstrip(".").partition(" add ")[2].split())
+    assert followed.status == 0 and "kokoro" not in followed.err
 
 
 def test_a_run_prints_its_licences_once_and_records_them(project):

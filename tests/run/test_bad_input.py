@@ -21,7 +21,7 @@ from tests.support.stand_ins import write_voice
         (["--voices", "lines.txt"], ["lines.txt", "cannot be read as audio"]),
         (["--voices", "."], ["no recordings"]),
         (["--language", "French"], ["'French' is not a language code"]),
-        (["--engine", "kokoro", "--language", "ar"], ["'ar'", "intelligibly", "--preset gpu"]),
+        (["--engine", "kokoro", "--language", "ar"], ["'ar'", "intelligibly", "These speak ar"]),
         (["--engine", "f5", "--language", "xx"], ["'xx'", "f5:FOLDER"]),
         (["--engine", "f6"], ["'f6'", "f5, kokoro"]),
         (["--engine", "qwen3-tts", "--engine", "cosyvoice", "--language", "ar"], ["qwen3-tts", "'ar'"]),
@@ -30,7 +30,7 @@ from tests.support.stand_ins import write_voice
         (["--asr", "qwen3-asr", "--language", "sw"], ["qwen3-asr", "'sw'"]),
         (["--speaker", "wavlm"], ["'wavlm'", "ecapa, ge2e"]),
         (["--asr", "whisper-huge"], ["'whisper-huge'", "whisper-small"]),
-        (["--preset", "tpu"], ["preset", "'cpu' or 'gpu'"]),
+        (["--preset", "tpu"], ["preset", "'cpu-clone' or 'gpu'"]),
         (["--device", "gpu"], ["'gpu'", "cuda"]),
         (["--device", "cuda:99"], ["no device cuda:99", "--device cpu"]),
         (["--takes", "0"], ["takes = 0", "greater than or equal to 1"]),
@@ -113,5 +113,8 @@ def test_a_text_that_the_engine_can_say_nothing_of_is_refused(project):
 def test_the_preset_follows_the_hardware_or_the_device(project, cli):
     flags = ("run", "--text", "lines.txt", "--voices", "voices", "--language", "en", "--dry-run")
     assert f"Preset {'gpu' if cuda_devices() else 'cpu'}" in cli(*flags).err
-    assert "spoken by qwen3-tts and transcribed by whisper-large-v3" in cli(*flags, "--device", "cuda:1").err
+    assert (
+        "spoken by qwen3-tts and transcribed by whisper-large-v3-turbo"
+        in cli(*flags, "--device", "cuda:1").err
+    )
     assert "spoken by kokoro and transcribed by whisper-base" in cli(*flags, "--device", "cpu").err

@@ -12,7 +12,7 @@ from besttake.engines.registry import ENGINES
 from besttake.errors import ModelError
 from tests.conftest import read_table
 from tests.run.test_real_models import besttake
-from tests.support.devices import CARD
+from tests.support.devices import CARD, CARD_SIZE, not_simulated
 from tests.support.judges import write_whisper
 from tests.support.omnivoice import write_omnivoice
 from tests.support.qwen3 import write_qwen3
@@ -32,7 +32,7 @@ def judges(tmp_path, demo_voice):
 
 @pytest.mark.parametrize("device", ["cpu", CARD])
 def test_three_engines_share_a_device_and_two_languages(device, judges, tmp_path):
-    size = "tiny" if device == "cpu" else "full"
+    size = "tiny" if device == "cpu" else CARD_SIZE
     engines = [
         f"qwen3-tts:{write_qwen3(tmp_path / 'qwen3', size, typical_s=3.0)}",
         f"omnivoice:{write_omnivoice(tmp_path / 'omnivoice', size)}",
@@ -59,6 +59,7 @@ def test_three_engines_share_a_device_and_two_languages(device, judges, tmp_path
     assert besttake(*command, offline=True).json["takes_made"] == 0
 
 
+@not_simulated("a way into an engine's own environment")
 @pytest.mark.parametrize("device", [CARD])
 @pytest.mark.parametrize("name", ["chatterbox", "cosyvoice"])
 def test_an_engine_of_one_take_at_a_time_gets_several_copies(name, device, judges, tmp_path):

@@ -5,24 +5,22 @@ import shutil
 
 import pytest
 import soundfile
-import torch
 
 from besttake.audio.encode import to_bytes
 from tests.conftest import DEMO, read_table
 from tests.run.test_real_models import besttake
+from tests.support.devices import CARD, CARD_SIZE, not_simulated
 from tests.support.gpu_preset import write_gpu_preset
 from tests.support.talks import write_talk
 from tests.support.tiny_models import install_in_hub_cache
 from tests.support.tiny_wrappers import write_checkpoint
 
-ON_A_CARD = pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 
-
-@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda:0", marks=ON_A_CARD)])
+@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda:0", marks=CARD.marks)])
 def machine(request, tmp_path_factory):
     """Runs a command on the device: with tiny models on a CPU, and those of full size on a card."""
     hub, device = tmp_path_factory.mktemp("hub"), request.param
-    write_gpu_preset(hub, "tiny" if device == "cpu" else "full", typical_s=3.0)
+    write_gpu_preset(hub, "tiny" if device == "cpu" else CARD_SIZE, typical_s=3.0)
     install_in_hub_cache(hub, "Qwen/Qwen3-ASR-0.6B-hf", write_checkpoint("qwen3-asr", hub / "asr"))
     yield lambda *given: besttake(*given, "--device", device, "--json", offline=True, HF_HUB_CACHE=str(hub))
     shutil.rmtree(hub)
@@ -68,6 +66,7 @@ def test_the_core_papers_job_runs_as_it_stands(machine, tmp_path):
         assert len(own) == 8 and float(line["similarity"]) in sound
 
 
+@not_simulated("the speed to fill hundreds of slots")
 def test_doctor_times_the_engine_and_finds_its_fast_paths_right(machine):
     trial = machine(
         "doctor",
@@ -79,5 +78,5 @@ def test_doctor_times_the_engine_and_finds_its_fast_paths_right(machine):
         "The bus is late again, so we walk.",
     ).json
     assert trial["flags"].startswith("misheard") and "fast_path_differs" not in trial["flags"]
-    assert trial["fast_path_errors"].keys() == {"qwen3-tts", "whisper-large-v3"}
+    assert trial["fast_path_errors"].keys() == {"qwen3-tts", "whisper-large-v3-turbo"}
     assert trial["slots"] >= 8 and trial["speech_s_per_s"] > 0

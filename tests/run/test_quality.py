@@ -93,7 +93,7 @@ def test_a_judge_that_gives_no_number_stops_the_run(project, stand_ins, opinion)
 
 def test_a_bad_choice_is_refused_before_any_work(project):
     project.run("--quality", "ear").assert_refused(
-        "No quality judge 'ear'", "distill-mos, dnsmos, critic, or none"
+        "No quality judge 'ear'", "distill-mos, dnsmos, critic, timed-distill-mos, or none"
     )
     project.run("--quality-weight", 2).assert_refused("quality")
     project.configure("commercial = true\ncleared = ['first', 'ear', 'reader']")

@@ -21,6 +21,8 @@ from tests.support.tiny_models import write_default_models
 OFFLINE = """
 import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(99))
+if "SIMULATED_CARD" in os.environ:
+    import tests.support.simulated_card.site.sitecustomize  # This file hides that one.
 """
 
 
@@ -28,11 +30,12 @@ def besttake(*arguments, offline=False, **environment):
     with tempfile.TemporaryDirectory() as hooks:
         if offline:
             Path(hooks, "sitecustomize.py").write_text(OFFLINE)
+        path = os.pathsep.join(filter(None, [hooks, os.environ.get("PYTHONPATH")]))
         done = subprocess.run(
             [sys.executable, "-m", "besttake_cli", *map(str, arguments)],
             capture_output=True,
             encoding="utf-8",
-            env=os.environ | environment | {"PYTHONPATH": hooks},
+            env=os.environ | environment | {"PYTHONPATH": path},
         )
     return Outcome(done.returncode, done.stdout, done.stderr)
 
@@ -75,7 +78,7 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
 
 def test_the_demo_prints_nothing_from_a_library(demo):
     out, outcome = demo
-    first, *rest = (
+    first, *rest, estimate = (
         line for line in messages(outcome) if not re.search("scores best with|^flagged: fr", line)
     )
     judges = "ge2e judging the speaker and distill-mos the quality"
@@ -83,10 +86,12 @@ def test_the_demo_prints_nothing_from_a_library(demo):
     assert rest == [
         "en: 3 lines, spoken by kokoro and transcribed by whisper-base.",
         "fr: 2 lines, spoken by kokoro and transcribed by whisper-small.",
+        "kokoro only resembles a voice. For a true clone, which is slower, add --preset cpu-clone.",
         "Licences: onnx-community/Kokoro-82M-v1.0-ONNX, resemblyzer==0.1.4, openai/whisper-base, "
         "openai/whisper-small (Apache-2.0); distillmos (MIT).",
         f"1 voice in 8 slices: 57 takes for 5 files in {out}.",
     ]
+    assert estimate.startswith("Estimated from scratch: at least ")
 
 
 def test_the_demo_again_needs_no_network_and_no_take(demo):
@@ -119,6 +124,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
         "fr:",
         "Licences:",
         "1",
+        "Estimated",
         *["flagged:"] * 3,
     ]
     assert all("misheard" in line["flags"] for line in written_lines(tmp_path / "out"))
@@ -144,7 +150,7 @@ def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "pydantic", "torch"}),
-        (["run", str(DEMO), "--dry-run"], {"torch", "transformers", "onnxruntime", "huggingface_hub"}),
+        (["run", str(DEMO), "--dry-run"], {"torch", "transformers", "onnxruntime"}),
     ],
 )
 def test_light_commands_import_nothing_heavy(arguments, unused):
@@ -153,3 +159,5 @@ def test_light_commands_import_nothing_heavy(arguments, unused):
     assert outcome.status == 0
     assert "besttake_cli.app" in imported
     assert not imported & unused
+    # A dry run needs the cache's path to say what it would download, and nothing else of the hub's client.
+    assert {name for name in imported if name.startswith("huggingface_hub.")} <= {"huggingface_hub.constants"}

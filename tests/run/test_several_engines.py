@@ -162,8 +162,9 @@ def test_engines_that_do_not_fit_together_are_swapped_seldom_and_change_no_file(
 
     stand_ins.forget()
     loaded_at_once.clear()
+    monkeypatch.setattr(residency, "SMALL_MODEL_BYTES", 0)
     monkeypatch.setattr(
-        Worker, "free_bytes", lambda worker: residency.WORKING_BYTES + 3 * residency.OVERHEAD_BYTES
+        Worker, "free_bytes", lambda worker: residency.CPU_WORKING_BYTES + 3 * residency.OVERHEAD_BYTES
     )
     outcome = project.run(*engines)
 

@@ -24,7 +24,7 @@ def write_gpu_preset(hub, size, **engine):
         Qwen3Spec.pretrained[0].source: lambda folder: write_qwen3(folder, size, **engine),
         EcapaSpec.pretrained[0].source: write_full_ecapa if size == "full" else write_ecapa,
         CamPlusPlusSpec.pretrained[0].source: write_campplus,
-        "openai/whisper-large-v3": lambda folder: write_whisper(folder, size),
+        "openai/whisper-large-v3-turbo": lambda folder: write_whisper(folder, size),
     }
     hub.mkdir(parents=True, exist_ok=True)
     for source, write in writers.items():

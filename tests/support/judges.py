@@ -5,10 +5,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from itertools import islice, product
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
-import pytest
 import torch
 
 from besttake.audio.sound import Audio
@@ -16,16 +14,16 @@ from tests.support.tiny_models import seeded, write_ecapa
 
 FULL_ECAPA = {"[16, 16, 16, 16, 48], attention_channels: 8, se_channels: 8": "[1024, 1024, 1024, 1024, 3072]"}
 WHISPER_SIZES = {
-    "tiny": {"width": 32, "heads": 2, "layers": 2, "bands": 80, "text_tokens": 1000},
-    "full": {"width": 1280, "heads": 20, "layers": 32, "bands": 128, "text_tokens": 50_257},
+    "tiny": {"width": 32, "heads": 2, "layers": (2, 2), "bands": 80, "text_tokens": 1000},
+    "full": {"width": 1280, "heads": 20, "layers": (32, 4), "bands": 128, "text_tokens": 50_257},
+    "large-v3": {"width": 1280, "heads": 20, "layers": (32, 32), "bands": 128, "text_tokens": 50_257},
 }
+"""The layers are the encoder's and the decoder's. The full size is large-v3-turbo's."""
 WHISPER_TOKENS = 40
 """How many a random Whisper writes before it stops."""
 _PROMPT_TOKENS = 4
 _TIMESTAMPS = 1501
 _TASK_TOKENS = ("translate", "transcribe", "startoflm", "startofprev", "nospeech", "notimestamps")
-
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA card")
 
 
 def bursts(seconds: float, seed: int = 0, rate: int = 16_000) -> Audio:
@@ -40,7 +38,7 @@ def write_full_ecapa(folder: Path) -> Path:
     return write_ecapa(folder, edits=FULL_ECAPA)
 
 
-def write_whisper(folder: Path, size: Literal["tiny", "full"]) -> Path:
+def write_whisper(folder: Path, size: str) -> Path:
     """Multilingual, with large-v3's special tokens. It writes lower-case Latin words, whatever the audio."""
     from tokenizers.pre_tokenizers import ByteLevel
     from transformers import GenerationConfig, WhisperFeatureExtractor, WhisperProcessor, WhisperTokenizer
@@ -75,23 +73,30 @@ def write_whisper(folder: Path, size: Literal["tiny", "full"]) -> Path:
     return folder
 
 
-@torch.no_grad()
-def _random_whisper(sizes: dict[str, int], vocabulary: int, tokens: dict[str, int]):
+def valueless_whisper(sizes, vocabulary, tokens):
     from transformers import WhisperConfig, WhisperForConditionalGeneration
 
     width = sizes["width"]
-    each_half = {"layers": sizes["layers"], "attention_heads": sizes["heads"], "ffn_dim": 4 * width}
+    each_half = {"attention_heads": sizes["heads"], "ffn_dim": 4 * width}
     config = WhisperConfig(
         vocab_size=vocabulary,
         num_mel_bins=sizes["bands"],
         d_model=width,
+        encoder_layers=sizes["layers"][0],
+        decoder_layers=sizes["layers"][1],
         begin_suppress_tokens=None,
         **{f"{half}_{name}": value for half in ("encoder", "decoder") for name, value in each_half.items()},
         **tokens,
     )
     with torch.device("meta"):
-        model = WhisperForConditionalGeneration(config)
-    model.half().to_empty(device="cpu").tie_weights()
+        return WhisperForConditionalGeneration(config).half()
+
+
+@torch.no_grad()
+def _random_whisper(sizes, vocabulary, tokens):
+    model = valueless_whisper(sizes, vocabulary, tokens)
+    config = model.config
+    model.to_empty(device="cpu").tie_weights()
     with seeded(0):
         for name, parameter in model.named_parameters():
             if parameter.ndim > 1:
@@ -140,10 +145,11 @@ def plain_whisper(folder: Path, device: str = "cpu") -> Callable[[Sequence[Audio
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
     from besttake.judges.asr.whisper.limits import token_cap
-    from besttake.models.cuda import precision
 
     processor = WhisperProcessor.from_pretrained(folder)
-    model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=precision(device, fits_fp16=True))
+    model = WhisperForConditionalGeneration.from_pretrained(
+        folder, dtype=torch.float32 if device == "cpu" else torch.float16
+    )
     model.to(device)
 
     @torch.inference_mode()

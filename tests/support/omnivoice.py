@@ -39,7 +39,7 @@ def write_omnivoice(folder, size="tiny"):
     save_file(model_tensors(backbone, tokens), folder / "model.safetensors", {"format": "pt"})
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        _write_codec(folder / "audio_tokenizer", *widths, semantic)
+        _write_codec(folder / "audio_tokenizer", new_codec(*widths, semantic))
     return folder
 
 
@@ -62,7 +62,7 @@ def _write_tokenizer(folder):
     return len(tokenizer)
 
 
-def _write_codec(folder, latent, encoder, decoder, codebook, semantic):
+def new_codec(latent, encoder, decoder, codebook, semantic):
     ratios = [8, 5, 4, 2, 3]
     acoustic = {"model_type": "dac", "hidden_size": latent, "encoder_hidden_size": encoder}
     acoustic |= {"decoder_hidden_size": decoder, "downsampling_ratios": ratios, "upsampling_ratios": ratios}
@@ -72,7 +72,10 @@ def _write_codec(folder, latent, encoder, decoder, codebook, semantic):
         acoustic_model_config=acoustic,
         semantic_model_config=semantic | {"model_type": "hubert"},
     )
-    codec = HiggsAudioV2TokenizerModel(config)
+    return HiggsAudioV2TokenizerModel(config)
+
+
+def _write_codec(folder, codec):
     # transformers starts codebooks as zeros, and convolutions so small that a stack of them gives silence.
     for module in codec.modules():
         if isinstance(module, torch.nn.Conv1d | torch.nn.ConvTranspose1d | torch.nn.Linear):

@@ -22,5 +22,26 @@ def write_onnx_speaker(path, input_name="feature", shape=("batch", "frames", 80)
         [numpy_helper.from_array(PROJECTION, "projection")],
     )
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8), path)
+    save(_model(graph), path)
     return str(path)
+
+
+def segment_pooling(has_pad):
+    """CAM++'s mean over each 100 frames. It is exported with an empty `Pad`, or `count_include_pad`."""
+    pooling = {"kernel_shape": [100], "strides": [100], "ceil_mode": 1, "count_include_pad": int(not has_pad)}
+    nodes = [
+        helper.make_node("Pad", ["frames", "pads"], ["padded"]),
+        helper.make_node("AveragePool", ["padded" if has_pad else "frames"], ["means"], **pooling),
+    ]
+    graph = helper.make_graph(
+        nodes if has_pad else nodes[1:],
+        "pooling",
+        [helper.make_tensor_value_info("frames", TensorProto.FLOAT, [1, 1, "frames"])],
+        [helper.make_tensor_value_info("means", TensorProto.FLOAT, [1, 1, "segments"])],
+        [numpy_helper.from_array(np.zeros(6, np.int64), "pads")],
+    )
+    return _model(graph).SerializeToString()
+
+
+def _model(graph):
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 14)], ir_version=8)

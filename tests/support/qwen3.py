@@ -62,6 +62,7 @@ SIZES = {
         *(16, 2048, 151_936, 2048, 512, 8.0, 0.35),
     ),
 }
+SIZES["0.6B"] = replace(SIZES["full"], talker=transformer(1024, 3072, 28, 16, 8, 128))
 
 
 def write_qwen3(folder, size="tiny", *, projected=True, silences=True, generation=None, **changes):

@@ -101,7 +101,9 @@ def _fulfil(folder, device, dtype, slices, takes, batch, warm_up, options):
     from safetensors import safe_open
 
     torch.backends.cudnn.allow_tf32 = dtype != "float32"
-    model = Qwen3TTSModel.from_pretrained(folder, device_map=device, dtype=getattr(torch, dtype))
+    # As by hub name. Their transformers takes a local folder for Mistral's, and splits words otherwise.
+    with patch("transformers.PreTrainedTokenizerBase._patch_mistral_regex", lambda same, *_, **__: same):
+        model = Qwen3TTSModel.from_pretrained(folder, device_map=device, dtype=getattr(torch, dtype))
     # Their loader only warns if a file's tensors are not the model's.
     for part, network in (("", model.model), ("speech_tokenizer", model.model.speech_tokenizer.model)):
         with safe_open(Path(folder, part, "model.safetensors"), "pt") as file:

@@ -1,10 +1,13 @@
 """Driving an engine as a worker does, for the engines' tests and benchmarks."""
 
+from unittest.mock import patch
+
 import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request, RollingEngine
 from besttake.engines.registry import ENGINES, engine_spec
+from besttake.models import cuda
 from besttake.models.budgets import ModelBudget
 from besttake.models.weights import Weights
 
@@ -13,9 +16,12 @@ def no_warning(message):
     raise AssertionError(message)
 
 
-def load_engine(name, folder, device="cpu", budget=None, warn=no_warning, **options):
+def load_engine(name, folder, device="cpu", budget=None, warn=no_warning, cpu_bf16=False, **options):
+    """A CPU gets fp32 unless `cpu_bf16`, so that tests mean the same on every processor."""
     spec = engine_spec(f"{name}:{folder}", "en", {name: ENGINES[name].options_type(**options)})
-    engine = spec.load([Weights(str(folder), folder, "unhashed")] * len(spec.files), device)
+    has_bf16 = cuda.has_native_bf16(device) and (cpu_bf16 or device != "cpu")
+    with patch.object(cuda, "has_native_bf16", lambda device: has_bf16):
+        engine = spec.load([Weights(str(folder), folder, "unhashed")] * len(spec.files), device)
     engine.reserve(budget or ModelBudget(slots=4), warn)
     return engine
 

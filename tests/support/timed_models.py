@@ -1,29 +1,41 @@
-"""Stand-ins that take as long as Qwen3-TTS 1.7B, ECAPA and Whisper large-v3 did on an H100, as prototypes.
+"""Stand-ins that take as long as the gpu preset's models would on an H100 with 8 cores.
 
-Each notes its work in the file that its trait `log` names:
+Each that uses the card notes its work in the file that its trait `log` names:
 the kind, how many takes or clips, when it began, and how long it was to last.
 """
 
 import random
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from math import ceil
 from pathlib import Path
 
 import numpy as np
 
 from besttake.audio.sound import Audio
-from besttake.judges.protocol import RecogniserSpec, SpeakerJudgeSpec
+from besttake.judges.protocol import QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec, unit_length
+from besttake.judges.quality.distill_mos.spec import PASS_WINDOWS, WINDOW_SAMPLES, DistillMosSpec
+from besttake.judges.quality.windows import window_starts
+from besttake.judges.speaker.fbank.spec import CamPlusPlusSpec
 from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded
 from tests.support.stand_ins import Directed, Ready, RollingSpec, RollingStandIn, StandIns, signs_of, words_in
 
 RATE, SLOTS, ASR_BATCH, ECAPA_BATCH = 24_000, 512, 64, 64
 CARD_BYTES = 70 << 30
-FRAME_S, PREFILL_S, CODEC_S = 0.0225, 0.001, 0.0035
-EMBED_S = 0.0012
-ENCODE_S, DECODE_S = 0.010, 0.007 * ASR_BATCH
-"""Features and the encoder cost by the clip. The decoder costs the same however few the clips are."""
+FRAME_S, PREFILL_S, CODEC_S, EMBED_S = 0.0225, 0.001, 0.0035, 0.0012
+"""Measured on an H100, with prototypes of Qwen3-TTS 1.7B and ECAPA."""
+ENCODE_S, DECODE_S = 0.010, 0.007 * ASR_BATCH * 4 / 32
+"""Whisper's features and encoder cost by the clip, and its decoder the same however few the clips are. Both
+were measured with large-v3. The decoder's cost is scaled to turbo's 4 layers of 32."""
+WINDOW_S = 0.001
+"""Not measured: one of Distill-MOS's windows is 30 GFLOP, and the card is taken to make 30 TFLOP/s."""
+CAMPPLUS_CORE_S = 0.007
+"""For each second of speech, features included. Measured on one core of an AMD EPYC."""
+CORES, BUSY_CORES = 8, 2
+"""The coordinator and the worker's other threads really run, and CAM++ sleeps on the cores that are left."""
 SLIPS, GARBLED = 0.3, 0.03
 """The shares of takes that are transcribed with one word wrong, and with half of them missing."""
 
@@ -119,9 +131,13 @@ class TimedJudge(Directed):
     def embed(self, clips):
         with Card(self.log) as spend:
             spend("embed", len(clips), EMBED_S * len(clips))
-            draws = (np.random.default_rng(zlib.crc32(clip.samples[5_000:6_000].tobytes())) for clip in clips)
-            vectors = [1 + draw.normal(0, 0.6, 192).astype(np.float32) for draw in draws]
-            return [each / np.linalg.norm(each) for each in vectors]
+            return [self._embedding(clip) for clip in clips]
+
+    def _draw(self, clip):
+        return np.random.default_rng(zlib.crc32(self.name.encode() + clip.samples[5_000:6_000].tobytes()))
+
+    def _embedding(self, clip):
+        return unit_length(1 + self._draw(clip).normal(0, 0.6, 192))
 
     def transcribe(self, clips, language):
         with Card(self.log) as spend:
@@ -131,6 +147,29 @@ class TimedJudge(Directed):
 
 class TimedEcapa(TimedJudge, SpeakerJudgeSpec):
     batch, rate = ECAPA_BATCH, 16_000
+
+
+@cache
+def _free_cores():
+    return ThreadPoolExecutor(CORES - BUSY_CORES)
+
+
+class TimedCamPlusPlus(TimedJudge, SpeakerJudgeSpec):
+    rate, cpu_only, batch_size = 16_000, True, CamPlusPlusSpec.batch_size
+
+    def embed(self, clips):
+        list(_free_cores().map(time.sleep, [CAMPPLUS_CORE_S * clip.seconds for clip in clips]))
+        return [self._embedding(clip) for clip in clips]
+
+
+class TimedDistillMos(TimedJudge, QualityJudgeSpec):
+    rate, batch_size = 16_000, DistillMosSpec.batch_size
+
+    def predict_mos(self, clips):
+        with Card(self.log) as spend:
+            windows = sum(len(window_starts(len(clip.samples), WINDOW_SAMPLES)) for clip in clips)
+            spend("rate", len(clips), WINDOW_S * PASS_WINDOWS * ceil(windows / PASS_WINDOWS))
+            return [self._draw(clip).normal(4.2, 0.1) for clip in clips]
 
 
 class TimedWhisper(TimedJudge, RecogniserSpec):

@@ -56,15 +56,19 @@ def base_symbols() -> list[str]:
     return (files("f5_tts") / "infer/examples/vocab.txt").read_text(encoding="utf-8").split("\n")[:-1]
 
 
+def new_f5_network(symbols: int, **sizes: Any) -> torch.nn.Module:
+    with warnings.catch_warnings(action="ignore"):
+        from f5_tts.model import DiT
+
+    return DiT(**(F5_SIZES | sizes), text_num_embeds=symbols)
+
+
 def f5_tensors(
     symbols: int = len(ASCII), seed: int = 0, spread: float = 0.1, **sizes: Any
 ) -> dict[str, torch.Tensor]:
     """Named as in a training checkpoint's `model_state_dict`."""
-    with warnings.catch_warnings(action="ignore"):
-        from f5_tts.model import DiT
-
     with seeded(seed):
-        network = DiT(**(F5_SIZES | sizes), text_num_embeds=symbols)
+        network = new_f5_network(symbols, **sizes)
         # A new network's output layers are zero, which would make every comparison pass.
         for parameter in network.parameters():
             if not parameter.any():

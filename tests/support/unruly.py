@@ -1,6 +1,7 @@
 """A wrapper with no model, which misbehaves when its text says so."""
 
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -34,6 +35,9 @@ class Unruly(Wrapper):
             print("last words", file=sys.stderr, flush=True)
             os.abort()
         if "hang" in request.text and self._is_first_time():
+            (self.folder / f"hung-{os.getpid()}").touch()
+            if "frozen" in request.text:  # Not even the thread that watches its worker runs.
+                os.kill(os.getpid(), signal.SIGSTOP)
             time.sleep(600)
         if "meet" in request.text:  # It ends only once three are under way.
             (self.folder / request.text).touch()

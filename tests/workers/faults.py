@@ -1,5 +1,6 @@
 """Things for a stand-in engine to do in a process of its own. They leave their traces in a folder."""
 
+import asyncio
 import os
 import pickle
 import signal
@@ -9,22 +10,26 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
+
 from tests.conftest import Outcome
 from tests.support.stand_ins import as_asked
 
 ROOT = Path(__file__).parents[2]
 _COMMAND = """
 import functools
+from besttake.workers import hangs
 from besttake_cli.__main__ import main
 from tests.support.stand_ins import StandIns, register
 from tests.workers import faults
+hangs.tick = faults.FastClock('.')
 register(StandIns(functools.partial(faults.{})))
 main()
 """
 
 
 def start(fault, *flags):
-    """`besttake run job.toml`, where `fault` is one of the functions below and its first arguments."""
+    """`besttake run job.toml` on a `FastClock`. `fault` is a function below, and its first arguments."""
     return subprocess.Popen(
         [sys.executable, "-c", _COMMAND.format(fault), "run", "job.toml", *flags],
         env=os.environ | {"PYTHONPATH": str(ROOT)},
@@ -41,6 +46,20 @@ def finish(process):
     finally:
         process.kill()
     return Outcome(process.returncode, *streams)
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def noted(folder, request, pause_s=0.0):
@@ -67,6 +86,34 @@ def die_once(folder, after, request):
     take = noted(folder, request)
     if len(notes(folder)) > after and first_time(folder):
         os.kill(os.getpid(), signal.SIGKILL)
+    return take
+
+
+class FastClock:
+    """In place of the watchdog's tick. While a process that has hung is alive, a second takes 5 ms."""
+
+    def __init__(self, folder):
+        self._folder = Path(folder)
+
+    async def __call__(self, answer):
+        hung = [int(path.name.removeprefix("hung-")) for path in self._folder.glob("hung-*")]
+        await asyncio.wait([answer], timeout=1 if all(map(is_gone, hung)) else 0.005)
+
+
+def hang(folder, how="sleep"):
+    """`how` is sleep, spin or stop."""
+    Path(folder, f"hung-{os.getpid()}").touch()
+    if how == "stop":
+        os.kill(os.getpid(), signal.SIGSTOP)
+    while True:
+        if how == "sleep":
+            time.sleep(600)
+
+
+def hang_once(folder, how, request):
+    take = noted(folder, request)
+    if len(notes(folder)) > 15 and first_time(folder):
+        hang(folder, how)
     return take
 
 

@@ -4,7 +4,6 @@ import errno
 import os
 import signal
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from besttake.store.takes import TakeStore
 from besttake.workers import local
 from besttake.workers.local import WorkerProcess
 from besttake.workers.spawning import spare_worker
-from tests.workers.faults import HalfAnAnswer, die_once, finish, noted, notes, start
+from tests.workers.faults import HalfAnAnswer, die_once, eventually, finish, is_gone, noted, notes, start
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -29,20 +28,6 @@ def processes(project, monkeypatch):
     project.run("--out", "in-threads")
     monkeypatch.setattr(local, "WorkerProcess", WorkerProcess)
     return project
-
-
-def eventually(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("devices", [(), TWO])

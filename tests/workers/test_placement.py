@@ -5,6 +5,7 @@ import psutil
 import pytest
 
 from besttake.models.devices import memory_bytes
+from besttake.plan.presets import PRESETS
 from besttake.workers import placement
 from besttake.workers.ray import Node, cpu_allocations, gpu_allocations
 
@@ -34,6 +35,17 @@ def test_light_models_get_a_worker_for_each_core_that_memory_allows(machine):
     assert machine(memory_gb=9) == "Preset cpu on cpu (2 workers)"
     assert machine(memory_gb=3) == "Preset cpu on cpu"
     assert machine("--engine", "f5") == machine("--asr", "whisper-large-v3") == "Preset cpu on cpu"
+
+
+def test_a_true_clone_has_one_worker_on_the_cpu_even_beside_a_card(machine):
+    assert machine("--preset", "cpu-clone", gpus=1, cores=16) == "Preset cpu-clone on cpu"
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_mac_uses_mps_only_when_asked(machine, monkeypatch, preset):
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    assert "mps" not in machine("--preset", preset)
+    assert machine("--preset", preset, "--device", "mps") == f"Preset {preset} on mps"
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.workers.faults import ROOT, finish, notes, start
+from tests.workers.faults import ROOT, eventually, finish, is_gone, notes, start
 
 pytestmark = [
     pytest.mark.cluster,
@@ -150,6 +150,15 @@ def test_a_rolling_engine_is_fed_and_drained_on_every_node(project, cluster):
     assert len({pid for pid, _ in notes(".")}) == 2
     assert len(notes(".")) == len(stored_takes("out"))
     assert project.files() == project.files(out="local")
+
+
+def test_a_stopped_worker_is_replaced_though_it_holds_its_nodes_only_core(compared, cluster):
+    outcome = finish(start(f"hang_once, {str(Path.cwd())!r}, 'stop'", "--ray", cluster[0]))
+
+    assert outcome.status == 0, outcome.err
+    assert "hung and is replaced" in outcome.err
+    assert compared.files() == compared.files(out="local")
+    eventually(lambda: all(is_gone(int(path.name.removeprefix("hung-"))) for path in Path().glob("hung-*")))
 
 
 def test_a_node_killed_part_way_changes_no_take_and_no_winner(compared, cluster):

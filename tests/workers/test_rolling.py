@@ -14,7 +14,7 @@ from besttake.search.sentences import SENTENCES
 from besttake.store.takes import TakeStore
 from besttake.workers import loaded, synthesis, worker
 from besttake.workers.protocol import Stage
-from besttake.workers.residency import WORKING_BYTES
+from besttake.workers.residency import CPU_WORKING_BYTES
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.support.stand_ins import RollingStandIn, StandInJudge, as_asked, write_voice
@@ -178,9 +178,24 @@ def test_slots_follow_the_free_memory_and_the_size_of_the_job(job, stand_ins, mo
     assert large.speech_s > 20 * small.speech_s > 0
 
     stand_ins.forget()
-    monkeypatch.setattr(loaded, "free_bytes", lambda device: WORKING_BYTES + 3 * RollingStandIn.SLOT_BYTES)
+    monkeypatch.setattr(
+        loaded, "free_bytes", lambda device: CPU_WORKING_BYTES + 3 * RollingStandIn.SLOT_BYTES
+    )
     job.run(*ROLLING, "--out", "tight")
     assert max(map(len, stand_ins.steps)) == 3
+
+
+@pytest.mark.parametrize(("fitting", "batch", "is_told"), [(7, 32, True), (8, 32, False), (4, 4, False)])
+def test_an_engine_that_has_memory_for_under_eight_takes_says_so_once(
+    job, monkeypatch, fitting, batch, is_told
+):
+    free_bytes = CPU_WORKING_BYTES + fitting * RollingStandIn.SLOT_BYTES
+    monkeypatch.setattr(loaded, "free_bytes", lambda device: free_bytes)
+    job.configure(f"[engines.rolling]\nbatch = {batch}")
+    said = job.run(*ROLLING).err
+    assert (
+        said.count(f"rolling makes only {fitting} takes at a time on cpu") == said.count("--asr") == is_told
+    )
 
 
 def test_slots_are_halved_until_memory_suffices_and_no_file_changes(job, stand_ins, monkeypatch):

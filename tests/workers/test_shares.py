@@ -9,7 +9,7 @@ from besttake.engines.protocol import Reference, Request
 from besttake.models.budgets import ModelBudget
 from besttake.workers import loaded, shares
 from besttake.workers.protocol import Batch, Stage
-from besttake.workers.residency import WORKING_BYTES
+from besttake.workers.residency import CPU_WORKING_BYTES
 from besttake.workers.shares import divide_memory, has_moved, work_shares
 from besttake.workers.worker import Worker
 from tests.run.test_several_engines import off_by
@@ -74,7 +74,9 @@ def test_the_engine_that_wins_the_audition_gets_the_memory_and_no_file_changes(
     run("--out", "roomy")
     slots.clear()
     monkeypatch.setattr(shares, "PRIOR_TAKES", 32)
-    monkeypatch.setattr(loaded, "free_bytes", lambda device: WORKING_BYTES + 32 * RollingStandIn.SLOT_BYTES)
+    monkeypatch.setattr(
+        loaded, "free_bytes", lambda device: CPU_WORKING_BYTES + 32 * RollingStandIn.SLOT_BYTES
+    )
 
     assert run().status == 0
 

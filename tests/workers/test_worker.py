@@ -1,11 +1,18 @@
 """What a worker makes of a model's slips, which are likeliest in a new plugin."""
 
+import asyncio
 import threading
+from collections import Counter
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
 
 from besttake.audio.sound import Audio
+from besttake.run.verdicts import QualityQueue
+from besttake.workers.dispatcher import BATCHES_BESIDE_A_GPU, BATCHES_ON_A_GPU, Dispatcher
+from besttake.workers.protocol import Capacity
 from tests.support.stand_ins import StandInJudge, as_asked
 
 
@@ -81,3 +88,23 @@ def test_a_judge_that_runs_on_the_cpu_does_not_hold_up_a_gpu(project, monkeypatc
     aside = project.add_judge("aside", "Ear", cpu_only=True)
     assert project.run("--device", "mps", "--speaker", "ear", "--speaker", aside).status == 0
     assert len(threads["ear"]) == 1 and not threads["ear"] & threads["aside"]
+
+
+def test_a_judge_that_runs_on_the_cpu_takes_none_of_a_gpus_places():
+    def queue_of(name, cpu_only):
+        spec = SimpleNamespace(name=name, cpu_only=cpu_only, batch_size=lambda device: 1)
+        queue = QualityQueue(SimpleNamespace(spec=spec, key="", weights=(), file_bytes=0), store=None)
+        for key in "abcde":
+            queue.put(key, Audio(np.zeros(1), 1))
+        return queue
+
+    async def fill():
+        queues = [queue_of("on the cpu", True), queue_of("on the card", False)]
+        dispatcher = Dispatcher(SimpleNamespace(device="cuda", call=AsyncMock(return_value=set())))
+        dispatcher.expect(queues)
+        dispatcher.capacities = {queue.model_id: Capacity(1, False) for queue in queues}
+        while queue := dispatcher.next_queue():
+            await dispatcher.submit(queue, most=1)
+        return Counter(ticket.queue.model.spec.name for ticket in dispatcher.in_flight.values())
+
+    assert asyncio.run(fill()) == {"on the cpu": BATCHES_BESIDE_A_GPU, "on the card": BATCHES_ON_A_GPU}

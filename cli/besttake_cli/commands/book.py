@@ -132,7 +132,7 @@ def book(
         print_omissions,
         print_top_words,
     )
-    from besttake_cli.display.summary import announce, describe, describe_cost, warn_of_devices
+    from besttake_cli.display.summary import announce, describe, warn_of_devices
 
     if left_out and not dry_run:
         raise InputError("--left-out is part of a dry run. Add --dry-run.")
@@ -174,7 +174,7 @@ def book(
     if plan:
         announce(plan, cost := estimate(plan))
         warn_of_devices(plan)
-        show(f"{describe(plan)}\n{describe_cost(cost)}")
+        show(f"{describe(plan)}\n{cost.describe()}")
     else:
         for notice in contents.notices:
             inform(notice)

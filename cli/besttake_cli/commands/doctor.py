@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 from typer import Context, Option
 
-from besttake.errors import InputError, ModelError
-from besttake_cli.display.terminal import counted, inform, print_error, print_json, print_table, size
+from besttake.errors import InputError, ModelError, size
+from besttake_cli.display.terminal import counted, inform, print_error, print_json, print_table
 from besttake_cli.options import (
     Asr,
     Commercial,
@@ -78,6 +78,7 @@ def _own_flags(engine: str, out: str | None) -> dict[str, object]:
 
 def _survey(json: bool) -> None:
     from besttake.doctor.survey import survey_machine
+    from besttake.plan.downloads import describe_size
 
     survey = survey_machine()
     if json:
@@ -101,10 +102,11 @@ def _survey(json: bool) -> None:
             model.licence,
             ", ".join(model.cached),
             ", ".join(model.missing),
+            describe_size(model.download_bytes) if model.download_bytes != 0 else "",
         ]
         for model in survey.models
     )
-    print_table(["model", "languages", "licence", "cached", "missing for English"], rows)
+    print_table(["model", "languages", "licence", "cached", "missing for English", "download"], rows)
     for warning in survey.warnings:
         typer.echo(f"warning: {warning}")
     typer.echo(

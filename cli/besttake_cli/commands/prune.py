@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from besttake_cli.display.terminal import counted, print_json, size
+from besttake.errors import size
+from besttake_cli.display.terminal import counted, print_json
 from besttake_cli.options import Json, RunFolder
 
 

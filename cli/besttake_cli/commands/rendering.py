@@ -23,7 +23,6 @@ from besttake_cli.display.progress import watch, watch_run
 from besttake_cli.display.summary import (
     announce,
     describe,
-    describe_cost,
     list_flagged,
     print_summary,
     warn_of_devices,
@@ -37,9 +36,18 @@ def print_cost(plan: Plan, json: bool) -> None:
     announce(plan, cost)
     warn_of_devices(plan)
     if json:
-        print_json(plan.counts() | {f"{name}_estimated": value for name, value in asdict(cost).items()})
+        print_json(
+            plan.counts()
+            | {
+                "download_bytes": cost.downloads.total_bytes,
+                "memory_bytes_estimated": cost.memory_bytes,
+                "disk_bytes_estimated": cost.disk_bytes,
+                "seconds_estimated": cost.seconds,
+                "speed_is_measured": cost.is_measured,
+            }
+        )
     else:
-        typer.echo(f"{describe(plan)}\n{describe_cost(cost)}")
+        typer.echo(f"{describe(plan)}\n{cost.describe()}")
 
 
 def render_plan(plan: Plan, json: bool, stream: bool) -> None:

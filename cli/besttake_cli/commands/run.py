@@ -48,7 +48,8 @@ def run(
         str | None, Option(metavar="DIR", help="Where to write.", show_default="outputs/NAME")
     ] = None,
     takes: Annotated[
-        int | None, Option(metavar="N", help="Takes of each line.", show_default="8, or 4 with kokoro")
+        int | None,
+        Option(metavar="N", help="Takes of each line.", show_default="8, or 4 with kokoro or cpu-clone"),
     ] = None,
     exhaustive: Annotated[bool, Option("--exhaustive", help="Speak every line from every slice.")] = False,
     weight: Weight = None,

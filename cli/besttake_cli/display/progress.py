@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TextIO
 
 from tqdm import tqdm
@@ -31,10 +31,13 @@ Show = Callable[[Progressed], None]
 
 @contextmanager
 def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
+    cost = estimate(plan)
+
     def on_start() -> None:
-        announce(plan, estimate(plan))
+        # A run that downloads has given its cost before that.
+        announce(plan, replace(cost, memory_warning=None) if cost.downloads else cost)
         if plan.only is None and not plan.is_part:  # A retake has already said how many takes it adds.
-            inform(describe(plan))
+            inform(describe(plan) if cost.downloads else f"{describe(plan)}\n{cost.describe()}")
 
     try:
         total = None if plan.is_part else plan.takes

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import typer
 
+from besttake.plan.downloads import find_downloads
 from besttake.run.session import Session
 from besttake.store.layout import REPORT
 from besttake.submission.score.comparison import score_submissions
@@ -18,6 +19,9 @@ _BY_VOICE = ("cer", "wer", "similarity", "similarity_heldout", "quality", "proso
 
 
 def watch_scoring(plan: ScorePlan, session: Session | None = None) -> list[Scores]:
+    if downloads := find_downloads(spec for task in plan.tasks for spec in task.specs.all):
+        plan.placement.check()
+        inform(downloads.describe())
     with watch(plan.files, "files", lambda: _announce(plan)) as on_event:
         return score_submissions(plan, on_event, session)
 

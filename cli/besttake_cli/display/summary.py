@@ -7,7 +7,8 @@ from itertools import repeat
 import typer
 from tqdm import tqdm
 
-from besttake.errors import InputError
+from besttake.engines.registry import ENGINES
+from besttake.errors import InputError, size
 from besttake.models.licences import Licence
 from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
@@ -15,7 +16,7 @@ from besttake.results.audit import NOT_AUDITED, describe_gain
 from besttake.results.lines import FlaggedLine
 from besttake.results.summary import Summary
 from besttake.store.layout import REPORT
-from besttake_cli.display.terminal import counted, inform, print_table, printable, size, warn
+from besttake_cli.display.terminal import counted, inform, print_table, printable, warn
 
 MAX_LISTED = 20
 _listed = ", ".join
@@ -32,6 +33,7 @@ def introduce(plan: Plan) -> None:
         lines = "lines as they arrive" if plan.is_part else counted(len(part.chunks), "line")
         engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
         inform(f"{part.language}: {lines}, spoken by {engines} and transcribed by {recognisers}.")
+    _offer_a_true_clone(plan)
     inform(describe_licences(plan.licences))
     for message in plan.book.notices if plan.book else ():
         inform(message)
@@ -39,6 +41,19 @@ def introduce(plan: Plan) -> None:
         warn(message)
     if len(plan.warnings) > MAX_LISTED:
         warn(f"...and {len(plan.warnings) - MAX_LISTED:,} more.")
+
+
+def _offer_a_true_clone(plan: Plan) -> None:
+    languages = [part.language for part in plan.parts if list(part.specs.engines) == ["kokoro"]]
+    if plan.preset != "cpu" or not languages:
+        return
+    if not set(languages) <= set(ENGINES["qwen3-tts"].languages):
+        engine = " --engine voxcpm"
+    else:
+        engine = " --engine qwen3-tts" if plan.job.choices(languages[0])[0] else ""
+    inform(
+        f"kokoro only resembles a voice. For a true clone, which is slower, add --preset cpu-clone{engine}."
+    )
 
 
 def warn_of_devices(plan: Plan) -> None:
@@ -51,6 +66,8 @@ def warn_of_devices(plan: Plan) -> None:
 
 def announce(plan: Plan, cost: Estimate) -> None:
     introduce(plan)
+    if cost.memory_warning:
+        warn(cost.memory_warning)
     if short := missing_bytes(plan, cost.disk_bytes):
         warn(f"The disk of {plan.job.out} may fall {size(short)} short. Make room, or choose another --out.")
 
@@ -69,13 +86,6 @@ def describe(plan: Plan) -> str:
         f"{counted(counts['voices'], 'voice')} in {counted(counts['slices'], 'slice')}: "
         f"{counted(counts['takes_planned'], 'take')} for {files} in {plan.job.out}."
     )
-
-
-def describe_cost(cost: Estimate) -> str:
-    disk = f"Estimated from scratch: {size(cost.disk_bytes)} of disk"
-    if cost.seconds is None:
-        return f"{disk}. A time is given once this machine has run a job with these models."
-    return f"{disk}, and {tqdm.format_interval(cost.seconds)} at this machine's last speed."
 
 
 def list_flagged(

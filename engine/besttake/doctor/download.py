@@ -7,7 +7,7 @@ from besttake.job import Job
 from besttake.models.devices import find_gpus
 from besttake.models.licences import Licence
 from besttake.plan.assignments import job_lines
-from besttake.plan.downloads import build_environments, fetch_models
+from besttake.plan.downloads import build_environments, fetch_models, find_downloads
 from besttake.plan.models import ModelChooser
 
 
@@ -16,8 +16,11 @@ def download(job: Job, report: Callable[[str], None]) -> dict[str, Licence]:
     chooser = ModelChooser(job)
     all_specs = {language: chooser.choose(language) for language in _languages(job)}
     if chooser.preset == "gpu" and not job.ray:
-        for fault in find_gpus().faults:
-            report(f"warning: {fault.message()}")
+        found = find_gpus()
+        for problem in filter(None, [*(fault.message() for fault in found.faults), found.absence]):
+            report(f"warning: {problem}")
+    if downloads := find_downloads(spec for specs in all_specs.values() for spec in specs.all):
+        report(downloads.describe())
     for language, specs in all_specs.items():
         report(f"{language}, preset {chooser.preset}: fetching {', '.join(spec.name for spec in specs.all)}")
         fetch_models(specs)

@@ -17,6 +17,7 @@ from besttake.models.gpus.builds import dotted, installed_build
 from besttake.models.gpus.diagnosis import WITHOUT_GPUS, Diagnosis, torchaudio_problem
 from besttake.models.licences import UNKNOWN
 from besttake.models.weights import Spec
+from besttake.plan.downloads import find_downloads
 from besttake.plan.models import stated_licences
 
 _JUDGES_FLAGS = {SpeakerJudgeSpec: "speaker", RecogniserSpec: "asr", QualityJudgeSpec: "quality"}
@@ -41,6 +42,8 @@ class ModelStatus:
     cached: list[str]
     missing: list[str]
     """What it still needs in order to run in English."""
+    download_bytes: int | None = None
+    """Of the missing weights, if that is known."""
 
 
 @dataclass(frozen=True)
@@ -127,12 +130,13 @@ def _status(
 ) -> ModelStatus:
     all_files = {files.source: files for each in by_language for files in each.files}.values()
     cached = dict.fromkeys(files.source for files in (*spec.files, *all_files) if files.is_cached())
-    missing = [files.source for files in spec.files if not files.is_cached()]
+    downloads = find_downloads([spec])
     by_source = {each.source: each for each in (*by_language, spec)}
     licences = {source: stated_licences(each)[source] for source, each in by_source.items()}
     varies = "; varies by language" * (len(set(licences.values())) > 1)
+    role, licence = _role(type(spec)), f"{licences[spec.source]}{varies}"
     return ModelStatus(
-        _role(type(spec)), name, languages, f"{licences[spec.source]}{varies}", list(cached), missing
+        role, name, languages, licence, list(cached), list(downloads.weights), downloads.total_bytes
     )
 
 

@@ -114,7 +114,15 @@ def with_acutes(marked: str) -> str:
 class ChatterboxSpec(WrapperSpec):
     engine_type = Chatterbox
     options_type = Options
-    pretrained = (Pretrained("ResembleAI/chatterbox", MIT, "5bb1f6ee58e50c3b8d408bc82a6d3740c2db6e18"),)
+    pretrained = (
+        Pretrained(
+            "ResembleAI/chatterbox",
+            MIT,
+            "5bb1f6ee58e50c3b8d408bc82a6d3740c2db6e18",
+            {"s3gen.pt": 1_057_165_844, T3_FILES["v3"]: 2_143_989_928, T3_FILES["v2"]: 2_143_989_752},
+            parameters=800e6,
+        ),
+    )
     required_files = ("ve.pt", "s3gen.pt", "grapheme_mtl_merged_expanded_v1.json", CANGJIE)
     languages = "ar da de el en es fi fr hi it ja ko ms nl no pl pt ru sv sw tr zh".split()
     scripts = (

@@ -28,13 +28,18 @@ class Checkpoint:
     prefix: str = ""
 
     @classmethod
-    def read(cls, path: Path, device: str, dtype: torch.dtype) -> "Checkpoint":
-        """From safetensors or, for any other suffix, from a pickle of plain tensors."""
+    def read(cls, path: Path, device: str, dtype: torch.dtype, *tables: str) -> "Checkpoint":
+        """From safetensors or, for any other suffix, from a pickle of plain tensors.
+
+        `tables` name large embeddings, of which a job looks up few rows. They keep the file's precision
+        and, for a CPU, stay on disk.
+        """
         if not path.is_file():
             raise ModelError(f"{path}: missing. Fetch it again, or name another model.")
         try:
-            read = read_tensors if path.suffix == ".safetensors" else _read_pickle
-            return cls(path, read(path, device, dtype), dtype)
+            if path.suffix == ".safetensors":
+                return cls(path, read_tensors(path, device, dtype, *tables), dtype)
+            return cls(path, _read_pickle(path, device, dtype), dtype)
         except (SafetensorError, UnpicklingError, EOFError, RuntimeError) as error:
             if is_out_of_memory(error):
                 raise
@@ -49,12 +54,16 @@ class Checkpoint:
         return replace(self, dtype=dtype)
 
     def take(self, name: str, *shape: int) -> Tensor:
+        return self.table(name, *shape).to(self.dtype)
+
+    def table(self, name: str, *shape: int) -> Tensor:
+        """A tensor in the precision in which it was read."""
         name = self.prefix + name
         if name not in self.tensors:
             raise self._error(f"it lacks the tensor {name}")
         if (tensor := self.tensors.pop(name)).shape != shape:
             raise self._error(f"{name} has the shape {[*tensor.shape]}, and config.json asks for {[*shape]}")
-        return tensor.to(self.dtype)
+        return tensor
 
     def affine(self, name: str, *shape: int) -> Affine:
         return Affine(self.take(f"{name}.weight", *shape), self.take(f"{name}.bias", shape[0]))

@@ -40,12 +40,10 @@ def wants_fixed_shapes(device: str | torch.device) -> bool:
 
 
 def precision(device: str | torch.device, fits_fp16: bool) -> torch.dtype:
-    """A model whose activations overflow fp16 gets bf16 or, on a card that lacks it, fp32."""
-    if not is_cuda(device):
-        return torch.float32
-    if fits_fp16:
+    """fp16 on a card, unless the model's activations overflow it. Otherwise bf16 where that is native."""
+    if fits_fp16 and is_cuda(device):
         return torch.float16
-    return torch.bfloat16 if _is_ampere_or_later(device) else torch.float32
+    return torch.bfloat16 if has_native_bf16(device) else torch.float32
 
 
 def has_native_bf16(device: str | torch.device) -> bool:
@@ -55,9 +53,8 @@ def has_native_bf16(device: str | torch.device) -> bool:
     # oneDNN has the kernels. It also claims bf16 for plain AVX-512, on which it converts each number.
     features = torch.cpu.get_capabilities()
     has_instructions = features.get("avx512_bf16") or features.get("amx_bf16")
-    return (
-        torch.device(device).type == "cpu" and bool(has_instructions) and torch.backends.mkldnn.is_available()
-    )
+    has_kernels = torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    return torch.device(device).type == "cpu" and bool(has_instructions and has_kernels)
 
 
 def upload(array: NDArray[Any], device: str | torch.device) -> Tensor:
@@ -219,7 +216,9 @@ def attend_equal_lengths(length: int, queries: Tensor, keys: Tensor, values: Ten
         queries.unflatten(1, (keys.shape[1], -1)).unflatten(0, (-1, length)).transpose(1, 2).flatten(2, 3)
     )
     keys, values = (each.unflatten(0, (-1, length)).transpose(1, 2) for each in (keys, values))
-    attended = scaled_dot_product_attention(grouped, keys, values)
+    if queries.is_cpu:  # Its kernel takes twice as long in bf16.
+        grouped, keys, values = grouped.float(), keys.float(), values.float()
+    attended = scaled_dot_product_attention(grouped, keys, values).to(queries.dtype)
     return attended.unflatten(2, (length, -1)).transpose(1, 2).reshape(len(queries), -1)
 
 
@@ -260,6 +259,8 @@ def varying_shapes() -> Iterator[None]:
 
 def _capture(step: Callable[[], None], device: str | torch.device) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
+    # Graphs would share one cuBLAS workspace, which is freed with the first of them to go.
+    torch._C._cuda_clearCublasWorkspaces()
     # The second block puts the stream back, which a failed capture does not.
     with (
         torch.cuda.device(device),

@@ -8,6 +8,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -16,13 +17,14 @@ from besttake.models.gpus.builds import installed_build
 from besttake.models.gpus.diagnosis import WITHOUT_GPUS, Diagnosis, diagnose, torchaudio_problem
 from besttake.models.gpus.probe import probe
 
-ON_THE_CPU = "Use --preset cpu, or --device cpu to run the same models slowly."
+_HIDDEN = ("", "-1", "NoDevFiles")
+"""The values of CUDA_VISIBLE_DEVICES that ask for no card. The last is Slurm's."""
 
 
 def find_gpus() -> Diagnosis:
     """NVIDIA's cards. Without its driver the answer is known, and the seconds that torch takes are saved."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return _diagnosis(visible) if visible not in ("", "-1") and _has_driver() else Diagnosis()
+    return _diagnosis(visible) if visible not in _HIDDEN and _has_driver() else Diagnosis()
 
 
 def cuda_devices(instead: str = WITHOUT_GPUS) -> list[str]:
@@ -59,6 +61,15 @@ def cores() -> int:
     return min(joblib.cpu_count(), psutil.cpu_count(logical=False) or joblib.cpu_count())
 
 
+@cache
+def cpu_has_bf16() -> bool:
+    """As `cuda.has_native_bf16` would say, but with no torch. Off Linux it is taken not to."""
+    with suppress(OSError), Path("/proc/cpuinfo").open(encoding="utf-8") as rows:
+        flags = next((row.split() for row in rows if row.startswith("flags")), [])
+        return "avx512_bf16" in flags or "amx_bf16" in flags
+    return False
+
+
 def memory_bytes(root: Path = Path("/")) -> int:
     """The machine's, or the least that one of this process's control groups allows."""
     import psutil
@@ -79,7 +90,7 @@ def free_bytes(device: str) -> int:
     if not device.startswith("cuda"):
         import psutil
 
-        return min(psutil.virtual_memory().available, memory_bytes())
+        return min(psutil.virtual_memory().available, memory_bytes() - psutil.Process().memory_info().rss)
     import torch
 
     return torch.cuda.mem_get_info(device if ":" in device else None)[0]
@@ -116,7 +127,7 @@ def release_memory(device: str) -> None:
         trim(0)  # glibc otherwise keeps the gigabytes that loading a model or learning a voice has freed.
 
 
-def check_device(device: str, instead: str = ON_THE_CPU) -> None:
+def check_device(device: str, instead: str = WITHOUT_GPUS) -> None:
     build, (kind, _, index) = installed_build(), device.partition(":")
     absent = f"There is no device {device} on this machine."
     if kind == "cuda":
@@ -143,7 +154,8 @@ def _has_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
-        return False
+        # A container that was started without its GPUs has the kernel's half of the driver alone.
+        return Path("/proc/driver/nvidia").exists()
     return True
 
 

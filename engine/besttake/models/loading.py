@@ -43,11 +43,15 @@ def others_may_load() -> Iterator[None]:
             building.acquire()
 
 
-def read_tensors(path: Path, device: str, dtype: "torch.dtype") -> dict[str, "torch.Tensor"]:
-    """A safetensors file on the device, with its floating-point tensors in `dtype`."""
+def read_tensors(path: Path, device: str, dtype: "torch.dtype", *tables: str) -> dict[str, "torch.Tensor"]:
+    """A safetensors file on the device, with its floating-point tensors in `dtype`, but for `tables`."""
     import torch  # noqa: F401  # safetensors would import it below.
     from safetensors import safe_open
 
-    with others_may_load(), safe_open(path, "pt") as file:
-        tensors = ((name, file.get_tensor(name)) for name in file.keys())  # noqa: SIM118
-        return {name: each.to(device, dtype if each.is_floating_point() else None) for name, each in tensors}
+    # Every page that was read of a mapped file stays resident while any tensor refers to that mapping.
+    with others_may_load(), safe_open(path, "pt") as file, safe_open(path, "pt") as unread:
+        tensors = {name: unread.get_tensor(name).to(device) for name in set(tables) & set(file.keys())}
+        for name in (name for name in file.keys() if name not in tables):  # noqa: SIM118
+            stored = file.get_tensor(name)
+            tensors[name] = stored.to(device, dtype if stored.is_floating_point() else None, copy=True)
+        return tensors

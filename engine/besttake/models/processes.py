@@ -8,6 +8,9 @@ from contextlib import suppress
 
 import psutil
 
+EXIT_S = 30
+"""For a killed process to end. One that is stuck in a driver never does."""
+
 
 def child_environment(devices: Sequence[str]) -> dict[str, str]:
     """The child sees its own cards alone, since some packages take any that they find."""
@@ -28,7 +31,8 @@ def kill_tree(process: "subprocess.Popen[bytes]") -> None:
             for descendant in psutil.Process(process.pid).children(recursive=True):
                 descendant.kill()
     process.kill()
-    process.wait()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(EXIT_S)
 
 
 def watchdog(coordinator: int) -> None:

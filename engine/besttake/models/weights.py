@@ -5,7 +5,8 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,6 +36,10 @@ class Weights:
     files: tuple[str, ...] = ()
     """Every file that the model reads, relative to the folder."""
 
+    @property
+    def file_bytes(self) -> int:
+        return sum((self.folder / name).stat().st_size for name in self.files)
+
 
 @dataclass(frozen=True)
 class Files:
@@ -46,22 +51,28 @@ class Files:
     """Patterns for the files whose names vary from one checkpoint to another."""
     revision: str | None = None
     """The hub commit to download. With none, it is the latest."""
+    expected: Sequence[str] = field(default=(), kw_only=True)
+    """Patterns for the extras that a whole checkpoint has, such as its tokenizer."""
 
     def fetch(self) -> Weights:
-        """The network is used only if a required file is missing, so a model never changes under a job."""
+        """The network is used only if a file is missing, so a model never changes under a job."""
         check_source(self.source, self.required)
         if Path(self.source).is_dir():
             folder = Path(self.source).resolve()
             names = _names(folder, self)
             digest = content_key(*(model_digest(folder / name) for name in names))
             return Weights(self.source, folder, digest, names)
-        folder = _cached_snapshot(self) or _download_snapshot(self)
+        cached = _cached_snapshot(self)
+        folder = cached if cached and not _lacking(cached, self) else _download_snapshot(self, cached)
         return Weights(self.source, folder, folder.name, _names(folder, self))
 
     def is_cached(self) -> bool:
         if Path(self.source).is_dir():
             return all(Path(self.source, name).is_file() for name in self.required)
-        return _cached_snapshot(self) is not None
+        return (cached := _cached_snapshot(self)) is not None and not _lacking(cached, self)
+
+    def includes(self, name: str) -> bool:
+        return name in self.required or any(fnmatchcase(name, pattern) for pattern in self.extras)
 
 
 @dataclass(frozen=True)
@@ -91,6 +102,10 @@ class Pretrained:
     licence: Licence = UNKNOWN
     revision: str | None = None
     """The hub commit to download. With none, it is the latest."""
+    sizes: Mapping[str, int] = field(default_factory=dict, hash=False)
+    """The bytes in each of its large files, by name."""
+    parameters: float = 0
+    """How many numbers it holds in memory. With 0, they are too few to matter, or not known."""
 
 
 Loaded = TypeVar("Loaded", covariant=True)
@@ -112,6 +127,8 @@ class Spec(Generic[Loaded]):
     """Of its weights, relative to their folder. With none, it has no weights to fetch."""
     extra_files: ClassVar[Sequence[str]] = ()
     """Patterns for the files whose names vary from one checkpoint to another."""
+    expected_files: ClassVar[Sequence[str] | None] = None
+    """Patterns that a cached copy has to match, or the rest of it is downloaded. By default, the extras."""
     licence: ClassVar[Licence] = UNKNOWN
     """Of a model that has no weights to fetch."""
     languages: ClassVar[Collection[str]] = ()
@@ -155,7 +172,7 @@ class Spec(Generic[Loaded]):
     @classmethod
     def check_class(cls) -> None:
         """Raise a `TypeError` for a slip in a subclass that would otherwise surface far from its cause."""
-        for name in ("pretrained", "required_files", "extra_files", "languages", "packages", "scripts"):
+        for name in "pretrained required_files extra_files expected_files languages packages scripts".split():
             if isinstance(getattr(cls, name, ()), str | Pretrained):
                 raise TypeError(f"{name} should be a list or a tuple, even of one item")
         if not all(isinstance(each, Pretrained) for each in cls.pretrained):
@@ -174,7 +191,9 @@ class Spec(Generic[Loaded]):
     @classmethod
     def files_at(cls, source: str) -> Files:
         known = cls.find_pretrained(source)
-        return Files(source, cls.required_files, cls.extra_files, known.revision if known else None)
+        revision = known.revision if known else None
+        expected = cls.extra_files if cls.expected_files is None else cls.expected_files
+        return Files(source, cls.required_files, cls.extra_files, revision, expected=expected)
 
     @classmethod
     def choose_source(cls, name: str, named: str | None) -> str:
@@ -202,7 +221,7 @@ class Model:
 
     @cached_property
     def file_bytes(self) -> int:
-        return sum((each.folder / name).stat().st_size for each in self.weights for name in each.files)
+        return sum(part.file_bytes for part in self.weights)
 
     def describe(self) -> dict[str, object]:
         weights = [{"source": each.source, "revision": each.revision} for each in self.weights]
@@ -222,7 +241,12 @@ def load(spec: Spec[Loaded], device: str = "cpu") -> Loaded:
 
 def first_on_disk(*choices: Files) -> Files:
     """Or else the first. Older weights that a user has stay in use, since stored takes are keyed by them."""
-    return next((files for files in choices if files.is_cached()), choices[0])
+    return next((files for files in choices if replace(files, expected=()).is_cached()), choices[0])
+
+
+def in_hub_cache(source: str, name: str) -> bool:
+    """Whether any revision has the file. Revisions share the files that they have in common."""
+    return any(_repository(source).glob(f"snapshots/*/{name}"))
 
 
 def could_be_source(text: str) -> bool:
@@ -261,6 +285,13 @@ def _names(folder: Path, files: Files) -> tuple[str, ...]:
     return tuple(sorted({*files.required, *matches}))
 
 
+def _lacking(snapshot: Path, files: Files) -> list[Path]:
+    """The expected files that another program may have left out. Each is the mark that would excuse it."""
+    marks = snapshot.parents[1] / ".no_exist" / snapshot.name  # Where the hub's client keeps its own.
+    unmatched = (marks / content_key(name) for name in files.expected if not any(snapshot.glob(name)))
+    return [mark for mark in unmatched if not mark.exists()]
+
+
 def _own_ref(files: Files) -> str:
     """In the hub's cache, it names the commit that these files were downloaded at.
 
@@ -269,31 +300,45 @@ def _own_ref(files: Files) -> str:
     return f"besttake-{content_key(sorted(files.required))[:12]}"
 
 
+def _repository(source: str) -> Path:
+    """Its folder in the hub's cache. The client would find it too, but is slow to import."""
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"models--{source.replace('/', '--')}")
+
+
 def _cached_snapshot(files: Files) -> Path | None:
     """A revision that is in use comes before the pinned one, since stored takes are keyed by it."""
-    from huggingface_hub import try_to_load_from_cache
-
-    for revision in filter(None, (_own_ref(files), "main", files.revision)):
-        paths = [try_to_load_from_cache(files.source, file, revision=revision) for file in files.required]
-        if all(isinstance(path, str) for path in paths):
-            return Path(str(paths[0])).parents[files.required[0].count("/")]
+    repository = _repository(files.source)
+    refs = (repository / "refs" / name for name in (_own_ref(files), "main"))
+    commits = [ref.read_text(encoding="ascii") for ref in refs if ref.is_file()]
+    for commit in filter(None, [*commits, files.revision]):
+        snapshot = repository / "snapshots" / commit
+        if all((snapshot / name).is_file() for name in files.required):
+            return snapshot
     return None
 
 
-def _download_snapshot(files: Files) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download
+def _download_snapshot(files: Files, partial: Path | None) -> Path:
+    """A `partial` snapshot is completed at its own commit."""
+    from huggingface_hub import constants, hf_hub_download, model_info
 
-    name, revision, file = files.source, files.revision, ""
+    name, revision, file = files.source, partial.name if partial else files.revision, ""
     try:
-        # The required files come last, so that having them all proves that a download was not cut short.
+        extras = []
         if files.extras:
-            snapshot_download(
-                name, revision=revision, allow_patterns=[*files.extras], ignore_patterns=[*files.required]
-            )
-        for file in files.required:
+            # `snapshot_download` would pass off a partial snapshot as whole when the hub does not answer.
+            listing = model_info(name, revision=revision, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+            revision, listed = listing.sha, (sibling.rfilename for sibling in listing.siblings or ())
+            extras = [file for file in listed if files.includes(file) and file not in files.required]
+        # The required files come last, so that having them all proves that a download was not cut short.
+        for file in (*extras, *files.required):
             snapshot = Path(hf_hub_download(name, file, revision=revision)).parents[file.count("/")]
             revision = snapshot.name  # The latest could change between two files.
     except Exception as error:  # The client raises from three unrelated families: OS, HTTP and its own.
+        if partial and not file:
+            # With no listing, it may be all that this checkpoint has. If not, its loader says what it lacks.
+            return partial
         if is_out_of_room(error):
             raise model_disk().full() from error
         raise ModelError(download_failure(name, file, error)) from error
@@ -301,4 +346,7 @@ def _download_snapshot(files: Files) -> Path:
     with suppress(OSError):
         (snapshot.parents[1] / "refs").mkdir(exist_ok=True)
         (snapshot.parents[1] / "refs" / _own_ref(files)).write_text(snapshot.name, encoding="ascii")
+        for mark in _lacking(snapshot, files):  # This checkpoint has no such file.
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
     return snapshot

@@ -1,13 +1,14 @@
-"""Fetch every model that a job names, and fix the identities that go into keys."""
+"""Say what a job would download, fetch its models, and fix the identities that go into keys."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from besttake.engines.isolated.environments import build_environment, is_built
 from besttake.engines.spec import EngineSpec
+from besttake.errors import size
 from besttake.judges.protocol import JudgeSpec
-from besttake.models.weights import Model, fetch
+from besttake.models.weights import Model, Spec, fetch, in_hub_cache
 from besttake.plan.models import ModelSpecs
 
 
@@ -37,6 +38,54 @@ class Models:
             "speaker": speaker,
             "recognisers": [model.describe() for model in self.recognisers.values()],
         } | {name: each for name, each in optional.items() if each}
+
+
+@dataclass(frozen=True)
+class Downloads:
+    """What some models still need from the network."""
+
+    weights: Mapping[str, int | None]
+    """By source, the bytes of its large files, if they are known."""
+    environments: Sequence[str]
+    """The engines whose own packages are yet to be installed."""
+
+    def __bool__(self) -> bool:
+        return bool(self.weights or self.environments)
+
+    @property
+    def total_bytes(self) -> int | None:
+        return None if None in self.weights.values() else sum(filter(None, self.weights.values()))
+
+    def describe(self) -> str:
+        listed = [f"{source} ({describe_size(count)})" for source, count in self.weights.items()]
+        listed += [f"the packages for {name}'s own environment" for name in self.environments]
+        total = f", {size(self.total_bytes)} of weights" if self.total_bytes and len(self.weights) > 1 else ""
+        return f"To download once{total}: {', '.join(listed)}."
+
+
+def describe_size(download_bytes: int | None) -> str:
+    if download_bytes is None:
+        return "unknown size"
+    return size(download_bytes) if download_bytes else "a few small files"
+
+
+def find_downloads(specs: Iterable[Spec[Any]]) -> Downloads:
+    """It uses no network. A file that two models share counts once."""
+    sizes: dict[str, dict[str, int]] = {}
+    unknown, environments = set(), set()
+    for spec in specs:
+        for files in (files for files in spec.files if not files.is_cached()):
+            published = spec.find_pretrained(files.source)
+            listed = published.sizes.items() if published else ()
+            if not (wanted := {name: count for name, count in listed if files.includes(name)}):
+                unknown.add(files.source)
+            sizes.setdefault(files.source, {}).update(
+                (name, count) for name, count in wanted.items() if not in_hub_cache(files.source, name)
+            )
+        if isinstance(spec, EngineSpec) and spec.requirements and not is_built(spec.requirements):
+            environments.add(spec.name)
+    weights = {source: None if source in unknown else sum(sizes[source].values()) for source in sizes}
+    return Downloads(weights, sorted(environments))
 
 
 def fetch_models(specs: ModelSpecs) -> Models:

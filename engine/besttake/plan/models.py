@@ -61,11 +61,11 @@ class ModelChooser:
         refusals = {}
         for choice in choices:
             try:
-                speaking.append(engine_spec(choice, language, self._job.engines))
+                speaking.append(self._engine(choice, language))
             except LanguageError as error:
                 refusals[choice] = error
         if not speaking:
-            raise refusals[choices[0]]
+            raise LanguageError(f"{refusals[choices[0]]} {_other_engines(language, choices)}".strip())
         engines, speed_notes = self._at_speed(_labelled(speaking))
         barred = {label: reason for label, spec in engines.items() if (reason := self._licence_refusal(spec))}
         if len(barred) == len(engines):
@@ -107,7 +107,7 @@ class ModelChooser:
         notes = [tie] if is_tie else []
         specs = ModelSpecs({}, speakers, recognisers, quality, auditors)
         notes += [warning for spec in specs.judges for warning in JUDGES.warnings(spec.name)]
-        notes += self._hardware.warnings if self._job.preset != "cpu" else []
+        notes += self._hardware.warnings if preset.on_gpus else []
         return replace(specs, notes=notes)
 
     def placement(self, all_specs: Iterable[ModelSpecs]) -> Placement:
@@ -138,15 +138,18 @@ class ModelChooser:
         # One that kept its own pace would make the lines that it wins stand out.
         return able, [f"{reason} The run goes on without it." for reason in refusals]
 
+    def _engine(self, choice: str, language: str) -> EngineSpec:
+        source = PRESETS[self.preset].weights.get(choice)
+        is_named = getattr(self._job.engines.get(choice), "model", None)
+        return engine_spec(
+            f"{choice}:{source}" if source and not is_named else choice, language, self._job.engines
+        )
+
     def _preset_engine(self, language: str) -> str:
         """The preset's first suitable engine, or else the nearest, whose own error then says why."""
         names = PRESETS[self.preset].engines(language)
         speaking = [name for name in names if language in ENGINES[name].languages]
-        allowed = (
-            name
-            for name in speaking
-            if not self._licence_refusal(engine_spec(name, language, self._job.engines))
-        )
+        allowed = (name for name in speaking if not self._licence_refusal(self._engine(name, language)))
         return next(allowed, speaking[0] if speaking else names[-1])
 
     def _licences(self, spec: Spec[Any]) -> Iterator[tuple[str, Licence]]:
@@ -161,6 +164,13 @@ class ModelChooser:
 
 
 _WAY_OUT = "Choose another {}, or, if you do hold the rights, add that source to cleared in a job file."
+
+
+def _other_engines(language: str, tried: Sequence[str]) -> str:
+    names = [
+        name for name, spec in ENGINES.usable().items() if language in spec.languages and name not in tried
+    ]
+    return f"These speak {language}: {', '.join(names)}." if names else ""
 
 
 def speed_of(engine: EngineSpec) -> float:

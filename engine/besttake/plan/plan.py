@@ -17,6 +17,7 @@ from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
 from besttake.plan.assignments import Assignments, GivenLines, assign
 from besttake.plan.models import ModelChooser, ModelSpecs
+from besttake.plan.presets import PRESETS
 from besttake.results.rows import ChapterRow
 from besttake.search.audition import FINALISTS, VARIANT_SENTENCES, Round, audition_rounds
 from besttake.search.prior import MAX_SHORTLIST
@@ -217,7 +218,8 @@ def plan_job(
     all_specs = {language: chooser.choose(language) for language in assignments.lines}
     engines = [spec for specs in all_specs.values() for spec in specs.engines.values()]
     useful_takes = max((spec.useful_takes or job.takes for spec in engines), default=job.takes)
-    job = with_defaults(job, {"takes": min(job.takes, useful_takes)})
+    for name, most in [("takes", useful_takes), *PRESETS[chooser.preset].limits.items()]:
+        job = with_defaults(job, {name: min(getattr(job, name), most)})
     watermark = watermark_model() if job.watermark else None
     if book:
         check_encoders()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from besttake.folder.finished import Cost, FinishedLines
 from besttake.folder.recovery import load_finished
 from besttake.plan.downloads import Models, build_environments, fetch_models
+from besttake.plan.estimates import downloads, estimate
 from besttake.plan.plan import Plan
 from besttake.plan.prepared_lines import check_speakable
 from besttake.run.events import Noted, OnEvent
@@ -64,18 +65,15 @@ class Run:
             self.finished.save_cost(Cost(*counts, round(progress.speech_s, 2), seconds))
 
 
-def to_download(plan: Plan) -> list[str]:
-    """The sources of the plan's models that are not on disk."""
-    wanted = (files for part in plan.parts for spec in part.specs.all for files in spec.files)
-    return list(dict.fromkeys(files.source for files in wanted if not files.is_cached()))
-
-
 def _fetch_models(plan: Plan, progress: Progress, known: Mapping[str, Models]) -> dict[str, Models]:
     """All at the start, so that the last language cannot find its model missing hours into the run."""
     models = dict(known)
     if parts := [part for part in plan.parts if part.language not in known]:
-        if absent := to_download(plan):
-            progress.emit(Noted(f"Downloading {', '.join(absent)}. Later runs need no network."))
+        if downloads(plan):
+            cost = estimate(plan)
+            progress.emit(Noted(cost.describe()))
+            if cost.memory_warning:
+                progress.warn(cost.memory_warning)
         progress.begin("fetching models")
         with progress.timing("fetch"):
             models |= {part.language: fetch_models(part.specs) for part in parts}

@@ -18,9 +18,10 @@ from besttake.folder.jobs import SavedJob, release_key
 from besttake.folder.overlap import Overlap, ReplaceError, file_names
 from besttake.folder.recovery import read_finished
 from besttake.job import Job
+from besttake.plan.estimates import downloads
 from besttake.plan.plan import LanguagePart, Plan, plan_job
 from besttake.results.reviews import LineReview
-from besttake.run.context import Run, read_only_run, to_download
+from besttake.run.context import Run, read_only_run
 from besttake.run.lines import VoiceRunner
 from besttake.run.progress import Progress
 from besttake.run.queues import Queues
@@ -80,7 +81,7 @@ def check_against_folder(plan: Plan) -> Plan:
 def check_methods(plan: Plan) -> None:
     """For a dry run: the check that a run makes once it has its models, if they are on disk."""
     with suppress(StoreInUseError), read_finished(plan.job.out) as opened:
-        if opened and len(opened[0]) and not to_download(plan):
+        if opened and len(opened[0]) and not downloads(plan).weights:
             with read_only_run(plan, *opened) as run:
                 refuse_other_methods(run, Overlap(plan, run.finished))
 
@@ -130,6 +131,13 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
             - overlap.jobs[job].changed_on_purpose(run.plan, language)
         }
         models = [overlap.jobs[job].described["models"].get(language, {}) for job, language in sources]
+        former_asr = {
+            recogniser["name"]
+            for (_, language), before in zip(sources, models, strict=True)
+            for recogniser in before.get("recognisers", ())
+            if not run.plan.job.choices(language)[1]
+            and recogniser["name"] not in run.models[language].recognisers
+        }
         if "quality" in unset and not any("quality" in each for each in models):
             reason = "it was made with no quality judge, which --quality none would keep"
         elif not run.plan.job.speaker and any(
@@ -139,6 +147,8 @@ def refuse_other_methods(run: Run, overlap: Overlap) -> None:
             reason = "it was made with one speaker judge, which --speaker with its name would keep"
         elif unset:
             reason = f"it was not made with the present default of {', '.join(sorted(unset))}"
+        elif former_asr:
+            reason = f"it was transcribed by {', '.join(sorted(former_asr))}, which --asr would keep"
         names = file_names(changed, run.outputs.audio_files) or ["them"]
         raise ReplaceError.of(run.plan.job.out, "remake", [reason], names)
 

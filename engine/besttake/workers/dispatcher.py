@@ -3,12 +3,13 @@
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Protocol
 
 from besttake.models.budgets import ModelBudget
+from besttake.workers.hangs import Watchdog, loading_limit_s, work_limit_s
 from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad, Stage, WorkerHandle, WorkerOutput
 from besttake.workers.queue import Queue, Ticket
 from besttake.workers.residency import Residency
@@ -16,6 +17,8 @@ from besttake.workers.shares import has_moved, work_shares
 
 BATCHES_ON_A_GPU = 3
 """One being made ready, one on the device and one being finished. A CPU does all three, so it gets one."""
+BATCHES_BESIDE_A_GPU = 2
+"""For the judges that run on the CPU. They have their own places, or a slow one would take the card's."""
 ROLLING_LEAD = 1.5
 """Requests for each slot of a rolling engine, so that a free slot never waits for the coordinator."""
 LONGEST_WAIT_S = 120
@@ -52,18 +55,20 @@ class Dispatcher:
         """The models that have given a result on its present worker."""
         self.faults: Counter[str] = Counter()
         """Consecutive deaths that were this device's fault, under "load" or the id of the model at work."""
+        self._watchdog = Watchdog()
         self._queues: Sequence[Queue] = ()
         self._shares: Mapping[str, float] = {}
         """Of the work, by engine, when the worker's memory was last divided."""
         self._in_flight_by_queue: Counter[Queue] = Counter()
-        self._batches: list[set[str]] = []
-        """The tickets that are left of each batch in flight, but for a rolling engine's."""
+        self._batches: list[tuple[Queue, set[str]]] = []
+        """The queue and the remaining tickets of each batch in flight, but for a rolling engine's."""
 
     def expect(self, queues: Sequence[Queue]) -> None:
         self._queues = queues
         self.residency.expect(queues)
         self.capacities = {}
         self.faults.clear()
+        self._watchdog = Watchdog()
 
     def next_queue(self) -> Queue | None:
         """First come, first served, so no line is starved.
@@ -99,7 +104,7 @@ class Dispatcher:
         await worker.start()
         self.is_up = True
         if residency.needs_measuring:
-            residency.measure(await worker.call("free_bytes") / worker.sharers)
+            residency.measure(await self._call_loading([queue], "free_bytes") / worker.sharers)
         has_evicted, self._shares = residency.admit(queue, with_others), self._work_shares()
         wanted = {
             id_: ModelToLoad(
@@ -110,7 +115,7 @@ class Dispatcher:
             for id_, each in residency.resident.items()
         }
         memory = MemoryPlan(residency.headroom_bytes, worker.sharers, residency.cache_share)
-        self.capacities = await worker.call("load", wanted, memory)
+        self.capacities = await self._call_loading(residency.resident.values(), "load", wanted, memory)
         return has_evicted
 
     async def submit(self, queue: Queue, most: int) -> None:
@@ -119,15 +124,18 @@ class Dispatcher:
         self.in_flight |= tickets
         self._in_flight_by_queue[queue] += len(tickets)
         if not self.capacities[queue.model_id].is_rolling:
-            self._batches.append(set(tickets))
+            self._batches.append((queue, set(tickets)))
         batch = queue.batch({id_: ticket.item for id_, ticket in tickets.items()})
         if batch.speaker_judge not in self.capacities or next(iter(tickets.values())).is_suspect:
             batch = replace(batch, speaker_judge=None)
-        if lacking := await self.worker.call("submit", batch):
+        if lacking := await self._call("submit", batch):
             references = await asyncio.to_thread(lambda: {key: queue.reference(key) for key in lacking})
-            await self.worker.call("submit", replace(batch, references=references))
+            await self._call("submit", replace(batch, references=references))
         if has_moved(self._work_shares(), self._shares):
             self.capacities = {}  # It gets no more until it is empty, and is then made ready again.
+
+    async def collect(self) -> WorkerOutput:
+        return await self._call("collect")
 
     def receive(self, output: WorkerOutput, observer: Observer) -> Results:
         for message in output.warnings:
@@ -145,7 +153,9 @@ class Dispatcher:
             self.proven.add(queue.model_id)
             del self.faults[queue.model_id]
         self._in_flight_by_queue = +self._in_flight_by_queue
-        self._batches = [left for batch in self._batches if (left := batch - output.results.keys())]
+        self._batches = [
+            (queue, left) for queue, ids in self._batches if (left := ids - output.results.keys())
+        ]
         return results
 
     def stop(self) -> list[Ticket[Any]]:
@@ -157,14 +167,44 @@ class Dispatcher:
         self.residency.resident.clear()
         return lost
 
+    async def _call_loading(self, queues: Iterable[Queue], method: str, *arguments: Any) -> Any:
+        """It has a watchdog of its own, since a slow load says nothing of how long work takes."""
+        call = self.worker.call(method, *arguments)
+        return await Watchdog().wait(
+            call, lambda: loading_limit_s(sum(queue.model.file_bytes for queue in queues))
+        )
+
+    async def _call(self, method: str, *arguments: Any) -> Any:
+        return await self._watchdog.wait(self.worker.call(method, *arguments), self._limit_s)
+
+    def _limit_s(self) -> float:
+        """That of the slowest model at work, since the device runs one at a time."""
+        limits_s = [
+            work_limit_s(
+                queue,
+                [ticket.item for ticket in self.in_flight.values() if ticket.queue is queue],
+                self.worker.device,
+                is_rolling=all(batch_queue is not queue for batch_queue, _ in self._batches),
+            )
+            for queue in self._in_flight_by_queue
+        ]
+        return max(limits_s, default=0)
+
     def _room(self, queue: Queue) -> int:
         capacity = self.capacities[queue.model_id]
         if capacity.is_rolling:
             return int(ROLLING_LEAD * capacity.slots) - self._in_flight_by_queue[queue]
         if self._in_flight_by_queue[queue] and len(queue.waiting) < capacity.slots:
             return 0  # While the device has one of its batches, the next may as well fill.
-        most = BATCHES_ON_A_GPU if self.worker.device.startswith("cuda") else 1
-        return capacity.slots if len(self._batches) < most else 0
+        is_aside = self._is_aside(queue)
+        on_device = BATCHES_ON_A_GPU if self.worker.device.startswith("cuda") else 1
+        taken = sum(self._is_aside(other) == is_aside for other, _ in self._batches)
+        return capacity.slots if taken < (BATCHES_BESIDE_A_GPU if is_aside else on_device) else 0
+
+    def _is_aside(self, queue: Queue) -> bool:
+        return (
+            queue.stage is not Stage.SYNTHESISE and queue.model.spec.cpu_only and self.worker.device != "cpu"
+        )
 
     def _is_filling(self, queue: Queue) -> bool:
         return (

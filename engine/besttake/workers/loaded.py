@@ -28,8 +28,10 @@ from besttake.models.weights import Spec
 from besttake.workers.protocol import Capacity, MemoryPlan, ModelToLoad
 from besttake.workers.shares import divide_memory
 
-JUDGES_SHARE = 0.35
-"""The most that the judges' caches get of the spare memory. The engines share what they leave."""
+JUDGES_SHARE, ENGINES_FIRST_BYTES = 0.35, 1 << 30
+"""The judges' caches get up to this share of the spare memory after the first GiB. Engines get the rest."""
+FEW_SLOTS = 8
+"""An engine that has memory for fewer gains little from batching, and the user is told."""
 
 
 @dataclass
@@ -48,6 +50,7 @@ class LoadedModels(dict[str, LoadedModel]):
     def __init__(self, device: str, warn: OnWarning) -> None:
         super().__init__()
         self._device, self._warn = device, warn
+        self._said_to_be_short: set[str] = set()
 
     def hold(self, wanted: Mapping[str, ModelToLoad], memory: MemoryPlan) -> dict[str, Capacity]:
         """These models and no others, each ready for its budget."""
@@ -58,8 +61,11 @@ class LoadedModels(dict[str, LoadedModel]):
             gc.collect()
             release_memory(self._device)
         absent = [id_ for id_ in wanted if id_ not in self]
-        models = load_concurrently([partial(self._load, wanted[id_]) for id_ in absent])
-        self.update(zip(absent, models, strict=True))
+        # An engine leaves gaps in a card's memory as it fuses its weights, and the judges then fill them.
+        first = [id_ for id_ in absent if isinstance(wanted[id_].spec, EngineSpec) and self._device != "cpu"]
+        for group in (first, [id_ for id_ in absent if id_ not in first]):
+            models = load_concurrently([partial(self._load, wanted[id_]) for id_ in group])
+            self.update(zip(group, models, strict=True))
         for each in self.values() if unwanted or absent else ():
             each.allowed_bytes = None
         select_device(self._device)
@@ -108,9 +114,10 @@ class LoadedModels(dict[str, LoadedModel]):
         spare = (
             max(0, self._free_bytes() / memory.sharers + held - memory.headroom_bytes) * memory.cache_share
         )
+        for_judges = JUDGES_SHARE * max(0, spare - ENGINES_FIRST_BYTES)
         for id_ in judges:
-            self._reserve(self[id_], budgets[id_], JUDGES_SHARE * spare / len(judges))
-        spare -= min(JUDGES_SHARE * spare, sum(self[id_].cache_bytes for id_ in judges))
+            self._reserve(self[id_], budgets[id_], for_judges / len(judges))
+        spare -= min(for_judges, sum(self[id_].cache_bytes for id_ in judges))
         needs = {
             id_: model.wanted_bytes(budgets[id_])
             if isinstance(model := self[id_].model, RollingEngine)
@@ -122,6 +129,7 @@ class LoadedModels(dict[str, LoadedModel]):
         # Those that give memory up go before those that get it.
         for id_ in sorted(allowed, key=lambda id_: allowed[id_] - self[id_].cache_bytes):
             self._reserve(self[id_], budgets[id_], allowed[id_])
+            self._warn_if_short(self[id_], budgets[id_], allowed[id_])
 
     def _reserve(self, loaded: LoadedModel, budget: ModelBudget, share_bytes: float) -> None:
         if loaded.allowed_bytes is None or not 0.9 <= share_bytes / max(1, loaded.allowed_bytes) <= 1.25:
@@ -132,6 +140,18 @@ class LoadedModels(dict[str, LoadedModel]):
             replace(budget, memory_bytes=loaded.allowed_bytes), self._warn
         )
         loaded.cache_bytes = max(0, loaded.cache_bytes + before - self._free_bytes())
+
+    def _warn_if_short(self, engine: LoadedModel, budget: ModelBudget, allowed_bytes: float) -> None:
+        name, slots, enough = engine.spec.name, engine.cache_slots, min(FEW_SLOTS, budget.slots)
+        if slots >= enough or name in self._said_to_be_short or not isinstance(engine.model, RollingEngine):
+            return
+        if (needed := engine.model.wanted_bytes(replace(budget, slots=enough))) > allowed_bytes:
+            self._said_to_be_short.add(name)
+            self._warn(
+                f"{name} makes only {slots} take{'s' * (slots > 1)} at a time on {self._device}, which is "
+                f"slow: it needs {needed / 1e9:.2f} GB beside the models for {enough}, and has "
+                f"{allowed_bytes / 1e9:.2f}. Close other programs, or choose a smaller --engine or --asr."
+            )
 
     def _free_bytes(self) -> int:
         release_memory(self._device)

@@ -18,7 +18,7 @@ from typing import IO, Any, cast
 
 from besttake.errors import WorkerDiedError, describe
 from besttake.models.devices import cores
-from besttake.models.processes import watchdog
+from besttake.models.processes import EXIT_S, kill_tree, watchdog
 from besttake.models.weights import Weights
 from besttake.workers.protocol import result_of
 from besttake.workers.spawning import SPARE, spawn, warm_up
@@ -88,8 +88,11 @@ class WorkerProcess:
         return answer
 
     def end(self) -> None:
-        self._process.kill()
-        self._receiver.join()
+        kill_tree(self._process)  # An isolated engine that has hung would not notice its worker's end.
+        self._receiver.join(EXIT_S)
+        if self._receiver.is_alive():  # It is stuck in a driver, or on a network disk, and is left behind.
+            self._sender.shutdown(wait=False, cancel_futures=True)
+            return
         self._sender.shutdown(cancel_futures=True)
         with suppress(OSError):  # Closing flushes what the child will now never read.
             self._to_child.close()

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from besttake.errors import InputError
-from besttake.models.devices import check_device, cores, cuda_devices, memory_bytes, unused_gpus
+from besttake.models.devices import check_device, cores, cuda_devices, find_gpus, memory_bytes, unused_gpus
 from besttake.workers.local import local_workers
 from besttake.workers.protocol import WorkerHandle
 from besttake.workers.ray import Allocation, Node, cpu_allocations, gpu_allocations, list_nodes, ray_workers
@@ -80,12 +80,15 @@ class Hardware:
     def has_gpus(self) -> bool:
         if self.devices:
             return any(device.startswith("cuda") for device in self.devices)
-        return any(node.gpus for node in self._nodes) if self.cluster else bool(cuda_devices())
+        if self.cluster:
+            return any(node.gpus for node in self._nodes)
+        # A driver that shows no card may have lost it. Such a job is planned, and `Placement.check` stops it.
+        return bool(cuda_devices() or find_gpus().absence)
 
     @property
     def warnings(self) -> list[str]:
         """About the cards of this machine that a job for every GPU does not get."""
-        return [] if self.devices or self.cluster else unused_gpus()
+        return [] if self.devices or self.cluster or not find_gpus().usable else unused_gpus()
 
     def placement(self, on_gpus: bool, models_are_light: bool) -> Placement:
         """`on_gpus` is the preset's choice, which named devices outrank."""

@@ -1,4 +1,4 @@
-"""Share the queues' work among the workers, and carry on when one of them dies."""
+"""Share the queues' work among the workers, and carry on when one of them dies or hangs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 from besttake.errors import CacheTooLargeError, ModelError, NoRoomError, WorkerDiedError
 from besttake.workers.dispatcher import Dispatcher, Observer, Results
+from besttake.workers.hangs import WorkerHungError
 from besttake.workers.protocol import Stage, WorkerOutput
 from besttake.workers.queue import MAX_ATTEMPTS, Queue, Ticket
 
@@ -69,7 +70,7 @@ class Pool:
                 try:
                     await self._dispatch(dispatcher)
                 except WorkerDiedError as death:
-                    await self._recover(dispatcher, str(death))
+                    await self._recover(dispatcher, death)
             except ModelError as error:
                 if not self._make_room(dispatcher, error):
                     return self._retire(dispatcher, error)
@@ -86,7 +87,7 @@ class Pool:
                     self._tasks.create_task(self._store(results))
                     collecting = None
                 if dispatcher.in_flight and not collecting:
-                    collecting = asyncio.ensure_future(dispatcher.worker.call("collect"))
+                    collecting = asyncio.ensure_future(dispatcher.collect())
                     collecting.add_done_callback(lambda _: wakeup.set())
                 if (queue := dispatcher.next_queue()) and dispatcher.could_be_fuller(queue):
                     for _ in range(SETTLING_ITERATIONS):
@@ -126,7 +127,7 @@ class Pool:
             names = ", ".join(each.model.spec.name for each in loading or [queue])
             self._stop_dead_worker(dispatcher)
             _count_fault(dispatcher, ["load"], f"as it loads {names} ({death})")
-            self._observer.warn(f"The worker on {name} died ({death}). The run goes on.")
+            self._observer.warn(f"{_describe_death(name, death)} The run goes on.")
         else:
             del dispatcher.faults["load"]
 
@@ -137,25 +138,23 @@ class Pool:
                 self._retirements.remove(retirement)
                 self._observer.warn(retirement[1])
 
-    async def _recover(self, dispatcher: Dispatcher, cause: str) -> None:
+    async def _recover(self, dispatcher: Dispatcher, death: WorkerDiedError) -> None:
         """Either the device is at fault or its work is. Letting another device try the work shows which."""
-        self._observer.warn(
-            f"The worker on {dispatcher.worker.name} died ({cause}). Its batch is made again."
-        )
+        self._observer.warn(f"{_describe_death(dispatcher.worker.name, death)} Its batch is made again.")
         proven, lost = dispatcher.proven, self._stop_dead_worker(dispatcher)
         for ticket in lost:
             if ticket.queue.model_id in proven or not self._any_up():
                 ticket.deaths += 1
                 ticket.max_batch = max(1, len(lost) // SUSPECT_GROUPS)
         if len(lost) == 1 and lost[0].deaths >= MAX_ATTEMPTS:
-            lost[0].queue.finish([(lost[0], lost[0].queue.failed_result(cause))])
+            lost[0].queue.finish([(lost[0], lost[0].queue.failed_result(str(death)))])
             return
         _put_back(lost)
         while self._any_up():
             if all(ticket.done.done() for ticket in lost):
                 if all(ticket.deaths < MAX_ATTEMPTS for ticket in lost):
                     models = {ticket.queue.model_id for ticket in lost}
-                    _count_fault(dispatcher, models, f"on work that the others can do ({cause})")
+                    _count_fault(dispatcher, models, f"on work that the others can do ({death})")
                 return
             await asyncio.sleep(RETRY_POLL_S)
 
@@ -195,6 +194,11 @@ class Pool:
 
     def _any_up(self) -> bool:
         return any(each.is_up for each in self.dispatchers)
+
+
+def _describe_death(name: str, death: WorkerDiedError) -> str:
+    fate = "hung and is replaced" if isinstance(death, WorkerHungError) else "died"
+    return f"The worker on {name} {fate} ({death})."
 
 
 def _put_back(tickets: Sequence[Ticket[Any]]) -> None:

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from besttake.errors import BesttakeError, InputError, ModelError, WorkerDiedErr
 from besttake.models.devices import check_device
 from besttake.models.weights import Weights
 from besttake.workers import weight_transfer as weight_transfer
+from besttake.workers.hangs import Watchdog, WorkerHungError, loading_limit_s
 from besttake.workers.protocol import result_of
 from besttake.workers.worker import CALLS_AT_ONCE, Worker, tune_process
 
@@ -100,8 +102,8 @@ class RayWorker:
             SLOW_START_S, self._warn, "Some workers are waiting for room on the cluster."
         )
         try:
-            self.name, theirs = await asyncio.wait_for(self.call("identify"), LONGEST_START_S)
-        except TimeoutError:
+            self.name, theirs = await self._call_within(LONGEST_START_S, "identify")
+        except WorkerHungError:
             raise ModelError(
                 f"The cluster has had no room for a worker for {LONGEST_START_S // 60} minutes. "
                 "Finished takes are kept: check `ray status`, and repeat the command."
@@ -112,11 +114,12 @@ class RayWorker:
             raise ModelError(
                 f"{self.name} has besttake {theirs}, and this machine {ours}. Install one on both."
             )
-        if problem := await self.call("device_problem"):
+        if problem := await self._call_within(LONGEST_START_S, "device_problem"):
             raise ModelError(f"{self.name}: {problem}")
 
     async def deliver(self, weights: Sequence[Weights]) -> Sequence[Weights]:
-        return [replace(each, folder=await self._sender.send(each, self.call)) for each in weights]
+        call = partial(self._call_within, loading_limit_s(sum(part.file_bytes for part in weights)))
+        return [replace(part, folder=await self._sender.send(part, call)) for part in weights]
 
     async def call(self, method: str, *arguments: Any) -> Any:
         try:
@@ -137,6 +140,9 @@ class RayWorker:
         if self._actor is not None:
             self._ray.kill(self._actor)
             self._actor = None
+
+    async def _call_within(self, limit_s: float, method: str, *arguments: Any) -> Any:
+        return await Watchdog().wait(self.call(method, *arguments), lambda: limit_s)
 
     def _new_actor(self) -> Any:
         # Soft, so that a worker whose machine has gone can start on any other that has room.

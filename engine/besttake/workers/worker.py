@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, TypeVar, cast
 
@@ -21,6 +21,7 @@ from cachetools import LRUCache
 
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
+from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import LearningRequest, Request, RollingEngine, VoiceLearner
 from besttake.engines.spec import EngineSpec
 from besttake.errors import (
@@ -37,6 +38,7 @@ from besttake.models.batches import Batcher
 from besttake.models.budgets import HasFastPath
 from besttake.models.devices import finish_queued_work, free_bytes, release_memory
 from besttake.models.library_logs import log_traceback, quieten_libraries
+from besttake.text.duration import spoken_seconds
 from besttake.workers.loaded import LoadedModels
 from besttake.workers.protocol import (
     MOS_FORMAT,
@@ -68,6 +70,10 @@ EMBEDDED_SHARE = 16
 """While a rolling engine is full, its takes are embedded together once 1/16 of its slots have finished."""
 FEWEST_TURNS = 1 / 8
 """Of a rolling engine that has any work, for each turn of a full one."""
+HEARTBEAT_S = 1
+"""How often a worker that has no results yet says that it has made progress."""
+MOST_STEPS_PER_S = 50
+"""Of a take's cap. An engine that has taken more with no take ending is not making progress."""
 
 
 @dataclass
@@ -80,6 +86,19 @@ class _RollingState:
     """What each is to say."""
     ended: Postprocessing = field(default_factory=dict)
     turns: float = 0.0
+    idle_steps: int = 0
+    """Since a take was last added or ended."""
+    idle_since: float = 0.0
+
+    def note_change(self) -> None:
+        self.idle_steps, self.idle_since = 0, time.monotonic()
+
+    def is_overdue(self) -> bool:
+        """Whether a take should have ended by now, both by the steps taken and by the speech in hand."""
+        texts = self.pending.values()
+        most_steps = MOST_STEPS_PER_S * max(map(cap_s, texts), default=0)
+        idle_s = time.monotonic() - self.idle_since
+        return self.idle_steps > most_steps and idle_s > sum(map(spoken_seconds, texts))
 
 
 class Worker:
@@ -93,6 +112,7 @@ class Worker:
         self._batch_threads = ThreadPoolExecutor(CALLS_AT_ONCE)
         self._has_output = threading.Condition()
         self._output = WorkerOutput()
+        self._has_progressed = False
         self._failure: BaseException | None = None
 
     def call(self, method: str, *arguments: Any) -> Any:
@@ -126,12 +146,14 @@ class Worker:
         return set()
 
     def collect(self) -> WorkerOutput:
-        """Wait for results. What was finished before a failure is returned before it is raised."""
+        """Wait for results or other progress. What was finished before a failure is returned first."""
         with self._has_output:
-            self._has_output.wait_for(lambda: self._output.results or self._output.activity or self._failure)
+            while not (self._output.results or self._output.activity or self._failure):
+                if not self._has_output.wait(HEARTBEAT_S) and self._has_progressed:
+                    break
             if self._failure and not self._output.results:
                 raise self._failure
-            output, self._output = self._output, WorkerOutput()
+            output, self._output, self._has_progressed = self._output, WorkerOutput(), False
         return output
 
     def fast_path_errors(self) -> dict[str, float]:
@@ -176,6 +198,7 @@ class Worker:
         }
 
     def _learn(self, engine: VoiceLearner, request: LearningRequest) -> bytes:
+        @lru_cache(1)  # The same share again is no progress.
         def report(share: float) -> None:
             with self._has_output:
                 self._output.activity = f"learning the voice {request.name}", share
@@ -192,6 +215,7 @@ class Worker:
             self._start(self._device_thread, self._step, batch.model_id)
         rolling.speaker_judge, rolling.speed = batch.speaker_judge, batch.speed
         rolling.pending |= {ticket: request.spoken for ticket, request in requests.items()}
+        rolling.note_change()
         self._timed(Stage.SYNTHESISE, partial(self._models[batch.model_id].model.add, requests))
 
     def _step(self, model_id: str) -> None:
@@ -202,10 +226,13 @@ class Worker:
         if rolling.turns < 1:
             return self._start(self._device_thread, self._step, model_id)
         rolling.turns -= 1
+        rolling.idle_steps += 1
         for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
             if isinstance(take, Exception) and is_device_fault(take):
                 raise take
             rolling.ended[ticket] = self._postprocess(take, rolling.pending.pop(ticket), rolling.speed)
+            rolling.note_change()
+        self._has_progressed = self._has_progressed or not rolling.is_overdue()
         is_full = len(rolling.pending) >= engine.cache_slots
         if len(rolling.ended) > is_full * engine.cache_slots // EMBEDDED_SHARE:
             self._start(self._batch_threads, self._embed_and_post, rolling.ended, rolling.speaker_judge)
@@ -281,7 +308,9 @@ class Worker:
             if any(each.pending for each in self._rolling.values()):
                 # A step returns with its frames still queued on a card, and their time is the engine's.
                 self._timed(Stage.SYNTHESISE, partial(finish_queued_work, self.device))
-            return self._timed(stage, work)
+            result = self._timed(stage, work)
+            self._has_progressed = True
+            return result
 
         return self._device_thread.submit(on_device_thread).result()
 

@@ -12,7 +12,7 @@ import torch
 
 from besttake.audio.sound import Audio
 from besttake.engines.f5.mels import BANDS, HOP, RATE
-from besttake.engines.layers.products import linear
+from besttake.engines.layers.ops import linear
 from besttake.models import cuda
 from tests.benchmarks.engines.harness import Benchmark, timed_speech
 from tests.support.tiny_models import write_f5, write_vocos
@@ -40,6 +40,10 @@ PAUSE = round(0.05 * RATE)  # besttake puts this after a slice, so upstream is g
 
 class F5(Benchmark):
     name, fits_fp16, cpu_takes, gpu_takes, makers_takes, rounds = "f5", True, 3, 32, 32, 3
+
+    def __init__(self, setup, folder):
+        super().__init__(setup, folder)
+        self.dtype = "float16" if setup.on_gpu else "float32"
 
     @property
     def steps(self):

@@ -83,7 +83,7 @@ class Benchmark:
 
     def load(self, **options):
         return load_engine(
-            self.name, self.folder, self.setup.device, ModelBudget(8), **self.options | options
+            self.name, self.folder, self.setup.device, ModelBudget(8), cpu_bf16=True, **self.options | options
         )
 
     def load_in_fp32(self):

@@ -15,8 +15,11 @@ from besttake.engines.registry import ENGINES, engine_spec
 from besttake.errors import ModelError
 from besttake.models.processes import child_environment
 from besttake.models.weights import load
+from besttake.workers import hangs, local
+from besttake.workers.local import WorkerProcess
 from tests.support.stand_ins import RATE, babble, words_in
 from tests.support.unruly import Unruly
+from tests.workers.faults import FastClock, eventually, is_gone
 
 SLICE = Reference("a slice", Audio(babble(3), RATE), "Some (old) words.")
 FLAGS = ("--engine", "unruly", "--takes", 1)
@@ -53,11 +56,11 @@ def test_a_child_ends_in_the_middle_of_a_take_when_its_worker_is_killed(unruly):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("We crash here.", "unruly got signal 6: last words"), ("We hang here.", "unruly gave no answer")],
+    [("We crash here.", "unruly got signal 6: last words"), ("We hang, frozen.", "hung and is replaced")],
 )
 def test_a_crash_or_a_hang_costs_one_batch(project, unruly, monkeypatch, text, cause):
-    monkeypatch.setattr(parent, "BATCH_TIMEOUT_S", 5)
-    monkeypatch.setattr(parent, "CPU_SLOWDOWN", 0)
+    monkeypatch.setattr(local, "WorkerProcess", WorkerProcess)
+    monkeypatch.setattr(hangs, "tick", FastClock(unruly))
     project.configure("audition = 0")
     project.write_lines("All is well.", text, "And so on.")
 
@@ -66,6 +69,9 @@ def test_a_crash_or_a_hang_costs_one_batch(project, unruly, monkeypatch, text, c
     assert (outcome.status, outcome.json["files"], outcome.json["takes_made"]) == (0, 3, 3)
     assert cause in outcome.err
     assert "chatter" not in outcome.err
+    eventually(
+        lambda: all(is_gone(int(path.name.removeprefix("loaded-"))) for path in unruly.glob("loaded-*"))
+    )
 
 
 def test_a_model_that_does_not_load_in_the_child_is_named(project, unruly):

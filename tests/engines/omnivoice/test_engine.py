@@ -75,13 +75,15 @@ def test_a_silent_slice_fails_alone(engine):
 def test_a_batch_is_halved_when_memory_runs_out_in_the_vocoder(engine, monkeypatch):
     expected, forward = speak(engine, REQUESTS), type(engine._codec.vocoder).forward
 
-    def of_few_frames(vocoder, x, is_present):
-        if len(x) > 200:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
-        return forward(vocoder, x, is_present)
+    failures = [torch.OutOfMemoryError("CUDA out of memory.")]
 
-    monkeypatch.setattr(type(engine._codec.vocoder), "forward", of_few_frames)
-    assert alike(speak(engine, REQUESTS), expected, LAST_BIT)
+    def failing_once(*arguments):
+        if failures:
+            raise failures.pop()
+        return forward(*arguments)
+
+    monkeypatch.setattr(type(engine._codec.vocoder), "forward", failing_once)
+    assert alike(speak(engine, REQUESTS), expected, LAST_BIT) and not failures
 
 
 def test_the_fast_path_check_notices_attention_that_crosses_takes(engine, monkeypatch):

@@ -11,7 +11,11 @@ from besttake.audio.sound import Audio
 from besttake.engines.continuous import scheduler
 from besttake.engines.continuous.slots import Slots
 from besttake.engines.inputs import cap_s
+from besttake.engines.layers import dac, ops, transformer
+from besttake.engines.layers.packing import Block
+from besttake.engines.layers.vocoder_queue import VocoderQueue
 from besttake.engines.protocol import Reference, Request, RollingEngine
+from besttake.engines.qwen3_tts import codec
 from besttake.engines.qwen3_tts.config import GenerationConfig
 from besttake.engines.qwen3_tts.mimi import MimiEncoder
 from besttake.engines.qwen3_tts.sampling import Sampler, sample, uniforms
@@ -76,9 +80,7 @@ def test_with_a_cards_fixed_shapes_takes_are_the_same_and_each_part_meets_one_sh
 ):
     monkeypatch.setattr(cuda, "wants_fixed_shapes", lambda device: True)
     frames = calls_to(monkeypatch, Slots, "frame", lambda _, *shape: shape)
-    blocks = calls_to(
-        monkeypatch, cuda, "packed_attention", lambda lengths, window, *_: (window, sum(lengths))
-    )
+    blocks = calls_to(monkeypatch, Block, "positions", lambda block: block.size)
     windows = calls_to(monkeypatch, Vocoder, "forward", lambda _, x, is_present: len(x))
     engine = load_qwen3(tiny_qwen3)
     takes = {}
@@ -93,6 +95,7 @@ def test_with_a_cards_fixed_shapes_takes_are_the_same_and_each_part_meets_one_sh
 
 def test_a_full_batch_keeps_its_slots_busy_and_its_blocks_filled(tiny_qwen3, monkeypatch):
     monkeypatch.setattr("besttake.engines.continuous.scheduler.TIME_SLICE_S", 60)  # As on a card.
+    monkeypatch.setattr(scheduler, "new_vocoder_queue", VocoderQueue)
     prefills = calls_to(monkeypatch, Slots, "prefill", lambda _, takes, slots: sum(map(len, takes)))
     windows = calls_to(monkeypatch, Vocoder, "forward", lambda _, x, is_present: len(x))
     engine = load_qwen3(tiny_qwen3, budget=ModelBudget(64, longest_s=8))
@@ -101,7 +104,44 @@ def test_a_full_batch_keeps_its_slots_busy_and_its_blocks_filled(tiny_qwen3, mon
             break
     assert engine.slot_frames / engine.frames > 0.75 * 64
     assert np.mean(prefills) > 0.75 * 512
-    assert np.mean(windows) > 0.9 * 128
+    assert np.mean(windows) > 0.9 * 64
+
+
+def test_a_draining_batch_computes_no_idle_slot(tiny_qwen3, monkeypatch):
+    engine = load_qwen3(tiny_qwen3, budget=ModelBudget(16))
+    monkeypatch.setattr(engine.model, "frames_per_step", 1)
+    rows = calls_to(monkeypatch, Slots, "frame", lambda _, slots: slots)
+    speak(engine, REQUESTS)
+    assert sum(rows) == engine.slot_frames + len(REQUESTS), "one row for each frame, and one to end each take"
+
+
+@pytest.mark.skipif(not cuda.has_native_bf16("cpu"), reason="this processor has no bf16")
+def test_a_cpu_with_bf16_uses_it_and_a_take_still_does_not_depend_on_its_neighbours(tiny_qwen3):
+    engine = load_qwen3(tiny_qwen3, budget=ModelBudget(8), cpu_bf16=True)
+    assert engine.model.talker.dtype == engine.model.codec.dtype == torch.bfloat16
+    assert 1e-4 < engine.fast_path_error() < 0.05
+    pairs = zip(speak(engine, REQUESTS), (speak(engine, [request])[0] for request in REQUESTS), strict=True)
+    # Some processors may round differently in a batch of another size, which can flip a code.
+    assert np.mean([alike([together], [single], within=0.02) for together, single in pairs]) >= 0.8
+
+
+def test_wide_convolutions_give_the_same_takes_in_the_frequency_domain(tmp_path, monkeypatch):
+    direct = speak(load_qwen3(write_qwen3(tmp_path, silences=False)), REQUESTS[:3])
+    monkeypatch.setattr(dac, "SPECTRAL_INPUTS", 8)
+    spectral = speak(load_qwen3(tmp_path), REQUESTS[:3])
+    assert alike(spectral, direct) and not alike(spectral, direct, within=0)
+
+
+def test_the_caller_and_the_vocoder_share_the_cores_and_give_them_back(tiny_qwen3, monkeypatch):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        frames = calls_to(monkeypatch, Slots, "frame", lambda *_: torch.get_num_threads())
+        decodes = calls_to(monkeypatch, Vocoder, "forward", lambda *_: torch.get_num_threads())
+        speak(load_qwen3(tiny_qwen3), REQUESTS)
+        assert (set(frames), decodes[0], torch.get_num_threads()) == ({2, 3}, 1, 3)
+    finally:
+        torch.set_num_threads(before)
 
 
 def test_takes_and_slices_that_outgrow_the_cache_come_out_the_same(tiny_qwen3, alone, monkeypatch):
@@ -209,10 +249,11 @@ def test_the_fast_path_check_notices_wrong_attention_and_harms_no_take(tiny_qwen
         return cuda.attend_padded(queries, keys, values, lengths.clamp(max=8))
 
     with monkeypatch.context() as patch:
-        patch.setattr(cuda, "cached_attention", lambda *_: short_sighted)
+        patch.setattr(transformer, "attend_cached", short_sighted)
         assert load_qwen3(tiny_qwen3).fast_path_error() > 0.05
-    packed = cuda.packed_attention
-    monkeypatch.setattr(cuda, "packed_attention", lambda lengths, _, *rest: packed(lengths, None, *rest))
+    monkeypatch.setattr(
+        codec, "causal_attention", lambda lengths, _, x: ops.causal_attention(lengths, None, x)
+    )
     assert engine.fast_path_error() > 0.01
 
 

@@ -45,7 +45,7 @@ def talker_of(size, device, dtype=torch.bfloat16, **generation):
 def test_a_frame_never_waits_for_the_host_and_has_no_shape_that_depends_on_data(fake_card, dtype, generation):
     slots = TalkerSlots(talker_of(SHALLOW, "cuda", dtype, **generation), CacheShape(512, 512), UNCOMPILED)
     with OnTheCardOnly() as mode:
-        slots.frame(512, 512)
+        slots.frame(512)
     uses_flash = torch.ops.aten._flash_attention_forward.default in mode.operations
     assert uses_flash == (dtype == torch.bfloat16)
 
@@ -62,7 +62,7 @@ def test_that_check_catches_a_frame_that_does(fake_card, monkeypatch, mistake, e
     monkeypatch.setattr("besttake.engines.qwen3_tts.slots.penalise", lambda logits, *_: mistake(logits))
     slots = TalkerSlots(talker_of(SHALLOW, "cuda"), CacheShape(8, 64), UNCOMPILED)
     with pytest.raises(error), OnTheCardOnly():
-        slots.frame(8, 64)
+        slots.frame(8)
 
 
 def test_the_vocoder_never_waits_for_the_host(fake_card):
@@ -90,11 +90,13 @@ def test_both_caches_together_fit_the_budget_and_use_most_of_it(memory_gb, dtype
     held = tree_leaves(
         [vars(TalkerSlots(talker, shape, UNCOMPILED)) for shape in (sizes.main, sizes.overflow)]
     )
-    held_bytes = sum(each.nbytes for each in held if isinstance(each, torch.Tensor))
+    held_bytes = sum(
+        each.nbytes for each in {id(leaf): leaf for leaf in held}.values() if isinstance(each, torch.Tensor)
+    )
     assert fewest <= sizes.main.slots <= most
     assert held_bytes == pytest.approx(sizes.cache_bytes(model), rel=1e-4)
     assert held_bytes <= memory_gb * 1e9
-    assert (sizes.main.positions, sizes.overflow.positions) == (512, 896)
+    assert (sizes.main.positions, sizes.overflow.positions) == (448, 896)
 
 
 def test_only_a_long_job_on_a_card_is_compiled_for():

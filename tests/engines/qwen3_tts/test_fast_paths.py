@@ -11,6 +11,7 @@ from torch._dynamo.utils import counters
 from besttake.engines.qwen3_tts.codec import segments
 from besttake.models import cuda
 from besttake.models.budgets import ModelBudget
+from tests.support.devices import IS_SIMULATED, not_simulated
 from tests.support.qwen3 import write_qwen3
 from tests.support.qwen3_takes import load_qwen3, speak_with_codes
 from tests.support.takes import alike, distance, mixed_requests, speak
@@ -22,7 +23,8 @@ BF16_ERROR = 0.05
 @pytest.fixture
 def folder(device, tmp_path):
     """A card gets heads of a realistic width, and all sixteen codes a frame."""
-    return write_qwen3(tmp_path, "reduced" if device == "cuda" else "tiny", typical_s=2.0, silences=False)
+    size = "reduced" if device == "cuda" and not IS_SIMULATED else "tiny"
+    return write_qwen3(tmp_path, size, typical_s=2.0, silences=False)
 
 
 @pytest.fixture
@@ -69,6 +71,7 @@ def test_bf16_stays_close_to_fp32(load_in):
     assert distance(audio, takes[without_slice].samples) < 2 * BF16_ERROR
 
 
+@not_simulated("torch.compile")
 def test_compiled_kernels_trace_whole_are_ready_before_the_first_step_and_match(device, load_in):
     torch._dynamo.reset()
     counters.clear()

@@ -33,7 +33,7 @@ CASES = {
         {},
         [replace(MIXED[0], seed=i, slice=noise_slice(2.4)) for i in range(12)],
     ),
-    # The makers change how words are split only for a vocabulary of the real size.
+    # Only with a vocabulary of the real size might transformers split words in Mistral's way.
     "a large vocabulary": ({"text_tokens": 100_100}, {}, [replace(MIXED[0], spoken="McCoy's bus is late.")]),
     "past 300 and 600 frames": (
         {"typical_s": 26, "spread": 0.1},

@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from besttake.engines.continuous.sizing import CacheShape
 from besttake.engines.inputs import cap_s
+from besttake.engines.layers import transformer
 from besttake.engines.registry import engine_spec
 from besttake.engines.voxcpm.config import ModelConfig
 from besttake.engines.voxcpm.flow import Flow
@@ -96,7 +97,7 @@ def test_the_fast_path_check_notices_wrong_attention(model, monkeypatch):
         return cuda.attend_padded(queries, keys, values, lengths.clamp(max=8))
 
     assert load_engine("voxcpm", model).fast_path_error() < 1e-4
-    monkeypatch.setattr(cuda, "cached_attention", lambda *_: short_sighted)
+    monkeypatch.setattr(transformer, "attend_cached", short_sighted)
     assert load_engine("voxcpm", model).fast_path_error() > 0.05
 
 
@@ -154,9 +155,9 @@ def test_on_a_card_a_frame_never_waits_for_the_host_and_its_memory_is_as_planned
     networks = Networks(config, LanguageModels(tensors, config), PatchEncoder(tensors, config), flow)
     slots = PatchSlots(networks, CacheShape(256, 640), cuda.Compiler())
     with OnTheCardOnly() as mode:
-        slots.frame(256, 640)
+        slots.frame(256)
     assert (torch.ops.aten._flash_attention_forward.default in mode.operations) == (dtype == torch.bfloat16)
-    held = torch.utils._pytree.tree_leaves(vars(slots))
+    held = {id(leaf): leaf for leaf in torch.utils._pytree.tree_leaves(vars(slots))}.values()
     assert sum(each.nbytes for each in held if isinstance(each, torch.Tensor)) == 256 * networks.slot_bytes(
         640
     )

@@ -21,7 +21,8 @@ def clips(demo_voice):
     return [demo_voice.window(0, 300).audio, demo_voice.window(600, 800).audio]
 
 
-def test_a_clip_is_transcribed_alike_alone_and_in_a_batch(folder, clips):
+def test_a_clip_is_transcribed_alike_alone_and_in_a_batch(folder, clips, monkeypatch):
+    monkeypatch.setattr(cuda, "has_native_bf16", lambda device: False)
     recogniser = load(recogniser_spec(f"qwen3-asr:{folder}", "ar"))
     together = recogniser.transcribe(clips, "ar")
     assert together == [text for clip in clips for text in recogniser.transcribe([clip], "ar")]

@@ -46,7 +46,7 @@ def test_a_language_that_whisper_lacks_is_refused():
 
 
 def test_each_clip_of_a_batch_has_its_language_detected_as_transformers_detects_it(real_speech, monkeypatch):
-    monkeypatch.setattr("besttake.judges.asr.whisper.recogniser.has_native_bf16", lambda device: False)
+    monkeypatch.setattr("besttake.models.cuda.has_native_bf16", lambda device: False)
     whisper = load(recogniser_spec("whisper-tiny", "en"))
     whisper.reserve(ModelBudget(4), pytest.fail)
     paths = [min(folder.glob("*.mp3")) for folder in sorted((real_speech / "speech").iterdir())]

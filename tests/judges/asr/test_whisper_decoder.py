@@ -24,7 +24,8 @@ from besttake.judges.asr.whisper.features import LogMel
 from besttake.judges.asr.whisper.network import Network
 from besttake.judges.asr.whisper.recogniser import Whisper
 from besttake.models.budgets import ModelBudget, Reserving
-from tests.support.judges import WHISPER_TOKENS, bursts, needs_cuda, plain_whisper, write_whisper
+from tests.support.devices import CARD_SIZE, needs_cuda
+from tests.support.judges import WHISPER_TOKENS, bursts, plain_whisper, write_whisper
 
 CLIPS = [bursts(0.3, 1, 24_000), bursts(8, 2, 44_100), bursts(0), bursts(30, 3), bursts(3, 4, 24_000)]
 # The ids of a tiny random Whisper's special tokens.
@@ -46,7 +47,7 @@ GENERATION_CONFIGS = {
 @pytest.fixture(autouse=True)
 def in_fp32(monkeypatch):
     """Random weights make every choice of token a near tie."""
-    monkeypatch.setattr(recogniser, "has_native_bf16", lambda device: False)
+    monkeypatch.setattr("besttake.models.cuda.has_native_bf16", lambda device: False)
 
 
 @pytest.fixture(scope="module")
@@ -199,7 +200,7 @@ def test_the_fast_path_error_shows_a_wrong_attention(whisper, folder, monkeypatc
 
 
 def test_a_cpu_with_bf16_runs_in_it_and_stays_close_to_fp32(whisper, folder, monkeypatch):
-    monkeypatch.setattr(recogniser, "has_native_bf16", lambda device: True)
+    monkeypatch.setattr("besttake.models.cuda.has_native_bf16", lambda device: True)
     fast = Whisper(folder, "cpu")
     with torch.inference_mode():
         (plain,), (together,), (alone,) = (
@@ -283,7 +284,7 @@ def test_on_a_card_in_fp32_the_transcripts_are_those_of_transformers(
 @pytest.mark.gpu
 @needs_cuda
 def test_on_a_card_at_full_size_the_logits_are_those_of_transformers(tmp_path, device="cuda:0"):
-    whisper = Whisper(write_whisper(tmp_path, "full"), device)
+    whisper = Whisper(write_whisper(tmp_path, CARD_SIZE), device)
     whisper.reserve(ModelBudget(4), pytest.fail)
     assert whisper.fast_path_error() < 0.02
     assert [len(text.split()) for text in whisper.transcribe(CLIPS[:2], "en")] == [24, WHISPER_TOKENS]

@@ -8,9 +8,12 @@ from distillmos import ConvTransformerSQAModel
 
 from besttake.audio.sound import Audio
 from besttake.errors import ModelError
+from besttake.judges.quality.distill_mos import model
 from besttake.judges.registry import quality_spec
+from besttake.models import cuda
 from besttake.models.weights import fetch, load
 from tests.conftest import DEMO
+from tests.support.devices import CARD
 
 RATE = 16_000
 
@@ -41,6 +44,23 @@ def test_noise_lowers_the_score_whatever_else_is_in_the_batch(judge, speech):
     with_noise, without, _ = judge.predict_mos([Audio(clean.samples + noise, RATE), clean, speech(3)])
     assert with_noise < without - 1
     assert judge.predict_mos([clean]) == [without]
+
+
+def test_a_cards_passes_have_one_shape_and_give_the_same_scores(judge, speech, monkeypatch):
+    clips = [speech(seconds) for seconds in (0.005, 3, 16, 7.68)]
+    alone, shapes, features = judge.predict_mos(clips), [], judge._features
+    monkeypatch.setattr(cuda, "wants_fixed_shapes", lambda device: True)
+    monkeypatch.setattr(model, "PASS_WINDOWS", 4)
+    monkeypatch.setattr(judge, "_features", lambda waves: shapes.append(waves.shape) or features(waves))
+    assert judge.predict_mos(clips) == pytest.approx(alone, abs=1e-5)
+    assert shapes == [(4, model.WINDOW_SAMPLES)] * 2
+
+
+@pytest.mark.parametrize("device", [CARD])
+def test_a_card_gives_the_scores_of_a_cpu(judge, speech, device):
+    clips = [speech(seconds) for seconds in (1, 5, 10)]
+    on_card = load(quality_spec("distill-mos"), device)
+    assert on_card.predict_mos(clips) == pytest.approx(judge.predict_mos(clips), abs=0.01)
 
 
 def test_loading_prints_nothing(capfd):

@@ -8,7 +8,8 @@ from besttake.audio.sound import Audio
 from besttake.judges.speaker.ecapa import encoder
 from besttake.judges.speaker.ecapa.encoder import SpeakerEncoder
 from besttake.judges.speaker.ecapa.spec import WEIGHTS_FILE
-from tests.support.judges import bursts, needs_cuda, plain_speechbrain, write_full_ecapa
+from tests.support.devices import IS_SIMULATED, needs_cuda
+from tests.support.judges import bursts, plain_speechbrain, write_full_ecapa
 from tests.support.tiny_models import seeded, write_ecapa
 
 NETWORK = """ECAPA_TDNN.ECAPA_TDNN
@@ -94,15 +95,15 @@ def test_a_pass_is_of_bounded_length_unless_it_is_one_clip(model, packed, monkey
         return embed_packed(modules, waves, device)
 
     monkeypatch.setattr(encoder, "embed_packed", record)
-    clips = [bursts(seconds, seed) for seed, seconds in enumerate((250, 150, 80, 20, 1))]
+    clips = [bursts(seconds, seed) for seed, seconds in enumerate((85, 50, 25, 10, 1))]
     assert np.abs(packed.embed(clips) - plain_speechbrain(model)(clips)).max() < 1e-5
-    assert passes == [[250], [150, 80], [20, 1]]
+    assert passes == [[85], [50, 25], [10, 1]]
 
 
 @pytest.mark.gpu
 @needs_cuda
 def test_at_full_size_a_card_gives_the_embeddings_of_a_cpu(tmp_path, device="cuda:0"):
-    folder = as_if_trained(write_full_ecapa(tmp_path))
+    folder = as_if_trained((write_ecapa if IS_SIMULATED else write_full_ecapa)(tmp_path))
     clips = [*awkward_clips(), *(bursts(3 + seed, seed) for seed in range(6))]
     judge = SpeakerEncoder(folder, device, may_pack=True)
     assert judge.is_packed

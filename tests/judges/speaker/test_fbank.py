@@ -10,8 +10,9 @@ from torchaudio.compliance import kaldi
 from besttake.audio.sound import Audio
 from besttake.errors import InputError
 from besttake.judges.registry import speaker_spec
+from besttake.models.onnx_runtime import cpu_session
 from besttake.models.weights import load
-from tests.support.onnx_speaker import PROJECTION, write_onnx_speaker
+from tests.support.onnx_speaker import PROJECTION, segment_pooling, write_onnx_speaker
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,13 @@ def test_each_toolkits_model_gets_its_own_features(tmp_path, demo_voice, input_n
         assert found == pytest.approx(expected / np.linalg.norm(expected), abs=1e-5)
     (short,) = judge.embed([Audio(clips[1].samples[:100], 24_000)])
     assert np.linalg.norm(short) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("has_pad", [True, False])
+def test_the_last_segment_is_pooled_over_its_own_frames(has_pad):
+    """onnxruntime before 1.29 divides by the whole window, so a similarity depends on the take's length."""
+    (means,) = cpu_session(segment_pooling(has_pad)).run(None, {"frames": np.ones((1, 1, 110), np.float32)})
+    assert means.ravel() == pytest.approx([1, 1])
 
 
 def test_a_file_a_folder_and_a_hub_model_can_be_named(tmp_path):

@@ -11,6 +11,7 @@ import besttake
 from besttake.models import devices
 from besttake.models.gpus import probe
 from besttake.plan import downloads
+from tests.conftest import DEMO
 from tests.support.corpora import write_manifest
 from tests.support.gpus import (
     A100,
@@ -77,7 +78,7 @@ def test_a_card_that_suits_its_driver_and_torch_is_used(project, fake_machine, c
         (RTX_4090, 550, "cpu", "for the CPU only", CU126),
         (GTX_1080, 580, "cpu", "for the CPU only", CU126),
         (V100, 470, "cu130", "update NVIDIA's driver to 525 or later", CU126),
-        (GTX_680, 470, "cu130", "No published build", "add --preset cpu."),
+        (GTX_680, 470, "cu130", "No published build", "the same models, slowly."),
     ],
 )
 def test_one_that_does_not_gets_the_same_command_from_a_run_and_from_doctor(
@@ -181,7 +182,7 @@ def test_a_build_that_would_lose_a_working_card_is_offered_as_such(project, fake
 
 
 @pytest.mark.parametrize("driver", [550, 580])
-@pytest.mark.parametrize("visible", ["", "-1"])
+@pytest.mark.parametrize("visible", ["", "-1", "NoDevFiles"])
 def test_hidden_cards_give_the_cpu_preset(project, fake_machine, monkeypatch, driver, visible):
     fake_machine(V100, driver=driver)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
@@ -199,8 +200,7 @@ def test_only_the_visible_cards_count(project, fake_machine, monkeypatch, build,
     said = project.cli(*DRY_RUN).err
     assert "V100" not in said and (CU130 if build == "cpu" else "Preset gpu on cuda:0,") in said
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", f"{prefix}7")
-    said = project.cli(*DRY_RUN).err
-    assert "Preset cpu" in said and f"warning: CUDA_VISIBLE_DEVICES={prefix}7 names no card" in said
+    project.cli("run", *JOB).assert_refused(f"CUDA_VISIBLE_DEVICES={prefix}7 names no card")
 
 
 def test_a_card_that_the_scheduler_withholds_is_no_fault(project, fake_machine):
@@ -208,11 +208,38 @@ def test_a_card_that_the_scheduler_withholds_is_no_fault(project, fake_machine):
     project.cli(*DRY_RUN).assert_refused("A100", CU130)
 
 
-def test_a_driver_that_is_not_running_gives_the_cpu_preset_with_a_warning(project, fake_machine):
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [(NOT_LOADED, "Driver Not Loaded"), (NO_LIBRARY, "Not Found"), (None, "shows no card")],
+)
+def test_a_driver_that_shows_no_card_stops_a_run_that_names_no_preset(
+    project, fake_machine, no_downloads, error, cause
+):
+    fake_machine(driver_error=error)
+    no_downloads()
+    for command in (("run", *JOB), ("say", "Hello.", "--voice", "voices/ann.wav", "--out", "hello.wav")):
+        project.cli(*command).assert_refused(cause, "nvidia-smi", "--preset cpu,")
+
+
+def test_a_login_node_still_plans_downloads_and_runs_on_its_cpu(project, fake_machine):
     fake_machine(driver_error=NOT_LOADED)
-    outcome = project.cli(*DRY_RUN)
-    assert "Preset cpu" in outcome.err and "warning: NVIDIA's driver is installed" in outcome.err
-    project.run("--device", "cuda").assert_refused("no device cuda", "Driver Not Loaded")
+    for preset in ("cpu", "cpu-clone"):
+        outcome = project.run("--preset", preset, "--out", preset)
+        assert outcome.status == 0 and "NVIDIA" not in outcome.err
+    Path("job.toml").write_text(Path("job.toml").read_text().replace('preset = "cpu"', ""))
+    for outcome in (project.run("--dry-run"), project.cli("doctor", "--download", "job.toml")):
+        assert outcome.status == 0 and outcome.err.count("Driver Not Loaded") == 1
+        assert "reset gpu" in outcome.err
+
+
+def test_the_papers_job_runs_without_a_card_only_when_told_how(cli, no_downloads, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    no_downloads()
+    job = "run", DEMO.with_name("hw-tsc.toml"), "--out", "out"
+    cli(*job).assert_refused("no device cuda", "--preset cpu-clone", "--device cpu")
+    for flags, size in ((("--device", "cpu"), "1.7B"), (("--preset", "cpu-clone"), "0.6B")):
+        said = cli(*job, *flags, "--dry-run").err
+        assert f"{size}-Base" in said and " on cpu, with ecapa" in said and "refused" not in said
 
 
 def test_torch_alone_is_enough_where_the_driver_cannot_be_asked(project, fake_machine):

@@ -47,6 +47,12 @@ def test_the_command_replaces_the_same_release_in_an_environment_that_is_not_act
     assert installed == ["torch-2.14.1+cu126", "torchaudio-2.11.0+cu126"]
 
 
+def test_the_command_does_not_depend_on_the_users_uv(tmp_path, monkeypatch):
+    (tmp_path / "uv").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert command()[0] == find_uv_bin()
+
+
 def test_only_a_project_is_told_to_stop_uv_from_syncing(tmp_path, monkeypatch):
     monkeypatch.delenv("UV_RUN_RECURSION_DEPTH", raising=False)
     monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))

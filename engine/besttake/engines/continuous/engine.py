@@ -72,6 +72,10 @@ class ContinuousEngine:
     @torch.inference_mode()
     def step(self) -> Mapping[str, Audio | Exception | None]:
         scheduler = self._reserved()
+        with scheduler.vocoder_queue.other_cores():
+            return self._step(scheduler)
+
+    def _step(self, scheduler: Scheduler) -> Mapping[str, Audio | Exception | None]:
         result = scheduler.step()
         self.frames += result.frames
         self.slot_frames += result.slot_frames
@@ -110,7 +114,7 @@ class ContinuousEngine:
             batch.collect()
         return max(
             cuda.relative_error(batch.slots.hidden[0], batch.slots.reference_hidden(take)),
-            self.model.codec_error(queue.window),
+            self.model.codec_error(),
             queue.fast_path_error(),
         )
 

@@ -31,5 +31,5 @@ class AutoregressiveModel(SlotCosts, Protocol[Prompt]):
     def segments(self, take: Generation[Prompt]) -> Sequence[Segment]:
         """What the codec is to decode of a take that has ended."""
 
-    def codec_error(self, frames: int) -> float:
+    def codec_error(self) -> float:
         """Of any fast path that the codec has before its vocoder."""

@@ -19,7 +19,7 @@ from besttake.engines.continuous.model import AutoregressiveModel
 from besttake.engines.continuous.sizing import CacheShape, Sizes, stretched
 from besttake.engines.continuous.slots import Generation
 from besttake.engines.layers.packing import count_fitting
-from besttake.engines.layers.vocoder_queue import VocoderQueue
+from besttake.engines.layers.vocoder_thread import new_vocoder_queue
 from besttake.errors import OnWarning
 from besttake.models import cuda
 
@@ -51,37 +51,40 @@ class RollingBatch:
         self._results: list[cuda.Download] = []
         self._whole_frame = None
         if cuda.wants_fixed_shapes(model.device):
-            whole_frame = partial(self.slots.frame, shape.slots, shape.positions)
+            whole_frame = partial(self.slots.frame, shape.slots)
             self._whole_frame = cuda.captured(whole_frame, model.device, warn)
 
-    def admit(self, waiting: deque[Generation[Any]]) -> None:
-        """Move takes from the front of `waiting` to the lowest free slots."""
+    def admit(self, waiting: deque[Generation[Any]]) -> bool:
+        """Move takes from the front of `waiting` to the lowest free slots. False if the time ran out."""
         for _ in time_slice():
             free = [slot for slot in range(self.shape.slots) if slot not in self.running]
             if not (free and waiting):
-                return
+                return True
             fitting = count_fitting(map(len, waiting), self.shape.prefill_tokens)
             is_full = fitting < len(waiting) and fitting <= len(free)
             if not is_full and len(free) < FEW_FREE * self.shape.slots:
-                return
+                return True
             admitted = {slot: waiting.popleft() for slot in free[:fitting]}
             self.slots.prefill([*admitted.values()], [*admitted])
             self.running |= admitted
             for slot, take in admitted.items():
                 self._lengths[slot], self._limits[slot] = len(take), min(take.cap, self.shape.positions)
                 self._frames[slot, len(take.prompt) : len(take)] = take.frames
+        return False
 
     def run(self, most_frames: int) -> int:
         """Queue frames on the device, and return how many."""
         if not self.running:
             return 0
+        if not self._whole_frame:
+            self._compact()
         frames, have_made = [], []
         slots = max(self.running) + 1
-        for index, _ in zip(range(most_frames), time_slice(), strict=False):
+        for _ in zip(range(most_frames), time_slice(), strict=False):
             if self._whole_frame:
                 self._whole_frame()
             else:
-                self.slots.frame(slots, int(self._lengths.max()) + index + 1)
+                self.slots.frame(slots)
             frames.append(self.slots.frames[:slots].clone())
             have_made.append(self.slots.has_made[:slots].clone())
         results = torch.stack(frames), torch.stack(have_made), self.slots.has_ended.clone()
@@ -104,6 +107,15 @@ class RollingBatch:
             take.has_ended, self._lengths[slot] = bool(has_ended[slot]), 0
         return stopped, int(made.sum())
 
+    def _compact(self) -> None:
+        """Move the last takes down into the free slots, so that a frame computes no idle one."""
+        for free in [slot for slot in range(len(self.running)) if slot not in self.running]:
+            last = max(self.running)
+            self.slots.move(last, free, int(self._lengths[last]))
+            for state in (self._frames, self._lengths, self._limits):
+                state[free] = state[last]
+            self.running[free], self._lengths[last] = self.running.pop(last), 0
+
 
 @dataclass
 class StepResult:
@@ -122,7 +134,7 @@ class Scheduler:
             self._compiler.turn_on(warn)
         self.main = RollingBatch(model, sizes.main, self._compiler, self._warn)
         window = sizes.vocoder_window(model.codec.dtype.itemsize)
-        self.vocoder_queue = VocoderQueue(model.codec, window, self._compiler)
+        self.vocoder_queue = new_vocoder_queue(model.codec, window, self._compiler)
         self._overflow: RollingBatch | None = None
         self._waiting: deque[Generation[Any]] = deque()
         self._too_long: deque[Generation[Any]] = deque()
@@ -156,8 +168,9 @@ class Scheduler:
                     self.vocoder_queue.add(take.key, self._model.segments(take))
                 else:
                     self.add(take)
-        self.main.admit(self._waiting)
-        result.frames = self.main.run(self._model.frames_per_step) + self._run_overflow()
+        # A frame reads all the weights however few slots are in use, so filling them comes first.
+        if self.main.admit(self._waiting):
+            result.frames = self.main.run(self._model.frames_per_step) + self._run_overflow()
         # With twice the frames that the slots can make, the codec soon catches up after a burst.
         most_frames = 2 * max(1, result.frames) * self.main.shape.slots
         result.takes |= self.vocoder_queue.run(most_frames, may_wait=bool(self.main.running))

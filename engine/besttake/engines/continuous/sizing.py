@@ -10,8 +10,8 @@ from besttake.models.budgets import ModelBudget
 
 USUAL_LONGEST_S = 25.0
 """A slice of 10 s and a chunk of 15, for a budget that does not say."""
-SLOW_READER = 1.35
-"""The main cache has room for a reader who is this much slower than the text's estimate."""
+SLOW_READER = 1.2
+"""The main cache is this much longer than a slice and a chunk: room to read the chunk a third slower."""
 POSITION_UNIT = 64
 
 
@@ -47,7 +47,7 @@ class Sizes:
 
     def vocoder_window(self, itemsize: int) -> int:
         """In frames. At full size, the largest window has about 1 GB of activations."""
-        return min(1024 // itemsize, round_up(self.main.slots, 128))
+        return min(512, round_up(self.main.slots, 128)) * 2 // itemsize
 
 
 def choose_sizes(budget: ModelBudget, costs: SlotCosts) -> Sizes:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from besttake.engines.continuous.sizing import CacheShape
 from besttake.engines.layers.packing import Block
-from besttake.engines.layers.transformer import Kernels
+from besttake.engines.layers.transformer import Kernels, KeysValues, Transformer
 from besttake.models import cuda
 
 Prompt = TypeVar("Prompt", bound=Sized)
@@ -53,6 +54,8 @@ class Slots(ABC, Generic[Prompt]):
 
     def __init__(self, shape: CacheShape, draws: int, device: torch.device, compiler: cuda.Compiler) -> None:
         self.shape, self.device, self.kernels = shape, device, Kernels(compiler)
+        self._states: list[Tensor] = []
+        self._caches: list[Tensor] = []
         self.has_made, self.has_ended = self.zeros(dtype=torch.bool), self.zeros(dtype=torch.bool)
         self._is_live, self._position = self.zeros(dtype=torch.bool), self.zeros()
         self._may_end_from, self._limit = self.zeros(), self.zeros()
@@ -78,8 +81,8 @@ class Slots(ABC, Generic[Prompt]):
             (self.has_ended, [False] * len(takes)),
         )
 
-    def frame(self, slots: int, positions: int) -> None:
-        """One frame for the first `slots`, none of which has reached `positions`.
+    def frame(self, slots: int) -> None:
+        """One frame for the first `slots`.
 
         On a card no shape depends on the data, and the host is never waited for. An idle slot computes at
         position 0.
@@ -87,14 +90,29 @@ class Slots(ABC, Generic[Prompt]):
         is_live, position = self._is_live[:slots], self._position[:slots]
         at = position * is_live
         draws = self._draws[torch.arange(slots, device=self.device), at]
-        is_speech, ends = self._frame(at, draws, at >= self._may_end_from[:slots], positions)
+        is_speech, ends = self._frame(at, draws, at >= self._may_end_from[:slots])
         self.has_made[:slots] = is_live & is_speech
         self.has_ended[:slots] |= is_live & ends
         position += self.has_made[:slots]
         is_live &= ~ends & (position < self._limit[:slots])
 
     def zeros(self, *size: int, dtype: torch.dtype = torch.long) -> Tensor:
-        return torch.zeros(self.shape.slots, *size, dtype=dtype, device=self.device)
+        """A new piece of state, with a row for each slot."""
+        self._states.append(torch.zeros(self.shape.slots, *size, dtype=dtype, device=self.device))
+        return self._states[-1]
+
+    def new_cache(self, transformer: Transformer) -> list[KeysValues]:
+        cache = transformer.new_cache(self.shape.slots, self.shape.positions)
+        self._caches += chain(*cache)
+        return cache
+
+    def move(self, source: int, target: int, length: int) -> None:
+        """Carry a take of that many positions to a free slot."""
+        for state in self._states:
+            state[target] = state[source]
+        for cache in self._caches:
+            cache[target, :length] = cache[source, :length]
+        self._is_live[source] = False
 
     def assign(self, slots: Sequence[int], *states: tuple[Tensor, Any]) -> None:
         """Each state's rows for these slots, from values on the device or on the host."""
@@ -111,7 +129,7 @@ class Slots(ABC, Generic[Prompt]):
         """Read each prompt, and the frames that its take already has, into its slot."""
 
     @abstractmethod
-    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor, positions: int) -> tuple[Tensor, Tensor]:
+    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor) -> tuple[Tensor, Tensor]:
         """Write `frames` for the first slots. Returns which rows are speech, and which takes end."""
 
     @abstractmethod

@@ -140,11 +140,27 @@ class CosyVoiceSpec(WrapperSpec):
     options_type = Options
     training = CosyVoiceJob
     pretrained = (
-        Pretrained("FunAudioLLM/CosyVoice2-0.5B", APACHE_2, "eec1ae6c79877dbd9379285cf8789c9e0879293d"),
+        Pretrained(
+            "FunAudioLLM/CosyVoice2-0.5B",
+            APACHE_2,
+            "eec1ae6c79877dbd9379285cf8789c9e0879293d",
+            {
+                "llm.pt": 2_023_316_821,
+                "flow.pt": 450_575_567,
+                "hift.pt": 83_390_254,
+                "campplus.onnx": 28_303_423,
+                "speech_tokenizer_v2.onnx": 496_082_973,
+                f"{BACKBONE}/model.safetensors": 988_097_824,
+            },
+            parameters=770e6,
+        ),
         *map(Pretrained, EU_SOURCES),
     )
     required_files = (CONFIG, "llm.pt", "flow.pt", "hift.pt", *_ONNX_FILES)
     extra_files = (f"{BACKBONE}/*",)
+    expected_files = tuple(
+        f"{BACKBONE}/{name}" for name in ("config.json", "*.safetensors", "vocab.json", "merges.txt")
+    )
     languages = "de en fr ja ko zh".split()
     scripts = ("Latin", "Greek", "Han", "Hiragana", "Katakana", "Hangul")
     requirements = Path(__file__).with_name("cosyvoice.txt")

@@ -106,7 +106,13 @@ VOCODER_FILES = (VOCODER_CONFIG, VOCODER_WEIGHTS)
 _NON_COMMERCIAL = Licence("CC-BY-NC-4.0", "non-commercial")
 _ON_A_NON_COMMERCIAL_BASE = Licence("CC0-1.0 on a CC-BY-NC-4.0 base", "non-commercial")
 PRETRAINED = (
-    Pretrained("SWivid/F5-TTS", _NON_COMMERCIAL, "84e5a410d9cead4de2f847e7c9369a6440bdfaca"),
+    Pretrained(
+        "SWivid/F5-TTS",
+        _NON_COMMERCIAL,
+        "84e5a410d9cead4de2f847e7c9369a6440bdfaca",
+        {PUBLISHED[0].weights: 1_348_435_761},
+        parameters=337e6,
+    ),
     Pretrained("silma-ai/silma-tts", APACHE_2),
     Pretrained("hvoss-techfak/F5-TTS-German", _NON_COMMERCIAL),
     Pretrained(
@@ -124,5 +130,5 @@ PRETRAINED = (
         "4b9fcb51e68b0b7e96dbc8c9df3d80b4a835b914",
     ),
     Pretrained("ai4bharat/IndicF5"),
-    Pretrained(VOCODER, MIT, "0feb3fdd929bcd6649e0e7c5a688cf7dd012ef21"),
+    Pretrained(VOCODER, MIT, "0feb3fdd929bcd6649e0e7c5a688cf7dd012ef21", {VOCODER_WEIGHTS: 54_365_991}),
 )

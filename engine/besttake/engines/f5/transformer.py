@@ -19,9 +19,9 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm, mish, rms_norm, silu
 
 from besttake.engines.layers.dac import as_convolution, convolve
+from besttake.engines.layers.ops import Rotation, linear, rotate
 from besttake.engines.layers.packing import round_up
-from besttake.engines.layers.products import linear
-from besttake.engines.layers.transformer import Rotation, rope, rotate
+from besttake.engines.layers.transformer import rope
 from besttake.models import cuda
 from besttake.models.checkpoint import Affine
 

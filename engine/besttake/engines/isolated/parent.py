@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 
 from besttake.audio.sound import Audio
-from besttake.engines.inputs import cap_s
 from besttake.engines.isolated import child
 from besttake.engines.protocol import Request
 from besttake.engines.spec import EngineSpec
@@ -24,22 +23,16 @@ from besttake.errors import NoRoomError, WorkerDiedError
 from besttake.models.loading import others_may_load
 from besttake.models.processes import child_environment, kill_tree
 
-LOAD_TIMEOUT_S = 1200
-# A batch has hung after this long, plus so many times the length of the speech that its caps allow.
-BATCH_TIMEOUT_S = 120
-GPU_SLOWDOWN, CPU_SLOWDOWN = 10, 100
-
 
 class EngineError(Exception):
     """An exception in the child, which has survived it."""
 
 
 class IsolatedEngine:
-    """A crash or a hang is reported as the worker's death, which costs the batch and no more."""
+    """A crash is reported as the worker's death, which costs the batch and no more."""
 
     def __init__(self, python: Path, spec: EngineSpec, folder: Path, device: str) -> None:
         self._spec = spec
-        self._slowdown = GPU_SLOWDOWN if device.startswith("cuda") else CPU_SLOWDOWN
         self._process = subprocess.Popen(
             [python, "-I", child.__file__],
             stdin=subprocess.PIPE,
@@ -61,7 +54,7 @@ class IsolatedEngine:
         try:
             with others_may_load():
                 message = code, choices, str(folder), device.partition(":")[0]
-                self.device_bytes: int = self._call(message, LOAD_TIMEOUT_S)
+                self.device_bytes: int = self._call(message)
             self.host_bytes = psutil.Process(self._process.pid).memory_info().rss
         except BaseException:
             self._end()
@@ -83,15 +76,11 @@ class IsolatedEngine:
             )
             for r in requests
         ]
-        timeout_s = BATCH_TIMEOUT_S + self._slowdown * sum(cap_s(request.spoken) for request in requests)
-        for take in self._call(batch, timeout_s):
+        for take in self._call(batch):
             yield None if take is None else Audio(np.frombuffer(take, np.float32).copy(), self._spec.rate)
 
-    def _call(self, message: object, timeout_s: float) -> Any:
+    def _call(self, message: object) -> Any:
         to_child, from_child = cast(tuple[IO[bytes], IO[bytes]], (self._process.stdin, self._process.stdout))
-        timer = threading.Timer(timeout_s, self._end)
-        timer.daemon = True
-        timer.start()
         try:
             pickle.dump(message, to_child)
             to_child.flush()
@@ -100,16 +89,12 @@ class IsolatedEngine:
             )
             outcome, value = pickle.load(from_child)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise WorkerDiedError(self._cause(timeout_s)) from None
-        finally:
-            timer.cancel()
+            raise WorkerDiedError(self._cause()) from None
         if outcome != "done":
             raise (NoRoomError if outcome == "no room" else EngineError)(value)
         return value
 
-    def _cause(self, timeout_s: float) -> str:
-        if not self._end.alive:
-            return f"{self._spec.name} gave no answer in {timeout_s:.0f} s"
+    def _cause(self) -> str:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self._end()

@@ -4,11 +4,14 @@ Tensors are 1 x channels x 1 x time with the channels last in memory, the layout
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, conv_transpose2d, leaky_relu, pad
+
+from besttake.models.cuda import varying_shapes
 
 ISTFT_SIZE, ISTFT_HOP = 20, 5
 VOICED_HZ = 55
@@ -93,12 +96,14 @@ class Decoder:
             self._channels_last(each.reshape(1, -1, 1, each.shape[-1]))
             for each in (frames.text, frames.pitch, frames.energy, source)
         )
-        prosody = self._conv("F0_conv", pitch, voice), self._conv("N_conv", energy, voice)
-        residual = self._conv("asr_res.asr_res.0", text, voice)
-        x = self._frame_block("encode", self._joined(text, *prosody), voice)
-        for index in range(4):
-            x = self._frame_block(f"decode.{index}", self._joined(x, residual, *prosody), voice)
-        return self._generate(x, source, voice)
+        # Every take has a new length. Learning a voice repeats one, so there cuDNN's plans repay their time.
+        with nullcontext() if torch.is_grad_enabled() else varying_shapes():
+            prosody = self._conv("F0_conv", pitch, voice), self._conv("N_conv", energy, voice)
+            residual = self._conv("asr_res.asr_res.0", text, voice)
+            x = self._frame_block("encode", self._joined(text, *prosody), voice)
+            for index in range(4):
+                x = self._frame_block(f"decode.{index}", self._joined(x, residual, *prosody), voice)
+            return self._generate(x, source, voice)
 
     def _generate(self, x: Tensor, source: Tensor, voice: Adapter) -> Tensor:
         for level in range(2):

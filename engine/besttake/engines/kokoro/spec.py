@@ -56,7 +56,13 @@ class Options(EngineOptions):
 class KokoroSpec(EngineSpec):
     options_type = Options
     pretrained = (
-        Pretrained(SOURCE, APACHE_2, "1939ad2a8e416c0acfeecc08a694d14ef25f2231"),
+        Pretrained(
+            SOURCE,
+            APACHE_2,
+            "1939ad2a8e416c0acfeecc08a694d14ef25f2231",
+            {WEIGHTS_FILE: 325_532_232},
+            parameters=82e6,
+        ),
         *_ENCODER.pretrained,
     )
     required_files = (WEIGHTS_FILE, TOKENIZER_FILE)
@@ -72,7 +78,7 @@ class KokoroSpec(EngineSpec):
         if language not in LANGUAGES:
             raise LanguageError(
                 f"kokoro, the cpu preset's engine, cannot speak {language!r} intelligibly; its languages are "
-                f"{', '.join(LANGUAGES)}. Use --preset gpu, with --device cpu if you must, which is slow."
+                f"{', '.join(LANGUAGES)}. Add --preset cpu-clone, and choose another --engine."
             )
         check_source(options.model)
         return cls(name, language, options)

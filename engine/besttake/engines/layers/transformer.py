@@ -9,17 +9,23 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import rms_norm, silu
 
 from besttake.engines.layers.config import TransformerConfig
+from besttake.engines.layers.ops import (
+    Rotation,
+    attend_cached,
+    causal_attention,
+    linear,
+    packed,
+    rms_norm,
+    rotate_heads,
+    swiglu,
+)
 from besttake.engines.layers.packing import Block
-from besttake.engines.layers.products import linear
 from besttake.models import cuda
 from besttake.models.checkpoint import Checkpoint
-from besttake.models.cuda import Attend, AttendPacked, Compiler
+from besttake.models.cuda import AttendPacked, Compiler
 
-Rotation = Tensor
-"""[tokens, 1 or heads, 2, head width]: what a head is multiplied by, and what its swapped halves are."""
 KeysValues = tuple[Tensor, Tensor]
 """One layer's cache, each [slots, positions, key heads, head width]."""
 
@@ -27,7 +33,8 @@ KeysValues = tuple[Tensor, Tensor]
 class Layer(NamedTuple):
     attention_norm: Tensor
     qkv: Tensor
-    qk_norms: tuple[Tensor, Tensor] | None
+    query_norm: Tensor | None
+    key_norm: Tensor | None
     output: Tensor
     mlp_norm: Tensor
     gate_up: Tensor
@@ -90,7 +97,7 @@ class Transformer:
             if wanted is not None and layer is self.layers[-1]:
                 x, attended = x[wanted], attended[wanted]
             x = kernels.feed_forward(x, attended, layer)
-        return _normalise(x, self.norm, self.config.rms_norm_eps)
+        return rms_norm(x, self.norm, self.config.rms_norm_eps)
 
     def prefill(
         self, x: Tensor, block: Block, slots: Sequence[int], cache: Sequence[KeysValues], kernels: Kernels
@@ -102,34 +109,29 @@ class Transformer:
         def store(layer: int, keys: Tensor, values: Tensor) -> None:
             cache[layer][0][places], cache[layer][1][places] = keys[:filled], values[:filled]
 
-        attend = cuda.packed_attention(block.sequences, None, x.device, x.dtype)
+        attend = causal_attention(block.sequences, None, x)
         return self.forward(x, positions, attend, kernels, store)
 
-    def step(
-        self, x: Tensor, positions: Tensor, cache: Sequence[KeysValues], attend: Attend, kernels: Kernels
-    ) -> Tensor:
-        """One more token for each slot, as [slots, width]."""
+    def step(self, x: Tensor, positions: Tensor, cache: Sequence[KeysValues], kernels: Kernels) -> Tensor:
+        """One more token for each of the first slots, as [slots, width]."""
         rotation = rope(positions, self._frequencies, x.dtype, self.config.rope_gain)
         lengths = (positions + 1).int()
         for layer, (keys, values) in zip(self.layers, cache, strict=True):
+            if len(x) < len(keys):
+                keys, values = keys[: len(x)], values[: len(x)]
             queries = kernels.project_and_store(x, layer, rotation, keys, values, positions)
-            x = kernels.feed_forward(x, attend(queries, keys, values, lengths), layer)
-        return _normalise(x, self.norm, self.config.rms_norm_eps)
-
-
-def cache_view(cache: Sequence[KeysValues], slots: int, positions: int) -> Sequence[KeysValues]:
-    if cache[0][0].shape[:2] == (slots, positions):
-        return cache
-    return [(keys[:slots, :positions], values[:slots, :positions]) for keys, values in cache]
+            x = kernels.feed_forward(x, attend_cached(queries, keys, values, lengths), layer)
+        return rms_norm(x, self.norm, self.config.rms_norm_eps)
 
 
 def project(x: Tensor, layer: Layer, rotation: Rotation) -> tuple[Tensor, Tensor, Tensor]:
-    fused = linear(_normalise(x, layer.attention_norm, layer.eps), layer.qkv)
-    queries, keys, values = fused.unflatten(1, (sum(layer.heads), -1)).split(list(layer.heads), 1)
-    if layer.qk_norms is not None:
-        queries = _normalise(queries, layer.qk_norms[0], layer.eps)
-        keys = _normalise(keys, layer.qk_norms[1], layer.eps)
-    return rotate(queries, rotation), rotate(keys, rotation), values
+    fused = linear(rms_norm(x, layer.attention_norm, layer.eps), layer.qkv).unflatten(
+        1, (sum(layer.heads), -1)
+    )
+    first_key, first_value = layer.heads[0], layer.heads[0] + layer.heads[1]
+    queries = rotate_heads(fused, slice(0, first_key), layer.query_norm, layer.eps, rotation)
+    keys = rotate_heads(fused, slice(first_key, first_value), layer.key_norm, layer.eps, rotation)
+    return queries, keys, fused[:, first_value:]
 
 
 def project_and_store(
@@ -141,9 +143,10 @@ def project_and_store(
 
 
 def feed_forward(x: Tensor, attended: Tensor, layer: Layer) -> Tensor:
-    x = x + linear(attended, layer.output)
-    gate, up = linear(_normalise(x, layer.mlp_norm, layer.eps), layer.gate_up).chunk(2, -1)
-    return x + linear(silu(gate) * up, layer.down)
+    x = linear(attended, layer.output, residual=x)
+    return linear(
+        swiglu(linear(rms_norm(x, layer.mlp_norm, layer.eps), layer.gate_up)), layer.down, residual=x
+    )
 
 
 def rope_frequencies(head_width: int, theta: float) -> Tensor:
@@ -157,11 +160,6 @@ def rope(positions: Tensor, frequencies: Tensor, dtype: torch.dtype, gain: float
     return torch.cat([cos, cos, -sin, sin], -1).unflatten(-1, (2, -1)).to(dtype)
 
 
-def rotate(x: Tensor, rotation: Rotation) -> Tensor:
-    swapped = x.unflatten(-1, (2, -1)).flip(-2).flatten(-2)
-    return torch.addcmul(x * rotation[:, :, 0], swapped, rotation[:, :, 1])
-
-
 def load_qkv(attention: Checkpoint, heads: Sequence[int], head_width: int, width: int) -> Tensor:
     named = zip("qkv", heads, strict=True)
     return torch.cat([attention.take(f"{name}_proj.weight", n * head_width, width) for name, n in named])
@@ -172,30 +170,28 @@ def with_layer_scale(layer: Checkpoint, branch: str, weight: Tensor) -> Tensor:
     return weight * layer.take(f"{branch}_layer_scale.scale", len(weight))[:, None]
 
 
-def _normalise(x: Tensor, gain: Tensor, eps: float) -> Tensor:
-    return rms_norm(x, gain.shape, gain, eps)
-
-
 def _load_layer(layer: Checkpoint, config: TransformerConfig) -> Layer:
     width, inner, head_width = config.hidden_size, config.intermediate_size, config.head_dim
     heads = config.num_attention_heads, config.num_key_value_heads, config.num_key_value_heads
     attention, mlp = layer / "self_attn", layer / "mlp"
     output = attention.take("o_proj.weight", width, heads[0] * head_width)
-    down, qk_norms = mlp.take("down_proj.weight", width, inner), None
+    down = mlp.take("down_proj.weight", width, inner)
     if config.has_layer_scales:
         output, down = with_layer_scale(layer, "self_attn", output), with_layer_scale(layer, "mlp", down)
     if config.residual_scale != 1:
         output, down = config.residual_scale * output, config.residual_scale * down
-    if config.has_qk_norms:
-        qk_norms = attention.take("q_norm.weight", head_width), attention.take("k_norm.weight", head_width)
+    query_norm, key_norm = (
+        attention.take(f"{name}_norm.weight", head_width) if config.has_qk_norms else None for name in "qk"
+    )
     return Layer(
         layer.take("input_layernorm.weight", width),
-        load_qkv(attention, heads, head_width, width),
-        qk_norms,
-        output,
+        packed(load_qkv(attention, heads, head_width, width)),
+        query_norm,
+        key_norm,
+        packed(output),
         layer.take("post_attention_layernorm.weight", width),
-        torch.cat([mlp.take(f"{name}_proj.weight", inner, width) for name in ("gate", "up")]),
-        down,
+        packed(torch.cat([mlp.take(f"{name}_proj.weight", inner, width) for name in ("gate", "up")])),
+        packed(down),
         heads,
         config.rms_norm_eps,
     )

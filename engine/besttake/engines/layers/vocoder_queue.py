@@ -6,6 +6,7 @@ frames keep it from the take before.
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -33,8 +34,8 @@ class Vocoder(Protocol):
     lookahead: int
     """And how many later ones. A vocoder that looks ahead is given no context."""
 
-    def forward(self, x: Tensor, is_present: Tensor) -> Tensor:
-        """[frames, latent] to samples. Where a frame is not present, every layer sees zeros."""
+    def forward(self, x: Tensor, is_present: Tensor, wanted: range | None = None) -> Tensor:
+        """[frames, latent] to the samples of all or of `wanted`. Layers see zeros in an absent frame."""
 
 
 class Codec(Protocol):
@@ -103,6 +104,10 @@ class VocoderQueue:
         while self._takes:
             takes |= self.run(BLOCK_WINDOWS * self.window, may_wait=False)
         return takes
+
+    def other_cores(self) -> AbstractContextManager[None]:
+        """It uses none of the caller's."""
+        return nullcontext()
 
     def fast_path_error(self) -> float:
         noise = np.random.default_rng(0).normal(size=(self.window, self._vocoder.latent_width))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding, embedding_bag
 
-from besttake.engines.layers.products import linear
+from besttake.engines.layers.ops import linear, packed
 from besttake.engines.layers.transformer import Transformer
 from besttake.engines.omnivoice.config import ModelConfig
 from besttake.models.checkpoint import Checkpoint
@@ -17,8 +17,8 @@ class Backbone:
         self.transformer = Transformer(checkpoint / "llm", config.llm_config)
         self._text_table = checkpoint.take("llm.embed_tokens.weight", config.llm_config.vocab_size, width)
         self._code_table = checkpoint.take("audio_embeddings.weight", rows, width)
-        self._head = checkpoint.take("audio_heads.weight", rows, width)
-        self.device, self.dtype = self._head.device, self._head.dtype
+        self._head = packed(checkpoint.take("audio_heads.weight", rows, width))
+        self.device, self.dtype = self._code_table.device, checkpoint.dtype
         self._offsets = config.audio_vocab_size * torch.arange(self.codebooks, device=self.device)
 
     def embed_text(self, tokens: Tensor) -> Tensor:

@@ -72,8 +72,8 @@ class HiggsVocoder:
         self.latent_width, self.frame_samples = first.weight.shape[2], self._decoder.row_samples
         self.receptive_field = self.lookahead = math.ceil(self._decoder.reach)
 
-    def forward(self, x: Tensor, is_present: Tensor) -> Tensor:
-        return self._decoder.forward(x, is_present)
+    def forward(self, x: Tensor, is_present: Tensor, wanted: range | None = None) -> Tensor:
+        return self._decoder.forward(x, is_present, wanted)
 
 
 def _affine(layer: Any) -> Affine:
@@ -86,4 +86,4 @@ def _snake(layer: Any) -> dac.Snake:
 
 def _residual_unit(unit: Any) -> dac.ResidualUnit:
     dilated, pointwise = (dac.as_convolution(_affine(each)) for each in (unit.conv1, unit.conv2))
-    return dac.ResidualUnit(_snake(unit.snake1), dilated, _snake(unit.snake2), pointwise)
+    return dac.as_residual_unit(_snake(unit.snake1), dilated, _snake(unit.snake2), pointwise)

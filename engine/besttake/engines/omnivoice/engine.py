@@ -10,6 +10,7 @@ from besttake.audio.sound import Audio, Samples
 from besttake.engines.inputs import probe_requests
 from besttake.engines.layers.config import read_config
 from besttake.engines.layers.vocoder_queue import Segment, VocoderQueue
+from besttake.engines.layers.vocoder_thread import VocoderThread, new_vocoder_queue
 from besttake.engines.omnivoice.backbone import Backbone
 from besttake.engines.omnivoice.codec import HiggsCodec
 from besttake.engines.omnivoice.config import ModelConfig
@@ -27,7 +28,7 @@ from besttake.models.custom_code import forbid_custom_code
 
 BATCH_TOKENS = 65_536
 """About 2 GB of activations in fp16."""
-GPU_WINDOW, CPU_WINDOW = 1024, 256
+WINDOW = 1024
 """Of the vocoder, in frames."""
 COMPILING_SAVES_S = 0.0042
 """For each second of speech at 32 steps, on an H100."""
@@ -73,10 +74,9 @@ class OmniVoiceEngine:
         takes = queue.finish()
         return [_tidy(takes[str(index)], prompt.slice.gain) for index, prompt in enumerate(prompts)]
 
-    def _vocoder_queue(self) -> VocoderQueue:
+    def _vocoder_queue(self) -> VocoderQueue | VocoderThread:
         """A new one for each batch, since one that memory has run out on is left in disorder."""
-        window = GPU_WINDOW if cuda.is_cuda(self._codec.device) else CPU_WINDOW
-        return VocoderQueue(self._codec, window, self._vocoder_compiler)
+        return new_vocoder_queue(self._codec, WINDOW, self._vocoder_compiler)
 
 
 def _tidy(samples: Samples, gain: float) -> Audio:

@@ -34,6 +34,8 @@ class OmniVoiceSpec(EngineSpec):
             "k2-fsa/OmniVoice",
             Licence("CC-BY-NC", "non-commercial"),
             "c5fdb5ccb189668d56333f77ba2629f4cd7535f4",
+            {"model.safetensors": 2_450_344_112, "audio_tokenizer/model.safetensors": 805_665_628},
+            parameters=814e6,
         ),
     )
     required_files = (
@@ -43,6 +45,7 @@ class OmniVoiceSpec(EngineSpec):
         "audio_tokenizer/model.safetensors",
     )
     extra_files = ("*.json", "audio_tokenizer/*.json")
+    expected_files = ("tokenizer_config.json", "audio_tokenizer/config.json")
     languages = LANGUAGES
     rate = RATE
     packages = ("transformers",)

@@ -10,9 +10,10 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, linear
+from torch.nn.functional import embedding
 
 from besttake.engines.layers.dac import delayed
+from besttake.engines.layers.ops import causal_attention, linear
 from besttake.engines.layers.packing import Block
 from besttake.engines.layers.transformer import Kernels, Transformer
 from besttake.engines.layers.vocoder_queue import Segment
@@ -48,10 +49,11 @@ class Codec:
         self.vocoder = Vocoder(checkpoint, config)
 
     def latents(self, sequences: Sequence[Codes], block: Block) -> Tensor:
-        attend = cuda.packed_attention(block.sequences, self.config.sliding_window, self.device, self.dtype)
+        attend = causal_attention(block.sequences, self.config.sliding_window, self._codebooks)
         return self._latents(sequences, block, attend)
 
-    def attention_error(self, frames: int) -> float:
+    def attention_error(self) -> float:
+        frames = 2 * self.config.sliding_window
         config, block = self.config, Block([frames], frames, self.device)
         codes = np.random.default_rng(0).integers(config.codebook_size, size=(frames, config.num_quantizers))
         sequences, attend = (

@@ -6,16 +6,10 @@ whole slice. Longer slices would get other codes from it.
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv1d, elu, gelu, layer_norm, linear, pad
+from torch.nn.functional import conv1d, elu, gelu, layer_norm, pad
 
-from besttake.engines.layers.transformer import (
-    Rotation,
-    load_qkv,
-    rope,
-    rope_frequencies,
-    rotate,
-    with_layer_scale,
-)
+from besttake.engines.layers.ops import Rotation, linear, rotate
+from besttake.engines.layers.transformer import load_qkv, rope, rope_frequencies, with_layer_scale
 from besttake.engines.qwen3_tts.config import MimiConfig
 from besttake.models.checkpoint import Checkpoint
 from besttake.models.cuda import attend_each

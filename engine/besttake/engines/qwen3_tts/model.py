@@ -40,7 +40,9 @@ class Qwen3Model:
         codec_config = read_config(CodecConfig, folder / "speech_tokenizer" / "config.json")
         # fp16 overflows in the code predictor. The encoders run once a slice, so they can afford fp32.
         dtype = cuda.precision(device, fits_fp16=False)
-        model = Checkpoint.read(folder / "model.safetensors", device, dtype)
+        model = Checkpoint.read(
+            folder / "model.safetensors", device, dtype, "talker.model.text_embedding.weight"
+        )
         self.talker = Talker(model / "talker", config.talker_config, generation)
         speaker = SpeakerEncoder(model.to(torch.float32) / "speaker_encoder", config.speaker_encoder_config)
         model.check_all_taken()
@@ -69,5 +71,5 @@ class Qwen3Model:
     def segments(self, take: Generation[Prompt]) -> Sequence[Segment]:
         return segments(take.prompt.slice.codes(), take.frames)
 
-    def codec_error(self, frames: int) -> float:
-        return self.codec.attention_error(frames)
+    def codec_error(self) -> float:
+        return self.codec.attention_error()

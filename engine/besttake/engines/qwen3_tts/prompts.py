@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tokenizers import Regex, Tokenizer, pre_tokenizers
+from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import Qwen2Tokenizer
 
@@ -37,14 +37,6 @@ HEADER_POSITIONS = 10
 """Those before the slice's frames."""
 CACHED_SLICES = 4096
 """Each is some 12 kB."""
-
-_UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-# The makers load their tokenizer with `fix_mistral_regex`, which puts Mistral's way of splitting words in
-# the place of Qwen's. It splits `McCoy` and keeps `'tis` whole. Newer transformers ignore the flag for Qwen.
-_WORDS = (
-    rf"[^\r\n\p{{L}}\p{{N}}]?{_UPPER}*{_LOWER}+|[^\r\n\p{{L}}\p{{N}}]?{_UPPER}+{_LOWER}*"
-    r"|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +123,6 @@ def _load_tokenizer(folder: Path) -> Tokenizer:
         tokenizer = Qwen2Tokenizer.from_pretrained(folder, local_files_only=True).backend_tokenizer
     except Exception as error:  # The library raises a bare Exception for a damaged file.
         raise refusal from error
-    tokenizer.pre_tokenizer[0] = pre_tokenizers.Split(Regex(_WORDS), "isolated")
     if len(tokenizer.encode(ROLE, add_special_tokens=False)) != ROLE_TOKENS:
         raise refusal
     return tokenizer

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import linear
 
 from besttake.engines.continuous.sizing import CacheShape
 from besttake.engines.continuous.slots import STATE_BYTES, Generation, Slots
+from besttake.engines.layers.ops import linear
 from besttake.engines.layers.packing import Block
-from besttake.engines.layers.transformer import Kernels, cache_view
+from besttake.engines.layers.transformer import Kernels
 from besttake.engines.qwen3_tts.prompts import SPEAKER_POSITION, Prompt
 from besttake.engines.qwen3_tts.sampling import penalise, sample, samplers
 from besttake.engines.qwen3_tts.talker import CONTROL_CODES, Talker
@@ -30,9 +30,8 @@ class TalkerSlots(Slots[Prompt]):
     def __init__(self, talker: Talker, shape: CacheShape, compiler: cuda.Compiler) -> None:
         super().__init__(shape, talker.groups, talker.device, compiler)
         self._talker, self._sample = talker, compiler(sample)
-        self._attend = cuda.cached_attention(talker.device, talker.dtype)
         self._first_sampler, self._later_sampler = samplers(talker.generation)
-        self._cache = talker.transformer.new_cache(shape.slots, shape.positions)
+        self._cache = self.new_cache(talker.transformer)
         self._predictor_cache = talker.predictor.new_cache(shape.slots, talker.groups)
         self.hidden = self.zeros(talker.config.hidden_size, dtype=talker.dtype)
         self.frames = self.zeros(talker.groups, dtype=torch.int16)
@@ -63,14 +62,13 @@ class TalkerSlots(Slots[Prompt]):
             (self._tokens, [take.prompt.text_track(self.shape.positions) for take in takes]),
         )
 
-    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor, positions: int) -> tuple[Tensor, Tensor]:
+    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor) -> tuple[Tensor, Tensor]:
         talker, slots = self._talker, len(at)
         hidden, uniforms = self.hidden[:slots], draws.T.contiguous()
         first = self._draw_first_code(hidden, may_end, uniforms[0])
         self.frames[:slots] = codes = self._predict_codes(hidden, first, uniforms)
         x = talker.embed(self._tokens[torch.arange(slots, device=self.device), at], codes)
-        cache = cache_view(self._cache, slots, positions)
-        hidden.copy_(talker.transformer.step(x, at, cache, self._attend, self.kernels))
+        hidden.copy_(talker.transformer.step(x, at, self._cache, self.kernels))
         ends = first == talker.config.codec_eos_token_id
         return ~ends, ends
 
@@ -92,11 +90,11 @@ class TalkerSlots(Slots[Prompt]):
 
     def _predict_codes(self, hidden: Tensor, first: Tensor, uniforms: Tensor) -> Tensor:
         """The code predictor reads the talker's state, and then each code of the frame to draw the next."""
-        talker, cache = self._talker, cache_view(self._predictor_cache, len(first), self._talker.groups)
+        talker = self._talker
 
         def step(x: Tensor, position: int) -> Tensor:
             at = torch.full_like(first, position)
-            return talker.predictor.step(talker.to_predictor(x), at, cache, self._attend, self.kernels)
+            return talker.predictor.step(talker.to_predictor(x), at, self._predictor_cache, self.kernels)
 
         step(hidden, 0)
         codes = [first]

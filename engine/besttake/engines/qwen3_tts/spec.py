@@ -27,8 +27,8 @@ LANGUAGE_NAMES = {
 }
 EMBEDDING_ONLY = "no-transcript"
 GPU_SLOTS = 512
-CPU_SLOTS = 16
-"""Few, since a kill loses all the takes that are under way."""
+CPU_SLOTS = 48
+"""More would gain little, and a kill loses all the takes that are under way."""
 
 
 class Options(EngineOptions):
@@ -46,8 +46,20 @@ class Qwen3Spec(EngineSpec):
 
     options_type = Options
     pretrained = (
-        Pretrained("Qwen/Qwen3-TTS-12Hz-1.7B-Base", APACHE_2, "fd4b254389122332181a7c3db7f27e918eec64e3"),
-        Pretrained("Qwen/Qwen3-TTS-12Hz-0.6B-Base", APACHE_2, "5d83992436eae1d760afd27aff78a71d676296fc"),
+        Pretrained(
+            "Qwen/Qwen3-TTS-12Hz-1.7B-Base",
+            APACHE_2,
+            "fd4b254389122332181a7c3db7f27e918eec64e3",
+            {"model.safetensors": 3_857_413_744, "speech_tokenizer/model.safetensors": 682_293_092},
+            parameters=2099e6,
+        ),
+        Pretrained(
+            "Qwen/Qwen3-TTS-12Hz-0.6B-Base",
+            APACHE_2,
+            "5d83992436eae1d760afd27aff78a71d676296fc",
+            {"model.safetensors": 1_829_344_272, "speech_tokenizer/model.safetensors": 682_293_092},
+            parameters=1085e6,
+        ),
     )
     required_files = (
         "config.json",
@@ -56,6 +68,7 @@ class Qwen3Spec(EngineSpec):
         "speech_tokenizer/model.safetensors",
     )
     extra_files = ("*.json", "merges.txt", "speech_tokenizer/*.json")
+    expected_files = ("vocab.json", "merges.txt", "tokenizer_config.json", "speech_tokenizer/config.json")
     languages = LANGUAGE_NAMES
     rate = RATE
     packages = ("transformers",)

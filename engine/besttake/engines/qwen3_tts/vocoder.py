@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import gelu, layer_norm, linear
+from torch.nn.functional import gelu, layer_norm
 
 from besttake.engines.layers import dac
-from besttake.engines.layers.dac import DILATIONS, TAPS
+from besttake.engines.layers.dac import DILATIONS
+from besttake.engines.layers.ops import linear, masked
+from besttake.engines.layers.spectral import TAPS
 from besttake.engines.qwen3_tts.config import FRAME_SAMPLES, DecoderConfig
 from besttake.models.checkpoint import Affine, Checkpoint
 
 
 class ConvNext(NamedTuple):
-    upsample: Affine
+    upsample: dac.Upsample
     depthwise: Affine
     norm: Affine
     widen: Affine
@@ -38,21 +40,21 @@ class Vocoder:
         self.receptive_field = math.ceil(frames + self._decoder.reach / rate)
         self.latent_width = config.latent_dim
 
-    def forward(self, x: Tensor, is_present: Tensor) -> Tensor:
+    def forward(self, x: Tensor, is_present: Tensor, wanted: range | None = None) -> Tensor:
         for block in self._blocks:
             x = dac.upsample(x, block.upsample)
-            by_tap = torch.stack(dac.delayed(dac.masked(x, is_present), TAPS))
+            by_tap = torch.stack(dac.delayed(masked(x, is_present), TAPS))
             y = (by_tap * block.depthwise.weight[:, 0].T[:, None]).sum(0) + block.depthwise.bias
             y = layer_norm(y, y.shape[1:], *block.norm, 1e-6)
             x = x + block.gamma * linear(gelu(linear(y, *block.widen)), *block.narrow)
-        return self._decoder.forward(x, is_present).clamp(-1, 1)
+        return self._decoder.forward(x, is_present, wanted).clamp(-1, 1)
 
 
 def load_convolution(layer: Checkpoint, outputs: int, inputs: int, taps: int) -> Affine:
     return dac.as_convolution(layer.affine("conv", outputs, inputs, taps))
 
 
-def _load_upsample(layer: Checkpoint, outputs: int, inputs: int, taps: int, stride: int) -> Affine:
+def _load_upsample(layer: Checkpoint, outputs: int, inputs: int, taps: int, stride: int) -> dac.Upsample:
     weight = layer.take("conv.weight", inputs, outputs, taps * stride)
     return dac.as_upsample(Affine(weight, layer.take("conv.bias", outputs)), stride)
 
@@ -68,8 +70,8 @@ def _load_convnext(pair: Checkpoint, width: int, stride: int) -> ConvNext:
         _load_upsample(pair / 0, width, width, 1, stride),
         block.affine("dwconv.conv", width, 1, TAPS),
         block.affine("norm", width),
-        block.affine("pwconv1", 4 * width, width),
-        block.affine("pwconv2", width, 4 * width),
+        dac.as_product(block.affine("pwconv1", 4 * width, width)),
+        dac.as_product(block.affine("pwconv2", width, 4 * width)),
         block.take("gamma", width),
     )
 
@@ -88,7 +90,7 @@ def _load_decoder(layers: Checkpoint, config: DecoderConfig) -> dac.DacDecoder:
 def _load_decoder_block(block: Checkpoint, inputs: int, stride: int) -> dac.DecoderBlock:
     width = inputs // 2
     units = [
-        dac.ResidualUnit(
+        dac.as_residual_unit(
             _load_snake(block / index / "act1", width),
             load_convolution(block / index / "conv1", width, width, TAPS),
             _load_snake(block / index / "act2", width),

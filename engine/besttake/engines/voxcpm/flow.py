@@ -8,8 +8,9 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, silu
+from torch.nn.functional import silu
 
+from besttake.engines.layers.ops import linear
 from besttake.engines.layers.transformer import Kernels, Transformer
 from besttake.engines.voxcpm.config import ModelConfig
 from besttake.engines.voxcpm.language_models import read_patches

@@ -7,8 +7,9 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, linear, silu
+from torch.nn.functional import embedding, silu
 
+from besttake.engines.layers.ops import linear
 from besttake.engines.layers.transformer import Kernels, Transformer
 from besttake.engines.voxcpm.config import ModelConfig
 from besttake.models import cuda

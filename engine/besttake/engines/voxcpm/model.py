@@ -72,5 +72,5 @@ class VoxCpmModel:
         context = take.prompt.slice.context()
         return [Segment(np.concatenate([context, take.frames]), len(context))]
 
-    def codec_error(self, frames: int) -> float:
+    def codec_error(self) -> float:
         return 0.0  # It has only its vocoder.

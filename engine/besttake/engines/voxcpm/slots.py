@@ -11,7 +11,7 @@ from torch import Tensor
 from besttake.engines.continuous.sizing import CacheShape
 from besttake.engines.continuous.slots import STATE_BYTES, Generation, Slots
 from besttake.engines.layers.packing import Block
-from besttake.engines.layers.transformer import Kernels, cache_view
+from besttake.engines.layers.transformer import Kernels
 from besttake.engines.voxcpm.config import ModelConfig
 from besttake.engines.voxcpm.flow import Flow
 from besttake.engines.voxcpm.language_models import LanguageModels, PatchEncoder
@@ -41,9 +41,8 @@ class PatchSlots(Slots[Prompt]):
         models, patch_width = networks.models, networks.config.patch_width
         super().__init__(shape, patch_width, models.device, compiler)
         self._networks, self._models = networks, models
-        self._attend = cuda.cached_attention(models.device, models.dtype)
-        self._base_cache = models.base.new_cache(shape.slots, shape.positions)
-        self._residual_cache = models.residual.new_cache(shape.slots, shape.positions)
+        self._base_cache = self.new_cache(models.base)
+        self._residual_cache = self.new_cache(models.residual)
         self.hidden, self._semantic, self._acoustic = (
             self.zeros(models.width, dtype=models.dtype) for _ in range(3)
         )
@@ -74,24 +73,19 @@ class PatchSlots(Slots[Prompt]):
             (self.frames, torch.stack(last_patches)),
         )
 
-    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor, positions: int) -> tuple[Tensor, Tensor]:
+    def _frame(self, at: Tensor, draws: Tensor, may_end: Tensor) -> tuple[Tensor, Tensor]:
         models, slots = self._models, len(at)
         hidden, semantic, acoustic = self.hidden[:slots], self._semantic[:slots], self._acoustic[:slots]
         ends = may_end & models.stops(semantic)
-        # Where shapes may vary, idle slots are spared the costly part.
-        rows = slice(slots) if cuda.wants_fixed_shapes(self.device) else at.nonzero()[:, 0]
-        embedded = torch.zeros_like(hidden)
-        if len(noise := draws[rows]):
-            condition = models.condition(semantic[rows], acoustic[rows])
-            patches = self._networks.flow.sample(noise, condition, self.frames[rows], self.kernels)
-            self.frames[rows], embedded[rows] = patches, self._networks.encoder.embed(patches, self.kernels)
-        base_cache, residual_cache = (
-            cache_view(each, slots, positions) for each in (self._base_cache, self._residual_cache)
+        condition = models.condition(semantic, acoustic)
+        self.frames[:slots] = patches = self._networks.flow.sample(
+            draws, condition, self.frames[:slots], self.kernels
         )
-        hidden.copy_(models.base.step(embedded, at, base_cache, self._attend, self.kernels))
+        embedded = self._networks.encoder.embed(patches, self.kernels)
+        hidden.copy_(models.base.step(embedded, at, self._base_cache, self.kernels))
         semantic.copy_(models.quantise(hidden))
         residual_input = models.residual_input(semantic, embedded)
-        acoustic.copy_(models.residual.step(residual_input, at, residual_cache, self._attend, self.kernels))
+        acoustic.copy_(models.residual.step(residual_input, at, self._residual_cache, self.kernels))
         return torch.ones_like(ends), ends
 
     def _embed(self, takes: Sequence[Generation[Prompt]], block: Block) -> tuple[Tensor, Tensor]:

@@ -29,9 +29,18 @@ class VoxCpmSpec(EngineSpec):
     """The model is not told it, so all languages share one."""
 
     options_type = Options
-    pretrained = (Pretrained("openbmb/VoxCPM2", APACHE_2, "32279effe8c19989596f05d353d1447f51d9e915"),)
+    pretrained = (
+        Pretrained(
+            "openbmb/VoxCPM2",
+            APACHE_2,
+            "32279effe8c19989596f05d353d1447f51d9e915",
+            {"model.safetensors": 4_580_080_592, "audiovae.pth": 376_951_122},
+            parameters=2384e6,
+        ),
+    )
     required_files = ("config.json", "model.safetensors")
     extra_files = ("audiovae.*", "*.json")
+    expected_files = ("audiovae.*", "tokenizer.json", "tokenizer_config.json")
     languages = (
         "ar da de el en es fi fr he hi id it ja km ko lo ms my nl no pl pt ru sv sw th tl tr vi zh".split()
     )

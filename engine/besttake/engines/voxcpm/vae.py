@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from besttake.engines.layers import dac
-from besttake.engines.layers.dac import DILATIONS, TAPS
+from besttake.engines.layers.dac import DILATIONS
+from besttake.engines.layers.ops import snake
 from besttake.engines.layers.packing import Block
+from besttake.engines.layers.spectral import TAPS
 from besttake.engines.voxcpm.config import VaeConfig
 from besttake.models.checkpoint import Affine, Checkpoint
 
@@ -45,9 +47,9 @@ class VaeEncoder:
 
     def encode(self, samples: Tensor) -> Tensor:
         """From a whole number of patches' samples."""
-        x, is_present = dac.convolve(samples[:, None], self._first), samples.new_ones(1, dtype=torch.bool)
+        x = dac.convolve(samples[:, None], self._first)
         for block in self._blocks:
-            x = dac.snake(dac.residual_units(x, block.units, is_present, is_causal=True), block.snake)
+            x = snake(dac.residual_units(x, block.units, None, is_causal=True), *block.snake)
             x = dac.convolve(x.reshape(-1, block.downsample.weight.shape[2]), block.downsample)
         return dac.convolve(x, self._mean).reshape(len(samples) // self.patch_samples, -1)
 
@@ -82,8 +84,8 @@ class VaeDecoder:
     def latents(self, sequences: Sequence[Patches], block: Block) -> Tensor:
         return block.pack(sequences)
 
-    def forward(self, x: Tensor, is_present: Tensor) -> Tensor:
-        return self._decoder.forward(x.view(-1, self._latent), is_present).tanh()
+    def forward(self, x: Tensor, is_present: Tensor, wanted: range | None = None) -> Tensor:
+        return self._decoder.forward(x.view(-1, self._latent), is_present, wanted).tanh()
 
 
 def _normalised_weight(layer: Checkpoint, *shape: int) -> Tensor:
@@ -103,7 +105,7 @@ def _load_snake(layer: Checkpoint, width: int) -> dac.Snake:
 
 def _load_units(block: Checkpoint, first: int, width: int) -> list[dac.ResidualUnit]:
     return [
-        dac.ResidualUnit(
+        dac.as_residual_unit(
             _load_snake(unit / 0, width),
             _load_convolution(unit / 1, width, 1, TAPS),
             _load_snake(unit / 2, width),

@@ -17,9 +17,15 @@ _CODES = "ar cs da de el en es fa fi fil fr hi hu id it ja ko mk ms nl pl pt ro 
 
 
 class Qwen3AsrSpec(RecogniserSpec):
-    pretrained = (Pretrained(SOURCE, APACHE_2), Pretrained("Qwen/Qwen3-ASR-1.7B-hf", APACHE_2))
+    pretrained = (
+        Pretrained(SOURCE, APACHE_2, sizes={"model.safetensors": 1_564_928_088}, parameters=782e6),
+        Pretrained(
+            "Qwen/Qwen3-ASR-1.7B-hf", APACHE_2, sizes={"model.safetensors": 4_076_193_080}, parameters=2038e6
+        ),
+    )
     required_files = ("config.json",)
     extra_files = ("*.safetensors", "*.json", "*.jinja", "*.txt")
+    expected_files = ("*.safetensors", "tokenizer.json", "tokenizer_config.json", "processor_*", "*.jinja")
     languages = _CODES.split()
     packages = ("transformers",)
     rate = RATE

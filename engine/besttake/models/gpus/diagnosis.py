@@ -14,7 +14,13 @@ from besttake.models.gpus.builds import (
 from besttake.models.gpus.install import how_to_install
 from besttake.models.gpus.probe import Card, DriverReport, TorchReport
 
-WITHOUT_GPUS = "To run on the CPU, add --preset cpu."
+WITHOUT_GPUS = (
+    "To run on the CPU, add --preset cpu, or --preset cpu-clone for a true clone, "
+    "or --preset gpu --device cpu for the same models, slowly."
+)
+_FIND_THE_CARD = (
+    "If there should be a card, check `nvidia-smi`, and restart the machine or give the container its GPUs."
+)
 _NO_BUILD = "No published build of a torch that besttake runs on has code for that card"
 _ANY_DRIVER = 1_000
 
@@ -71,7 +77,9 @@ def diagnose(build: Build, torch: TorchReport, driver: DriverReport) -> Diagnosi
         )
         return Diagnosis(failure=Fault(f"NVIDIA's driver is too old for {build}", remedy))
     if not driver.is_loaded:
-        return Diagnosis(absence=f"NVIDIA's driver is installed, and is not running ({driver.error}).")
+        return Diagnosis(
+            absence=f"NVIDIA's driver is installed, and is not running ({driver.error}). {_FIND_THE_CARD}"
+        )
     if driver.error:
         remedy = "restart the machine, and reinstall the driver if `nvidia-smi` still fails."
         return Diagnosis(failure=Fault(f"NVIDIA's driver does not work ({driver.error})", remedy))
@@ -79,7 +87,8 @@ def diagnose(build: Build, torch: TorchReport, driver: DriverReport) -> Diagnosi
         hidden = (
             f"CUDA_VISIBLE_DEVICES={os.environ.get('CUDA_VISIBLE_DEVICES')} names no card of this machine."
         )
-        return Diagnosis(driver=driver.version, absence=hidden if driver.cards else "")
+        lost = f"NVIDIA's driver shows no card. {_FIND_THE_CARD}"
+        return Diagnosis(driver=driver.version, absence=hidden if driver.cards else lost)
     fault = _why_cuda_fails(build, torch, driver, cards)
     return Diagnosis([Gpu(f"cuda:{at}", card, fault) for at, card in enumerate(cards)], driver.version)
 

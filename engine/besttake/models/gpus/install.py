@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 import site
 import subprocess
 import sys
@@ -25,10 +24,10 @@ def how_to_install(build: Build, reinstall: bool = False) -> str:
 
 
 def _command(build: Build, reinstall: bool) -> list[str]:
-    """besttake depends on uv, which installs into an environment of pip's as well as into one of its own."""
+    """It runs besttake's own uv, since the user's may be too old to know the backend."""
     from uv import find_uv_bin
 
-    command = ["uv" if shutil.which("uv") else find_uv_bin(), "pip", "install", "--python", sys.executable]
+    command = [find_uv_bin(), "pip", "install", "--python", sys.executable]
     if (folder := package_folder("torch")) and folder.parent == Path(site.getusersitepackages()):
         command += ["--target", str(folder.parent)]
     overwritten = (f"nvidia-{library}-cu{build.cuda // 10}" for library in _SHARED_LIBRARIES)

@@ -21,28 +21,22 @@ from besttake.judges.asr.whisper.network import Network, read_tokenizer
 from besttake.judges.asr.whisper.prompt import decoder_prompt, options_beyond_greedy
 from besttake.judges.asr.whisper.spec import batch_size
 from besttake.models.budgets import ModelBudget
-from besttake.models.cuda import has_native_bf16, is_cuda, precision, relative_error
+from besttake.models.cuda import precision, relative_error
 from besttake.models.custom_code import refuse_custom_code
 
 if TYPE_CHECKING:
     from besttake.judges.asr.whisper.plain import PlainWhisper
 
 # Of activations, which sets how many clips the encoder is given at once.
-ENCODER_BYTES = 1.2e9
+ENCODER_BYTES = 0.6e9
 _SPECTROGRAM_BYTES = 20e6
-
-
-def whisper_precision(device: str) -> torch.dtype:
-    if not is_cuda(device) and has_native_bf16(device):
-        return torch.bfloat16
-    return precision(device, fits_fp16=True)
 
 
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
         refuse_custom_code(folder)
         self._network, self._tokenizer = (
-            Network(folder, device, whisper_precision(device)),
+            Network(folder, device, precision(device, fits_fp16=True)),
             read_tokenizer(folder),
         )
         self._folder, self._device = folder, device

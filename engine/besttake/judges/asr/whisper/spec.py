@@ -35,17 +35,21 @@ class _WhisperFiles(Files):
 
 
 class WhisperSpec(RecogniserSpec):
-    pretrained = (
-        Pretrained("openai/whisper-tiny", APACHE_2, "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"),
-        Pretrained("openai/whisper-base", APACHE_2, "e37978b90ca9030d5170a5c07aadb050351a65bb"),
-        Pretrained("openai/whisper-small", APACHE_2, "973afd24965f72e36ca33b3055d56a652f456b4d"),
-        Pretrained("openai/whisper-medium", APACHE_2, "abdf7c39ab9d0397620ccaea8974cc764cd0953e"),
-        Pretrained("openai/whisper-large-v2", APACHE_2, "ae4642769ce2ad8fc292556ccea8e901f1530655"),
-        Pretrained("openai/whisper-large-v3", APACHE_2, "06f233fe06e710322aca913c1bc4249a0d71fce1"),
-        Pretrained("openai/whisper-large-v3-turbo", MIT, "41f01f3fe87f28c78e2fbf8b568835947dd65ed9"),
+    pretrained = tuple(
+        Pretrained(f"openai/whisper-{name}", licence, revision, {"model.safetensors": size}, parameters)
+        for name, licence, revision, size, parameters in (
+            ("tiny", APACHE_2, "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", 151_061_672, 38e6),
+            ("base", APACHE_2, "e37978b90ca9030d5170a5c07aadb050351a65bb", 290_403_936, 73e6),
+            ("small", APACHE_2, "973afd24965f72e36ca33b3055d56a652f456b4d", 966_995_080, 242e6),
+            ("medium", APACHE_2, "abdf7c39ab9d0397620ccaea8974cc764cd0953e", 3_055_544_304, 764e6),
+            ("large-v2", APACHE_2, "ae4642769ce2ad8fc292556ccea8e901f1530655", 6_173_370_152, 1543e6),
+            ("large-v3", APACHE_2, "06f233fe06e710322aca913c1bc4249a0d71fce1", 3_087_130_976, 1543e6),
+            ("large-v3-turbo", MIT, "41f01f3fe87f28c78e2fbf8b568835947dd65ed9", 1_617_824_864, 809e6),
+        )
     )
     required_files = ("config.json", "generation_config.json", "model.safetensors")
     extra_files = ("*processor_config.json", "tokenizer*.json", "*tokens*.json", "vocab.json", "merges.txt")
+    expected_files = ("tokenizer.json",)
     packages = ("transformers",)
     is_keyed_by_name = False
 

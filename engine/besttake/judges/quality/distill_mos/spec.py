@@ -8,6 +8,10 @@ from besttake.models.weights import Files, InPackage, Pretrained, Weights
 
 PACKAGE = "distillmos"
 WEIGHTS_FILE = "distill_mos_v7.pt"
+WINDOW_SAMPLES = 122_880
+"""7.68 s."""
+PASS_WINDOWS = 8
+"""On a card. Each takes about 65 MB of activations."""
 
 
 class DistillMosSpec(QualityJudgeSpec):
@@ -24,7 +28,7 @@ class DistillMosSpec(QualityJudgeSpec):
         return super().files
 
     def batch_size(self, device: str) -> int:
-        return 16 if device.startswith("cuda") else 1
+        return 64 if device.startswith("cuda") else 1
 
     def load(self, weights: Sequence[Weights], device: str) -> QualityJudge:
         from besttake.judges.quality.distill_mos.model import DistillMos

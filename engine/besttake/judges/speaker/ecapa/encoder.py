@@ -18,7 +18,7 @@ from besttake.models.cuda import varying_shapes
 # SpeechBrain's convolutions fail on fewer than 640.
 SHORTEST_SAMPLES = RATE // 10
 # At the published sizes, a second takes up to 5 MB of activations.
-PASS_S = 240
+PASS_S = 80
 
 
 class SpeakerEncoder:

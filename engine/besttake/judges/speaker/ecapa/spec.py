@@ -13,7 +13,12 @@ WEIGHTS_FILE = "embedding_model.ckpt"
 
 class EcapaSpec(SpeakerJudgeSpec):
     pretrained = (
-        Pretrained("speechbrain/spkrec-ecapa-voxceleb", APACHE_2, "0f99f2d0ebe89ac095bcc5903c4dd8f72b367286"),
+        Pretrained(
+            "speechbrain/spkrec-ecapa-voxceleb",
+            APACHE_2,
+            "0f99f2d0ebe89ac095bcc5903c4dd8f72b367286",
+            {WEIGHTS_FILE: 83_316_686},
+        ),
     )
     required_files = (CONFIG_FILE, WEIGHTS_FILE)
     packages = ("speechbrain",)

@@ -67,7 +67,12 @@ class CamPlusPlusSpec(FbankSpec):
     """3D-Speaker's CAM++, which its makers publish in ONNX as a part of CosyVoice2."""
 
     pretrained = (
-        Pretrained("FunAudioLLM/CosyVoice2-0.5B", APACHE_2, "eec1ae6c79877dbd9379285cf8789c9e0879293d"),
+        Pretrained(
+            "FunAudioLLM/CosyVoice2-0.5B",
+            APACHE_2,
+            "eec1ae6c79877dbd9379285cf8789c9e0879293d",
+            {"campplus.onnx": 28_303_423},
+        ),
     )
     required_files = ("campplus.onnx",)
 
@@ -75,7 +80,10 @@ class CamPlusPlusSpec(FbankSpec):
 class WeSpeakerSpec(FbankSpec):
     pretrained = (
         Pretrained(
-            "Wespeaker/wespeaker-voxceleb-resnet34-LM", CC_BY_4, "f0c48c298fd835726c27956a5d617bad7115627e"
+            "Wespeaker/wespeaker-voxceleb-resnet34-LM",
+            CC_BY_4,
+            "f0c48c298fd835726c27956a5d617bad7115627e",
+            {"voxceleb_resnet34_LM.onnx": 26_530_309},
         ),
     )
     required_files = ("voxceleb_resnet34_LM.onnx",)

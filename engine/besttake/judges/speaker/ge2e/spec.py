@@ -22,7 +22,7 @@ WEIGHTS_SHA256 = "39373b86598fa3da9fcddee6142382efe09777e8d37dc9c0561f41f0070f13
 
 
 class Ge2eSpec(SpeakerJudgeSpec):
-    pretrained = (Pretrained(PACKAGE, APACHE_2),)
+    pretrained = (Pretrained(PACKAGE, APACHE_2, sizes={WEIGHTS_FILE: 15_747_704}),)  # As its wheel.
     required_files = (WEIGHTS_FILE,)
     rate = 16_000
     is_light = True
