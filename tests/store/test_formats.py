@@ -97,7 +97,7 @@ def test_scores_of_format_1_are_repeated_from_their_stored_verdicts(old, other_f
     after = json.loads(Path("scores/score.json").read_bytes())
     del after["intervals"]["quality"], after["intervals"]["prosody"]
     del after["models"]["quality"], after["licences"]["critic"]
-    assert {name: after[name] for name in before} == before | {"submission": str(Path("out").resolve())}
+    assert {name: after[name] for name in before} == before | {"submission": "out"}
     assert not Path("scores/store/replaced").exists()
 
 

@@ -8,7 +8,7 @@ import soundfile
 
 from besttake.metrics.bootstrap import CorpusMetrics
 from tests.conftest import LINES, read_table
-from tests.support.stand_ins import RATE, tone_saying, write_voice
+from tests.support.stand_ins import RATE, Reader, Ready, tone_saying, write_voice
 
 JUDGES = ("--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 JOB = ("--text", "lines.txt", "--voices", "voices", "--language", "en", *JUDGES)
@@ -157,3 +157,25 @@ def test_the_interval_covers_the_true_rate_about_as_often_as_it_says():
         whole = next(corpus.rows())
         covered += whole.low <= 0.05 <= whole.high
     assert 88 <= covered < 100
+
+
+def test_the_record_holds_no_absolute_path(project, tmp_path, monkeypatch):
+    submit(*LINES)
+    monkeypatch.setattr(Reader, "files", [Ready(str(tmp_path / "weights"), ())])
+    shutil.copytree("theirs", "ours")
+    assert score(project, tmp_path / "theirs", "ours", "--out", tmp_path / "scores").status == 0
+    records = [path.read_text() for path in Path("scores").rglob("score.json")]
+    assert len(records) == 3 and not any(tmp_path.name in record for record in records)
+    assert sum("weights" in record for record in records) == 2
+    assert json.loads(Path("scores/score.json").read_bytes())["submission"] == ["theirs", "ours"]
+
+
+@pytest.mark.parametrize("has_key", [True, False])
+def test_a_submission_keeps_its_own_folder_of_scores_beside_another_of_its_name(project, has_key):
+    submit(*LINES)
+    shutil.copytree("theirs", "other/theirs")
+    first = score(project, "theirs").json["out"]
+    if not has_key:
+        Path(first, "score.json").write_text(json.dumps({"submission": str(Path("theirs").resolve())}))
+    assert score(project, "other/theirs").json["out"] == f"{first}-2"
+    assert score(project, "theirs").json["out"] == first

@@ -1,23 +1,19 @@
 """`run.json`: what was asked for, what ran, and what it cost."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import PurePosixPath, PureWindowsPath
-from typing import Any
 
 from besttake.folder.finished import Cost, LineEntry, grouped
 from besttake.folder.jobs import SavedJob
+from besttake.private_paths import without_private_paths
 from besttake.results.summary import Summary
 from besttake.store.layout import RUN_JSON
 from besttake.store.outputs import Outputs
 from besttake.store.run_json import FORMAT
 
 _MERGED = "models", "licences", "environments", "voices"
-_ABSOLUTE = re.compile(r"(?P<model>[\w.-]{2,}:)?(?P<path>(/|[A-Za-z]:[\\/]|\\\\).*)", re.DOTALL)
-_FREE_TEXT = "title", "author", "ray"
 
 
 def write_record(
@@ -50,20 +46,8 @@ def write_record(
         "seconds": {stage: round(each, 2) for stage, each in seconds.items()},
         "runs": list(map(asdict, costs)),
     }
-    text = json.dumps(_without_places(record) | listed, indent=2, ensure_ascii=False)
+    text = json.dumps(without_private_paths(record) | listed, indent=2, ensure_ascii=False)
     outputs.write(RUN_JSON, f"{text}\n".encode(errors="backslashreplace"))
-
-
-def _without_places(value: Any) -> Any:
-    """With only the last part of each absolute path, since the rest is private and this gets published."""
-    if isinstance(value, dict):
-        return {_without_places(k): v if k in _FREE_TEXT else _without_places(v) for k, v in value.items()}
-    if isinstance(value, list):
-        return list(map(_without_places, value))
-    if isinstance(value, str) and (found := _ABSOLUTE.fullmatch(value)):
-        kind = PurePosixPath if found["path"].startswith("/") else PureWindowsPath
-        return f"{found['model'] or ''}{kind(found['path']).name}"
-    return value
 
 
 def _holdings(entries: Sequence[LineEntry]) -> dict[str, object]:

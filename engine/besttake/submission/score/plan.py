@@ -142,12 +142,6 @@ def plan_scoring(submissions: Sequence[Path], job: Job, options: ScoreOptions) -
     return plan
 
 
-def paths_of(submissions: Sequence[Path]) -> str | list[str]:
-    """As `score.json` has them."""
-    paths = [str(each.resolve()) for each in submissions]
-    return paths if len(paths) > 1 else paths[0]
-
-
 def _expected(job: Job) -> dict[str, Expected]:
     if job.book.file:
         raise InputError("A book has no file for each line, so it cannot be scored. Give --text.")
@@ -205,7 +199,7 @@ def _default_out(named: Sequence[tuple[Path, str]], tasks: Sequence[LanguageTask
     if len(paths) == 1:
         stem = paths[0].resolve().name.removesuffix(".zip")
     language = f"-{tasks[0].language}" * (len(tasks) == 1)
-    return default_out(paths, f"score-{stem}{language}", paths_of(paths))
+    return default_out(paths, f"score-{stem}{language}")
 
 
 def _real_recordings(folder: Path, expected: Collection[str]) -> dict[str, Path]:

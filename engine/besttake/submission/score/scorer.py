@@ -12,6 +12,7 @@ from besttake.metrics.bootstrap import CorpusMetrics, CorpusRow, FileId, Ratio
 from besttake.metrics.paired import Difference, paired_difference
 from besttake.models.budgets import ModelBudget
 from besttake.plan.downloads import Models
+from besttake.private_paths import without_private_paths
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import LineRow
 from besttake.run.progress import Progress
@@ -21,9 +22,9 @@ from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding, SubmittedFile, match_files, read_audio
 from besttake.submission.score.file_scores import VoiceScorer
-from besttake.submission.score.plan import SCORE_TABLES, Entry, ScorePlan, paths_of
+from besttake.submission.score.plan import SCORE_TABLES, Entry, ScorePlan
 from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
-from besttake.submission.score.systems import SCORE_JSON
+from besttake.submission.score.systems import SCORE_JSON, identity_of
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
 from besttake.writers.tables import Tables
@@ -117,7 +118,9 @@ class Scoring:
         return scores
 
     def write_json(self, folder: str, entries: Sequence[Entry], content: Mapping[str, object]) -> None:
-        record = {"format": FORMAT, "submission": paths_of([each.submission for each in entries]), **content}
+        record = without_private_paths(
+            {"format": FORMAT, **identity_of([entry.submission for entry in entries]), **content}
+        )
         self.outputs.write(folder + SCORE_JSON, f"{json.dumps(record, indent=2)}\n".encode())
 
 

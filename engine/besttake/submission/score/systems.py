@@ -8,6 +8,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from besttake.errors import InputError
+from besttake.keys import content_key
 
 SCORE_JSON = "score.json"
 MAX_FOLDER_CHARS = 50
@@ -42,17 +43,26 @@ def folder_name(name: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip(".-")[:MAX_FOLDER_CHARS] or "system"
 
 
-def default_out(submissions: Sequence[Path], name: str, identity: object) -> Path:
+def default_out(submissions: Sequence[Path], name: str) -> Path:
     """Beside a submission if the usual place is inside it, and numbered if another's scores are there."""
     home = Path("outputs")
     for place in sorted((each.resolve() for each in submissions), reverse=True):
         home = place.parent if home.resolve().is_relative_to(place) else home
     folders = chain([home / name], (home / f"{name}-{number}" for number in count(2)))
-    return next(folder for folder in folders if _scored_in(folder) in (None, identity))
+    key = identity_of(submissions)["submission_key"]
+    return next(folder for folder in folders if _scored_in(folder) in (None, key))
+
+
+def identity_of(submissions: Sequence[Path]) -> dict[str, object]:
+    """The fields of `score.json` that say what was scored. Only the key tells two of the same name apart."""
+    paths = [str(path.resolve()) for path in submissions]
+    submission = paths if len(paths) > 1 else paths[0]
+    return {"submission": submission, "submission_key": content_key(submission)}
 
 
 def _scored_in(folder: Path) -> object:
-    """The path of the submission whose scores are in the folder, or the paths of several."""
+    """The key of what was scored in the folder. A record with no key has the whole paths."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads((folder / SCORE_JSON).read_bytes())["submission"]
+        record = json.loads((folder / SCORE_JSON).read_bytes())
+        return record["submission_key"] if "submission_key" in record else content_key(record["submission"])
     return None
