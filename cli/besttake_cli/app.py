@@ -1,11 +1,10 @@
 """The commands, and how each kind of failure ends the process."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from besttake.errors import BesttakeError, InputError
+from besttake.errors import BesttakeError, InputError, is_out_of_room
 from besttake_cli.commands import (
     adapt,
     book,
@@ -93,12 +92,6 @@ def invoke(arguments: list[str]) -> int:
 
 
 def _explain(error: OSError) -> str:
-    from besttake.disks import is_out_of_room, other_full_disk
-
-    way_out = "fix that"
-    if is_out_of_room(error):
-        if disk := other_full_disk(error, Path()):
-            return str(disk.full())
-        way_out = "make room, as `besttake prune` does,"
+    way_out = "make room on that disk" if is_out_of_room(error) else "fix that"
     place = f"{error.filename}: " if error.filename else ""
     return f"{place}{error.strerror or error}. Finished work is kept: {way_out} and repeat the command."

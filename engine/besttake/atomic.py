@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from besttake.disks import Disk
+from besttake.errors import writing_to
 from besttake.keys import file_digest
 
 
@@ -34,12 +34,8 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def _scratch_beside(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".besttake-") as scratch:
+    with writing_to(path), tempfile.TemporaryDirectory(dir=path.parent, prefix=".besttake-") as scratch:
         yield Path(scratch)
-
-
-def output_disk(path: Path) -> Disk:
-    return Disk(path, "output's", "choose another --out")
 
 
 def set_aside(path: Path, folder: Path) -> Path:

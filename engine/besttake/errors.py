@@ -1,8 +1,12 @@
 """Failures that the user can act on. Each message is one line: the place, the problem and the way out."""
 
-from collections.abc import Callable, Sequence
+import errno
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 OnWarning = Callable[[str], None]
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 
 class BesttakeError(Exception):
@@ -60,6 +64,29 @@ def is_out_of_memory(error: BaseException) -> bool:
     """By its words, since the CPU's allocator, MPS and cuBLAS all raise a plain RuntimeError."""
     signs = ("out of memory", "can't allocate memory", "not enough memory", "ALLOC_FAILED")
     return isinstance(error, MemoryError) or any(sign in str(error) for sign in signs)
+
+
+def is_out_of_room(error: BaseException | None) -> bool:
+    """Whether the error, or one that caused it, is a full disk or quota."""
+    return error is not None and (
+        getattr(error, "errno", None) in _NO_ROOM
+        # SQLite reports a quota as a write that failed.
+        or getattr(error, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE")
+        # Libraries in other languages pass on only the system's words.
+        or any(words in str(error) for words in ("No space left", "quota exceeded", "File too large"))
+        or is_out_of_room(error.__cause__ or error.__context__)
+    )
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Add `path` to a full disk's error if it has none, as when a write to an open file fails."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in _NO_ROOM and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def size(bytes_: float) -> str:

@@ -58,7 +58,7 @@ def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stand_ins, mo
     monkeypatch.setattr(TakeStore, "add", fill_up)
     outcome = processes.run()
     assert outcome.status == 1
-    assert "make room, as `besttake prune` does" in outcome.err.splitlines()[-1]
+    assert "make room" in outcome.err.splitlines()[-1]
     assert all(is_gone(pid) for pid, _ in notes("."))
 
 

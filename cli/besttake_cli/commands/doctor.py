@@ -1,6 +1,7 @@
 from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
@@ -132,14 +133,13 @@ def _download(job_file: Path, flags: dict[str, Any], json: bool) -> None:
 
 
 def _try(flags: dict[str, Any], sentence: str | None, json: bool) -> bool:
-    from besttake.disks import temporary_folder
     from besttake.doctor.trial import plan_trial, run_trial
     from besttake_cli.display.progress import watch
     from besttake_cli.display.summary import introduce
 
     # With --out, the takes are on the output's disk.
-    with nullcontext(Path(flags["out"])) if "out" in flags else temporary_folder() as scratch:
-        plan = plan_trial(flags, sentence, scratch)
+    with nullcontext(flags["out"]) if "out" in flags else TemporaryDirectory(prefix="besttake-") as scratch:
+        plan = plan_trial(flags, sentence, Path(scratch))
         with watch(plan.takes, "takes", lambda: introduce(plan)) as on_event:
             try:
                 trial = run_trial(plan, on_event)

@@ -15,8 +15,7 @@ from platformdirs import user_cache_path
 
 from besttake import limits
 from besttake.audio.sound import SYNTHETIC, Audio, Samples
-from besttake.disks import cache_disk, writing_to
-from besttake.errors import InputError
+from besttake.errors import InputError, writing_to
 
 _ON_DISK_FROM_S = 60  # That takes a file descriptor, and a job may have a thousand short voices.
 
@@ -29,7 +28,7 @@ class Recording:
         self._file: IO[bytes] = io.BytesIO()
         self._lock = threading.Lock()
         weights = None
-        with writing_to(cache_disk()):
+        with writing_to(user_cache_path("besttake")):
             for block, self.rate in _blocks(path):
                 if weights is None:
                     weights = _channel_weights(path) if len(block) > 1 else np.ones(1, np.float32)

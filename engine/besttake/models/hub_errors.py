@@ -1,12 +1,17 @@
 """Say why a download from the Hugging Face hub failed, and what to do about it."""
 
-from besttake.errors import first_line
+from besttake.errors import first_line, is_out_of_room
 
 
 def download_failure(name: str, file: str, error: BaseException) -> str:
     """`file` is the one that was being fetched, if any."""
     from huggingface_hub import constants, errors
 
+    if is_out_of_room(error):
+        return (
+            f"{constants.HF_HUB_CACHE}: its disk is full. "
+            "Make room there, or set HF_HUB_CACHE to another, and repeat the command."
+        )
     # The client reports a refusal or a server's fault as a file that its cache lacks.
     cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
     match cause:

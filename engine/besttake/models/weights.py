@@ -14,7 +14,6 @@ from typing import Any, ClassVar, Generic, TypeVar, cast, get_args
 
 from platformdirs import user_cache_path
 
-from besttake.disks import is_out_of_room, model_disk
 from besttake.errors import InputError, ModelError
 from besttake.keys import content_key, file_digest
 from besttake.models.hub_errors import download_failure
@@ -339,8 +338,6 @@ def _download_snapshot(files: Files, partial: Path | None) -> Path:
         if partial and not file:
             # With no listing, it may be all that this checkpoint has. If not, its loader says what it lacks.
             return partial
-        if is_out_of_room(error):
-            raise model_disk().full() from error
         raise ModelError(download_failure(name, file, error)) from error
     # Without a ref, the snapshot would give way to any "main" that another program downloads later.
     with suppress(OSError):

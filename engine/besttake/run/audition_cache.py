@@ -10,8 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from besttake.atomic import replacing
-from besttake.disks import is_out_of_room
-from besttake.errors import first_line
+from besttake.errors import first_line, is_out_of_room
 from besttake.keys import content_key
 from besttake.run.context import Run
 from besttake.store.schema import FORMAT

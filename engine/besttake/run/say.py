@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 from besttake.audio.edit import EDGE_S, gap_s, join
 from besttake.audio.sound import Audio
-from besttake.disks import temporary_folder
 from besttake.errors import BesttakeError, InputError
 from besttake.job import NARRATED, load_job, with_defaults
 from besttake.plan.assignments import GivenLines, job_lines
@@ -57,8 +57,8 @@ def plan_say(text: str, flags: Mapping[str, Any], job_file: Path | None = None) 
         raise InputError("There is nothing to say. Give some text, as an argument or on standard input.")
     if sum(map(spoken_seconds, rows)) > LONGEST_S:
         raise InputError("That is over an hour of speech, and say cannot resume. Use besttake book, or run.")
-    with temporary_folder() as folder:
-        job = load_job(job_file, {**flags, "lines": rows, "out": str(folder)}, DEFAULTS)
+    with TemporaryDirectory(prefix="besttake-") as folder:
+        job = load_job(job_file, {**flags, "lines": rows, "out": folder}, DEFAULTS)
         ((language, lines),) = job_lines(job).items()
         pieces = [(line, sentence) for line in lines for sentence in _sentences(line, language)]
         sentences = [Line(number, text, line.place) for number, (line, text) in enumerate(pieces, 1)]

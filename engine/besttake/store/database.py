@@ -10,8 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from besttake.disks import is_out_of_room, other_full_disk
-from besttake.errors import BesttakeError, InputError, OnWarning, first_line
+from besttake.errors import BesttakeError, InputError, OnWarning, first_line, is_out_of_room, writing_to
 from besttake.store.layout import DATABASE, REVIEW, SCRATCH, TAKES
 from besttake.store.repair.detect import file_damage, is_malformed, table_damage
 from besttake.store.repair.rebuild import rebuild_database
@@ -50,7 +49,7 @@ def open_database(
     it is damaged. The rebuild is reported to `warn` or, if there is none, raised as an error afterwards.
     """
     try:
-        with _locked(folder):
+        with writing_to(folder), _locked(folder):
             if isinstance(database := _connect(folder), str):
                 _rebuild(folder, database, to_write, purpose, warn)
                 if isinstance(database := _connect(folder), str):
@@ -128,13 +127,14 @@ def _check_format_and_purpose(folder: Path, version: int, found: int, purpose: P
 def _user_error(error: sqlite3.DatabaseError, folder: Path) -> BesttakeError:
     if is_malformed(error):
         return DamagedStoreError(folder, first_line(error))
-    hint = "Check that its disk is healthy and can be written"
     if is_out_of_room(error):
-        if disk := other_full_disk(error, folder):  # SQLite's temporary tables are not beside the store.
-            return disk.full()
-        hint = "If the disk is full, make room, as `besttake prune` does"
+        return BesttakeError(
+            f"{folder / DATABASE}: {error}. "
+            "Finished work is kept: make room on that disk and repeat the command."
+        )
     return BesttakeError(
-        f"{folder / DATABASE}: {error}. {hint}, and repeat the command; otherwise choose another --out."
+        f"{folder / DATABASE}: {error}. Check that its disk is healthy and can be written, "
+        "and repeat the command; otherwise choose another --out."
     )
 
 

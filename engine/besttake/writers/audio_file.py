@@ -5,11 +5,10 @@ import sys
 from itertools import count
 from pathlib import Path
 
-from besttake.atomic import move_into_place, output_disk, scratch_file_beside
+from besttake.atomic import move_into_place, scratch_file_beside
 from besttake.audio.decode import is_synthetic
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
-from besttake.disks import writing_to
 from besttake.errors import BesttakeError, InputError
 from besttake.text.readers.files import STDIN
 
@@ -64,7 +63,7 @@ def write_audio_file(audio: Audio, path: Path, replace: bool = False) -> None:
 
 def _write_file(data: bytes, path: Path, replace: bool) -> None:
     """If a foreign file has appeared at `path` meanwhile, the audio goes under a numbered name."""
-    with writing_to(output_disk(path)), scratch_file_beside(data, path) as scratch_file:
+    with scratch_file_beside(data, path) as scratch_file:
         if replace or not _is_foreign(path):
             move_into_place(scratch_file, path)
             return

@@ -16,10 +16,9 @@ from pathlib import Path
 
 import soundfile
 
-from besttake.atomic import output_disk, scratch_file_beside, set_aside
+from besttake.atomic import scratch_file_beside, set_aside
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.audio.levels import frame_size
-from besttake.disks import writing_to
 from besttake.errors import InputError, OnWarning, ignore, listed
 from besttake.keys import content_key, digest
 from besttake.store.layout import REPLACED
@@ -65,17 +64,15 @@ def write_slices(
                 f"{path}: in the way, and not as slice wrote it of this recording. "
                 "Move it, choose another --out, or add --replace."
             )
-    with writing_to(output_disk(folder)):
-        if doubtful := [path for path, kind in kinds.items() if kind is _Kind.SAME_FORMAT]:
-            for path in doubtful:
-                set_aside(path, folder / REPLACED)
-            warn(
-                f"Moved {listed(doubtful, 1)}, which seem to be of an earlier recording, "
-                f"to {folder / REPLACED}."
-            )
-        for path, slice_ in wanted.items():
-            with scratch_file_beside(_tagged_wav(slice_, path), path) as scratch_file:
-                scratch_file.replace(path)
+    if doubtful := [path for path, kind in kinds.items() if kind is _Kind.SAME_FORMAT]:
+        for path in doubtful:
+            set_aside(path, folder / REPLACED)
+        warn(
+            f"Moved {listed(doubtful, 1)}, which seem to be of an earlier recording, to {folder / REPLACED}."
+        )
+    for path, slice_ in wanted.items():
+        with scratch_file_beside(_tagged_wav(slice_, path), path) as scratch_file:
+            scratch_file.replace(path)
     others = {path: kind for path, kind in kinds.items() if not _is_among(path, wanted)}
     if stale := [path for path, kind in others.items() if kind in (_Kind.TAGGED, _Kind.SAME_SAMPLES)]:
         for path in stale:

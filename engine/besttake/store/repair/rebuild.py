@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from besttake.atomic import move_into_place
-from besttake.disks import is_out_of_room
+from besttake.errors import is_out_of_room
 from besttake.keys import file_digest
 from besttake.store.layout import DAMAGED, DATABASE, JOURNAL, SCRATCH, WAL
 from besttake.store.repair.lost_rows import restore_lost_rows

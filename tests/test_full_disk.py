@@ -1,9 +1,8 @@
-"""A full disk is named for what it is."""
+"""A full disk gives one line, with a path on that disk."""
 
 import errno
 import io
 import os
-import shutil
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -11,9 +10,8 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 
-from besttake.disks import DiskFullError
+from besttake.errors import ModelError
 from besttake.models.weights import Files
-from besttake.run.progress import Progress
 from besttake.store.takes import TakeStore
 from tests.support.stand_ins import write_voice
 
@@ -27,9 +25,9 @@ def no_room_in_sqlite(*arguments):
     database.executescript("PRAGMA max_page_count = 1; CREATE TABLE t (x)")
 
 
-def assert_named(outcome, words):
+def assert_names(outcome, path):
     last = outcome.err.splitlines()[-1]
-    assert outcome.status == 1 and words in last and "prune" not in last and "--out" not in last
+    assert outcome.status == 1 and str(path) in last and "make room" in last
 
 
 def test_a_long_recording_that_fills_the_cache_disk(project, monkeypatch, tmp_path):
@@ -39,23 +37,20 @@ def test_a_long_recording_that_fills_the_cache_disk(project, monkeypatch, tmp_pa
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     write_voice(Path("voices/ann.wav"), seconds=80)
     monkeypatch.setattr(tempfile, "TemporaryFile", lambda dir: Full())
-    assert_named(project.run(), "the cache disk is full")
+    assert_names(project.run(), tmp_path / "cache")
 
 
 @pytest.mark.parametrize("fail", [no_room, no_room_in_sqlite])
 def test_say_fills_the_temporary_disk(project, auditions, monkeypatch, fail):
     monkeypatch.setattr(TakeStore, "add", fail)
-    assert_named(project.say("Hello.", "--out", "a.wav"), "the temporary disk is full")
+    assert_names(project.say("Hello.", "--out", "a.wav"), Path(tempfile.gettempdir(), "besttake-"))
 
 
-@pytest.mark.parametrize("fail", [no_room, no_room_in_sqlite])
-def test_a_run_fills_the_temporary_disk(project, monkeypatch, fail):
-    def usage(path):
-        return shutil._ntuple_diskusage(0, 0, 0 if str(path) == tempfile.gettempdir() else 1 << 40)
-
-    monkeypatch.setattr(shutil, "disk_usage", usage)
-    monkeypatch.setattr(Progress, "count_made", fail)
-    assert_named(project.run(), "the temporary disk is full")
+def test_a_file_that_does_not_fit_leaves_the_one_that_it_would_replace(project, auditions, monkeypatch):
+    Path("a.wav").write_text("Mine.")
+    monkeypatch.setattr("besttake.atomic.write_scratch_file", no_room)
+    assert_names(project.say("Hello.", "--out", "a.wav", "--replace"), "a.wav")
+    assert Path("a.wav").read_text() == "Mine."
 
 
 @pytest.mark.parametrize(
@@ -66,5 +61,6 @@ def test_a_download_fills_the_model_disk(monkeypatch, error):
         raise error
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    with pytest.raises(DiskFullError, match=r"model cache's disk is full.*HF_HUB_CACHE"):
+    with pytest.raises(ModelError, match="disk is full") as raised:
         Files("some/model", ["model.bin"]).fetch()
+    assert huggingface_hub.constants.HF_HUB_CACHE in str(raised.value)
