@@ -4,6 +4,7 @@ import signal
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -60,8 +61,9 @@ class Outcome:
 
 
 @pytest.fixture(autouse=True)
-def _no_measured_rates(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+def _no_measured_rates(tmp_path_factory, monkeypatch):
+    """The folder is made only if something is written there, since most tests need none."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state" / uuid4().hex))
 
 
 @pytest.fixture

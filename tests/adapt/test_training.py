@@ -21,7 +21,6 @@ from safetensors.torch import load_file
 from besttake.adapt.adapt import adapt
 from besttake.adapt.job import load_adapt_job
 from besttake.adapt.plan import plan_adaptation
-from besttake.engines.f5.trainable import F5Trainable
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.registry import ENGINES, engine_spec
 from besttake.models.weights import fetch, load
@@ -240,6 +239,8 @@ def test_the_folder_loads_as_it_is_and_speaks_differently_from_its_base(trained,
 
 
 def planned_f5(folder, **flags):
+    from besttake.engines.f5.trainable import F5Trainable
+
     plan = plan_adaptation(*load_adapt_job("f5", folder / "job.toml", flags))
     (task,) = plan.job.plan(plan.bases, plan.data).tasks
     return F5Trainable(task, torch.device("cpu"))

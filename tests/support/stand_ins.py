@@ -4,18 +4,23 @@ A voice is a warbling tone. A take is a tone near its slice's pitch, with its wo
 of a few samples, where they survive trimming, levelling and 16 bits. The judges read both back.
 """
 
+import io
 import os
 import random
 import re
 import signal
 import sys
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import soundfile
+from cachetools import LRUCache, cached
 from pydantic import Field
 
 from besttake.audio.sound import Audio
@@ -42,8 +47,14 @@ def babble(seconds, pitch=200.0, rate=RATE, seed=0):
 
 def write_voice(path, seconds=32, pitch=200.0, rate=RATE):
     path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, babble(seconds, pitch, rate, seed=int(pitch)), rate)
+    path.write_bytes(_voice_file(path.suffix[1:], seconds, pitch, rate))
     return path
+
+
+@lru_cache(16)
+def _voice_file(format_, seconds, pitch, rate):
+    soundfile.write(file := io.BytesIO(), babble(seconds, pitch, rate, seed=int(pitch)), rate, format=format_)
+    return file.getvalue()
 
 
 def signs_of(words):
@@ -64,7 +75,13 @@ def words_in(audio):
     return " ".join(message.partition(b"\0")[0].decode() for message in messages)
 
 
+@cached(
+    LRUCache(256),
+    key=lambda audio: (zlib.crc32(audio.samples.tobytes()), len(audio.samples), audio.rate),
+    lock=Lock(),
+)
 def pitch_of(audio):
+    """Most tests make the same takes from the same slices."""
     size = 1 << len(audio.samples).bit_length()
     power = np.abs(np.fft.rfft(audio.samples, size)) ** 4
     return float((np.fft.rfftfreq(size, 1 / audio.rate) * power).sum() / power.sum())

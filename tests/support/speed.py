@@ -1,0 +1,69 @@
+"""A pytest plugin that sets up the test processes to be quick. It changes nothing that a test checks."""
+
+import gc
+import os
+import re
+import shutil
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import psutil
+import pytest
+import typer.main
+
+from tests.support.simulated_card.cards import VARIABLE
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+SHARED_MEMORY = Path("/dev/shm")
+ROOM_BYTES = 12 << 30
+"""Chatterbox's checkpoint takes 3 GB of it, and the workers need the rest."""
+_IN_MEMORY = pytest.StashKey[Path]()
+
+
+def uses_a_real_card(config):
+    return bool(re.search(r"(?<!not )\bgpu\b", config.option.markexpr)) and VARIABLE not in os.environ
+
+
+def pytest_xdist_auto_num_workers(config):
+    """A test on a card may fill it."""
+    return 0 if uses_a_real_card(config) else None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    # Containers often set this, and then each of hundreds of processes compiles besttake anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    gc.set_threshold(50_000)  # As the command does.
+    # Typer would read every command's signature again at each call.
+    typer.main.get_command = cache(typer.main.get_command)
+    if config.option.numprocesses:
+        # The workers inherit these. With a thread for every core in each, they spin waiting for each other.
+        for name in THREAD_VARIABLES:
+            os.environ.setdefault(name, "1")
+    if not config.option.basetemp and not uses_a_real_card(config) and has_room_in_memory():
+        # A job waits for the disk after each file. Here it need not.
+        config.stash[_IN_MEMORY] = Path(tempfile.mkdtemp(prefix="pytest-", dir=SHARED_MEMORY))
+        config.option.basetemp = str(config.stash[_IN_MEMORY])
+
+
+def has_room_in_memory():
+    return (
+        sys.platform == "linux"
+        and os.access(SHARED_MEMORY, os.W_OK)
+        and not os.statvfs(SHARED_MEMORY).f_flag & os.ST_NOEXEC
+        and min(shutil.disk_usage(SHARED_MEMORY).free, psutil.virtual_memory().available) > ROOM_BYTES
+    )
+
+
+def pytest_collection_finish():
+    # A worker collects garbage as it unloads a model, and a pass over torch's modules takes half a second.
+    gc.freeze()
+
+
+def pytest_unconfigure(config):
+    gc.freeze()
+    if folder := config.stash.get(_IN_MEMORY, None):
+        shutil.rmtree(folder, ignore_errors=True)
