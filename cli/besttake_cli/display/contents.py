@@ -6,9 +6,9 @@ import typer
 from tqdm import tqdm
 
 from besttake.books.book import Book
-from besttake.books.parse.document import Omission
 from besttake.job import Job
 from besttake.plan.estimates import book_seconds
+from besttake.text.document import Omission
 from besttake.text.hard_words import HardWord, find_hard_words, has_vocabulary
 from besttake.text.readers.lexicon_file import read_lexicon
 from besttake.text.written_words import blank_entries

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import regex
 
-from besttake.books.parse.document import Omission
-from besttake.books.parse.layout import run_on
 from besttake.books.parse.sections import Section
 from besttake.job import Pauses
+from besttake.text.document import Omission
 from besttake.text.duration import spoken_seconds
+from besttake.text.layout import run_on
 from besttake.text.lines import Line
 
 HEAD_S, TAIL_S = 1.0, 1.5

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from besttake.books.dialogue.quotations import MAX_PARAGRAPHS
 from besttake.books.dialogue.tagging import tag_dialogue
-from besttake.books.parse.document import BlockKind
 from besttake.books.parse.sections import PlacedBlock, Section
+from besttake.text.document import BlockKind
 
 CASES = {
     "en": [

@@ -10,9 +10,9 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfgen.canvas import Canvas
 
 from besttake import limits
-from besttake.books.parse.document import Omission
 from besttake.books.parse.pdf.page import Word
 from besttake.books.parse.pdf.rows import make_rows
+from besttake.text.document import Omission
 from tests.books.reading import book_at, text_of, titles_of
 
 WORDS = "the old mill stood by a slow river where nobody came until late in autumn when rain fell".split()

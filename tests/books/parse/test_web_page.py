@@ -1,7 +1,7 @@
 import pytest
 
 from besttake import limits
-from besttake.books.parse.document import Omission
+from besttake.text.document import Omission
 from tests.books.reading import book_at, text_of, titles_of
 
 PROSE = "The rain had not stopped for three days, and nobody went out."

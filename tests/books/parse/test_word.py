@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from besttake import limits
-from besttake.books.parse.document import Omission
+from besttake.text.document import Omission
 from tests.books.reading import book_at, text_of, titles_of
 
 NAMESPACE = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from besttake.books import cover
 from besttake.books.parse import source
-from besttake.books.parse.document import Block, BlockKind, Document, Omission
 from besttake.books.parse.reader import read_book
 from besttake.books.script.export import export_script
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.plan.assignments import job_lines
+from besttake.text.document import Block, BlockKind, Document, Omission
 from tests.books.epubs import write_epub
 from tests.books.parse.test_pdf import Pdf, prose
 from tests.books.parse.test_word import p, style, styled, write_word

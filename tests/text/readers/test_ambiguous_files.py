@@ -46,6 +46,14 @@ def read(tmp_path, name, content, encoding=None):
         ),
         ("t.html", "10<sup>-6</sup><table><tr><td>a<td>b</table>", ["10⁻⁶", "a, b"]),
         ("t.html", '<legend>Dose</legend>10<sup>–6</sup><p style="DISPLAY: NONE">No</p>', ["Dose", "10⁻⁶"]),
+        ("t.html", "<ol><li>One.<li hidden>No<li>Two.</ol><select><option>No</select>", ["One.", "Two."]),
+        ("t.html", '<div class="poem"><p>One.</p><p>Two.</p></div><p>&#8203;', ["One.", "Two."]),
+        (
+            "t.html",
+            '<figure><figcaption>One.</figcaption></figure><p class="footnote">Two.',
+            ["One.", "Two."],
+        ),
+        ("t.html", "<p>One.<br><br>Two.<span hidden><math><mn>3</mn></math></span>", ["One.", "Two."]),
         ("t.json", json.dumps(TWO), TWO),
         ("t.txt", json.dumps(TWO, indent=1), TWO),
         ("t.txt", '["Go"] she said.', ['["Go"] she said.']),
@@ -88,6 +96,8 @@ def test_only_the_words_are_read(tmp_path, name, content, texts):
         ("t.json", '[{"sentence": "Go."}]', "item 1: it has no text, only sentence"),
         ("t.txt", "<speak>Go.</speak>", "SSML"),
         ("t.html", "<p>\n<math><mn>3</mn></math>", "t.html:2: a formula"),
+        ("t.html", "<!DOCTYPE html>\n<html\nlang=en>\n<p>Go.\n<p><math></math>", "t.html:5: a formula"),
+        ("t.html", "<p>One.<nav>Home<p>Two.", "<nav> is never closed"),
         ("t.txt", "%PDF-1.4\n1 0 obj", "a PDF"),
     ],
 )

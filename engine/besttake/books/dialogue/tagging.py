@@ -9,9 +9,9 @@ import regex
 from besttake.books.dialogue.dashes import Span, dash_paragraphs, spoken_parts
 from besttake.books.dialogue.quotations import find_quotations
 from besttake.books.dialogue.speech import is_speech
-from besttake.books.parse.document import BlockKind
 from besttake.books.parse.sections import Section
 from besttake.books.parse.voice_tags import DIALOGUE, VOICE_TAG, tagged
+from besttake.text.document import BlockKind
 
 _TRAILING_PUNCTUATION = regex.compile(r"(?:\s?[,.;:!?…،؛؟，。])*")
 

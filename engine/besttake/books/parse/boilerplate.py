@@ -5,8 +5,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.parse.document import PICTURE_OMISSIONS, Block, BlockKind, Omission
-from besttake.books.parse.layout import named_level
+from besttake.text.document import PICTURE_OMISSIONS, Block, BlockKind, Omission
+from besttake.text.layout import named_level
 
 CONTENTS_TITLE = regex.compile(
     r"(?i)((table of |brief )?contents|table des matières|sommaire|inhalt(sverzeichnis)?|"

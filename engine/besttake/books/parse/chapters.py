@@ -7,10 +7,10 @@ from typing import NamedTuple
 import regex
 
 from besttake.books.book import Break, Chapter
-from besttake.books.parse.document import Block, BlockKind
-from besttake.books.parse.layout import ends_sentence
 from besttake.books.parse.sections import PlacedBlock, Section, chapter_title
 from besttake.books.parse.voice_tags import split_at_tags
+from besttake.text.document import Block, BlockKind
+from besttake.text.layout import ends_sentence
 from besttake.text.lexicon import Lexicon, LexiconEntry
 from besttake.text.lines import Line
 from besttake.text.paragraphs import split_paragraph

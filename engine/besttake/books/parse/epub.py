@@ -14,11 +14,11 @@ import regex
 from bs4 import ParserRejectedMarkup, Tag
 
 from besttake import limits
-from besttake.books.parse.document import PICTURE_OMISSIONS, Block, BlockKind, Document, Omission
-from besttake.books.parse.html import HtmlReader, parse, resolve
-from besttake.books.parse.maths import local_name
-from besttake.books.parse.omissions import NoteFinder, Target, anchors, attribute_words
 from besttake.errors import InputError, first_line
+from besttake.text.document import PICTURE_OMISSIONS, Block, BlockKind, Document, Omission
+from besttake.text.html.maths import local_name
+from besttake.text.html.omissions import NoteFinder, Target, anchors, attribute_words
+from besttake.text.html.reader import HtmlReader, parse, resolve
 
 _DRM_FILES = {
     "META-INF/license.lcpl": "Readium LCP",

@@ -6,9 +6,9 @@ from pathlib import Path
 import regex
 
 from besttake import limits
-from besttake.books.parse.document import Block, BlockKind, Document
 from besttake.books.parse.plain import read_plain
 from besttake.errors import InputError
+from besttake.text.document import Block, BlockKind, Document
 from besttake.text.readers.files import read_text
 from besttake.text.readers.subtitles import is_subtitles, read_cues
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import regex
 
-from besttake.books.parse.document import Block, BlockKind
-from besttake.books.parse.layout import BARE_NUMBER, CHAPTER, PART, SECTION, named_level
+from besttake.text.document import Block, BlockKind
+from besttake.text.layout import BARE_NUMBER, CHAPTER, PART, SECTION, named_level
 
 _MAX_TITLE_CHARS = 150
 _SENTENCE = regex.compile(r"""(?s).*(\p{Ll} \p{Ll}+\.|[,;:，。]|[.!?,]["”’»])|[\p{Ll}—–].*""")

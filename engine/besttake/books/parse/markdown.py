@@ -18,10 +18,10 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 from mdit_py_plugins.front_matter import front_matter_plugin
 
-from besttake.books.parse.document import Block, BlockKind, Document, Omission
-from besttake.books.parse.html import HtmlReader, parse
-from besttake.books.parse.omissions import NoteFinder
 from besttake.errors import InputError
+from besttake.text.document import Block, BlockKind, Document, Omission
+from besttake.text.html.omissions import NoteFinder
+from besttake.text.html.reader import HtmlReader, parse
 
 _COMMENT = regex.compile(r"(?s)<!--(.*?)-->")
 _COMMENT_PLACE = "\ufdd0"

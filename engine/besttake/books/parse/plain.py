@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 import regex
 
-from besttake.books.parse.document import Block, BlockKind, Document, Omission
-from besttake.books.parse.layout import (
+from besttake.text.document import Block, BlockKind, Document, Omission
+from besttake.text.layout import (
     BARE_NUMBER,
     CHAPTER,
     MAX_HEADING_CHARS,

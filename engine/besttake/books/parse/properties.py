@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import regex
 
-from besttake.books.parse.document import Block
+from besttake.text.document import Block
 from besttake.text.languages.detection import SAMPLE_CHARS, is_implausible, rank_languages
 
 _DEFAULT_TITLE = regex.compile(

@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import regex
 
-from besttake.books.parse.document import Block, BlockKind
-from besttake.books.parse.layout import BARE_NUMBER, CHAPTER, PART, named_level, run_on
 from besttake.books.parse.voice_tags import VOICE_TAG
+from besttake.text.document import Block, BlockKind
+from besttake.text.layout import BARE_NUMBER, CHAPTER, PART, named_level, run_on
 from besttake.text.spoken.characters import drop_escapes
 from besttake.text.spoken.ordinals import roman_value
 

@@ -8,14 +8,12 @@ import regex
 from bs4 import Tag
 from bs4.dammit import EncodingDetector
 
-from besttake import limits
-from besttake.books.parse.document import Document
 from besttake.books.parse.headings import demote_title_page
-from besttake.books.parse.html import HtmlReader, parse
-from besttake.books.parse.omissions import NoteFinder
 from besttake.books.parse.properties import real_authors, real_language, real_title
 from besttake.books.parse.web_site import remove_site
-from besttake.errors import InputError
+from besttake.text.document import Document
+from besttake.text.html.omissions import NoteFinder
+from besttake.text.html.reader import HtmlReader, parse_web_page
 from besttake.text.readers.files import decode_text, read_bytes
 
 # Browsers read each of these as the larger encoding that Windows made of it.
@@ -31,9 +29,7 @@ _GUTENBERG_TITLE = regex.compile(
 def read_web_page(path: Path, encoding: str | None) -> Document:
     name, data = read_bytes(path)
     markup = decode_text(name, data, encoding or _declared_encoding(data)).content
-    if markup.count("<") > limits.HTML_TAGS:
-        raise InputError(f"{path}: over the limit of {limits.HTML_TAGS:,} tags. Split it into volumes.")
-    page = parse(_as_a_browser_reads(markup), name)
+    page = parse_web_page(markup, name)
     named = _meta(page, "dc.title", "og:title") or (page.title.get_text() if page.title else "")
     title, author = " ".join(named.split()), _meta(page, "author", "dc.creator", "citation_author")
     if gutenberg := _GUTENBERG_TITLE.fullmatch(title):
@@ -64,18 +60,6 @@ def _declared_encoding(data: bytes) -> str | None:
         declared = codecs.lookup(EncodingDetector.find_declared_encoding(data, is_html=True) or "").name
         return _SUPERSETS.get(declared, declared)
     return None
-
-
-def _as_a_browser_reads(markup: str) -> str:
-    """The markup with the end tags that HTML lets a page leave out, such as that of each paragraph."""
-    from lxml import etree
-
-    parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
-    # The parser stops at these, where a browser reads on.
-    root = etree.fromstring(regex.sub(r"(?i)</(body|html)\s*>", "", markup).encode() or b" ", parser)
-    if root is None or any(error.level == etree.ErrorLevels.FATAL for error in parser.error_log):
-        return markup
-    return etree.tostring(root, method="html", encoding="unicode")
 
 
 def _meta(page: Tag, *names: str) -> str:

@@ -3,8 +3,8 @@
 import regex
 from bs4 import Tag
 
-from besttake.books.parse.document import Block, BlockKind, Omission
-from besttake.books.parse.omissions import attribute_words
+from besttake.text.document import Block, BlockKind, Omission
+from besttake.text.html.omissions import attribute_words
 
 _ROLES = frozenset(("banner", "contentinfo", "navigation", "search", "dialog", "menu", "menubar"))
 _CONTROLS = ("button", "select", "textarea", "dialog")

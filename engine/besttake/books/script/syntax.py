@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import regex
 
-from besttake.books.parse.layout import run_on
+from besttake.text.layout import run_on
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from besttake.books.book import Book
-from besttake.books.parse.document import Block, BlockKind, Omission
 from besttake.books.parse.sections import Section, chapter_title
 from besttake.books.script.front_matter import FrontMatter, write_front_matter
 from besttake.books.script.syntax import SCENE_BREAK, SILENT, escape
+from besttake.text.document import Block, BlockKind, Omission
 
 
 def write_script(book: Book, front: FrontMatter) -> str:

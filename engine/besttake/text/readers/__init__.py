@@ -1,1 +1,1 @@
-"""Read users' files: plain text, manifests, tables, subtitles, web pages and lexicons."""
+"""Read users' files: plain text, manifests, tables, subtitles and lexicons."""

@@ -8,11 +8,11 @@ from pathlib import Path
 import regex
 
 from besttake.errors import InputError, OnWarning, ignore
+from besttake.text.html.detection import refuse_xml
 from besttake.text.lexicon import NO_LEXICON, Lexicon, LexiconEntry
 from besttake.text.readers.files import TextFile, decode_text, read_bytes, strip_padding
 from besttake.text.readers.json_records import json_values
 from besttake.text.readers.tables import HEADER_WITHIN
-from besttake.text.readers.web_pages import refuse_xml
 from besttake.text.readers.workbooks import is_workbook, read_sheets
 
 _UNQUOTED = r"""(?<!\w)"[^"]*"(*SKIP)(*FAIL)|"""

@@ -10,6 +10,7 @@ import regex
 
 from besttake import limits
 from besttake.errors import InputError, OnWarning, ignore, listed
+from besttake.text.html.detection import is_page, refuse_xml
 from besttake.text.languages import language_code
 from besttake.text.lines import Line
 from besttake.text.readers.corpus_lists import corpus_records
@@ -31,7 +32,6 @@ from besttake.text.readers.tables import (
     find_header,
     sheet_records,
 )
-from besttake.text.readers.web_pages import is_page, read_page, refuse_xml
 from besttake.text.readers.workbooks import Cell, is_workbook, read_sheets
 
 _INVALID_IN_FILE_NAME = regex.compile(r"""[<>:"/\\|?*\p{Cc}]|^\.|(?i:^(con|prn|aux|nul|com\d|lpt\d)(\.|$))""")
@@ -141,7 +141,9 @@ def _records(file: TextFile, suffix: str, warn: OnWarning) -> Iterable[Record]:
     if is_subtitles(file, suffix):
         texts = read_cues(file)
     elif is_page(file, suffix):
-        texts = read_page(file)
+        from besttake.text.html.reader import read_paragraphs
+
+        texts = read_paragraphs(file.content, file.name)
     elif header := find_header(file, is_table):
         return delimited_records(file, *header, warn)
     elif records := corpus_records(file, suffix):

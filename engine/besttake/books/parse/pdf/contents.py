@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import regex
 
 from besttake.books.parse.boilerplate import CONTENTS_TITLE
-from besttake.books.parse.document import Omission
-from besttake.books.parse.layout import ends_sentence
 from besttake.books.parse.pdf.page import Page, Row
+from besttake.text.document import Omission
+from besttake.text.layout import ends_sentence
 
 _LEADER = regex.compile(r"(?r)(?:(?:[.·_] ?){4}|…{2})\s*(?:\d+|[ivxlc]+)(?:, ?\d+)*$")
 _NUMBER = regex.compile(r"(?r)[\s.](?:\d{1,4}|[ivxlc]{1,7})$")

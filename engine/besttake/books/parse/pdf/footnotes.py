@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from besttake.books.parse.document import Omission
-from besttake.books.parse.layout import ends_sentence
 from besttake.books.parse.pdf.page import RAISED, BodyText, Page, Row
+from besttake.text.document import Omission
+from besttake.text.layout import ends_sentence
 
 NOTE_LABEL = regex.compile(
     r"\x01([\[(]?(?:\d{1,4}|[*†‡§]{1,3}|[a-z]|[ivx]{2,5})[\])]?)\x02[.)]?\s*|[\[(]?(\d{1,4}|[*†‡§]{1,3}|[①-⑳])[\]).]?\s*"

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import regex
 
-from besttake.books.parse.layout import run_on
 from besttake.text.languages.detection import rank_languages
+from besttake.text.layout import run_on
 
 _HEAD = regex.compile(r"(?r)([\p{L}\p{M}]+)[-‐\u00ad]$")
 _TAIL = regex.compile(r"[\p{L}\p{M}]+")

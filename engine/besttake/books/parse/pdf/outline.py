@@ -8,8 +8,8 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 import regex
 
-from besttake.books.parse.layout import CHAPTER, PART, named_level
 from besttake.books.parse.pdf.page import Page, Row
+from besttake.text.layout import CHAPTER, PART, named_level
 
 # What scanners and programs that merge files put there.
 _NOT_A_TITLE = regex.compile(

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import regex
 
-from besttake.books.parse.document import Omission
+from besttake.text.document import Omission
 
 RAISED = regex.compile("\x01([^\x02]*)\x02")
 """How a row's text marks a superscript, until it is known to be a note's marker or not."""

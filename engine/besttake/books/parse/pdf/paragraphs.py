@@ -5,14 +5,14 @@ from itertools import pairwise
 
 import regex
 
-from besttake.books.parse.document import Block, BlockKind, Omission
 from besttake.books.parse.headings import LARGE, mark_headings
-from besttake.books.parse.layout import ends_sentence, named_level
-from besttake.books.parse.maths import superscript
-from besttake.books.parse.omissions import NoteFinder
 from besttake.books.parse.pdf.footnotes import NOTE_LABEL, label_of
 from besttake.books.parse.pdf.hyphens import Hyphens, is_split
 from besttake.books.parse.pdf.page import AFTER_INITIAL, RAISED, BodyText, Page, Row
+from besttake.text.document import Block, BlockKind, Omission
+from besttake.text.html.maths import superscript
+from besttake.text.html.omissions import NoteFinder
+from besttake.text.layout import ends_sentence, named_level
 
 _CAPTION = regex.compile(r"(?i)(fig(ure|ura|\.)|abb(ildung|\.)|рис\.|[图図]) ?\d+([.-]\d+)*(:|\. | [-–—] )")
 _MAX_CAPTION_ROWS = 6

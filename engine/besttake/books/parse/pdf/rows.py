@@ -9,11 +9,11 @@ from statistics import median
 
 import regex
 
-from besttake.books.parse.document import Omission
-from besttake.books.parse.layout import run_on
 from besttake.books.parse.pdf.bidi import RIGHT_TO_LEFT, in_logical_order
 from besttake.books.parse.pdf.columns import in_reading_order, split_at_gutter
 from besttake.books.parse.pdf.page import AFTER_INITIAL, Row, Word
+from besttake.text.document import Omission
+from besttake.text.layout import run_on
 
 _PRESENTATION_FORMS = regex.compile(r"[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fd5\ufe10-\ufe19\ufe30-\ufe48]+")
 # TeX's old fonts have their ligatures and quotation marks at these codes.

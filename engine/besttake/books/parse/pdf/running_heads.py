@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import regex
 
-from besttake.books.parse.document import Omission
 from besttake.books.parse.headings import LARGE
-from besttake.books.parse.layout import ends_sentence, named_level
 from besttake.books.parse.pdf.page import BodyText, Page, Row
+from besttake.text.document import Omission
+from besttake.text.layout import ends_sentence, named_level
 from besttake.text.spoken.ordinals import roman_value
 
 _NUMERAL = r"(\d{1,5}|c{0,3}(?:xc|xl|l?x{0,3})(?:ix|iv|v?i{0,3})(?<=[ivxlc]))"

@@ -6,14 +6,13 @@ from dataclasses import replace
 
 import regex
 
-from besttake.books.parse.document import Block, BlockKind, Omission
-from besttake.books.parse.layout import named_level
-from besttake.books.parse.omissions import NoteFinder
 from besttake.books.parse.word.numbering import Numbering
 from besttake.books.parse.word.package import Element, W, name_of, number
 from besttake.books.parse.word.runs import Paragraph, RunReader
 from besttake.books.parse.word.styles import Styles, heading_level, is_on
-from besttake.text.readers.web_pages import cell_separator
+from besttake.text.document import Block, BlockKind, Omission
+from besttake.text.html.omissions import NoteFinder
+from besttake.text.layout import cell_separator, named_level
 
 _CONTENTS_STYLE = regex.compile(r"(toc|index) ?\d|table of figures")
 _TABLE_CAPTION = regex.compile(r"(?i)tab|表|табл|جدول")

@@ -4,9 +4,9 @@ from html import escape
 
 import regex
 
-from besttake.books.parse.html import parse
-from besttake.books.parse.maths import formula
 from besttake.books.parse.word.package import Element, name_of
+from besttake.text.html.maths import formula
+from besttake.text.html.reader import parse
 
 _MATHML = {"f": "mfrac", "sSup": "msup", "sSub": "msub", "sSubSup": "msubsup"}
 _GROUPS = ("oMath", "e", "num", "den", "sup", "sub", "deg", "r", "func", "fName", "box", "ins")

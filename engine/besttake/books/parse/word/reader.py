@@ -3,7 +3,6 @@
 import zipfile
 from pathlib import Path
 
-from besttake.books.parse.document import Document, Omission
 from besttake.books.parse.headings import LARGE, mark_headings
 from besttake.books.parse.properties import real_authors, real_language, real_title
 from besttake.books.parse.word.body import BodyReader
@@ -11,6 +10,7 @@ from besttake.books.parse.word.numbering import Numbering
 from besttake.books.parse.word.package import Package, W, name_of
 from besttake.books.parse.word.styles import Styles
 from besttake.errors import InputError
+from besttake.text.document import Document, Omission
 
 _OTHER_STORIES = {
     "header": Omission.RUNNING_HEAD,

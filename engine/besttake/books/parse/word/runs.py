@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from besttake.books.parse.document import Block, BlockKind, Omission
-from besttake.books.parse.maths import subscript, superscript
-from besttake.books.parse.omissions import NoteFinder
 from besttake.books.parse.word.equations import equation_notation
 from besttake.books.parse.word.package import Element, W, name_of
 from besttake.books.parse.word.styles import Format, Styles, is_on
+from besttake.text.document import Block, BlockKind, Omission
+from besttake.text.html.maths import subscript, superscript
+from besttake.text.html.omissions import NoteFinder
 
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "sym": " "}
 _WRAPPERS = {"del": Omission.STRUCK, "moveFrom": Omission.STRUCK, "rt": Omission.RUBY}

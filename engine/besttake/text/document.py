@@ -57,6 +57,8 @@ class Block:
     file: str = ""
     is_cue: bool = False
     """A subtitle's cue is one line, wherever its sentences end."""
+    row: int = field(default=0, compare=False)
+    """The row of a web page at which it starts, for messages."""
 
     @property
     def is_read(self) -> bool:

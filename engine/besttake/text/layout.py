@@ -51,6 +51,11 @@ def run_on(left: str, right: str) -> str:
     return left + right if is_unspaced else f"{left} {right}"
 
 
+def cell_separator(before: str) -> str:
+    """What goes between two cells of a table's row: a comma, unless the first ends in punctuation."""
+    return ", " if before[-1].isalnum() else " "
+
+
 def unwrap(rows: Sequence[str], width: int, is_typeset: bool = False) -> list[str]:
     """Paragraphs, in which a line feed is left where a row was ended on purpose, as in verse.
 

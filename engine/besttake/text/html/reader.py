@@ -1,4 +1,4 @@
-"""Read an HTML page, from an EPUB or rendered from Markdown, into blocks."""
+"""Read an HTML page into blocks: a text, a saved page, an EPUB's page or rendered Markdown."""
 
 import posixpath
 import warnings
@@ -7,29 +7,32 @@ from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
 import regex
-from bs4 import BeautifulSoup
+from bs4 import BeautifulSoup, ParserRejectedMarkup
 from bs4.element import CData, NavigableString, Tag
 
 from besttake import limits
-from besttake.books.parse.document import Block, BlockKind, Omission
-from besttake.books.parse.layout import unwrap
-from besttake.books.parse.maths import formula, local_name, subscript, superscript
-from besttake.books.parse.omissions import (
+from besttake.errors import InputError
+from besttake.text.document import Block, BlockKind, Omission
+from besttake.text.html.detection import BLOCK_TAGS
+from besttake.text.html.maths import formula, local_name, subscript, superscript
+from besttake.text.html.omissions import (
     NoteFinder,
     Target,
     anchors,
     attribute_words,
+    is_hidden,
     is_spare_branch,
     tag_omission,
 )
-from besttake.errors import InputError
-from besttake.text.readers.web_pages import BLOCK_TAGS, cell_separator
+from besttake.text.layout import cell_separator, unwrap
+from besttake.text.readers.files import strip_padding
 
 _INVISIBLE_TAGS = frozenset(("title", "script", "style", "template", "rp", "metadata"))
 _SCRIPT = regex.compile(r"(?:^|\s|vertical-align\s*:\s*)(?:(sup)(?:er)?|(sub))(?:script)?(?![\w-])")
 _VERSE = regex.compile(r"poem|poetry|stanza|verse|linegroup|lg$|song")
 _ON_ITS_OWN_ROW = regex.compile(r"display\s*:\s*block")
 _EMPTIED_BRACKETS = regex.compile(r" ?[\[(]\0+[\])]|\0|↩\ufe0e?")
+_ROW = "data-besttake-row"
 
 
 class _Soup(BeautifulSoup):
@@ -45,9 +48,35 @@ def parse(markup: str | bytes, place: str) -> BeautifulSoup:
         with warnings.catch_warnings(action="ignore"):
             return _Soup(markup, "html.parser")
     except RecursionError:
-        raise InputError(
-            f"{place}: its tags nest over {limits.NESTING:,} deep. Export the book again."
-        ) from None
+        raise InputError(f"{place}: its tags nest over {limits.NESTING:,} deep. Export it again.") from None
+    except ParserRejectedMarkup:
+        raise InputError(f"{place}: not valid HTML. Export it again.") from None
+
+
+def parse_web_page(markup: str, place: str) -> BeautifulSoup:
+    """Parse as a browser does, supplying the end tags that a page may leave out, such as a paragraph's."""
+    from lxml import etree
+
+    if markup.count("<") > limits.HTML_TAGS:
+        raise InputError(f"{place}: over the limit of {limits.HTML_TAGS:,} tags. Split it.")
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, huge_tree=True)
+    # The parser stops at these, where a browser reads on.
+    root = etree.fromstring(regex.sub(r"(?i)</(body|html)\s*>", "", markup).encode() or b" ", parser)
+    if root is None or any(error.level == etree.ErrorLevels.FATAL for error in parser.error_log):
+        return parse(markup, place)
+    for element in root.iter("math", *BLOCK_TAGS):
+        element.set(_ROW, str(element.sourceline))
+    return parse(etree.tostring(root, method="html", encoding="unicode"), place)
+
+
+def read_paragraphs(markup: str, name: str) -> list[tuple[int, str]]:
+    """The row and text of each paragraph, heading, list item and table row of a page that is not a book."""
+    page = parse_web_page(markup, name)
+    for tag in ("nav", "svg", "s", "del"):  # One that is left open would hide the rest of the text.
+        if len(page.find_all(tag)) > len(regex.findall(rf"(?i)</{tag}\s*>|<{tag}\b[^<>]*/>", markup)):
+            raise InputError(f"{name}: a <{tag}> is never closed. Close it.")
+    blocks = HtmlReader(name, {}, notes=None).read(page)
+    return [(block.row, text) for block in blocks if block.is_read and (text := strip_padding(block.text))]
 
 
 def resolve(link: str, file: str) -> Target | None:
@@ -71,8 +100,12 @@ class _Context:
 
 
 class HtmlReader:
-    def __init__(self, file: str, chapters: Mapping[str, str], notes: NoteFinder) -> None:
-        """`chapters` has the title of each one that starts in this page, by the id at which it does."""
+    def __init__(self, file: str, chapters: Mapping[str, str], notes: NoteFinder | None) -> None:
+        """`chapters` has the title of each one that starts in this page, by the id at which it does.
+
+        With no `notes` the page is a text, which has no list of what was left out. Its notes and captions
+        are then read, each row of verse is a paragraph, and a list's items are not numbered.
+        """
         self._file, self._chapters, self._notes = file, dict(chapters), notes
         self._blocks: list[Block] = []
         self._pieces: list[str] = []
@@ -82,6 +115,7 @@ class HtmlReader:
         self._label = ""
         """A list item's number, which goes before its first paragraph."""
         self._counts: dict[int, int] = {}
+        self._row = 1
 
     def read(self, page: Tag, omission: Omission | None = None) -> list[Block]:
         # A stack of generators, since unclosed tags can nest deeper than Python recurses.
@@ -102,13 +136,15 @@ class HtmlReader:
         ):
             tag.name = script[1] or script[2]
         is_block = tag.name in BLOCK_TAGS
-        is_row = outer.is_verse and tag.name in ("div", "p") and not tag.find([*BLOCK_TAGS, "br"])
+        is_verse = outer.is_verse and self._notes is not None
+        is_row = is_verse and tag.name in ("div", "p") and not tag.find([*BLOCK_TAGS, "br"])
         if not is_block and _ON_ITS_OWN_ROW.search(str(tag.get("style", ""))):
             is_row = True
             self._pieces.append("\n" * bool("".join(self._pieces[-3:]).strip(" ")[-1:].strip()))
         if is_block and not is_row:
             self._end_paragraph()
-        if omission := tag_omission(tag):
+            self._row = _row_of(tag)
+        if omission := tag_omission(tag) if self._notes else _omission_in_a_text(tag):
             self._omit_tag(tag, omission)
             return
         context = self._context_of(tag, outer)
@@ -155,6 +191,8 @@ class HtmlReader:
             yield embedded.extract(), context
 
     def _add_formula(self, math: Tag, context: _Context) -> None:
+        if not self._notes:
+            raise InputError(f"{self._file}:{_row_of(math)}: a formula in MathML. Write it in words.")
         if (notation := formula(math)) is None:
             self._omit_tag(math, Omission.FORMULA, str(math.get("alttext") or math.get_text(" ")))
         else:
@@ -166,7 +204,9 @@ class HtmlReader:
         return "".join(self._pieces[-4:])[-20:]
 
     def _context_of(self, tag: Tag, outer: _Context) -> _Context:
-        omission = outer.omission or self._notes.omission(tag, self._before(), self._file, self._resolve)
+        omission = outer.omission
+        if self._notes and not omission:
+            omission = self._notes.omission(tag, self._before(), self._file, self._resolve)
         return replace(
             outer,
             omission=omission,
@@ -207,7 +247,7 @@ class HtmlReader:
         elif tag.name in ("td", "th") and "".join(self._pieces).strip():
             self._pieces = ["".join(self._pieces).rstrip()]
             self._pieces.append(cell_separator(self._pieces[0]))
-        elif tag.name == "li" and tag.parent and tag.parent.name == "ol":
+        elif tag.name == "li" and tag.parent and tag.parent.name == "ol" and self._notes:
             self._label += _label(tag, tag.parent, self._counts)
         elif tag.name == "img" and regex.fullmatch(r"\W?\p{Lu}", initial := str(tag.get("alt", ""))):
             self._add(initial, context)  # An ornamental first letter.
@@ -230,9 +270,27 @@ class HtmlReader:
             if text:
                 kind = BlockKind.HEADING if context.level else BlockKind.PARAGRAPH
                 self._blocks.append(
-                    Block(kind, self._label + text, context.level, context.omission, is_link, self._file)
+                    Block(
+                        kind,
+                        self._label + text,
+                        context.level,
+                        context.omission,
+                        is_link,
+                        self._file,
+                        row=self._row,
+                    )
                 )
                 self._label = ""
+
+
+def _omission_in_a_text(tag: Tag) -> Omission | None:
+    if is_hidden(tag) or tag.name in ("nav", "select", "svg"):
+        return Omission.HIDDEN
+    return None if (omission := tag_omission(tag)) is Omission.CAPTION else omission
+
+
+def _row_of(tag: Tag) -> int:
+    return _number(tag, _ROW, tag.sourceline or 1)
 
 
 def _scripted(tag: Tag, before: str, whole: str) -> str:

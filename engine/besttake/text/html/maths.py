@@ -5,8 +5,7 @@ import unicodedata
 import regex
 from bs4.element import Tag
 
-from besttake.text.readers.web_pages import SUPERSCRIPTS
-
+_SUPERSCRIPTS = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
 _TERM = regex.compile(r"[-+]?(?:\d+(?:[.,]\d+)?|\p{L}+)|\([^()]*\)")
 # Raised letters also end ordinals and abbreviations, as in 2nd, 2e, 1o, Mme and no.
 _LETTERED_POWER = regex.compile(
@@ -28,7 +27,7 @@ def superscript(before: str, text: str, after: str) -> str:
     if text.isdigit() and after.startswith(("/", "⁄")) and not before[-1:].isalpha():
         return f" {text}" if before[-1:].isdigit() else text  # A fraction's numerator.
     if regex.fullmatch(r"[-−–+]?\d+|\d*[-−–+]", text):
-        return text.translate(SUPERSCRIPTS)
+        return text.translate(_SUPERSCRIPTS)
     if text.isalpha():
         is_power = bool(_LETTERED_POWER.search(f"{before}^{text}"))
     else:

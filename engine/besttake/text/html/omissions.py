@@ -7,14 +7,15 @@ from itertools import islice
 import regex
 from bs4.element import NavigableString, Tag
 
-from besttake.books.parse.document import Omission
-from besttake.books.parse.layout import named_level
-from besttake.books.parse.maths import local_name
-from besttake.text.readers.web_pages import BLOCK_TAGS, DISPLAY_NONE
+from besttake.text.document import Omission
+from besttake.text.html.detection import BLOCK_TAGS
+from besttake.text.html.maths import local_name
+from besttake.text.layout import named_level
 
 Target = tuple[str, str]
 """A file of the book, and an id in it."""
 
+_DISPLAY_NONE = regex.compile(r"(?i)display\s*:\s*none")
 _TYPES = {
     **dict.fromkeys(("footnote footnotes endnote endnotes rearnote rearnotes note").split(), Omission.NOTE),
     **dict.fromkeys(("noteref backlink referrer").split(), Omission.NOTE_MARKER),
@@ -90,9 +91,7 @@ class NoteFinder:
             return Omission.NOTE_MARKER if _MARKER.fullmatch(_short_text(tag)) else Omission.NOTE
         if tag.name in BLOCK_TAGS and self._is_note(tag, file):
             return Omission.NOTE
-        if tag.has_attr("hidden") or DISPLAY_NONE.search(str(tag.get("style", ""))):
-            return Omission.HIDDEN
-        return None
+        return Omission.HIDDEN if is_hidden(tag) else None
 
     def _is_marker(self, tag: Tag, before: str, resolve: Callable[[str], Target | None]) -> bool:
         if tag.name not in ("a", "sup") or not before.strip("[( \n"):
@@ -166,6 +165,10 @@ class NoteFinder:
         inner = tag.find_all(limit=_MAX_NOTE_TAGS)
         notes = sum((file, each) in self.notes for child in inner for each in anchors(child))
         return notes + 2 * (tag.name == "div" and len(inner) == _MAX_NOTE_TAGS)
+
+
+def is_hidden(tag: Tag) -> bool:
+    return tag.has_attr("hidden") or bool(_DISPLAY_NONE.search(str(tag.get("style", ""))))
 
 
 def anchors(tag: Tag) -> list[str]:

@@ -1,0 +1,1 @@
+"""Read HTML, for texts and for books."""
