@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
+from pathlib import Path
+
+from besttake import limits
+from besttake.errors import InputError
 
 
 class BlockKind(Enum):
@@ -76,3 +80,10 @@ class Document:
     cover: bytes | None = None
     notices: list[str] = field(default_factory=list)
     """Messages about text that may be missing, such as that of scanned pages."""
+
+
+def check_length(path: Path, chars: int) -> None:
+    if chars > limits.BOOK_CHARS:
+        raise InputError(
+            f"{path}: over the limit of {limits.BOOK_CHARS:,} characters. Split it into volumes."
+        )

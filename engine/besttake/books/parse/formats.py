@@ -5,10 +5,9 @@ from pathlib import Path
 
 import regex
 
-from besttake import limits
 from besttake.books.parse.plain import read_plain
 from besttake.errors import InputError
-from besttake.text.document import Block, BlockKind, Document
+from besttake.text.document import Block, BlockKind, Document, check_length
 from besttake.text.readers.files import read_text
 from besttake.text.readers.subtitles import is_subtitles, read_cues
 
@@ -63,13 +62,6 @@ def read_document(path: Path, encoding: str | None) -> Document:
 
         return read_markdown(path, file.content)
     return read_plain(file.rows)
-
-
-def check_length(path: Path, chars: int) -> None:
-    if chars > limits.BOOK_CHARS:
-        raise InputError(
-            f"{path}: over the limit of {limits.BOOK_CHARS:,} characters. Split it into volumes."
-        )
 
 
 def _suffix_by_content(path: Path) -> str | None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from besttake.books.parse.boilerplate import omit_boilerplate
-from besttake.books.parse.formats import check_length, read_document
+from besttake.books.parse.formats import read_document
 from besttake.books.parse.sections import Section, make_sections
 from besttake.books.script.reader import Script, read_script, script_text
 from besttake.errors import InputError
 from besttake.job import Job
-from besttake.text.document import BlockKind, Document, Omission
+from besttake.text.document import BlockKind, Document, Omission, check_length
 from besttake.text.layout import named_level
 
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 import regex
 
-from besttake.books.parse.formats import check_length
 from besttake.books.parse.sections import INVISIBLE, PlacedBlock, Section, chapter_title, clean_text
 from besttake.books.script.front_matter import FrontMatter, is_script, read_front_matter
 from besttake.books.script.syntax import ALMOST_TAG, HEADING, RULE, unescape
 from besttake.errors import InputError
-from besttake.text.document import BlockKind, Omission
+from besttake.text.document import BlockKind, Omission, check_length
 from besttake.text.readers.files import read_text
 
 SUFFIXES = (".md", ".markdown")

@@ -10,7 +10,6 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from besttake import limits
-from besttake.books.parse.formats import check_length
 from besttake.books.parse.pdf.contents import omit_contents
 from besttake.books.parse.pdf.footnotes import omit_footnotes
 from besttake.books.parse.pdf.outline import apply_outline, read_outline
@@ -22,7 +21,7 @@ from besttake.books.parse.pdf.streams import check_size
 from besttake.books.parse.pdf.words import PageText
 from besttake.books.parse.properties import real_authors, real_language, real_title
 from besttake.errors import InputError
-from besttake.text.document import Block, BlockKind, Document, Omission
+from besttake.text.document import Block, BlockKind, Document, Omission, check_length
 
 _LOCKS = {
     raw.FPDF_ERR_PASSWORD: "it needs a password. Open it in a PDF viewer, and save a copy with none",
