@@ -10,7 +10,7 @@ from tests.benchmarks.start_up import commands
 SLOW_IMPORTS = {
     *"torch torchaudio transformers onnxruntime librosa scipy matplotlib".split(),
     *"av joblib PIL soxr bs4 markdown_it chardet openpyxl pysubs2 pylatexenc".split(),
-    *"py3langid opencc pypinyin rjieba jieba phonemizer rich".split(),
+    *"py3langid opencc pypinyin rjieba jieba phonemizer rich wordfreq".split(),
 }
 FOR_A_VOICE = {"av", "joblib"}
 PROGRAM = """
@@ -29,7 +29,7 @@ sys.exit(status)
         ("text-zh", set()),
         ("text-hi", set()),
         ("run", FOR_A_VOICE),
-        ("book-text", {*FOR_A_VOICE, "PIL", "py3langid", "rich"}),
+        ("book-text", {*FOR_A_VOICE, "PIL", "py3langid", "rich", "wordfreq"}),
     ],
 )
 def test_a_command_imports_no_slow_library_that_it_does_not_need(tmp_path, name, needed):

@@ -29,6 +29,7 @@ LINES = {
     "zh": ("zh", "公交车晚点了15分钟，我们只好走回家。"),
     "ar": ("ar", "تأخرت الحافلة 15 دقيقة هذا الصباح."),
     "hi": ("hi", "आज बस 15 मिनट देर से आई।"),
+    "hinglish": ("hi", "Kal plumber aayega, aur chhatri bhi layega."),
 }
 
 

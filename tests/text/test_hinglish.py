@@ -117,21 +117,12 @@ def test_a_new_process_gives_the_same_candidates_and_imports_nothing_heavy():
 import json, sys
 from besttake.text.hinglish.transliterate import transliterate
 print(json.dumps({{word: transliterate(word) for word in {typed[::-1]}}}))
-assert not {{"torch", "wordfreq"}} & set(sys.modules)
+assert "torch" not in sys.modules
 """
     printed = subprocess.check_output(
         [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": "1"}
     )
     assert json.loads(printed) == {word: [*transliterate(word)] for word in typed}
-
-
-def test_frequencies_are_those_that_wordfreq_gives():
-    import wordfreq
-
-    for language in ("hi", "en"):
-        frequencies = word_frequencies(language)
-        assert len(frequencies) > 20_000
-        assert frequencies.items() <= wordfreq.get_frequency_dict(language, "small").items()
 
 
 @pytest.mark.parametrize("before", ["", "b", "ba", "ban", "anan", "nab", "xb"])

@@ -1,46 +1,34 @@
-"""Read wordfreq's frequency lists and misaki's English dictionaries, without importing either package.
+"""Read wordfreq's frequency lists and misaki's English dictionaries.
 
 wordfreq is Robyn Speer's, and its data is under CC BY-SA 4.0.
 """
 
-import gzip
-import re
+import json
+from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 Size = Literal["small", "large"]
 """A small list has the words that occur once in a million, and a large one once in a hundred million."""
 
 _LIST_LANGUAGES = {"no": "nb", "tl": "fil", "hr": "sh", "bs": "sh"}
-_DICTIONARY_KEY = re.compile(r'\n  "([^"]+)": ')
 
 
 def has_list(language: str, size: Size) -> bool:
-    return _list_path(language, size).is_file()
+    import wordfreq
+
+    return _LIST_LANGUAGES.get(language, language) in wordfreq.available_languages(size)
 
 
 def frequency_bands(language: str, size: Size) -> list[list[str]]:
     """Case-folded words. Those at index `n` are `10 ** (-n / 100)` of running text."""
-    import msgpack
+    import wordfreq
 
-    _header, *bands = msgpack.unpackb(gzip.decompress(_list_path(language, size).read_bytes()))
-    return bands
-
-
-def english_headwords() -> set[str]:
-    """The words whose pronunciation misaki lists. A name has its capital."""
-    texts = (
-        files("misaki").joinpath(f"data/us_{name}.json").read_text("utf-8") for name in ("gold", "silver")
-    )
-    return {word for text in texts for word in _DICTIONARY_KEY.findall(text)}
+    return wordfreq.get_frequency_list(_LIST_LANGUAGES.get(language, language), size)
 
 
-def _list_path(language: str, size: Size) -> Path:
-    # Importing wordfreq takes longer than reading a list.
-    package = find_spec("wordfreq")
-    if package is None or package.origin is None:
-        raise ModuleNotFoundError("No module named 'wordfreq'", name="wordfreq")
-    name = f"{size}_{_LIST_LANGUAGES.get(language, language)}.msgpack.gz"
-    return Path(package.origin).with_name("data") / name
+@cache
+def english_dictionaries() -> list[dict[str, Any]]:
+    """misaki's American pronunciations by word, the better dictionary first. A name has its capital."""
+    paths = (files("misaki").joinpath(f"data/us_{name}.json") for name in ("gold", "silver"))
+    return [json.loads(path.read_bytes()) for path in paths]

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import regex
 
-from besttake.text.word_lists import Size, english_headwords, frequency_bands, has_list
+from besttake.text.word_lists import Size, english_dictionaries, frequency_bands, has_list
 
 COMMON_ZIPF = 3.0
 """Once in a million words. An engine has met such a word or name often enough to say it well."""
@@ -83,7 +83,8 @@ class English(Vocabulary):
     )
 
     def __init__(self) -> None:
-        self._zipfs, self._headwords = _zipfs("en", "small"), english_headwords()
+        self._zipfs = _zipfs("en", "small")
+        self._headwords = {word for dictionary in english_dictionaries() for word in dictionary}
 
     def is_rare_name(self, word: str) -> bool:
         return super().is_rare_name(word) and not self._is_plain_name(word)

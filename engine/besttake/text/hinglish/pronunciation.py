@@ -1,9 +1,9 @@
 """English pronunciations from misaki's American dictionaries, aligned with their spelling."""
 
-import json
 import re
 from functools import cache
-from importlib.resources import files
+
+from besttake.text.word_lists import english_dictionaries
 
 _VOWELS = "AIOWYaeiouæɑɔəɛɜɪʊʌᵊᵻ"
 _GLIDES = "jw"
@@ -57,19 +57,8 @@ def _align(phonemes: str, word: str) -> _Alignment:
 
 
 def _look_up(word: str) -> str:
-    for name in ("us_gold", "us_silver"):
-        dictionary = _dictionary(name)
-        for key in (word, word.title()):
-            # A search takes a millisecond, where parsing both files would take a tenth of a second.
-            if (start := dictionary.find(marker := f'\n  "{key}": '.encode())) >= 0:
-                start += len(marker)
-                end = dictionary.find(b'\n  "', start)
-                entry, _ = json.JSONDecoder().raw_decode(dictionary[start:end].decode())
-                # A word such as `record` has an entry for each part of speech.
-                return entry if isinstance(entry, str) else entry["DEFAULT"]
+    for dictionary in english_dictionaries():
+        if entry := dictionary.get(word) or dictionary.get(word.title()):
+            # A word such as `record` has an entry for each part of speech.
+            return entry if isinstance(entry, str) else entry["DEFAULT"]
     return ""
-
-
-@cache
-def _dictionary(name: str) -> bytes:
-    return files("misaki").joinpath(f"data/{name}.json").read_bytes()
