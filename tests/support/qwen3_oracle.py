@@ -29,13 +29,13 @@ RATE = 24_000
 
 def order(folder, requests, *, device="cpu", dtype="float32", batch=16, warm_up=False, **options):
     """One model to load, and the requests for it, in plain types. `options` go to `generate_voice_clone`."""
-    from besttake.engines.inputs import cap_s, without_brackets
-    from besttake.engines.qwen3_tts.spec import LANGUAGE_NAMES, Qwen3Spec
+    from besttake.engines.inputs import cap_s, prepare_slice, without_brackets
+    from besttake.engines.qwen3_tts.config import LANGUAGE_NAMES, SCRIPTS
 
     slices, takes = {}, []
     for request in requests:
         if (key := (request.slice.key, request.slice.transcript)) not in slices:
-            audio, transcript = Qwen3Spec.prepare_slice(request.slice)
+            audio, transcript = prepare_slice(request.slice, SCRIPTS)
             slices[key] = audio.at_rate(RATE).samples.tobytes(), transcript
         language = LANGUAGE_NAMES[request.language]
         takes.append((without_brackets(request.spoken), language, key, request.seed, cap_s(request.spoken)))

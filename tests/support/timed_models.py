@@ -16,7 +16,8 @@ import numpy as np
 
 from besttake.audio.sound import Audio
 from besttake.judges.protocol import QualityJudgeSpec, RecogniserSpec, SpeakerJudgeSpec, unit_length
-from besttake.judges.quality.distill_mos.spec import PASS_WINDOWS, WINDOW_SAMPLES, DistillMosSpec
+from besttake.judges.quality.distill_mos.shapes import PASS_WINDOWS, WINDOW_SAMPLES
+from besttake.judges.quality.distill_mos.spec import DistillMosSpec
 from besttake.judges.quality.windows import window_starts
 from besttake.judges.speaker.fbank.spec import CamPlusPlusSpec
 from besttake.text.duration import spoken_seconds

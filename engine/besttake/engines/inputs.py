@@ -1,5 +1,7 @@
 """How the engines that are language models get their text, and the cap on a take's length."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import regex
 
@@ -21,6 +23,20 @@ _STRAY_COMMA = regex.compile(rf"^(?:, )+|(?:, )+(?={_PUNCTUATION}|$)|(?<=[¿¡])
 def cap_s(spoken: str) -> float:
     """A take that reaches this length is stopped, and flagged as too long."""
     return longest_s(spoken) + SILENCES_S
+
+
+def prepare_slice(slice_: Reference, scripts: Sequence[str] = ()) -> tuple[Audio, str]:
+    """A slice's audio and transcript as a model gets them. A transcript that it cannot read is left out."""
+    samples, rate = slice_.audio.samples, slice_.audio.rate
+    audio = Audio(np.pad(samples, (0, round(CLOSING_SILENCE_S * rate))), rate)
+    return audio, "" if outside_scripts(slice_.transcript, scripts) else without_brackets(slice_.transcript)
+
+
+def outside_scripts(text: str, scripts: Sequence[str]) -> str:
+    """The characters that belong to none of these scripts, each once. With no scripts, any is allowed."""
+    known = "".join(rf"\p{{{script}}}" for script in (*scripts, "Common", "Inherited"))
+    pattern = rf"\ufffd|[^{known}]" if scripts else r"\ufffd"
+    return "".join(dict.fromkeys(regex.findall(pattern, text)))
 
 
 def probe_requests() -> list[Request]:

@@ -7,13 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
-import regex
-
-from besttake.audio.sound import Audio
 from besttake.engines.adapted import Adapted, read_card
-from besttake.engines.inputs import CLOSING_SILENCE_S, without_brackets
-from besttake.engines.protocol import Engine, Reference
+from besttake.engines.inputs import outside_scripts
+from besttake.engines.protocol import Engine
 from besttake.engines.training import TrainingJob
 from besttake.errors import LanguageError
 from besttake.models.weights import Files, Spec, Weights, check_source
@@ -131,24 +127,11 @@ class EngineSpec(Spec[Engine]):
     def unspeakable(self, spoken: str, weights: Sequence[Weights]) -> str:
         """The characters of `spoken` that the engine cannot say, each once."""
         learnt = self._card.characters if self._card else ""
-        return "".join(char for char in self._outside_scripts(spoken) if char not in learnt)
+        return "".join(char for char in outside_scripts(spoken, self.scripts) if char not in learnt)
 
     def prepare_transcript(self, transcript: str, language: str, weights: Sequence[Weights]) -> str:
         """A slice's transcript, which is in `language`, as its requests and their keys are to have it."""
         return transcript
-
-    @classmethod
-    def prepare_slice(cls, slice_: Reference) -> tuple[Audio, str]:
-        """Its audio and transcript as the model gets them. A transcript that it cannot read is left out."""
-        samples, rate = slice_.audio.samples, slice_.audio.rate
-        audio = Audio(np.pad(samples, (0, round(CLOSING_SILENCE_S * rate))), rate)
-        return audio, "" if cls._outside_scripts(slice_.transcript) else without_brackets(slice_.transcript)
-
-    @classmethod
-    def _outside_scripts(cls, text: str) -> str:
-        known = "".join(rf"\p{{{script}}}" for script in (*cls.scripts, "Common", "Inherited"))
-        pattern = rf"\ufffd|[^{known}]" if cls.scripts else r"\ufffd"
-        return "".join(dict.fromkeys(regex.findall(pattern, text)))
 
     @cached_property
     def _card(self) -> Adapted | None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio, Samples
-from besttake.engines.inputs import cap_s, without_brackets
+from besttake.engines.inputs import cap_s, prepare_slice, without_brackets
 from besttake.engines.protocol import Engine, Reference, Request
 from besttake.engines.slice_cache import SliceCache
 from besttake.engines.spec import EngineOptions, EngineSpec
@@ -85,7 +85,7 @@ class Wrapper(ABC, Generic[Options]):
 
         # Some encoders draw noise, and which take first wants a slice must not matter.
         torch.manual_seed(0)
-        return self.prompt(*self.spec.prepare_slice(slice_))
+        return self.prompt(*prepare_slice(slice_, self.spec.scripts))
 
 
 class WrapperSpec(EngineSpec):

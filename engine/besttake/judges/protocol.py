@@ -15,6 +15,8 @@ Embedding = NDArray[np.float32]
 """Of unit length, so that a dot product is a cosine."""
 
 
+RATE = 16_000
+"""The sample rate that most judges were trained at."""
 UNIT_TOLERANCE = 0.01
 """Enough for an embedding that was scaled in half precision."""
 

@@ -93,7 +93,7 @@ def test_short_lines_gain_and_lose_no_word(kokoro, clip):
 def test_options_leave_only_the_variants_that_differ():
     def variants(**options):
         spec = KokoroSpec.configure("kokoro", "en", Options(**options))
-        return [spec.amounts(name) for name in spec.variants]
+        return [spec.options.amounts(name) for name in spec.variants]
 
     assert variants(learning_steps=0) == [(0, 1), (0, None)]
     assert variants(strength=0.5) == [(1, 0.5), (0.85, 0.5), (0, 0.5)]

@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from besttake.audio.sound import Audio
+from besttake.engines.f5.checkpoints import Checkpoint
 from besttake.engines.f5.duration import slice_pace, take_seconds
 from besttake.engines.f5.mels import FRAMES_PER_S, RATE, slice_mel
 from besttake.engines.f5.networks import load_network, load_vocoder
+from besttake.engines.f5.options import Options, Precision
 from besttake.engines.f5.sampler import MAX_FRAMES, Prompt, Sampler, solver_times
-from besttake.engines.f5.spec import F5Spec, Precision
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.transformer import Transformer
 from besttake.engines.inputs import probe_requests
@@ -34,19 +35,27 @@ def network_dtype(precision: Precision, device: str) -> torch.dtype:
 
 
 class F5Engine:
-    def __init__(self, spec: F5Spec, model: Weights, vocoder: Weights, device: str) -> None:
-        checkpoint, times = spec.checkpoint, solver_times(spec.options.steps)
+    def __init__(
+        self,
+        name: str,
+        checkpoint: Checkpoint,
+        options: Options,
+        is_hindi: bool,
+        weights: Sequence[Weights],
+        device: str,
+    ) -> None:
+        (model, vocoder), times = weights, solver_times(options.steps)
         self._vocabulary = read_vocabulary(model, checkpoint)
         network = Transformer(
             load_network(model.folder, checkpoint, self._vocabulary.size),
             times[:-1],
             rotary_heads=1 if checkpoint.version == "v0" else None,
-            dtype=network_dtype(spec.options.precision, device),
+            dtype=network_dtype(options.precision, device),
         )
-        self.sampler = Sampler(network.eval().to(device), times, spec.options.guidance)
+        self.sampler = Sampler(network.eval().to(device), times, options.guidance)
         self._vocoder = load_vocoder(vocoder.folder).eval().to(device)
-        self._batcher = Batcher(spec.options.batch_frames, spec.name, device)
-        self._options, self._is_hindi, self._device = spec.options, spec.is_hindi, device
+        self._batcher = Batcher(options.batch_frames, name, device)
+        self._options, self._is_hindi, self._device = options, is_hindi, device
         self._slices = SliceCache(lambda slice_: slice_mel(slice_.audio), CACHED_SLICES)
 
     def reserve(self, budget: ModelBudget, warn: OnWarning) -> int:

@@ -1,13 +1,12 @@
-"""F5's entry: its settings, and the choice of a checkpoint for a language."""
+"""F5's entry: its keys, and the choice of a checkpoint for a language."""
 
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Self
 
 import regex
-from pydantic import AfterValidator, Field
 
 from besttake.engines.adapted import read_card
 from besttake.engines.f5.checkpoints import (
@@ -17,52 +16,17 @@ from besttake.engines.f5.checkpoints import (
     VOCODER,
     VOCODER_FILES,
     Checkpoint,
-    Version,
 )
+from besttake.engines.f5.options import Options
 from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.f5.training import F5Job
 from besttake.engines.f5.transcripts import readable
 from besttake.engines.protocol import Engine
-from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.engines.spec import EngineSpec
 from besttake.errors import InputError, LanguageError
 from besttake.models.weights import Files, Weights, check_source
-from besttake.settings import Source
 from besttake.text.languages import language_code
 from besttake.text.spoken import spoken_form
-
-Precision = Literal["fp16", "bf16", "fp32"]
-
-
-def _inside_model(name: str) -> str:
-    path = PurePosixPath(name)
-    if not path.name or path.is_absolute() or ".." in path.parts:
-        raise ValueError("should name a file inside the model's folder, which is set by model")
-    return str(path)
-
-
-FileName = Annotated[str, AfterValidator(_inside_model)]
-
-
-class Options(EngineOptions):
-    """The `[engines.f5]` table. What is left unset comes from the checkpoint's row or its folder."""
-
-    weights: FileName | None = None
-    vocab: FileName | None = None
-    version: Version | None = None
-    pinyin: bool | None = None
-    lowercase: bool | None = None
-    kana: bool | None = None
-    ema: bool | None = None
-    vocoder: Source | None = None
-    steps: int = Field(default=32, ge=1, le=256)
-    guidance: float = Field(default=2.0, ge=0, le=10)
-    speed: float = Field(default=1.0, ge=0.5, le=2)
-    precision: Precision = "fp16"
-    """Of the arithmetic on CUDA. Other devices use fp32."""
-    batch_frames: int = Field(default=24_000, ge=1)
-    """The most mel frames in one batch, slices included. A second is about 94 frames."""
-    compile: bool | None = None
-    """If unset, on a card, for a job that is long enough to repay it."""
 
 
 @dataclass(frozen=True)
@@ -143,12 +107,11 @@ class F5Spec(EngineSpec):
         return transcript
 
     def load(self, weights: Sequence[Weights], device: str) -> Engine:
-        model, vocoder = weights
         # f5_tts imports its whole training stack, whose deprecation notices are nothing a user can act on.
         with warnings.catch_warnings(action="ignore"):
             from besttake.engines.f5.engine import F5Engine
 
-            return F5Engine(self, model, vocoder, device)
+            return F5Engine(self.name, self.checkpoint, self.options, self.is_hindi, weights, device)
 
 
 def _choose_checkpoint(language: str, options: Options) -> Checkpoint:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -11,9 +11,6 @@ from besttake.engines.f5.tokens import read_vocabulary
 from besttake.engines.training import Paths, Schedule, Task, TrainingData, TrainingJob, TrainingPlan
 from besttake.errors import InputError
 from besttake.models.weights import fetch
-
-if TYPE_CHECKING:
-    from besttake.engines.f5.spec import F5Spec
 
 TRAINABLE = "besttake.engines.f5.trainable:F5Trainable"
 
@@ -37,7 +34,7 @@ class F5Job(TrainingJob):
             raise InputError('The arm "mix" and source_data go together. Give both, or neither.')
         return self.source_data, self.source_language
 
-    def plan(self, bases: Mapping[str, "F5Spec"], data: TrainingData) -> TrainingPlan:
+    def plan(self, bases: Mapping[str, Any], data: TrainingData) -> TrainingPlan:
         spec = bases[data.languages[0]]
         checkpoint, train = spec.checkpoint, data.train + data.source
         model, vocoder = fetch(spec)

@@ -11,8 +11,8 @@ from cachetools import LRUCache
 
 from besttake.audio.sound import Audio
 from besttake.engines.kokoro.model import HOP, MAX_PHONEMES, RATE, KokoroModel, Style
+from besttake.engines.kokoro.options import Options
 from besttake.engines.kokoro.phonemes import to_phonemes
-from besttake.engines.kokoro.spec import KokoroSpec
 from besttake.engines.kokoro.style_map import StyleMap, for_length, speaker_features
 from besttake.engines.kokoro.voice import KokoroVoice
 from besttake.engines.protocol import LearningRequest, Reference, Request
@@ -35,9 +35,10 @@ Those are said after this sentence, which is then cut off."""
 
 class Kokoro:
     def __init__(
-        self, spec: KokoroSpec, model: KokoroModel, style_map: StyleMap, encoder: SpeakerJudge
+        self, options: Options, language: str, model: KokoroModel, style_map: StyleMap, encoder: SpeakerJudge
     ) -> None:
-        self.spec, self.model, self.style_map, self.encoder = spec, model, style_map, encoder
+        self.options, self.language = options, language
+        self.model, self.style_map, self.encoder = model, style_map, encoder
         self._voices: LRUCache[str, KokoroVoice] = LRUCache(CACHED_VOICES)
         self._spectra: LRUCache[str, VoiceSpectra] = LRUCache(CACHED_VOICES)
         self._styles: LRUCache[str, Style] = LRUCache(CACHED_STYLES)
@@ -55,7 +56,7 @@ class Kokoro:
         mean_style = np.mean([self._style(clip) for clip in request.clips], axis=0)
         style = for_length(mean_style, self.style_map.drift, LEARNING_TOKENS)
         with _more_threads():
-            voice = learn_voice(self.model, examples, style, self.spec.options.learning_steps, on_progress)
+            voice = learn_voice(self.model, examples, style, self.options.learning_steps, on_progress)
         on_progress(1)
         return voice.to_bytes()
 
@@ -63,10 +64,10 @@ class Kokoro:
         return map(self._speak, requests)
 
     def _speak(self, request: Request) -> Audio:
-        amount, strength = self.spec.amounts(request.variant)
+        amount, strength = self.options.amounts(request.variant)
         # The model has no randomness of its own, so without this a second attempt would repeat the first.
-        speed = self.spec.options.speed * (1 + random.Random(request.seed).uniform(-1, 1) * SPEED_JITTER)
-        phonemes = to_phonemes(request.spoken, self.spec.language)
+        speed = self.options.speed * (1 + random.Random(request.seed).uniform(-1, 1) * SPEED_JITTER)
+        phonemes = to_phonemes(request.spoken, self.language)
         pieces = [self._synthesise(each, request, amount, speed) for each in self._pieces(phonemes)]
         take = Audio(torch.cat(pieces).cpu().numpy(), RATE)
         if strength is None:
@@ -81,7 +82,7 @@ class Kokoro:
     @torch.inference_mode()
     def _synthesise(self, tokens: list[int], request: Request, amount: float, speed: float) -> torch.Tensor:
         is_short = len(tokens) < SHORT_TOKENS
-        carrier = self.model.tokens(CARRIER) if is_short or self.spec.language != "en" else []
+        carrier = self.model.tokens(CARRIER) if is_short or self.language != "en" else []
         style = for_length(self._style(request.slice), self.style_map.drift, len(carrier) + len(tokens))
         voice = self._voice(request) if amount else None
         if voice:
@@ -97,7 +98,8 @@ class Kokoro:
             # Only a short line needs the carrier's sound as well, for the decoder's norms.
             frames, pause = frames[pause // 2 : len(frames)], 0
         frames, adapter = (voice.with_pitch(frames), voice.scaled_adapter(amount)) if voice else (frames, {})
-        accent = self.spec.accent * torch.tensor(self.style_map.accent(self.spec.language)[:128])
+        native = torch.tensor(self.style_map.accent(self.language)[:128])
+        accent = self.options.accent_in(self.language) * native
         return self.model.decode(frames, style, adapter, accent)[HOP * pause :]
 
     def _pieces(self, phonemes: str) -> Iterator[list[int]]:

@@ -2,22 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import regex
-from pydantic import Field
 
 from besttake.engines.kokoro import phonemes
+from besttake.engines.kokoro.options import SOURCE, Options
 from besttake.engines.protocol import Engine
-from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.engines.spec import EngineSpec
 from besttake.errors import LanguageError
 from besttake.judges.speaker.ge2e.spec import Ge2eSpec
 from besttake.keys import file_digest
 from besttake.models.licences import APACHE_2
 from besttake.models.weights import Files, Pretrained, Weights, check_source
-from besttake.settings import Source
 
-SOURCE = "onnx-community/Kokoro-82M-v1.0-ONNX"
 WEIGHTS_FILE = "onnx/model.onnx"
 TOKENIZER_FILE = "tokenizer.json"
 STYLE_MAP = Path(__file__).with_name("style_map.npz")
@@ -29,28 +27,8 @@ LANGUAGES = ("de", "en", "es", "fr", "hi", "id", "it", "pl", "pt", "zh")
 _ENCODER = Ge2eSpec.configure("ge2e")
 """The style map reads GE2E embeddings, whichever judge the job uses."""
 _OWN_LETTERS = {"hi": r"\p{Devanagari}", "zh": r"\u4e00-\u9fff〇"}
-USUAL_ACCENT = 0.7
 METHOD = 2
 """Raise it with any change to how a voice is learnt or spoken. Stored voices and takes are keyed by it."""
-VARIANTS: Mapping[str, tuple[float, float | None]] = {
-    "learnt": (1.0, None),
-    "learnt, filtered": (1.0, 0.4),
-    "mostly learnt": (0.85, None),
-    "filtered": (0.0, 1.0),
-    "plain": (0.0, None),
-}
-"""For each, the share that is used of what has been learnt, and the filter's strength if there is one."""
-
-
-class Options(EngineOptions):
-    model: Source = SOURCE
-    speed: float = Field(default=1.0, ge=0.6, le=1.5)
-    learning_steps: int = Field(default=160, ge=0, le=10_000)
-    """Of 2 s of the voice each. At 0 nothing is learnt."""
-    strength: float | None = Field(default=None, ge=0, le=2)
-    """Of the filter towards the voice's own frames. Unless it is set, the audition decides."""
-    accent: float | None = Field(default=None, ge=0, le=1)
-    """How far the accent is moved towards a native reader's. More is more intelligible, and less similar."""
 
 
 class KokoroSpec(EngineSpec):
@@ -99,24 +77,7 @@ class KokoroSpec(EngineSpec):
 
     @property
     def variants(self) -> Sequence[str]:
-        """Less those that the options make the same as another."""
-        possible = (
-            name for name, (amount, _) in VARIANTS.items() if self.options.learning_steps or not amount
-        )
-        distinct: dict[tuple[float, float | None], str] = {}
-        for name in possible:
-            distinct.setdefault(self.amounts(name), name)
-        return list(distinct.values())
-
-    @property
-    def accent(self) -> float:
-        """Chinese is as clear with none."""
-        usual = 0.0 if self.language == "zh" else USUAL_ACCENT
-        return usual if self.options.accent is None else self.options.accent
-
-    def amounts(self, variant: str) -> tuple[float, float | None]:
-        amount, strength = VARIANTS[variant or self.variants[0]]
-        return amount, strength if self.options.strength is None else self.options.strength
+        return cast(Options, self.options).variants
 
     def settings(self, weights: Sequence[Weights]) -> Mapping[str, object]:
         return {
@@ -138,4 +99,6 @@ class KokoroSpec(EngineSpec):
 
         folder = weights[0].folder
         model = KokoroModel(folder / WEIGHTS_FILE, folder / TOKENIZER_FILE, device)
-        return Kokoro(self, model, StyleMap.load(STYLE_MAP), _ENCODER.load(weights[1:], "cpu"))
+        return Kokoro(
+            self.options, self.language, model, StyleMap.load(STYLE_MAP), _ENCODER.load(weights[1:], "cpu")
+        )

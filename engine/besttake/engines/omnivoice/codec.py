@@ -15,8 +15,7 @@ from transformers import HiggsAudioV2TokenizerModel
 from besttake.audio.sound import Samples
 from besttake.engines.layers import dac
 from besttake.engines.layers.packing import Block
-from besttake.engines.omnivoice.config import FRAMES_PER_S
-from besttake.engines.omnivoice.spec import RATE
+from besttake.engines.omnivoice.config import FRAMES_PER_S, RATE
 from besttake.errors import ModelError
 from besttake.models import cuda
 from besttake.models.checkpoint import Affine

@@ -1,12 +1,21 @@
-"""OmniVoice's config.json."""
+"""OmniVoice's options and its config.json."""
 
 from typing import Literal
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field
 
 from besttake.engines.layers.config import TransformerConfig
+from besttake.engines.spec import EngineOptions
 
+RATE = 24_000
 FRAMES_PER_S = 25
+
+
+class Options(EngineOptions):
+    steps: int = Field(default=32, ge=1, le=256)
+    guidance: float = Field(default=2.0, ge=0, le=10)
+    temperature: float = Field(default=0.0, ge=0, le=2)
+    """At 0 a seed still decides the order in which the tokens are filled in."""
 
 
 class BackboneConfig(TransformerConfig):

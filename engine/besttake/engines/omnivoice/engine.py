@@ -13,11 +13,10 @@ from besttake.engines.layers.vocoder_queue import Segment, VocoderQueue
 from besttake.engines.layers.vocoder_thread import VocoderThread, new_vocoder_queue
 from besttake.engines.omnivoice.backbone import Backbone
 from besttake.engines.omnivoice.codec import HiggsCodec
-from besttake.engines.omnivoice.config import ModelConfig
+from besttake.engines.omnivoice.config import RATE, ModelConfig, Options
 from besttake.engines.omnivoice.prompts import Prompt, PromptBuilder
 from besttake.engines.omnivoice.sampler import Sampler
 from besttake.engines.omnivoice.silences import shorten_silences, with_soft_ends
-from besttake.engines.omnivoice.spec import RATE, Options
 from besttake.engines.protocol import Request
 from besttake.errors import OnWarning
 from besttake.models import cuda

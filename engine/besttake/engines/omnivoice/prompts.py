@@ -8,12 +8,12 @@ import regex
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from besttake.engines.inputs import without_brackets
+from besttake.engines.inputs import prepare_slice, without_brackets
 from besttake.engines.omnivoice.codec import Codes, HiggsCodec
+from besttake.engines.omnivoice.config import RATE
 from besttake.engines.omnivoice.duration import take_frames
 from besttake.engines.omnivoice.languages import LANGUAGES
 from besttake.engines.omnivoice.silences import shorten_silences
-from besttake.engines.omnivoice.spec import RATE, OmniVoiceSpec
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.slice_cache import SliceCache
 from besttake.errors import ModelError, first_line
@@ -69,7 +69,7 @@ class PromptBuilder:
         return Prompt(np.array(tokens), slice_, frames, request.seed)
 
     def _encode(self, slice_: Reference) -> EncodedSlice:
-        audio, transcript = OmniVoiceSpec.prepare_slice(slice_)
+        audio, transcript = prepare_slice(slice_)
         samples = audio.at_rate(RATE).samples
         # A quiet slice is raised to the level of the training data, and a loud one is left alone.
         rms = float(np.sqrt(np.mean(samples**2)))

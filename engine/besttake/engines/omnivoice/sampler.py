@@ -15,8 +15,8 @@ from torch import Tensor
 
 from besttake.engines.layers.transformer import Kernels
 from besttake.engines.omnivoice.backbone import Backbone
+from besttake.engines.omnivoice.config import Options
 from besttake.engines.omnivoice.prompts import Prompt
-from besttake.engines.omnivoice.spec import Options
 from besttake.keys import content_key, seed_from
 from besttake.models import cuda
 

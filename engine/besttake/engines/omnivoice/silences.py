@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from besttake.audio.sound import Samples
-from besttake.engines.omnivoice.spec import RATE
+from besttake.engines.omnivoice.config import RATE
 
 FULL_SCALE = 32_768
 SILENT_RMS = 104

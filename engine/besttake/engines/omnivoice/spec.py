@@ -3,23 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pydantic import Field
-
+from besttake.engines.omnivoice.config import RATE, Options
 from besttake.engines.omnivoice.languages import LANGUAGES
 from besttake.engines.omnivoice.training import OmniVoiceJob
 from besttake.engines.protocol import Engine
-from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.engines.spec import EngineSpec
 from besttake.models.licences import Licence
 from besttake.models.weights import Pretrained, Weights
-
-RATE = 24_000
-
-
-class Options(EngineOptions):
-    steps: int = Field(default=32, ge=1, le=256)
-    guidance: float = Field(default=2.0, ge=0, le=10)
-    temperature: float = Field(default=0.0, ge=0, le=2)
-    """At 0 a seed still decides the order in which the tokens are filled in."""
 
 
 @dataclass(frozen=True)

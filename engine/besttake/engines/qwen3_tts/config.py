@@ -1,4 +1,4 @@
-"""A checkpoint's JSON files."""
+"""The model's rates and languages, and a checkpoint's JSON files."""
 
 import math
 from pathlib import Path
@@ -11,6 +11,21 @@ from besttake.errors import ModelError
 
 FRAMES_PER_S = 12.5
 FRAME_SAMPLES = 1920
+RATE = 24_000
+LANGUAGE_NAMES = {
+    "de": "German",
+    "en": "English",
+    "es": "Spanish",
+    "fr": "French",
+    "it": "Italian",
+    "ja": "Japanese",
+    "ko": "Korean",
+    "pt": "Portuguese",
+    "ru": "Russian",
+    "zh": "Chinese",
+}
+SCRIPTS = ("Latin", "Greek", "Cyrillic", "Han", "Hiragana", "Katakana", "Hangul")
+"""Another script can keep the model from ever stopping."""
 
 
 class RopeScaling(BaseModel):

@@ -13,6 +13,7 @@ from besttake.engines.layers.vocoder_queue import Segment
 from besttake.engines.protocol import Request
 from besttake.engines.qwen3_tts.codec import Codec, segments
 from besttake.engines.qwen3_tts.config import (
+    RATE,
     CodecConfig,
     GenerationConfig,
     frames_in,
@@ -24,7 +25,6 @@ from besttake.engines.qwen3_tts.prompts import HEADER_POSITIONS, Prompt, PromptB
 from besttake.engines.qwen3_tts.sampling import uniforms
 from besttake.engines.qwen3_tts.slots import TalkerSlots, slot_bytes
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
-from besttake.engines.qwen3_tts.spec import RATE
 from besttake.engines.qwen3_tts.talker import Talker
 from besttake.models import cuda
 from besttake.models.checkpoint import Checkpoint

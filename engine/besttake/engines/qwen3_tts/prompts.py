@@ -16,12 +16,11 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import Qwen2Tokenizer
 
-from besttake.engines.inputs import without_brackets
+from besttake.engines.inputs import prepare_slice, without_brackets
 from besttake.engines.protocol import Reference, Request
-from besttake.engines.qwen3_tts.config import ModelConfig
+from besttake.engines.qwen3_tts.config import LANGUAGE_NAMES, RATE, SCRIPTS, ModelConfig
 from besttake.engines.qwen3_tts.mimi import MimiEncoder
 from besttake.engines.qwen3_tts.speaker import SpeakerEncoder
-from besttake.engines.qwen3_tts.spec import LANGUAGE_NAMES, RATE, Qwen3Spec
 from besttake.engines.qwen3_tts.talker import NO_CODE
 from besttake.engines.slice_cache import SliceCache
 from besttake.errors import LanguageError, ModelError
@@ -100,7 +99,7 @@ class PromptBuilder:
         )
 
     def _encode(self, slice_: Reference) -> EncodedSlice:
-        audio, transcript = Qwen3Spec.prepare_slice(slice_)
+        audio, transcript = prepare_slice(slice_, SCRIPTS)
         samples = audio.at_rate(RATE).samples
         with cuda.varying_shapes():
             speaker = self._speaker.embed(samples)

@@ -7,24 +7,11 @@ from pathlib import Path
 from pydantic import Field
 
 from besttake.engines.protocol import Engine
-from besttake.engines.qwen3_tts.config import GenerationConfig, read_config
+from besttake.engines.qwen3_tts.config import LANGUAGE_NAMES, RATE, SCRIPTS, GenerationConfig, read_config
 from besttake.engines.spec import EngineOptions, EngineSpec
 from besttake.models.licences import APACHE_2
 from besttake.models.weights import Pretrained, Weights
 
-RATE = 24_000
-LANGUAGE_NAMES = {
-    "de": "German",
-    "en": "English",
-    "es": "Spanish",
-    "fr": "French",
-    "it": "Italian",
-    "ja": "Japanese",
-    "ko": "Korean",
-    "pt": "Portuguese",
-    "ru": "Russian",
-    "zh": "Chinese",
-}
 EMBEDDING_ONLY = "no-transcript"
 GPU_SLOTS = 512
 CPU_SLOTS = 48
@@ -72,8 +59,7 @@ class Qwen3Spec(EngineSpec):
     languages = LANGUAGE_NAMES
     rate = RATE
     packages = ("transformers",)
-    # Another script can keep it from ever stopping.
-    scripts = ("Latin", "Greek", "Cyrillic", "Han", "Hiragana", "Katakana", "Hangul")
+    scripts = SCRIPTS
 
     @property
     def needs_transcript(self) -> bool:

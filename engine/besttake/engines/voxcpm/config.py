@@ -1,11 +1,21 @@
-"""VoxCPM2's config.json, and the four transformers that it describes."""
+"""VoxCPM2's options, its config.json, and the four transformers that the file describes."""
 
 import math
 from typing import Any, Literal
 
-from pydantic import BaseModel, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from besttake.engines.layers.config import TransformerConfig
+from besttake.engines.spec import EngineOptions
+
+RATE = 48_000
+
+
+class Options(EngineOptions):
+    transcript: bool = False
+    """Also have it continue the slice, which its makers advise for the highest speaker similarity."""
+    steps: int = Field(default=10, ge=1, le=256)
+    guidance: float = Field(default=2.0, ge=0, le=10)
 
 
 class LongRope(BaseModel):

@@ -13,12 +13,11 @@ from besttake.engines.inputs import cap_s
 from besttake.engines.layers.config import read_config
 from besttake.engines.layers.vocoder_queue import Segment
 from besttake.engines.protocol import Request
-from besttake.engines.voxcpm.config import ModelConfig
+from besttake.engines.voxcpm.config import RATE, ModelConfig, Options
 from besttake.engines.voxcpm.flow import Flow
 from besttake.engines.voxcpm.language_models import LanguageModels, PatchEncoder
 from besttake.engines.voxcpm.prompts import Prompt, PromptBuilder
 from besttake.engines.voxcpm.slots import Networks, PatchSlots
-from besttake.engines.voxcpm.spec import RATE, Options
 from besttake.engines.voxcpm.vae import VaeDecoder, VaeEncoder
 from besttake.models import cuda
 from besttake.models.checkpoint import Checkpoint

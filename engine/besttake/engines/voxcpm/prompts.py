@@ -17,12 +17,11 @@ from torch import Tensor
 from transformers import LlamaTokenizerFast
 
 from besttake.audio.sound import Audio
-from besttake.engines.inputs import without_brackets
+from besttake.engines.inputs import prepare_slice, without_brackets
 from besttake.engines.layers.transformer import Kernels
 from besttake.engines.protocol import Reference, Request
 from besttake.engines.slice_cache import SliceCache
 from besttake.engines.voxcpm.language_models import PatchEncoder
-from besttake.engines.voxcpm.spec import VoxCpmSpec
 from besttake.engines.voxcpm.vae import VaeEncoder
 from besttake.errors import ModelError
 from besttake.models import cuda
@@ -72,7 +71,7 @@ class PromptBuilder:
         return Prompt(slice_, np.array([*reference, *text, AUDIO_START, *continued]))
 
     def _encode(self, slice_: Reference) -> EncodedSlice:
-        audio, transcript = VoxCpmSpec.prepare_slice(slice_)
+        audio, transcript = prepare_slice(slice_)
         transcript *= self._uses_transcript
         with cuda.varying_shapes():
             reference = self._patches(audio, pads_start=False)

@@ -3,24 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from pydantic import Field
-
 from besttake.engines.protocol import Engine
-from besttake.engines.spec import EngineOptions, EngineSpec
+from besttake.engines.spec import EngineSpec
+from besttake.engines.voxcpm.config import RATE, Options
 from besttake.models.licences import APACHE_2
 from besttake.models.weights import Pretrained, Weights
 
-RATE = 48_000
 GPU_SLOTS = 256
 """Its DiT is bound by arithmetic well before this, so more would only lengthen a job's last frames."""
 CPU_SLOTS = 16
-
-
-class Options(EngineOptions):
-    transcript: bool = False
-    """Also have it continue the slice, which its makers advise for the highest speaker similarity."""
-    steps: int = Field(default=10, ge=1, le=256)
-    guidance: float = Field(default=2.0, ge=0, le=10)
 
 
 @dataclass(frozen=True)

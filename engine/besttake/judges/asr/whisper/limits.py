@@ -1,4 +1,4 @@
-"""The cap on a transcript's tokens, and telling a transcript that it cut off from a loop that it ended.
+"""The limits on a batch and on a transcript's tokens, and telling a transcript cut off from a loop ended.
 
 Whisper's tokenizer spells many scripts byte by byte. English takes under 10 tokens a second and Hindi 20, but
 Georgian, Gujarati or Burmese take 40 to 50, which fills the decoder in 10 s.
@@ -16,6 +16,11 @@ _DENSEST_TOKENS_PER_S = 120
 """No script takes so many. A transcript that does is made of signs, and not of words."""
 _FASTEST_READER = 1.5
 _PAUSE_FRAMES = 10
+
+
+def batch_size(device: str) -> int:
+    # On a CPU the encoder takes most of the time, and a batch would only need more memory.
+    return 1 if device == "cpu" else 64
 
 
 def token_cap(clip: Audio) -> int:

@@ -16,10 +16,9 @@ from besttake.errors import OnWarning
 from besttake.judges.asr.whisper.decoder import GreedyDecoder, slot_bytes
 from besttake.judges.asr.whisper.encoder import encode
 from besttake.judges.asr.whisper.features import WINDOW_S, LogMel
-from besttake.judges.asr.whisper.limits import MAX_TOKENS, halves, may_go_on, token_cap
+from besttake.judges.asr.whisper.limits import MAX_TOKENS, batch_size, halves, may_go_on, token_cap
 from besttake.judges.asr.whisper.network import Network, read_tokenizer
 from besttake.judges.asr.whisper.prompt import decoder_prompt, options_beyond_greedy
-from besttake.judges.asr.whisper.spec import batch_size
 from besttake.models.budgets import ModelBudget
 from besttake.models.cuda import precision, relative_error
 from besttake.models.custom_code import refuse_custom_code

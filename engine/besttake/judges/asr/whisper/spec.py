@@ -7,14 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from besttake.errors import InputError
+from besttake.judges.asr.whisper.limits import batch_size
 from besttake.judges.protocol import Recogniser, RecogniserSpec
 from besttake.models.licences import APACHE_2, MIT
 from besttake.models.weights import Files, Pretrained, Weights
-
-
-def batch_size(device: str) -> int:
-    # On a CPU the encoder takes most of the time, and a batch would only need more memory.
-    return 1 if device == "cpu" else 64
 
 
 @dataclass(frozen=True)

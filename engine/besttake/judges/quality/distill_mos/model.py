@@ -12,7 +12,7 @@ from torch.nn.functional import pad
 
 from besttake.audio.sound import Audio, Samples
 from besttake.audio.spectra import RATE
-from besttake.judges.quality.distill_mos.spec import PASS_WINDOWS, WINDOW_SAMPLES
+from besttake.judges.quality.distill_mos.shapes import PASS_WINDOWS, WINDOW_SAMPLES
 from besttake.judges.quality.windows import window_starts
 from besttake.metrics.score import BEST_MOS, WORST_MOS
 from besttake.models import cuda

@@ -8,10 +8,6 @@ from besttake.models.weights import Files, InPackage, Pretrained, Weights
 
 PACKAGE = "distillmos"
 WEIGHTS_FILE = "distill_mos_v7.pt"
-WINDOW_SAMPLES = 122_880
-"""7.68 s."""
-PASS_WINDOWS = 8
-"""On a card. Each takes about 65 MB of activations."""
 
 
 class DistillMosSpec(QualityJudgeSpec):

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from besttake.audio.sound import Audio
-from besttake.judges.quality.dnsmos.spec import RATE
+from besttake.judges.protocol import RATE
 from besttake.judges.quality.windows import window_starts
 from besttake.models.onnx_runtime import cpu_session, map_on_cores
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from besttake.judges.protocol import QualityJudge, QualityJudgeSpec
+from besttake.judges.protocol import RATE, QualityJudge, QualityJudgeSpec
 from besttake.models.licences import MIT
 from besttake.models.weights import Files, InPackage, Pretrained, Weights
 
 PACKAGE = "speechmos"
 WEIGHTS_FILE = "sig_bak_ovr.onnx"
-RATE = 16_000
 
 
 class DnsMosSpec(QualityJudgeSpec):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 
 from besttake.errors import ModelError, first_line
-from besttake.judges.speaker.ecapa.spec import CONFIG_FILE, WEIGHTS_FILE
+from besttake.judges.speaker.ecapa.files import CONFIG_FILE, WEIGHTS_FILE
 from besttake.models.hyperparams import Hyperparams, lazy_factories
 
 _ACTIVATIONS = "ELU GELU Hardtanh LeakyReLU Mish PReLU ReLU ReLU6 SELU SiLU Sigmoid Softplus Tanh".split()

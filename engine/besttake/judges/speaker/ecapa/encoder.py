@@ -9,10 +9,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from besttake.audio.sound import Audio, Samples
-from besttake.judges.protocol import Embedding
+from besttake.judges.protocol import RATE, Embedding
 from besttake.judges.speaker.ecapa.checkpoint import load_modules
 from besttake.judges.speaker.ecapa.packed import can_pack, embed_packed
-from besttake.judges.speaker.ecapa.spec import RATE
 from besttake.models.cuda import varying_shapes
 
 # SpeechBrain's convolutions fail on fewer than 640.

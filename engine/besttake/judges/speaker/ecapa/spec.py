@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-from besttake.judges.protocol import SpeakerJudge, SpeakerJudgeSpec
+from besttake.judges.protocol import RATE, SpeakerJudge, SpeakerJudgeSpec
+from besttake.judges.speaker.ecapa.files import CONFIG_FILE, WEIGHTS_FILE
 from besttake.models.licences import APACHE_2
 from besttake.models.weights import Pretrained, Weights
-
-RATE = 16_000
-CONFIG_FILE = "hyperparams.yaml"
-WEIGHTS_FILE = "embedding_model.ckpt"
 
 
 class EcapaSpec(SpeakerJudgeSpec):

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from torchaudio.compliance import kaldi
 
 from besttake.audio.sound import Audio
-from besttake.judges.protocol import Embedding, unit_length
-from besttake.judges.speaker.fbank.spec import RATE
+from besttake.judges.protocol import RATE, Embedding, unit_length
 from besttake.models.onnx_runtime import cpu_session, map_on_cores
 
 BANDS = 80

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Self
 
 from besttake.errors import InputError, listed
-from besttake.judges.protocol import SpeakerJudge, SpeakerJudgeSpec
+from besttake.judges.protocol import RATE, SpeakerJudge, SpeakerJudgeSpec
 from besttake.models.licences import APACHE_2, CC_BY_4
 from besttake.models.weights import HUB_NAME, Files, Pretrained, Weights
 
-RATE = 16_000
 SUFFIX = ".onnx"
 
 
