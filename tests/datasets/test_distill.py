@@ -8,6 +8,7 @@ import soundfile
 
 from besttake.audio.sound import Audio
 from besttake.text.duration import spoken_seconds
+from tests.submission.finished_runs import copy_finished_run
 from tests.support.stand_ins import as_asked, pitch_of, tone_saying, words_in, write_voice
 
 BOATS = [f"The {word} boat has 2 sails." for word in "red old tall last new calm wet dry warm cold".split()]
@@ -28,12 +29,12 @@ def both(folder="set"):
 
 
 @pytest.fixture
-def distill(project, stand_ins):
+def distill(project, stand_ins, tmp_path_factory):
     """After a run of ten lines in two voices."""
     stand_ins.perform = evenly
     project.write_lines(*BOATS)
     write_voice(Path("voices/bo.wav"), pitch=300)
-    project.run("--takes", 2)
+    copy_finished_run(project, tmp_path_factory, "boats", "--takes", 2)
     return lambda *flags: project.cli("distill", "out", "--out", "set", "--json", *flags)
 
 
@@ -132,13 +133,12 @@ def fill_in(verdicts, path="set/review.csv", **saved_as):
     return [row[-1] for row in table]
 
 
-@pytest.mark.parametrize("saved_as", [{}, {"delimiter": ";"}, {"delimiter": "\t", "encoding": "utf-16"}])
-def test_a_native_speakers_verdicts_decide_the_set(project, stand_ins, distill, saved_as):
+def test_a_native_speakers_verdicts_decide_the_set(project, stand_ins, distill):
     stand_ins.perform = lambda request: as_asked(request, "what the recogniser makes of it")
     project.run("--takes", 1, "--seed", 1)
     assert distill("--sheet", "--language", "sco").json["left_out"] == {}
     assert Path("set/review.html").read_text().count("<audio") == 20
-    names = fill_in(["accept", "Yes ", "✓", "1", "ACCEPT", "a", "reject", "No"], **saved_as)
+    names = fill_in(["accept", "Yes ", "✓", "1", "ACCEPT", "a", "reject", "No"])
     filled = Path("set/review.csv").read_bytes()
     distill("--sheet").assert_refused("filled in", "--verdicts")
 
@@ -152,6 +152,14 @@ def test_a_native_speakers_verdicts_decide_the_set(project, stand_ins, distill, 
     assert figures["left_out"] == {"rejected": 2, "with no verdict": 12}
     assert "rejection rate of 25.0%" in Path("set/README.md").read_text()
     assert Path("set/review.csv").read_bytes() == filled
+
+
+@pytest.mark.parametrize("saved_as", [{"delimiter": ";"}, {"delimiter": "\t", "encoding": "utf-16"}])
+def test_verdicts_are_read_as_a_spreadsheet_saves_them(distill, saved_as):
+    distill("--sheet")
+    names = fill_in(["accept", "✓", "reject"], **saved_as)
+    assert distill("--verdicts", "set/review.csv").json["left_out"]["rejected"] == 1
+    assert {row["audio_filepath"] for row in both()} == set(names[:2])
 
 
 def test_a_verdict_does_not_pass_to_another_take_and_a_doubtful_one_is_refused(project, distill):

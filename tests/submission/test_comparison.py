@@ -170,6 +170,7 @@ def test_many_files_go_to_the_judges_in_full_batches(project, stand_ins):
     assert sum(sizes) >= 100 and fmean(sizes) > 8
 
 
+@pytest.mark.slow
 def test_the_submission_guides_commands_lead_from_the_tasks_files_to_the_papers_table(project, monkeypatch):
     """The stand-ins take the place of the models that the guide's job file and commands name."""
     (job,) = code_blocks(DOCS / "submissions.md", "toml")

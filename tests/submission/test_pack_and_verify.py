@@ -10,14 +10,15 @@ import soundfile
 
 from besttake.submission import verify as verify_module
 from tests.conftest import LINES
+from tests.submission.finished_runs import copy_finished_run
 from tests.support.stand_ins import as_asked, press_ctrl_c
 
 NAMES = [f"en_00{line}_ann.wav" for line in (1, 2, 3)]
 
 
 @pytest.fixture
-def finished(project):
-    project.run("--takes", 1)
+def finished(project, tmp_path_factory):
+    copy_finished_run(project, tmp_path_factory, "submission", "--takes", 1)
     return project
 
 
@@ -61,14 +62,15 @@ def test_pack_refuses_what_is_not_a_complete_submission(finished, cli, stand_ins
 
 
 @pytest.mark.parametrize("lines", [LINES[:2], LINES[::-1], [*LINES, "One more."]])
-def test_a_zip_lasts_only_while_it_matches_the_run(finished, cli, lines):
+def test_a_zip_lasts_only_while_it_matches_the_run(project, cli, lines):
+    project.run("--takes", 1)
     cli("pack", "out", "--team", "ours")
     Path("out/en", NAMES[0]).unlink()
-    finished.run("--takes", 1)
+    project.run("--takes", 1)
     assert Path("out/ours_en.zip").exists()
 
-    finished.write_lines(*lines)
-    assert "ours_en.zip is out of date" in finished.run("--takes", 1).err
+    project.write_lines(*lines)
+    assert "ours_en.zip is out of date" in project.run("--takes", 1).err
     assert not Path("out/ours_en.zip").exists()
 
 
@@ -99,7 +101,6 @@ def cut_in_half(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
-@pytest.mark.parametrize("zipped", [False, True])
 @pytest.mark.parametrize(
     ("damage", "kind", "name"),
     [
@@ -120,11 +121,10 @@ def cut_in_half(path):
         (lambda path: soundfile.write(path, np.zeros(0), 8000), "silent", NAMES[1]),
     ],
 )
-def test_verify_finds_just_the_fault(finished, damage, kind, name, zipped):
+def test_verify_finds_just_the_fault_in_a_folder_and_in_a_zip(finished, damage, kind, name):
     damage(Path("out/en", NAMES[1]))
-    assert verify(finished, shutil.make_archive("theirs", "zip", "out/en") if zipped else "out") == {
-        (kind, name)
-    }
+    for submission in ("out", shutil.make_archive("theirs", "zip", "out/en")):
+        assert verify(finished, submission) == {(kind, name)}
 
 
 def test_a_zip_of_the_folder_rather_than_its_files_is_misnamed(finished):

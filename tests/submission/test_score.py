@@ -106,14 +106,6 @@ def test_scoring_the_working_folder_writes_beside_it(project, monkeypatch):
     assert len(list(Path().iterdir())) == len(table("lines", "../score-theirs-en")) == 3
 
 
-def test_two_submissions_of_one_name_keep_their_own_scores(project):
-    for team in ("a", "b"):
-        Path(team).mkdir()
-        submit(*LINES, folder=f"{team}/theirs")
-    places = [Path(score(project, f"{team}/theirs").json["out"]).name for team in "abab"]
-    assert places == ["score-theirs-en", "score-theirs-en-2"] * 2
-
-
 def test_a_line_with_nothing_to_say_is_not_missed(project):
     project.write_lines(*LINES, "* * *")
     submit(*LINES)
@@ -179,3 +171,4 @@ def test_a_submission_keeps_its_own_folder_of_scores_beside_another_of_its_name(
         Path(first, "score.json").write_text(json.dumps({"submission": str(Path("theirs").resolve())}))
     assert score(project, "other/theirs").json["out"] == f"{first}-2"
     assert score(project, "theirs").json["out"] == first
+    assert score(project, "other/theirs").json["out"] == f"{first}-2"

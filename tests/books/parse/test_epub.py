@@ -404,7 +404,13 @@ def test_a_range_that_the_book_lacks_is_refused(cli, ranges):
 @pytest.mark.parametrize(
     ("name", "count", "present", "absent"),
     [
-        ("moby-dick", 140, "Chapter 1. Loomings.\nCall me Ishmael.", "Brief Contents"),
+        pytest.param(
+            "moby-dick",
+            140,
+            "Chapter 1. Loomings.\nCall me Ishmael.",
+            "Brief Contents",
+            marks=pytest.mark.slow,
+        ),
         ("wasteland", 6, "into the Hofgarten, And drank coffee", "Weston"),
         ("sous-le-vent", 2, "où les fruits seraient gros et juteux, où le vent serait chaud", "ps00"),
         ("regime-anticancer-arabic", 7, "ما هو السرطان؟", "لمزيد من المعلومات"),
@@ -417,6 +423,7 @@ def test_real_books(chapters, real_speech, name, count, present, absent):
     assert (len(found), whole.count(present), whole.count(absent)) == (count, 1, 0)
 
 
+@pytest.mark.slow
 def test_every_word_of_moby_dick_is_read_once_and_in_order(chapters, real_speech):
     path = real_speech / "books" / "moby-dick.epub"
     pages = (
