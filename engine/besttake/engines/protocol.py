@@ -61,6 +61,8 @@ class VoiceLearner(Protocol):
 
 
 class BatchEngine(Protocol):
+    """An engine that makes a whole batch at once. A worker adapts it to `add` and `step`."""
+
     def speak(self, requests: Sequence[Request]) -> Iterator[Audio | None]:
         """One take per request, in order, as they are ready. No take depends on what else is in its batch.
 

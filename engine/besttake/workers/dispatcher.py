@@ -16,9 +16,7 @@ from besttake.workers.residency import Residency
 from besttake.workers.shares import has_moved, work_shares
 
 BATCHES_ON_A_GPU = 3
-"""One being made ready, one on the device and one being finished. A CPU does all three, so it gets one."""
-BATCHES_BESIDE_A_GPU = 2
-"""For the judges that run on the CPU. They have their own places, or a slow one would take the card's."""
+"""Of each model: one being made ready, one on the device and one being finished."""
 ROLLING_LEAD = 1.5
 """Requests for each slot of a rolling engine, so that a free slot never waits for the coordinator."""
 LONGEST_WAIT_S = 120
@@ -59,9 +57,10 @@ class Dispatcher:
         self._queues: Sequence[Queue] = ()
         self._shares: Mapping[str, float] = {}
         """Of the work, by engine, when the worker's memory was last divided."""
-        self._in_flight_by_queue: Counter[Queue] = Counter()
-        self._batches: list[tuple[Queue, set[str]]] = []
-        """The queue and the remaining tickets of each batch in flight, but for a rolling engine's."""
+        self._held: Counter[Queue] = Counter()
+        """How many of the items in flight came from each queue."""
+        self._rolling: set[str] = set()
+        """The models that batch continuously."""
 
     def expect(self, queues: Sequence[Queue]) -> None:
         self._queues = queues
@@ -116,15 +115,14 @@ class Dispatcher:
         }
         memory = MemoryPlan(residency.headroom_bytes, worker.sharers, residency.cache_share)
         self.capacities = await self._call_loading(residency.resident.values(), "load", wanted, memory)
+        self._rolling = {id_ for id_, capacity in self.capacities.items() if capacity.is_rolling}
         return has_evicted
 
     async def submit(self, queue: Queue, most: int) -> None:
         tickets = {str(each.serial): each for each in queue.pop_batch(min(most, self._room(queue)))}
         self.residency.use(queue)
         self.in_flight |= tickets
-        self._in_flight_by_queue[queue] += len(tickets)
-        if not self.capacities[queue.model_id].is_rolling:
-            self._batches.append((queue, set(tickets)))
+        self._held[queue] += len(tickets)
         batch = queue.batch({id_: ticket.item for id_, ticket in tickets.items()})
         if batch.speaker_judge not in self.capacities or next(iter(tickets.values())).is_suspect:
             batch = replace(batch, speaker_judge=None)
@@ -149,13 +147,9 @@ class Dispatcher:
             ticket = self.in_flight.pop(id_)
             results[ticket.queue].append((ticket, result))
         for queue, each in results.items():
-            self._in_flight_by_queue[queue] -= len(each)
+            self._held -= Counter({queue: len(each)})
             self.proven.add(queue.model_id)
             del self.faults[queue.model_id]
-        self._in_flight_by_queue = +self._in_flight_by_queue
-        self._batches = [
-            (queue, left) for queue, ids in self._batches if (left := ids - output.results.keys())
-        ]
         return results
 
     def stop(self) -> list[Ticket[Any]]:
@@ -163,7 +157,7 @@ class Dispatcher:
         self.worker.stop()
         lost = list(self.in_flight.values())
         self.in_flight, self.capacities, self.proven, self.is_up = {}, {}, set(), False
-        self._in_flight_by_queue, self._batches = Counter(), []
+        self._held.clear()
         self.residency.resident.clear()
         return lost
 
@@ -184,27 +178,22 @@ class Dispatcher:
                 queue,
                 [ticket.item for ticket in self.in_flight.values() if ticket.queue is queue],
                 self.worker.device,
-                is_rolling=all(batch_queue is not queue for batch_queue, _ in self._batches),
+                is_rolling=queue.model_id in self._rolling,
             )
-            for queue in self._in_flight_by_queue
+            for queue in self._held
         ]
         return max(limits_s, default=0)
 
     def _room(self, queue: Queue) -> int:
-        capacity = self.capacities[queue.model_id]
-        if capacity.is_rolling:
-            return int(ROLLING_LEAD * capacity.slots) - self._in_flight_by_queue[queue]
-        if self._in_flight_by_queue[queue] and len(queue.waiting) < capacity.slots:
+        """How many of the queue's items the worker should be sent now."""
+        slots, held = self.capacities[queue.model_id].slots, self._held[queue]
+        if queue.model_id in self._rolling:
+            return int(ROLLING_LEAD * slots) - held
+        if self.worker.device == "cpu":  # A second batch would only wait, when another worker may be free.
+            return slots if all(other.model_id in self._rolling for other in self._held) else 0
+        if held and len(queue.waiting) < slots:
             return 0  # While the device has one of its batches, the next may as well fill.
-        is_aside = self._is_aside(queue)
-        on_device = BATCHES_ON_A_GPU if self.worker.device.startswith("cuda") else 1
-        taken = sum(self._is_aside(other) == is_aside for other, _ in self._batches)
-        return capacity.slots if taken < (BATCHES_BESIDE_A_GPU if is_aside else on_device) else 0
-
-    def _is_aside(self, queue: Queue) -> bool:
-        return (
-            queue.stage is not Stage.SYNTHESISE and queue.model.spec.cpu_only and self.worker.device != "cpu"
-        )
+        return slots if held + slots <= BATCHES_ON_A_GPU * slots else 0
 
     def _is_filling(self, queue: Queue) -> bool:
         return (

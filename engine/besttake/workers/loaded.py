@@ -38,10 +38,16 @@ FEW_SLOTS = 8
 class LoadedModel:
     spec: Spec[Any]
     model: Any
+    slots: int = 1
+    """The takes or clips that it works on at once."""
     cache_slots: int = 0
     cache_bytes: int = 0
     allowed_bytes: float | None = None
     """It stands while the same models are held, so that a small change in free memory rebuilds no cache."""
+
+    @property
+    def is_rolling(self) -> bool:
+        return isinstance(self.model, RollingEngine)
 
 
 class LoadedModels(dict[str, LoadedModel]):
@@ -70,10 +76,9 @@ class LoadedModels(dict[str, LoadedModel]):
             each.allowed_bytes = None
         select_device(self._device)
         self._reserve_caches(wanted, memory)
-        return {
-            id_: Capacity(each.cache_slots or wanted[id_].budget.slots, isinstance(each.model, RollingEngine))
-            for id_, each in self.items()
-        }
+        for id_, loaded in self.items():
+            loaded.slots = loaded.cache_slots or wanted[id_].budget.slots
+        return {id_: Capacity(loaded.slots, loaded.is_rolling) for id_, loaded in self.items()}
 
     def _load(self, wanted: ModelToLoad) -> LoadedModel:
         name = wanted.spec.name
@@ -119,9 +124,7 @@ class LoadedModels(dict[str, LoadedModel]):
             self._reserve(self[id_], budgets[id_], for_judges / len(judges))
         spare -= min(for_judges, sum(self[id_].cache_bytes for id_ in judges))
         needs = {
-            id_: model.wanted_bytes(budgets[id_])
-            if isinstance(model := self[id_].model, RollingEngine)
-            else 0
+            id_: self[id_].model.wanted_bytes(budgets[id_]) if self[id_].is_rolling else 0
             for id_ in reserving
             if id_ not in judges
         }
@@ -143,7 +146,7 @@ class LoadedModels(dict[str, LoadedModel]):
 
     def _warn_if_short(self, engine: LoadedModel, budget: ModelBudget, allowed_bytes: float) -> None:
         name, slots, enough = engine.spec.name, engine.cache_slots, min(FEW_SLOTS, budget.slots)
-        if slots >= enough or name in self._said_to_be_short or not isinstance(engine.model, RollingEngine):
+        if slots >= enough or name in self._said_to_be_short or not engine.is_rolling:
             return
         if (needed := engine.model.wanted_bytes(replace(budget, slots=enough))) > allowed_bytes:
             self._said_to_be_short.add(name)

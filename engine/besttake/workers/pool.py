@@ -10,7 +10,6 @@ from besttake.workers.hangs import WorkerHungError
 from besttake.workers.protocol import Stage, WorkerOutput
 from besttake.workers.queue import MAX_ATTEMPTS, Queue, Ticket
 
-RETRY_POLL_S = 0.05
 SETTLING_ITERATIONS = 32
 """Of the event loop: enough for the lines whose takes have just come in to ask for their next ones. Until
 they have, it looks as if no take is being made, and a batch that is filling would go too soon."""
@@ -150,13 +149,15 @@ class Pool:
             lost[0].queue.finish([(lost[0], lost[0].queue.failed_result(str(death)))])
             return
         _put_back(lost)
+        wakeup = self._wakeups[dispatcher]
         while self._any_up():
             if all(ticket.done.done() for ticket in lost):
                 if all(ticket.deaths < MAX_ATTEMPTS for ticket in lost):
                     models = {ticket.queue.model_id for ticket in lost}
                     _count_fault(dispatcher, models, f"on work that the others can do ({death})")
                 return
-            await asyncio.sleep(RETRY_POLL_S)
+            wakeup.clear()
+            await wakeup.wait()
 
     def _make_room(self, dispatcher: Dispatcher, error: ModelError) -> bool:
         """Only a new worker is sure to be rid of the failed try, which its traceback still holds."""
@@ -177,6 +178,7 @@ class Pool:
         unproven = dispatcher.residency.resident.keys() - dispatcher.proven
         models = {ticket.queue.model_id for ticket in dispatcher.in_flight.values()} or unproven
         _put_back(dispatcher.stop())
+        self._wake()
         self.dispatchers.remove(dispatcher)
         # Reported once another has done the same work. If none can, the last one's error says it all.
         self._retirements.append((models, f"The run goes on without {dispatcher.worker.name}: {error}"))
@@ -190,6 +192,7 @@ class Pool:
     def _stop_dead_worker(self, dispatcher: Dispatcher) -> list[Ticket[Any]]:
         # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
         self._unchecked.update(self.dispatchers)
+        self._wake()
         return dispatcher.stop()
 
     def _any_up(self) -> bool:

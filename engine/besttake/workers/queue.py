@@ -102,8 +102,7 @@ class RequestQueue(ABC, Generic[Item, Result]):
             del self.unfinished[ticket.key]
             if not ticket.done.cancelled():
                 ticket.done.set_result(None)
-        if not self.unfinished:
-            self.on_work()  # A batch may have been held back for these.
+        self.on_work()
 
 
 Queue = RequestQueue[Any, Any]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
 import numpy as np
 
@@ -10,10 +11,13 @@ from besttake.audio.edit import join, trim_and_level
 from besttake.audio.encode import quantised
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import BatchEngine, Request
+from besttake.engines.spec import EngineSpec
 from besttake.errors import BesttakeError, WorkerDiedError, describe
 from besttake.metrics.signal_checks import inspect_take
+from besttake.models.devices import release_memory
 from besttake.models.library_logs import log_traceback
 from besttake.takes import BROKEN, Flag
+from besttake.workers.loaded import LoadedModel
 from besttake.workers.protocol import EncodedTake
 
 # After one of these, every call on the device fails until the process ends.
@@ -35,6 +39,26 @@ def reference_keys(request: Request) -> list[str]:
 def with_references(request: Request, audio: Mapping[str, Audio]) -> Request:
     voice = request.voice and replace(request.voice, audio=audio[request.voice.key])
     return replace(request, slice=replace(request.slice, audio=audio[request.slice.key]), voice=voice)
+
+
+class SpeakAdapter:
+    """Gives `add` and `step` to an engine that has only `speak`.
+
+    A step is a whole batch. Left suspended, `speak` would pass its autocast or its seed to other models.
+    """
+
+    def __init__(self, loaded: LoadedModel, device: str) -> None:
+        self._loaded, self._device = loaded, device
+        self._waiting: dict[str, Request] = {}
+
+    def add(self, requests: Mapping[str, Request]) -> None:
+        self._waiting |= requests
+
+    def step(self) -> Mapping[str, RawTake]:
+        if cast(EngineSpec, self._loaded.spec).requirements:
+            release_memory(self._device)  # Its own process needs what the judges have set aside.
+        batch = {key: self._waiting.pop(key) for key in list(self._waiting)[: self._loaded.slots]}
+        return dict(synthesise_batch(self._loaded.model, batch))
 
 
 def synthesise_batch(engine: BatchEngine, requests: Mapping[str, Request]) -> Iterator[tuple[str, RawTake]]:

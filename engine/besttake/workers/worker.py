@@ -23,7 +23,6 @@ from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
 from besttake.engines.inputs import cap_s
 from besttake.engines.protocol import LearningRequest, Request, RollingEngine, VoiceLearner
-from besttake.engines.spec import EngineSpec
 from besttake.errors import (
     BesttakeError,
     CacheTooLargeError,
@@ -52,11 +51,10 @@ from besttake.workers.protocol import (
     WorkerOutput,
 )
 from besttake.workers.synthesis import (
-    RawTake,
+    SpeakAdapter,
     is_device_fault,
     postprocess,
     reference_keys,
-    synthesise_batch,
     with_references,
 )
 
@@ -67,9 +65,9 @@ CALLS_AT_ONCE = 8
 REFERENCE_BYTES = 256 << 20
 AUDIO_THREADS = 4
 EMBEDDED_SHARE = 16
-"""While a rolling engine is full, its takes are embedded together once 1/16 of its slots have finished."""
+"""While an engine is full, its takes are embedded together once 1/16 of its slots have finished."""
 FEWEST_TURNS = 1 / 8
-"""Of a rolling engine that has any work, for each turn of a full one."""
+"""The turns that an engine with any work gets, for each turn of a full one."""
 HEARTBEAT_S = 1
 """How often a worker that has no results yet says that it has made progress."""
 MOST_STEPS_PER_S = 50
@@ -77,9 +75,11 @@ MOST_STEPS_PER_S = 50
 
 
 @dataclass
-class _RollingState:
-    """The takes that a rolling engine has been given. Only the device's thread touches it."""
+class _BusyEngine:
+    """An engine, for as long as it has takes to make. Only the device's thread touches it."""
 
+    model: RollingEngine | SpeakAdapter
+    slots: int
     speaker_judge: str | None = None
     speed: float = 1.0
     pending: dict[str, str] = field(default_factory=dict)
@@ -89,6 +89,10 @@ class _RollingState:
     idle_steps: int = 0
     """Since a take was last added or ended."""
     idle_since: float = 0.0
+
+    @property
+    def fullness(self) -> float:
+        return min(max(len(self.pending) / self.slots, FEWEST_TURNS), 1)
 
     def note_change(self) -> None:
         self.idle_steps, self.idle_since = 0, time.monotonic()
@@ -105,7 +109,7 @@ class Worker:
     def __init__(self, device: str) -> None:
         self.device = device
         self._models = LoadedModels(device, self._warn)
-        self._rolling: dict[str, _RollingState] = {}
+        self._busy: dict[str, _BusyEngine] = {}
         self._references: LRUCache[str, Audio] = LRUCache(REFERENCE_BYTES, lambda audio: audio.samples.nbytes)
         self._device_thread = ThreadPoolExecutor(1)
         self._audio_threads = ThreadPoolExecutor(AUDIO_THREADS)
@@ -138,9 +142,7 @@ class Worker:
                 return needed - audio.keys()
             self._references.update(batch.references)
             requests = {ticket: with_references(each, audio) for ticket, each in batch.items.items()}
-            batch = replace(batch, items=requests)
-        if batch.stage is Stage.SYNTHESISE and isinstance(self._models[batch.model_id].model, RollingEngine):
-            self._start(self._device_thread, self._feed, batch)
+            self._start(self._device_thread, self._add, replace(batch, items=requests))
         else:
             self._start(self._batch_threads, self._run, batch)
         return set()
@@ -167,9 +169,6 @@ class Worker:
         model, items = self._models[batch.model_id].model, list(batch.items.values())
         results: Sequence[object]
         match batch.stage:
-            case Stage.SYNTHESISE:
-                postprocessing = self._on_device(batch.stage, partial(self._synthesise, batch))
-                return self._embed_and_post(postprocessing, batch.speaker_judge)
             case Stage.EMBED:
                 results = self._embed(batch.model_id, items)
             case Stage.TRANSCRIBE:
@@ -186,16 +185,7 @@ class Worker:
                 takes = list(map(from_bytes, items))
                 watermarked = self._on_device(batch.stage, lambda: list(map(model.apply, takes)))
                 results = list(map(EncodedTake.of, watermarked))
-        return self._post(dict(zip(batch.items, results, strict=True)))
-
-    def _synthesise(self, batch: Batch) -> Postprocessing:
-        engine = self._models[batch.model_id]
-        if cast(EngineSpec, engine.spec).requirements:
-            release_memory(self.device)
-        takes = synthesise_batch(engine.model, batch.items)
-        return {
-            ticket: self._postprocess(take, batch.items[ticket].spoken, batch.speed) for ticket, take in takes
-        }
+        self._post(dict(zip(batch.items, results, strict=True)))
 
     def _learn(self, engine: VoiceLearner, request: LearningRequest) -> bytes:
         @lru_cache(1)  # The same share again is no progress.
@@ -208,47 +198,41 @@ class Worker:
         release_memory(self.device)
         return learnt
 
-    def _feed(self, batch: Batch) -> None:
+    def _add(self, batch: Batch) -> None:
         requests: Mapping[str, Request] = batch.items
-        rolling = self._rolling.setdefault(batch.model_id, _RollingState())
-        if not rolling.pending:
+        if batch.model_id not in self._busy:
+            loaded = self._models[batch.model_id]
+            model = loaded.model if loaded.is_rolling else SpeakAdapter(loaded, self.device)
+            self._busy[batch.model_id] = _BusyEngine(model, loaded.slots)
             self._start(self._device_thread, self._step, batch.model_id)
-        rolling.speaker_judge, rolling.speed = batch.speaker_judge, batch.speed
-        rolling.pending |= {ticket: request.spoken for ticket, request in requests.items()}
-        rolling.note_change()
-        self._timed(Stage.SYNTHESISE, partial(self._models[batch.model_id].model.add, requests))
+        engine = self._busy[batch.model_id]
+        engine.speaker_judge, engine.speed = batch.speaker_judge, batch.speed
+        engine.pending |= {ticket: request.spoken for ticket, request in requests.items()}
+        engine.note_change()
+        self._timed(Stage.SYNTHESISE, partial(engine.model.add, requests))
 
     def _step(self, model_id: str) -> None:
-        """It queues its own next step, behind whatever the judges have been given meanwhile."""
-        engine, rolling = self._models[model_id], self._rolling[model_id]
+        """Give an engine its turn, and queue its next behind whatever the judges have been given."""
+        engine = self._busy[model_id]
         # A step costs much the same however few slots are in use, so an emptier engine has fewer turns.
-        rolling.turns += self._fullness(model_id) / max(map(self._fullness, self._rolling))
-        if rolling.turns < 1:
-            return self._start(self._device_thread, self._step, model_id)
-        rolling.turns -= 1
-        rolling.idle_steps += 1
-        for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
-            if isinstance(take, Exception) and is_device_fault(take):
-                raise take
-            rolling.ended[ticket] = self._postprocess(take, rolling.pending.pop(ticket), rolling.speed)
-            rolling.note_change()
-        self._has_progressed = self._has_progressed or not rolling.is_overdue()
-        is_full = len(rolling.pending) >= engine.cache_slots
-        if len(rolling.ended) > is_full * engine.cache_slots // EMBEDDED_SHARE:
-            self._start(self._batch_threads, self._embed_and_post, rolling.ended, rolling.speaker_judge)
-            rolling.ended = {}
-        if rolling.pending:
+        engine.turns += engine.fullness / max(other.fullness for other in self._busy.values())
+        if engine.turns >= 1:
+            engine.turns -= 1
+            engine.idle_steps += 1
+            for ticket, take in self._timed(Stage.SYNTHESISE, engine.model.step).items():
+                if isinstance(take, Exception) and is_device_fault(take):
+                    raise take
+                spoken = engine.pending.pop(ticket)
+                engine.ended[ticket] = self._audio_threads.submit(postprocess, take, spoken, engine.speed)
+                engine.note_change()
+            self._has_progressed = self._has_progressed or not engine.is_overdue()
+        if len(engine.ended) > (engine.slots // EMBEDDED_SHARE if engine.fullness == 1 else 0):
+            self._start(self._batch_threads, self._embed_and_post, engine.ended, engine.speaker_judge)
+            engine.ended = {}
+        if engine.pending:
             self._start(self._device_thread, self._step, model_id)
-        return None
-
-    def _fullness(self, model_id: str) -> float:
-        pending = len(self._rolling[model_id].pending)
-        return pending and min(max(pending / self._models[model_id].cache_slots, FEWEST_TURNS), 1)
-
-    def _postprocess(
-        self, take: RawTake, spoken: str, speed: float
-    ) -> Future[tuple[EncodedTake, Audio | None]]:
-        return self._audio_threads.submit(postprocess, take, spoken, speed)
+        else:
+            del self._busy[model_id]
 
     def _embed_and_post(self, postprocessing: Postprocessing, speaker_judge: str | None) -> None:
         takes = {ticket: each.result()[0] for ticket, each in postprocessing.items()}
@@ -305,7 +289,7 @@ class Worker:
 
     def _on_device(self, stage: Stage, work: Callable[[], T]) -> T:
         def on_device_thread() -> T:
-            if any(each.pending for each in self._rolling.values()):
+            if self._busy:
                 # A step returns with its frames still queued on a card, and their time is the engine's.
                 self._timed(Stage.SYNTHESISE, partial(finish_queued_work, self.device))
             result = self._timed(stage, work)
