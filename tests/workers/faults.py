@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.conftest import Outcome
 from tests.support.stand_ins import as_asked
@@ -26,6 +27,11 @@ hangs.tick = faults.FastClock('.')
 register(StandIns(functools.partial(faults.{})))
 main()
 """
+
+
+def slow(*values):
+    """A case of a parametrised test that the default suite leaves out."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def start(fault, *flags):
@@ -149,3 +155,7 @@ def write_half_a_message_and_die():
         frame = frame.f_back
     os.write(frame.f_locals["outgoing"].fileno(), pickle.dumps(b"cut short" * 100)[:50])
     os._exit(3)
+
+
+def device_fault(request):
+    raise RuntimeError("CUDA error: an illegal memory access was encountered")

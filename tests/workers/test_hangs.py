@@ -19,7 +19,7 @@ from besttake.workers.local import WorkerProcess
 from besttake.workers.protocol import Stage, StoredClip
 from tests.conftest import LINES
 from tests.support.stand_ins import RATE, RollingStandIn, StandInEngine, as_asked, babble
-from tests.workers.faults import FastClock, eventually, first_time, hang, hang_once, is_gone
+from tests.workers.faults import FastClock, eventually, first_time, hang, hang_once, is_gone, slow
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -44,7 +44,7 @@ def assert_replaced_at_no_cost(project, outcome):
     eventually(lambda: is_gone(int(hung.name.removeprefix("hung-"))))
 
 
-@pytest.mark.parametrize("how", ["sleep", "spin", "stop"])
+@pytest.mark.parametrize("how", ["sleep", slow("spin"), slow("stop")])
 def test_an_engine_that_hangs_once_is_replaced_and_changes_no_file(processes, stand_ins, how):
     stand_ins.perform = partial(hang_once, Path.cwd(), how)
     assert_replaced_at_no_cost(processes, processes.run())
@@ -56,12 +56,14 @@ def hang_at_first(folder, result, *_):
     return result
 
 
+@pytest.mark.slow
 def test_a_judge_that_hangs_is_replaced(processes, stand_ins):
     folder = Path.cwd()
     stand_ins.traits["reader"] = {"slip": lambda words: hang_at_first(folder, words)}
     assert_replaced_at_no_cost(processes, processes.run())
 
 
+@pytest.mark.slow
 def test_a_worker_that_hangs_as_it_loads_is_replaced(processes, stand_ins):
     folder = Path.cwd()
     engine = SimpleNamespace(speak=lambda requests: map(as_asked, requests))
@@ -69,6 +71,7 @@ def test_a_worker_that_hangs_as_it_loads_is_replaced(processes, stand_ins):
     assert_replaced_at_no_cost(processes, processes.run())
 
 
+@pytest.mark.slow
 def test_a_line_that_always_hangs_is_flagged_and_the_others_are_finished(processes, stand_ins):
     folder = Path.cwd()
     stand_ins.perform = lambda request: hang(folder) if request.spoken == LINES[1] else as_asked(request)

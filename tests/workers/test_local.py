@@ -16,7 +16,17 @@ from besttake.store.takes import TakeStore
 from besttake.workers import local
 from besttake.workers.local import WorkerProcess
 from besttake.workers.spawning import spare_worker
-from tests.workers.faults import HalfAnAnswer, die_once, eventually, finish, is_gone, noted, notes, start
+from tests.workers.faults import (
+    HalfAnAnswer,
+    die_once,
+    eventually,
+    finish,
+    is_gone,
+    noted,
+    notes,
+    slow,
+    start,
+)
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
@@ -30,7 +40,7 @@ def processes(project, monkeypatch):
     return project
 
 
-@pytest.mark.parametrize("devices", [(), TWO])
+@pytest.mark.parametrize("devices", [(), slow(TWO)])
 def test_a_killed_workers_batch_is_made_again(processes, stand_ins, devices):
     stand_ins.perform = partial(die_once, Path.cwd(), 15)
 
@@ -50,6 +60,7 @@ def test_a_death_in_the_middle_of_a_message_is_noticed():
     assert (type(death), str(death)) == (WorkerDiedError, "its process exited with status 3")
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stand_ins, monkeypatch):
     def fill_up(*given):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -73,9 +84,9 @@ def test_one_process_lasts_the_run_and_its_prints_are_no_results(project):
     ("send", "sign", "status"),
     [
         (os.killpg, signal.SIGINT, 130),
-        (os.killpg, signal.SIGTERM, 130),
-        (os.kill, signal.SIGTERM, 130),
-        (os.kill, signal.SIGKILL, -9),
+        slow(os.killpg, signal.SIGTERM, 130),
+        slow(os.kill, signal.SIGTERM, 130),
+        slow(os.kill, signal.SIGKILL, -9),
     ],
 )
 def test_no_worker_outlives_the_run_and_finished_takes_are_kept(project, send, sign, status):
@@ -90,7 +101,7 @@ def test_no_worker_outlives_the_run_and_finished_takes_are_kept(project, send, s
     assert project.run().json["takes_reused"] >= 4
 
 
-@pytest.mark.parametrize("extra_threads", [0, 1])
+@pytest.mark.parametrize("extra_threads", [0, slow(1)])
 def test_a_spare_becomes_the_worker_only_if_it_has_the_right_threads(extra_threads):
     before = set(psutil.Process().children())
     with spare_worker():

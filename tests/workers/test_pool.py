@@ -17,10 +17,10 @@ from besttake.workers.protocol import Stage
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.support.stand_ins import StandInJudge, as_asked
-from tests.workers.faults import kill_own_process, noted, notes
+from tests.workers.faults import device_fault, kill_own_process, noted, notes, slow
 
 THREE = ("--device", "cpu") * 3
-MANY_LINES = [f"This is line {word}." for word in "abcdefghijkl"]
+MANY_LINES = [f"This is line {word}." for word in "abcdef"]
 
 
 @pytest.fixture(autouse=True)
@@ -28,12 +28,8 @@ def _any_device(monkeypatch):
     monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
 
 
-def device_fault(request):
-    raise RuntimeError("CUDA error: an illegal memory access was encountered")
-
-
 def test_workers_share_the_takes_and_their_timing_changes_no_file(project, stand_ins):
-    project.write_lines(*MANY_LINES, MANY_LINES[0])
+    project.write_lines(*MANY_LINES[:4], MANY_LINES[0])
     alone = project.run("--out", "alone").json
     threads = Counter()
 
@@ -74,7 +70,7 @@ def test_a_fault_of_the_device_costs_a_worker_and_no_take(project, stand_ins):
     assert project.files() == project.files(out="healthy")
 
 
-@pytest.mark.parametrize("devices", [(), THREE])
+@pytest.mark.parametrize("devices", [slow(()), THREE])
 def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(project, stand_ins, devices):
     project.run("--out", "healthy")
     stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[1] else as_asked)(request)
@@ -88,7 +84,7 @@ def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(pr
 
 
 @pytest.mark.parametrize("failing", [Stage.SYNTHESISE, Stage.TRANSCRIBE])
-@pytest.mark.parametrize("faulty", [1, 4])
+@pytest.mark.parametrize("faulty", [slow(1), 4])
 def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
     project, monkeypatch, failing, faulty
 ):
@@ -100,8 +96,9 @@ def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
 
     project.write_lines(*MANY_LINES)
     project.run("--out", "healthy", "--takes", 2)
-    work = Worker._run
-    monkeypatch.setattr(Worker, "_run", fail_or_dawdle)
+    method = "_add" if failing is Stage.SYNTHESISE else "_run"
+    work = getattr(Worker, method)
+    monkeypatch.setattr(Worker, method, fail_or_dawdle)
 
     outcome = project.run("--device", "cpu", *("--device", "mps") * faulty, "--takes", 2)
 
@@ -115,8 +112,8 @@ def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project,
         time.sleep(0.02)
         return (device_fault(given) if worker.device == "mps" else speak)(worker, *given)
 
-    speak = Worker._synthesise
-    monkeypatch.setattr(Worker, "_synthesise", fail_on_mps)
+    speak = Worker._step
+    monkeypatch.setattr(Worker, "_step", fail_on_mps)
     project.write_lines(*MANY_LINES)
     project.configure("[engines.stand-in]\nbatch = 1")
     assert (
@@ -152,7 +149,7 @@ def test_a_model_that_does_not_fit_is_not_called_damaged(project, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("slip", "cause"), [(kill_own_process, "its process got signal 9"), (float, "ValueError")]
+    ("slip", "cause"), [slow(kill_own_process, "its process got signal 9"), (float, "ValueError")]
 )
 def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
     project, stand_ins, monkeypatch, slip, cause
@@ -160,7 +157,8 @@ def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
     project.write_lines(LINES[0])
     stand_ins.perform = partial(noted, Path.cwd())
     with monkeypatch.context() as patch:
-        patch.setattr(local, "WorkerProcess", WorkerProcess)
+        if slip is kill_own_process:
+            patch.setattr(local, "WorkerProcess", WorkerProcess)
         outcome = project.run(*project.add_recogniser("doomed", slip))
     made = len({seed for _, seed in notes(".")})
 

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -11,27 +12,26 @@ import pytest
 
 from besttake.errors import CacheTooLargeError
 from besttake.search.sentences import SENTENCES
-from besttake.store.takes import TakeStore
 from besttake.workers import loaded, synthesis, worker
 from besttake.workers.protocol import Stage
+from besttake.workers.queue import RequestQueue
 from besttake.workers.residency import CPU_WORKING_BYTES
 from besttake.workers.worker import Worker
 from tests.conftest import LINES
 from tests.support.stand_ins import RollingStandIn, StandInJudge, as_asked, write_voice
-from tests.workers.test_pool import device_fault
+from tests.workers.faults import device_fault
 
 ROLLING = "--engine", "rolling"
 MANY_LINES = [
-    f"This is line {first}{second}{', and more' * len(first)}."
-    for first in ("a", "bb")
-    for second in "abcdefghij"
+    f"Line {first}{second}{', and more' * len(first)}." for second in "abcdefghij" for first in ("a", "bb")
 ]
 
 
 @pytest.fixture
 def job(project):
-    project.write_lines(*MANY_LINES)
-    project.configure("[engines.rolling]\nbatch = 32")
+    """Six lines of two lengths, with more takes than there are slots."""
+    project.write_lines(*MANY_LINES[:6])
+    project.configure("audition = 0\ntakes = 5\n[engines.rolling]\nbatch = 16")
     return project
 
 
@@ -43,21 +43,40 @@ def submitted(monkeypatch):
 
 
 def test_neither_slots_nor_workers_change_a_file(job, stand_ins):
-    job.run(*ROLLING, "--device", "cpu", "--device", "cpu")
-    assert max(map(len, stand_ins.steps)) == 32
-    job.configure("[engines.rolling]\nbatch = 1")
-    job.run(*ROLLING, "--out", "one-slot")
-    assert len(job.files("en/*")) == 20
+    job.run(*ROLLING)
+    assert (max(map(len, stand_ins.steps)), len(job.files("en/*"))) == (16, 6)
+    job.configure("audition = 0\ntakes = 5\n[engines.rolling]\nbatch = 1")
+    job.run(*ROLLING, "--out", "one-slot", "--device", "cpu", "--device", "cpu")
     assert job.files() == job.files(out="one-slot")
 
 
-def test_a_slot_is_given_to_the_next_take_while_its_neighbours_go_on(job, stand_ins):
+def test_a_take_is_stored_and_its_slot_reused_while_its_neighbours_go_on(job, stand_ins, monkeypatch):
+    step, finish = RollingStandIn.step, RequestQueue.finish
+    unstored, patience = set(), iter(range(30_000))
+
+    def step_once_stored(engine):
+        if unstored and next(patience, None) is not None:
+            time.sleep(0.001)
+            return {}
+        unstored.update(takes := step(engine))
+        return takes
+
+    def note_stored(queue, results):
+        finish(queue, results)
+        unstored.difference_update(str(ticket.serial) for ticket, _ in results)
+
+    monkeypatch.setattr(RollingStandIn, "step", step_once_stored)
+    monkeypatch.setattr(RequestQueue, "finish", note_stored)
+    job.configure("audition = 0\ntakes = 4\n[engines.rolling]\nbatch = 8")
     job.run(*ROLLING)
     steps = [{request.seed for request in step} for step in stand_ins.steps]
     assert any(before & after and after - before for before, after in pairwise(steps))
+    assert next(patience, None) is not None
 
 
+@pytest.mark.slow
 def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, stand_ins):
+    job.write_lines(*MANY_LINES)
     write_voice(Path("voices/bob.wav"), pitch=120)
     Path("de.txt").write_text("".join(f"Das ist die Zeile {word}.\n" for word in "abcdefghijklmnopqrst"))
     Path("two.toml").write_text(
@@ -81,10 +100,7 @@ def test_voices_and_languages_share_the_slots_and_lines_still_end_in_order(job, 
     assert any(len({each.slice.key for each in step}) > 5 for step in auditions)
 
 
-@pytest.mark.parametrize("engine", ["rolling", "stand-in"])
-def test_a_take_is_embedded_where_it_is_made_just_as_it_would_be_from_the_store(
-    job, submitted, monkeypatch, engine
-):
+def test_a_take_is_embedded_where_it_is_made_just_as_it_would_be_from_the_store(job, submitted, monkeypatch):
     def embed_every_sample(judge, clips):
         return [
             each + np.float32(np.abs(clip.samples).sum() % 1e-3)
@@ -93,15 +109,15 @@ def test_a_take_is_embedded_where_it_is_made_just_as_it_would_be_from_the_store(
 
     embed = StandInJudge.embed
     monkeypatch.setattr(StandInJudge, "embed", embed_every_sample)
-    job.run("--engine", engine)
+    job.run(*ROLLING)
     windows = sum(len(batch.items) for batch in submitted if batch.stage is Stage.EMBED)
     assert windows <= 5 + 6
 
     monkeypatch.setattr(
         Worker, "_embed_and_post", lambda *given, plain=Worker._embed_and_post: plain(*given[:2], None)
     )
-    job.run("--engine", engine, "--out", "stored")
-    assert sum(len(batch.items) for batch in submitted if batch.stage is Stage.EMBED) > 160
+    job.run(*ROLLING, "--out", "stored")
+    assert sum(len(batch.items) for batch in submitted if batch.stage is Stage.EMBED) >= 2 * windows + 30
     assert job.files() == job.files(out="stored")
 
 
@@ -119,34 +135,24 @@ def test_takes_are_checked_and_encoded_off_the_devices_thread(job, stand_ins, mo
 
 @pytest.mark.parametrize("engine", ["[engines.rolling]\nbatch = 8", "[engines.stand-in]\nbatch = 1"])
 def test_the_recognisers_batches_fill_behind_any_engine(job, submitted, engine):
-    job.add_recogniser("reader", batch=16)
-    job.write_lines(*MANY_LINES, *(line.replace("This", "That") for line in MANY_LINES))
-    job.configure(f"{engine}\nneeds_transcript = true")
+    job.add_recogniser("reader", batch=8)
+    job.write_lines(*MANY_LINES)
+    job.configure(f"audition = 0\ntakes = 5\n{engine}\nneeds_transcript = true")
     job.run("--engine", engine.split("]")[0].split(".")[1])
     slices, *takes = (len(batch.items) for batch in submitted if batch.stage is Stage.TRANSCRIBE)
     assert slices == 5
-    assert takes[:4] == [16] * 4
-
-
-def test_takes_are_stored_as_they_end_and_not_when_their_neighbours_do(job, stand_ins, monkeypatch):
-    stored_at, add = [], TakeStore.add
-    monkeypatch.setattr(
-        TakeStore, "add", lambda store, takes: stored_at.append(len(takes)) or add(store, takes)
-    )
-    monkeypatch.setattr(RollingStandIn, "FRAMES_PER_STEP", 1)
-    job.run(*ROLLING)
-    assert len(stored_at) > 2 * sum(stored_at) / 32
+    assert takes[:3] == [8] * 3
 
 
 def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stand_ins):
-    job.write_lines(*MANY_LINES[:6], LINES[0])
+    job.write_lines(*MANY_LINES[:4], LINES[0])
     job.run(*ROLLING, "--takes", 4, "--out", "healthy")
     stand_ins.perform = lambda request: (device_fault if request.spoken == LINES[0] else as_asked)(request)
 
     job.run(*ROLLING, "--takes", 4)
 
-    assert {take["line"] for take in job.table("takes") if take["flags"]} == {"7"}
-    assert job.files("en/*") == job.files("en/en_00[1-6]*", out="healthy")
+    assert {take["line"] for take in job.table("takes") if take["flags"]} == {"5"}
+    assert job.files("en/*") == job.files("en/en_00[1-4]*", out="healthy")
 
 
 def test_a_request_that_the_engine_cannot_begin_costs_no_worker(job, stand_ins):
@@ -154,7 +160,7 @@ def test_a_request_that_the_engine_cannot_begin_costs_no_worker(job, stand_ins):
         ValueError("odd") if request.spoken == MANY_LINES[3] else as_asked(request)
     )
     outcome = job.run(*ROLLING)
-    assert (outcome.json["files"], stand_ins.loads.count("rolling")) == (19, 1)
+    assert (outcome.json["files"], stand_ins.loads.count("rolling")) == (5, 1)
     assert "rolling failed on a take: ValueError: odd" in outcome.err
 
 
@@ -169,13 +175,14 @@ def test_a_speaker_judge_that_fails_on_takes_loses_none_and_is_named(job, stand_
 
 
 def test_slots_follow_the_free_memory_and_the_size_of_the_job(job, stand_ins, monkeypatch):
-    job.configure("[engines.rolling]\nbatch = 512")
+    job.write_lines(*MANY_LINES[:9])
+    job.configure("audition = 0\n[engines.rolling]\nbatch = 512")
     job.run(*ROLLING)
     job.write_lines(LINES[0])
     job.run(*ROLLING, "--out", "small")
     large, small = stand_ins.budgets
-    assert (large.slots, small.slots) == (256, 16)
-    assert large.speech_s > 20 * small.speech_s > 0
+    assert (large.slots, small.slots) == (128, 16)
+    assert large.speech_s > 5 * small.speech_s > 0
 
     stand_ins.forget()
     monkeypatch.setattr(
@@ -187,12 +194,12 @@ def test_slots_follow_the_free_memory_and_the_size_of_the_job(job, stand_ins, mo
 
 @pytest.mark.parametrize(("fitting", "batch", "is_told"), [(7, 32, True), (8, 32, False), (4, 4, False)])
 def test_an_engine_that_has_memory_for_under_eight_takes_says_so_once(
-    job, monkeypatch, fitting, batch, is_told
+    project, monkeypatch, fitting, batch, is_told
 ):
     free_bytes = CPU_WORKING_BYTES + fitting * RollingStandIn.SLOT_BYTES
     monkeypatch.setattr(loaded, "free_bytes", lambda device: free_bytes)
-    job.configure(f"[engines.rolling]\nbatch = {batch}")
-    said = job.run(*ROLLING).err
+    project.configure(f"takes = 3\n[engines.rolling]\nbatch = {batch}")
+    said = project.run(*ROLLING).err
     assert (
         said.count(f"rolling makes only {fitting} takes at a time on cpu") == said.count("--asr") == is_told
     )
@@ -200,7 +207,7 @@ def test_an_engine_that_has_memory_for_under_eight_takes_says_so_once(
 
 def test_slots_are_halved_until_memory_suffices_and_no_file_changes(job, stand_ins, monkeypatch):
     def frame_of_few(engine, live):
-        if live > 10:
+        if live > 5:
             raise RuntimeError("CUDA out of memory.")
 
     job.run(*ROLLING, "--out", "roomy")
@@ -209,7 +216,7 @@ def test_slots_are_halved_until_memory_suffices_and_no_file_changes(job, stand_i
 
     outcome = job.run(*ROLLING)
 
-    assert [budget.slots for budget in stand_ins.budgets] == [32, 16, 8]
+    assert [budget.slots for budget in stand_ins.budgets] == [16, 8, 4]
     assert (outcome.err.count("Memory ran out"), "died" in outcome.err, "turns" in outcome.err) == (
         1,
         False,
@@ -263,13 +270,14 @@ def test_swapping_models_gives_the_caches_their_size_back(job, stand_ins, monkey
     load = Worker.load
     monkeypatch.setattr(Worker, "load", load_if_alone)
     assert "take turns" in job.run(*ROLLING).err
-    assert stand_ins.budgets[0].slots == 32
+    assert stand_ins.budgets[0].slots == 16
 
 
 def test_on_a_card_a_judges_few_clips_do_not_wait_for_a_batch_engine_to_run_dry(job, submitted, monkeypatch):
     monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
     monkeypatch.setattr("besttake.workers.dispatcher.LONGEST_WAIT_S", 0)
     job.add_recogniser("reader", batch=64)
+    job.write_lines(*MANY_LINES)
     job.configure("audition = 0\ntakes = 4")
     job.run("--device", "cuda")
     stages = [batch.stage for batch in submitted if batch.stage is not Stage.EMBED]

@@ -7,13 +7,13 @@ import pytest
 from besttake.audio.sound import Audio
 from besttake.engines.protocol import Reference, Request
 from besttake.models.budgets import ModelBudget
+from besttake.text.duration import spoken_seconds
 from besttake.workers import loaded, shares
 from besttake.workers.protocol import Batch, Stage
 from besttake.workers.residency import CPU_WORKING_BYTES
 from besttake.workers.shares import divide_memory, has_moved, work_shares
 from besttake.workers.worker import Worker
-from tests.run.test_several_engines import off_by
-from tests.support.stand_ins import RATE, RollingStandIn, StandInEngine, babble
+from tests.support.stand_ins import RATE, RollingStandIn, StandInEngine, babble, pitch_of, tone_saying
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,11 @@ def two_engines(project, monkeypatch):
 
         def begin(self, request):
             request, _, frames = super().begin(request)
-            return request, off_by(1 if self.name == "good" else 1.3, request), frames
+            pitch = pitch_of(request.slice.audio) * (1 if self.name == "good" else 1.3)
+            take = tone_saying(
+                request.spoken, spoken_seconds(request.spoken), pitch + request.seed % 97 / 100
+            )
+            return request, take, frames
 
     def load(spec, weights, device):
         engine = Named(spec.stand_ins)
@@ -67,6 +71,7 @@ def two_engines(project, monkeypatch):
     return lambda *more: project.cli("run", "job.toml", *flags, "--takes", 4, *more), slots
 
 
+@pytest.mark.slow
 def test_the_engine_that_wins_the_audition_gets_the_memory_and_no_file_changes(
     project, two_engines, monkeypatch
 ):
@@ -89,14 +94,14 @@ def test_the_engine_that_wins_the_audition_gets_the_memory_and_no_file_changes(
 def test_a_nearly_empty_engine_has_fewer_turns_than_a_full_one_and_still_ends_its_takes(stand_ins):
     worker, turns = Worker("cpu"), []
     slice_ = Reference("a slice", Audio(babble(3), RATE))
-    for name, takes in (("full", 400), ("sparse", 2)):
+    for name, takes in (("full", 120), ("sparse", 2)):
         engine = RollingStandIn(stand_ins)
         engine.step = lambda name=name, step=engine.step: turns.append(name) or step()
-        worker._models[name] = loaded.LoadedModel(None, engine, engine.reserve(ModelBudget(16), print))
+        worker._models[name] = loaded.LoadedModel(None, engine, slots=engine.reserve(ModelBudget(16), print))
         requests = {f"{name} {seed}": Request(LINES[0], seed, slice_) for seed in range(takes)}
         worker.submit(Batch(Stage.SYNTHESISE, name, requests, references={slice_.key: slice_.audio}))
     results = {}
-    while len(results) < 402:
+    while len(results) < 122:
         results |= worker.collect().results
     together = Counter(turns[turns.index("sparse") : len(turns) - turns[::-1].index("sparse")])
     assert together["full"] > 5 * together["sparse"] > 0 and turns[-1] == "full"

@@ -11,9 +11,9 @@ import pytest
 
 from besttake.audio.sound import Audio
 from besttake.run.verdicts import QualityQueue
-from besttake.workers.dispatcher import BATCHES_BESIDE_A_GPU, BATCHES_ON_A_GPU, Dispatcher
+from besttake.workers.dispatcher import BATCHES_ON_A_GPU, Dispatcher
 from besttake.workers.protocol import Capacity
-from tests.support.stand_ins import StandInJudge, as_asked
+from tests.support.stand_ins import StandInEngine, StandInJudge, as_asked
 
 
 def test_embeddings_of_any_length_give_cosines(project, monkeypatch):
@@ -34,6 +34,17 @@ def test_an_engine_that_gives_no_mono_audio_is_told_so_and_costs_no_worker(proje
     outcome = project.run()
     assert (outcome.status, stand_ins.loads.count("stand-in")) == (1, 1)
     assert "it should give Audio(samples, rate)" in outcome.err.splitlines()[-1]
+
+
+def test_speak_gets_no_more_than_its_batch_and_a_miscounted_one_is_made_take_by_take(
+    project, stand_ins, monkeypatch
+):
+    monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
+    project.run("--device", "cuda", "--out", "whole")
+    assert max(map(len, stand_ins.batches)) == 4
+    monkeypatch.setattr(StandInEngine, "speak", lambda engine, requests: [as_asked(requests[0])])
+    assert "failed" not in project.run().err
+    assert project.files() == project.files(out="whole")
 
 
 def test_samples_in_double_precision_give_the_same_files(project, stand_ins):
@@ -90,7 +101,11 @@ def test_a_judge_that_runs_on_the_cpu_does_not_hold_up_a_gpu(project, monkeypatc
     assert len(threads["ear"]) == 1 and not threads["ear"] & threads["aside"]
 
 
-def test_a_judge_that_runs_on_the_cpu_takes_none_of_a_gpus_places():
+@pytest.mark.parametrize(
+    ("device", "expected"),
+    [("cuda", {"on the cpu": BATCHES_ON_A_GPU, "on the card": BATCHES_ON_A_GPU}), ("cpu", {"on the cpu": 1})],
+)
+def test_each_model_has_its_own_places_on_a_gpu_and_a_cpu_has_one_in_all(device, expected):
     def queue_of(name, cpu_only):
         spec = SimpleNamespace(name=name, cpu_only=cpu_only, batch_size=lambda device: 1)
         queue = QualityQueue(SimpleNamespace(spec=spec, key="", weights=(), file_bytes=0), store=None)
@@ -100,11 +115,11 @@ def test_a_judge_that_runs_on_the_cpu_takes_none_of_a_gpus_places():
 
     async def fill():
         queues = [queue_of("on the cpu", True), queue_of("on the card", False)]
-        dispatcher = Dispatcher(SimpleNamespace(device="cuda", call=AsyncMock(return_value=set())))
+        dispatcher = Dispatcher(SimpleNamespace(device=device, call=AsyncMock(return_value=set())))
         dispatcher.expect(queues)
         dispatcher.capacities = {queue.model_id: Capacity(1, False) for queue in queues}
         while queue := dispatcher.next_queue():
             await dispatcher.submit(queue, most=1)
         return Counter(ticket.queue.model.spec.name for ticket in dispatcher.in_flight.values())
 
-    assert asyncio.run(fill()) == {"on the cpu": BATCHES_BESIDE_A_GPU, "on the card": BATCHES_ON_A_GPU}
+    assert asyncio.run(fill()) == expected
