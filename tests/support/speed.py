@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from tests.support.simulated_card.cards import VARIABLE
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 SHARED_MEMORY = Path("/dev/shm")
+PREFIX = "besttake-tests-"
 ROOM_BYTES = 12 << 30
 """Chatterbox's checkpoint takes 3 GB of it, and the workers need the rest."""
 _IN_MEMORY = pytest.StashKey[Path]()
@@ -39,14 +39,23 @@ def pytest_configure(config):
     gc.set_threshold(50_000)  # As the command does.
     # Typer would read every command's signature again at each call.
     typer.main.get_command = cache(typer.main.get_command)
+    # A CPU compiles only so that the tests for a card are tested. Vectorised C++ takes twice as long to build.
+    os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
     if config.option.numprocesses:
         # The workers inherit these. With a thread for every core in each, they spin waiting for each other.
         for name in THREAD_VARIABLES:
             os.environ.setdefault(name, "1")
+    remove_folders_of_killed_runs()
     if not config.option.basetemp and not uses_a_real_card(config) and has_room_in_memory():
         # A job waits for the disk after each file. Here it need not.
-        config.stash[_IN_MEMORY] = Path(tempfile.mkdtemp(prefix="pytest-", dir=SHARED_MEMORY))
+        config.stash[_IN_MEMORY] = SHARED_MEMORY / f"{PREFIX}{os.getpid()}"
         config.option.basetemp = str(config.stash[_IN_MEMORY])
+
+
+def remove_folders_of_killed_runs():
+    for folder in SHARED_MEMORY.glob(f"{PREFIX}*"):
+        if not psutil.pid_exists(int(folder.name.removeprefix(PREFIX))):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def has_room_in_memory():
