@@ -81,6 +81,7 @@ def capped():
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_too_much_is_refused_in_a_gigabyte_and_half_a_minute(tmp_path, monkeypatch, case):
     monkeypatch.chdir(tmp_path)
@@ -108,6 +109,7 @@ def test_a_recording_whose_header_gives_no_length_is_still_cut_off(project, monk
     project.run().assert_refused("ann.wav", "limit")
 
 
+@pytest.mark.slow
 def test_a_long_recording_is_never_held_whole(tmp_path):
     minute = babble(60, rate=48_000)
     with soundfile.SoundFile(tmp_path / "long.wav", "w", 48_000, 1) as file:
@@ -123,6 +125,7 @@ def test_a_long_recording_is_never_held_whole(tmp_path):
     assert len(slices) == 359 and peak < 30 * minute.nbytes / 4
 
 
+@pytest.mark.slow
 def test_an_m4b_of_26_hours_has_its_full_length(tmp_path):
     """Past 24.9 hours at this rate, the count of samples no longer fits 31 bits."""
     length = 14_063 * 1_024

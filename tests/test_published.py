@@ -128,6 +128,7 @@ def test_whisper_reads_a_file_of_the_published_size(tmp_path, published_bytes, t
     )
 
 
+@pytest.mark.slow
 def test_f5_reads_a_file_of_the_published_size(tmp_path, published_bytes):
     load_engine("f5", hollow.write_f5(tmp_path))  # `load_state_dict` refuses a tensor too many.
     assert size_of(tmp_path) == published_bytes["F5 v1 Base"]

@@ -88,14 +88,18 @@ def test_chatterbox_reads_chinese_with_no_network_and_survives_a_short_text(chec
     assert take.samples.std() > 1e-4
 
 
-def test_chatterbox_gets_russian_with_its_stress_and_its_variants_guidance(checkpoint):
-    script = f"""
+def test_chatterbox_gets_russian_with_its_stress_and_its_variants_guidance():
+    """No weights take part, so the 3 GB that the test above loads are left out."""
+    script = """
 from besttake.engines.chatterbox import ChatterboxSpec, Options
 from besttake.engines.wrapper import PreparedRequest
+from unittest.mock import patch
 import json, pathlib, torch
 
-spec = ChatterboxSpec("chatterbox", "ru", Options(version="v3"))
-engine, calls = spec.engine_type(spec, pathlib.Path({str(checkpoint("chatterbox"))!r}), "cpu"), []
+spec, calls = ChatterboxSpec("chatterbox", "ru", Options(version="v3")), []
+with patch("chatterbox.mtl_tts.ChatterboxMultilingualTTS.from_local") as from_local:
+    type(from_local().t3.hp).is_multilingual = True
+    engine = spec.engine_type(spec, pathlib.Path(), "cpu")
 
 def generate(text, language, cfg_weight, **_):
     calls.append([text, cfg_weight])

@@ -11,6 +11,7 @@ def _fewer_resamples(monkeypatch):
     monkeypatch.setattr(paired, "RESAMPLES", 200)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("voices", "lines", "voice_sd", "line_sd"),
     [(1, 30, 0, 1), (12, 20, 0, 0), (12, 20, 1, 0), (6, 20, 0.5, 1)],

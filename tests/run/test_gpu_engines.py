@@ -30,7 +30,7 @@ def judges(tmp_path, demo_voice):
     shutil.rmtree(tmp_path)
 
 
-@pytest.mark.parametrize("device", ["cpu", CARD])
+@pytest.mark.parametrize("device", [pytest.param("cpu", marks=pytest.mark.slow), CARD])
 def test_three_engines_share_a_device_and_two_languages(device, judges, tmp_path):
     size = "tiny" if device == "cpu" else CARD_SIZE
     engines = [

@@ -16,7 +16,10 @@ from tests.support.tiny_models import install_in_hub_cache
 from tests.support.tiny_wrappers import write_checkpoint
 
 
-@pytest.fixture(scope="module", params=["cpu", pytest.param("cuda:0", marks=CARD.marks)])
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param("cpu", marks=pytest.mark.slow), pytest.param("cuda:0", marks=CARD.marks)],
+)
 def machine(request, tmp_path_factory):
     """Runs a command on the device: with tiny models on a CPU, and those of full size on a card."""
     hub, device = tmp_path_factory.mktemp("hub"), request.param

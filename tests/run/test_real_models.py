@@ -49,6 +49,25 @@ def messages(outcome):
     return [line for line in outcome.err.splitlines() if not line.endswith(" left")]
 
 
+def test_a_short_job_says_its_line_with_no_network(tmp_path):
+    """The demo's models, but with one line, one worker and nothing learnt."""
+    (tmp_path / "en.txt").write_text("The clearest take is the one you hear.\n")
+    (job := tmp_path / "job.toml").write_text(
+        f"preset = 'cpu'\ndevice = 'cpu'\nvoices = '{DEMO.parent / 'demo/synthetic-piper.ogg'}'\n"
+        "text = 'en.txt'\nlanguage = 'en'\nout = 'out'\ntakes = 2\naudition = 0\n"
+        "[engines.kokoro]\nlearning_steps = 0\n"
+    )
+    assert besttake("doctor", "--download", job).status == 0
+
+    outcome = besttake("run", job, "--json", offline=True)
+
+    assert outcome.status == 0, outcome.err
+    (line,) = written_lines(tmp_path / "out")
+    assert (line["engine"], line["flags"], float(line["cer"])) == ("kokoro", "", 0)
+    assert float(line["similarity_heldout"]) > 0.6 and float(line["quality"]) > 3
+    assert soundfile.info(tmp_path / "out" / line["file"]).duration > 1
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     """With its models cached, and no network."""
@@ -60,6 +79,7 @@ def demo(tmp_path_factory):
     return out, outcome
 
 
+@pytest.mark.slow
 def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
     out, outcome = demo
     lines = written_lines(out)
@@ -76,6 +96,7 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
         assert (wav.subtype, wav.channels, wav.samplerate) == ("PCM_16", 1, 24_000)
 
 
+@pytest.mark.slow
 def test_the_demo_prints_nothing_from_a_library(demo):
     out, outcome = demo
     first, *rest, estimate = (
@@ -94,6 +115,7 @@ def test_the_demo_prints_nothing_from_a_library(demo):
     assert estimate.startswith("Estimated from scratch: at least ")
 
 
+@pytest.mark.slow
 def test_the_demo_again_needs_no_network_and_no_take(demo):
     out, first = demo
     outcome = besttake("run", DEMO, "--out", out, "--json", offline=True)
@@ -101,6 +123,7 @@ def test_the_demo_again_needs_no_network_and_no_take(demo):
     assert (outcome.json["takes_made"], outcome.json["takes_reused"]) == (0, first.json["takes_made"])
 
 
+@pytest.mark.slow
 def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_voice):
     """F5, Vocos and ECAPA are tiny and random, so the takes are noise and every line is flagged."""
     cache = write_default_models(tmp_path / "hub")

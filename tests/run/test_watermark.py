@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from besttake.text.duration import spoken_seconds
 from tests.conftest import LINES
 from tests.support.stand_ins import StandInJudge
 
-pytest.importorskip("perth", reason="needs the watermark extra")
+pytestmark = pytest.mark.skipif(not find_spec("perth"), reason="needs the watermark extra")
 CHECK = "--text", "lines.txt", "--voices", "voices", "--language", "en", "--watermark"
 
 

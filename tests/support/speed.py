@@ -16,6 +16,7 @@ from tests.support.simulated_card.cards import VARIABLE
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 SHARED_MEMORY = Path("/dev/shm")
+LONG_MARKERS = ("slow", "cluster", "engines", "training")
 PREFIX = "besttake-tests-"
 ROOM_BYTES = 12 << 30
 """Chatterbox's checkpoint takes 3 GB of it, and the workers need the rest."""
@@ -39,10 +40,14 @@ def pytest_configure(config):
     gc.set_threshold(50_000)  # As the command does.
     # Typer would read every command's signature again at each call.
     typer.main.get_command = cache(typer.main.get_command)
-    # A CPU compiles only so that the tests for a card are tested. Vectorised C++ takes twice as long to build.
+    # As `quieten_libraries` does for the command. Threads that spin crawl when the cores are busy.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # A CPU compiles only so that the tests for a card are tested. Vectorised C++ is slower to build.
     os.environ.setdefault("TORCHINDUCTOR_VEC_ISA_OK", "0")
     if config.option.numprocesses:
-        # The workers inherit these. With a thread for every core in each, they spin waiting for each other.
+        # The workers inherit these. Each has a core, and would otherwise start a thread for every core.
         for name in THREAD_VARIABLES:
             os.environ.setdefault(name, "1")
     remove_folders_of_killed_runs()
@@ -65,6 +70,13 @@ def has_room_in_memory():
         and not os.statvfs(SHARED_MEMORY).f_flag & os.ST_NOEXEC
         and min(shutil.disk_usage(SHARED_MEMORY).free, psutil.virtual_memory().available) > ROOM_BYTES
     )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Files with long tests go first, so that no worker is left alone with one at the end."""
+    long = {item.path for item in items if any(map(item.get_closest_marker, LONG_MARKERS))}
+    items.sort(key=lambda item: item.path not in long)
 
 
 def pytest_collection_finish():

@@ -63,12 +63,14 @@ def real_book(request, real_speech):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_dialogue", [False, True])
 def test_a_real_book(real_book, has_dialogue, second_voice, tmp_path):
     flags = {"dialogue_voice": second_voice, "notes": True} if has_dialogue else {}
     assert_round_trip(real_book, tmp_path, flags)
 
 
+@pytest.mark.slow
 def test_a_real_books_script_needs_no_new_take(real_book, project, stand_ins):
     Path("job.toml").write_text(Path("job.toml").read_text().replace('language = "en"', "audition = 0"))
     project.book(real_book, "--sample", "--takes", 1)

@@ -54,6 +54,7 @@ def test_copies_speak_at_the_same_time_and_a_failure_is_one_takes_alone(engine):
     assert isinstance(failed, EngineError) and endless is None
 
 
+@pytest.mark.slow
 def test_their_number_follows_the_memory_the_work_and_the_cores(engine, monkeypatch):
     def reserve(memory_bytes=math.inf, speech_s=1e6):
         return engine.reserve(ModelBudget(8, memory_bytes, speech_s), no_warning), children() - others
@@ -79,12 +80,14 @@ def test_a_further_copy_that_does_not_load_is_done_without(engine, one_at_a_time
     assert words_in(say(engine, "still here")[0]) == "still here"
 
 
+@pytest.mark.slow
 def test_a_copys_crash_is_the_workers(engine):
     engine.reserve(ModelBudget(2), no_warning)
     with pytest.raises(WorkerDiedError, match="last words"):
         say(engine, "all is well", "crash")
 
 
+@pytest.mark.slow
 def test_a_job_on_copies_writes_the_files_of_one(project, one_at_a_time, monkeypatch):
     monkeypatch.setattr("besttake.workers.placement.check_device", lambda device: None)
     monkeypatch.setattr("besttake.workers.loaded.free_bytes", lambda device: 80 << 30)

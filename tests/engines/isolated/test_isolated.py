@@ -54,6 +54,7 @@ def test_a_child_ends_in_the_middle_of_a_take_when_its_worker_is_killed(unruly):
     assert (process.wait(60), engine._end.alive) == (0, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("We crash here.", "unruly got signal 6: last words"), ("We hang, frozen.", "hung and is replaced")],

@@ -65,6 +65,7 @@ def test_each_step_brings_the_take_nearer_the_voice(kokoro, demo_voice):
     assert (np.diff(np.array(takes) @ held_out) > 0).all()
 
 
+@pytest.mark.slow
 def test_real_speakers_are_told_apart_and_keep_their_pitch(kokoro, real_speech):
     names = ("librispeech-19", "librispeech-26", "arctic-bdl", "arctic-slt")
     voices = [load_voice(real_speech / "voices" / f"{name}.flac") for name in names]
@@ -129,6 +130,7 @@ def test_other_scripts_are_reported(language, spoken, unspeakable):
     assert KokoroSpec.configure("kokoro", language, Options()).unspeakable(spoken, weights=()) == unspeakable
 
 
+@pytest.mark.slow
 def test_a_french_accent_makes_american_speakers_french_clearer(real_speech):
     """Over several lines, since another processor's rounding can change a word of any one."""
     lines = read_text(real_speech / "lines" / "fr.txt").lines

@@ -39,6 +39,7 @@ def learn(kokoro, clip, language="en", on_progress=lambda share: None):
     )
 
 
+@pytest.mark.slow
 def test_the_decoder_gives_the_published_models_samples(kokoro, monkeypatch):
     monkeypatch.setattr(kokoro_model, "has_native_bf16", lambda device: False)
     folder, style, phonemes = fetch(SPEC)[0].folder, kokoro.style_map.mean_style, to_phonemes(SPOKEN, "en")
@@ -55,6 +56,7 @@ def test_the_decoder_gives_the_published_models_samples(kokoro, monkeypatch):
     assert error(kokoro.model) < 0.06
 
 
+@pytest.mark.slow
 def test_learning_brings_other_words_nearer_the_voice(kokoro, clip, demo_voice):
     shares = []
     asked = Request(SPOKEN, 0, clip, learnt=learn(kokoro, clip, on_progress=shares.append))
@@ -65,6 +67,7 @@ def test_learning_brings_other_words_nearer_the_voice(kokoro, clip, demo_voice):
     assert (shares[0], shares[-1], sorted(shares)) == (0, 1, shares)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("transcript", "language"),
     [
@@ -83,6 +86,7 @@ def test_nothing_is_learnt_from_a_transcript_that_is_wrong_or_cannot_be_read(
     assert np.array_equal(plain.samples, default.samples)
 
 
+@pytest.mark.slow
 def test_short_lines_gain_and_lose_no_word(kokoro, clip):
     lines = ["No!", "Only me.", "Stop.", "Go away!", "Of course."]
     takes = list(kokoro.speak([Request(line, 0, clip) for line in lines]))

@@ -21,6 +21,7 @@ def splits(monkeypatch):
     return calls
 
 
+@pytest.mark.slow
 def test_the_model_is_split_once_and_again_only_if_its_parts_are_damaged(tmp_path, monkeypatch, splits):
     monkeypatch.setattr(split, "user_cache_path", lambda _: tmp_path)
     first = spoken()

@@ -1,6 +1,7 @@
 """The rolling batch's promises, on a tiny random checkpoint. test_qwen3_oracle.py holds it to the makers'."""
 
 import random
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -93,6 +94,7 @@ def test_with_a_cards_fixed_shapes_takes_are_the_same_and_each_part_meets_one_sh
     assert (len(set(frames)), len(set(blocks)), len(set(windows))) == (1, 2, 1)
 
 
+@pytest.mark.slow
 def test_a_full_batch_keeps_its_slots_busy_and_its_blocks_filled(tiny_qwen3, monkeypatch):
     monkeypatch.setattr("besttake.engines.continuous.scheduler.TIME_SLICE_S", 60)  # As on a card.
     monkeypatch.setattr(scheduler, "new_vocoder_queue", VocoderQueue)
@@ -133,11 +135,22 @@ def test_wide_convolutions_give_the_same_takes_in_the_frequency_domain(tmp_path,
 
 
 def test_the_caller_and_the_vocoder_share_the_cores_and_give_them_back(tiny_qwen3, monkeypatch):
-    before = torch.get_num_threads()
+    before, has_given_way = torch.get_num_threads(), threading.Event()
+
+    def in_a_frame(*_):
+        if torch.get_num_threads() < 3:
+            has_given_way.set()
+        return torch.get_num_threads()
+
+    def in_a_decode(*_):
+        """It lasts until takes have queued behind it, however fast the machine is."""
+        assert has_given_way.wait(30)
+        return torch.get_num_threads()
+
     torch.set_num_threads(3)
     try:
-        frames = calls_to(monkeypatch, Slots, "frame", lambda *_: torch.get_num_threads())
-        decodes = calls_to(monkeypatch, Vocoder, "forward", lambda *_: torch.get_num_threads())
+        frames = calls_to(monkeypatch, Slots, "frame", in_a_frame)
+        decodes = calls_to(monkeypatch, Vocoder, "forward", in_a_decode)
         speak(load_qwen3(tiny_qwen3), REQUESTS)
         assert (set(frames), decodes[0], torch.get_num_threads()) == ({2, 3}, 1, 3)
     finally:

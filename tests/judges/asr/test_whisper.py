@@ -20,12 +20,14 @@ def whisper():
     return whisper
 
 
+@pytest.mark.slow
 def test_a_clip_longer_than_whispers_window_is_transcribed_to_its_end(whisper, demo_voice):
     assert demo_voice.recording.seconds > 40
     (transcript,) = whisper.transcribe([demo_voice.recording.read()], "en")
     assert count_errors(" ".join(SENTENCES), transcript, "en").cer < 0.05
 
 
+@pytest.mark.slow
 def test_a_clip_is_transcribed_the_same_in_a_batch_as_alone(whisper, demo_voice):
     clips = [demo_voice.window(*frames).audio for frames in ((0, 600), (0, 3300), (1000, 2200))]
     together = whisper.transcribe(clips, "en")
@@ -45,6 +47,7 @@ def test_a_language_that_whisper_lacks_is_refused():
         fetch(recogniser_spec("whisper-tiny", "zu"))
 
 
+@pytest.mark.slow
 def test_each_clip_of_a_batch_has_its_language_detected_as_transformers_detects_it(real_speech, monkeypatch):
     monkeypatch.setattr("besttake.models.cuda.has_native_bf16", lambda device: False)
     whisper = load(recogniser_spec("whisper-tiny", "en"))

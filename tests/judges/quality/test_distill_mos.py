@@ -46,6 +46,7 @@ def test_noise_lowers_the_score_whatever_else_is_in_the_batch(judge, speech):
     assert judge.predict_mos([clean]) == [without]
 
 
+@pytest.mark.slow
 def test_a_cards_passes_have_one_shape_and_give_the_same_scores(judge, speech, monkeypatch):
     clips = [speech(seconds) for seconds in (0.005, 3, 16, 7.68)]
     alone, shapes, features = judge.predict_mos(clips), [], judge._features

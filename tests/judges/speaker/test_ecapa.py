@@ -60,6 +60,7 @@ def test_it_loads_by_name_offline_and_writes_nothing(model, judge, tmp_path, mon
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_loading_leaves_the_rest_of_the_process_alone(model):
     script = f"""
 import sys, torch
