@@ -5,6 +5,8 @@
 #
 # git installs the last commit. The models come from the usual caches.
 set -euo pipefail
+# Containers often set this, and then every process would compile torch anew.
+unset PYTHONDONTWRITEBYTECODE
 installer=${1:-uv} source=${2:-wheel}
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=$(uv python find --project "$checkout")

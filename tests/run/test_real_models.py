@@ -23,6 +23,8 @@ import os, sys
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo") and os._exit(99))
 if "SIMULATED_CARD" in os.environ:
     import tests.support.simulated_card.site.sitecustomize  # This file hides that one.
+    from besttake.judges.quality.distill_mos import shapes
+    shapes.PASS_WINDOWS = 2  # A CPU would spend half the job on padding. The judge's own test has the real 8.
 """
 
 

@@ -17,28 +17,34 @@ class Segment:
     pool: ref | None
     """The graph that it is kept for."""
     is_for_small_blocks: bool
-    blocks: dict[int, int] = field(default_factory=dict)
+    gaps: dict[int, int]
     """Their sizes, by their starts."""
-    used: int = 0
+    freed: list[tuple[int, int]] = field(default_factory=list)
+    """Starts and sizes that are not yet among the gaps. A block may die in any thread, and at any moment."""
 
-    def gaps(self):
-        """The size and the start of each."""
-        end = 0
-        for start, size in [*sorted(self.blocks.copy().items()), (self.size, 0)]:
-            yield start - end, end
-            end = start + size
+    def settle(self):
+        while self.freed:
+            start, size = self.freed.pop()
+            size += self.gaps.pop(start + size, 0)
+            before = next((other for other, gap in self.gaps.items() if other + gap == start), start)
+            self.gaps[before] = start - before + size
+        return self
+
+    @property
+    def is_used(self):
+        return self.settle().gaps != {0: self.size}
 
 
 class Block:
     """One tensor's memory, which is freed with this object."""
 
     def __init__(self, segment, start, size):
-        self.segment, self._start = segment, start
-        segment.blocks[start] = size
-        segment.used += size
+        self.segment, self._place = segment, (start, size)
+        if rest := segment.gaps.pop(start) - size:
+            segment.gaps[start + size] = rest
 
     def __del__(self):
-        self.segment.used -= self.segment.blocks.pop(self._start)
+        self.segment.freed.append(self._place)
 
 
 class Allocator:
@@ -55,19 +61,19 @@ class Allocator:
         kind = pool, size <= MIB
         with self._lock:
             fitting = (
-                (gap, start, segment)
-                for segment in self.segments
-                if (segment.pool, segment.is_for_small_blocks) == kind and segment.size - segment.used >= size
-                for gap, start in segment.gaps()
+                (gap, index, start, segment)
+                for index, segment in enumerate(self.segments)
+                if (segment.pool, segment.is_for_small_blocks) == kind
+                for start, gap in segment.settle().gaps.items()
                 if gap >= size
             )
-            _, start, segment = min(fitting, key=lambda fit: fit[0], default=(0, 0, None))
+            *_, start, segment = min(fitting, default=(0, None))
             return Block(segment or self._reserve(size, pool), start, size)
 
     def empty_cache(self):
         with self._lock:
             self.segments = [
-                segment for segment in self.segments if segment.used or (segment.pool and segment.pool())
+                segment for segment in self.segments if segment.is_used or (segment.pool and segment.pool())
             ]
             self.reserved_bytes = sum(segment.size for segment in self.segments)
 
@@ -77,7 +83,7 @@ class Allocator:
             self.empty_cache()
         if whole > self.free_bytes:
             raise torch.OutOfMemoryError(f"CUDA out of memory. Tried to allocate {size / MIB:.0f} MiB.")
-        self.segments.append(Segment(whole, pool, size <= MIB))
+        self.segments.append(Segment(whole, pool, size <= MIB, {0: whole}))
         self.reserved_bytes += whole
         self.peak_bytes = max(self.peak_bytes, self.reserved_bytes)
         return self.segments[-1]
