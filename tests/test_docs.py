@@ -88,9 +88,10 @@ def test_voice_and_voices_are_one_option_wherever_either_is():
 
 def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_readme():
     real = {option for command in COMMANDS.values() for each in command.params for option in each.opts}
-    typers, uvs = (
+    typers, uvs, pytests = (
         {"--help", "--install-completion"},
         {"--extra", "--no-sync", "--torch-backend", "--inexact", "--no-deps"},
+        {"--basetemp"},
     )
     # The figures name the benchmarks' own options.
     for path in (path for path in PAGES if path.stem != "figures"):
@@ -100,7 +101,7 @@ def test_every_option_that_the_docs_name_exists_and_every_command_is_in_the_read
             for span in re.findall(r"`([^`]+)`", prose)
             for option in re.findall(r"(?<![\w-])--[a-z-]+", span)
         }
-        assert named <= real | typers | uvs, path
+        assert named <= real | typers | uvs | pytests, path
     assert [name for name in COMMANDS if f"`{name}`" not in PAGES[0].read_text("utf-8")] == []
 
 

@@ -53,6 +53,7 @@ def add_module(install_plugin):
         sys.modules.pop(name, None)
 
 
+@pytest.mark.slow
 def test_the_documented_package_runs_the_documented_job_in_worker_processes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     project = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])["project"]

@@ -26,6 +26,7 @@ def test_real_errors_count(language, text, transcript, errors):
     assert count_errors(text, transcript, language).word_errors == int(errors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_text_matches_its_own_spoken_form(language):
     written = [row[1] for row in text_rows("spoken.txt")]

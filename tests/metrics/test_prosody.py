@@ -38,6 +38,7 @@ def test_a_whisper_is_unlike_a_voice_and_like_a_whisper():
     assert likeness(Audio(first.samples[:400], RATE), speech()) == 0
 
 
+@pytest.mark.slow
 def test_real_speakers_are_most_like_themselves(real_speech):
     names = "librispeech-19", "librispeech-26", "arctic-bdl", "arctic-slt"
     voices = [load_voice(real_speech / "voices" / f"{name}.flac") for name in names]

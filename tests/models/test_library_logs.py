@@ -13,6 +13,7 @@ print(check_native_jit_disabled())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not find_spec("torch._native"), reason="this torch gives no product to Triton")
 def test_torch_is_kept_from_compiling_kernels_for_plain_products():
     unset = {name: value for name, value in os.environ.items() if name != "TORCH_DISABLE_NATIVE_JIT"}

@@ -65,6 +65,7 @@ def test_the_watermark_is_found_only_where_it_was_put_and_the_figures_are_of_tha
     assert project.files() == marked
 
 
+@pytest.mark.slow
 def test_the_watermark_outlasts_a_books_mastering_and_encoders(project, speaking):
     Path("mill.txt").write_text(" ".join(LINES))
     project.book("mill.txt", *speaking)

@@ -142,6 +142,7 @@ def test_a_small_size_or_few_origins_shorten_the_audition(size, origins, counts)
     assert [count for _, count in audition_rounds("en", size, origins)] == counts
 
 
+@pytest.mark.slow
 def test_on_real_voices_four_takes_beat_eight_from_random_slices():
     voices = replay.read_voices(tuning=False, rotate=False)
     ours, chance = (replay.replay(policy, voices) for policy in (replay.besttake, replay.at_random))

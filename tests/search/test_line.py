@@ -67,7 +67,7 @@ class Thorough(Candidates):
 
 
 @pytest.mark.parametrize("weights", [(0.0, 0.2), (0.1, 0), (0.5, 0.2), (1.0, 0), (0.5, 1.0)])
-@pytest.mark.parametrize("chunks", [1, 3])
+@pytest.mark.parametrize("chunks", [1, pytest.param(3, marks=pytest.mark.slow)])
 def test_skipping_the_recogniser_never_changes_a_winner(weights, chunks):
     transcribed = {Candidates: 0, Thorough: 0}
     for seed in range(100):

@@ -1,5 +1,6 @@
 """A pytest plugin that sets up the test processes to be quick. It changes nothing that a test checks."""
 
+import email
 import gc
 import os
 import re
@@ -40,6 +41,8 @@ def pytest_configure(config):
     gc.set_threshold(50_000)  # As the command does.
     # Typer would read every command's signature again at each call.
     typer.main.get_command = cache(typer.main.get_command)
+    # Every job asks for a dozen packages' versions, and each answer parses that package's whole README.
+    email.message_from_string = cache(email.message_from_string)
     # As `quieten_libraries` does for the command. Threads that spin crawl when the cores are busy.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")

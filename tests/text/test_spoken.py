@@ -26,6 +26,7 @@ def test_words_that_must_and_must_not_be_said(row):
 
 
 # The Zulu rules have no word for a decimal separator, and misspell large numbers.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "language", [code for code in RbnfEngine.get_supported_languages() if "_" not in code and code != "zu"]
 )

@@ -101,6 +101,7 @@ def test_a_recording_with_no_clean_slice_gets_a_warning(project):
     assert outcome.status == 0 and "ann.wav: every slice has music or noise" in outcome.err
 
 
+@pytest.mark.slow
 def test_real_slices_with_another_speaker_or_music_are_tried_last(real_speech, tmp_path):
     own, other = (
         Recording(real_speech / f"voices/librispeech-{n}.flac").read(0, 150 * 16_000).samples

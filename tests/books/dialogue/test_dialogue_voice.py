@@ -35,6 +35,7 @@ def test_it_is_a_setting_of_the_job(project, render):
     assert speakers(project) == SPOKEN
 
 
+@pytest.mark.slow
 def test_a_sample_and_chapters_add_up_and_a_line_can_be_retaken(project, render):
     assert render(*DIALOGUE, "--sample").status == 0
     render(*DIALOGUE, "--chapters", 1)

@@ -150,6 +150,7 @@ blocks = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=200, suppress_health_check=list(HealthCheck))
 @given(st.lists(blocks, min_size=1, max_size=8), texts, texts, st.booleans())
 def test_any_document(parts, title, description, has_dialogue):

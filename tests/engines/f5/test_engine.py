@@ -162,6 +162,7 @@ def test_half_precision_stays_close_and_keeps_an_fp32_state(model, monkeypatch, 
     assert 1e-5 < difference(speak(engine, REQUESTS[:2]), exact) < tolerance
 
 
+@pytest.mark.slow
 def test_compiled_layers_give_the_same_takes_and_are_not_compiled_again_for_a_new_length(model, monkeypatch):
     graphs = []
     backend = lambda graph, _inputs: graphs.append(graph) or graph  # noqa: E731

@@ -74,6 +74,7 @@ def test_a_transcript_is_respelt_by_its_sound(checkpoint, language, voice, trans
     assert spec.prepare_transcript(transcript, voice, weights) == given
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["de", "en", "es", "fr", "hi", "ja", "ru", "ta", "zh"])
 def test_no_letter_of_any_voices_transcript_becomes_a_space(checkpoint, language):
     spec, weights, _ = checkpoint(language)

@@ -47,6 +47,7 @@ def test_only_a_card_gets_copies_and_only_of_an_engine_that_does_not_batch(unrul
     assert engine_spec("unruly", "en", {}).batch_size("cuda") == UnrulySpec.gpu_batch
 
 
+@pytest.mark.slow
 def test_copies_speak_at_the_same_time_and_a_failure_is_one_takes_alone(engine):
     assert engine.reserve(ModelBudget(3), no_warning) == 3
     *takes, failed, endless = say(engine, "meet a", "meet b", "meet c", "then", "fail", "endless")

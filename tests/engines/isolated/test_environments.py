@@ -39,6 +39,7 @@ def run(python, program):
     return subprocess.check_output([python, "-I", "-c", program], text=True).split()
 
 
+@pytest.mark.slow
 def test_torch_is_there_with_no_download_and_nothing_else_of_besttakes_is(requirements):
     program = """
 import importlib.metadata, importlib.util, torch, torchaudio

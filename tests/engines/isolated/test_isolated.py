@@ -45,6 +45,7 @@ def test_one_child_serves_every_batch_whatever_it_prints_and_ends_with_its_engin
     assert not child.is_running()
 
 
+@pytest.mark.slow
 def test_a_child_ends_in_the_middle_of_a_take_when_its_worker_is_killed(unruly):
     process = (engine := load(engine_spec("unruly", "en", {})))._process
     process.stdin.write(

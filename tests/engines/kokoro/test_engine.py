@@ -43,12 +43,14 @@ def spectrum_db(audio):
     return decibels - decibels.mean()
 
 
+@pytest.mark.slow
 def test_the_seed_alone_decides_a_take(kokoro, demo_voice):
     first, other, again = kokoro.speak([request(demo_voice, seed) for seed in (1, 2, 1)])
     assert np.array_equal(first.samples, again.samples)
     assert not np.array_equal(first.samples, other.samples)
 
 
+@pytest.mark.slow
 def test_each_step_brings_the_take_nearer_the_voice(kokoro, demo_voice):
     asked, phonemes = request(demo_voice), to_phonemes(SPOKEN, "en")
     spectra = VoiceSpectra.of(asked.voice.audio)

@@ -35,6 +35,7 @@ def test_the_model_is_split_once_and_again_only_if_its_parts_are_damaged(tmp_pat
     assert len(splits) == 2
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch, splits):
     (tmp_path / "file").touch()
     monkeypatch.setattr(split, "user_cache_path", lambda _: tmp_path / "file")

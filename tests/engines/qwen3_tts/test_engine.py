@@ -169,6 +169,7 @@ def test_takes_and_slices_that_outgrow_the_cache_come_out_the_same(tiny_qwen3, a
     assert max(prefills)[0] > 250
 
 
+@pytest.mark.slow
 def test_a_take_that_outgrows_the_cache_does_not_hold_up_the_others(tiny_qwen3):
     requests = [REQUESTS[3], *(replace(REQUESTS[2], seed=seed) for seed in range(40))]
     order = [

@@ -124,6 +124,7 @@ def test_a_replayed_step_gives_the_same_transcripts_and_stops_soon_after_the_las
     assert whisper.transcribe(CLIPS[:2], None) == one_by_one(folder, CLIPS[:2], None) != expected[:2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", GENERATION_CONFIGS)
 def test_a_generation_config_is_read_as_transformers_reads_it(name, folder, tmp_path):
     path = shutil.copytree(folder, tmp_path / "whisper") / "generation_config.json"
@@ -222,6 +223,7 @@ def test_a_checkpoint_with_only_the_older_tokenizer_files_gives_the_same(folder,
     assert Whisper(older, "cpu").transcribe(CLIPS[:2], "en") == expected[:2]
 
 
+@pytest.mark.slow
 def test_an_ordinary_transcript_needs_no_transformers_and_a_long_clip_no_second_copy(folder, whisper):
     program = f"""
 import sys, numpy, pathlib

@@ -7,6 +7,7 @@ from besttake.judges.registry import quality_spec
 from besttake.models.weights import load
 
 
+@pytest.mark.slow
 def test_it_gives_its_makers_score_and_marks_noise_down(demo_voice):
     clean = demo_voice.window(0, 460).audio.at_rate(16_000)
     noise = np.random.default_rng(0).normal(0, 0.03, len(clean.samples)).astype(np.float32)

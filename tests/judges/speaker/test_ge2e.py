@@ -33,6 +33,7 @@ def test_short_and_silent_clips_have_an_embedding(judge, samples):
     assert np.linalg.norm(embedding) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_each_real_speaker_is_nearest_to_themselves(judge, real_speech):
     voices = [load_voice(path) for path in find_voices([real_speech / "voices"]).values()]
     early, late = (

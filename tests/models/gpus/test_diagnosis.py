@@ -291,6 +291,7 @@ def test_one_that_can_be_imported_is_let_be(project, fake_machine, torchaudio):
     assert project.run().status == 0
 
 
+@pytest.mark.slow
 def test_the_real_torch_answers_the_probe():
     report, driver = probe.probe()
     assert report.can_be_imported and "status" not in driver.error

@@ -19,6 +19,7 @@ def assert_ranks_as_the_library_does():
     assert [identifier.rank(text) for text in TEXTS] == [py3langid.rank(text) for text in TEXTS]
 
 
+@pytest.mark.slow
 def test_the_model_is_unpacked_once_and_again_if_its_copy_is_cut_short(cache, monkeypatch):
     assert_ranks_as_the_library_does()
     (copy,) = (cache / "langid").iterdir()
