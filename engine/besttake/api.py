@@ -4,13 +4,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from besttake.commands import render as rendering
+from besttake.commands.say import Utterance, plan_say, say_planned
 from besttake.job import load_job
 from besttake.results.summary import Summary
-from besttake.run import render as rendering
 from besttake.run import session as sessions
 from besttake.run.events import OnEvent, Warned
-from besttake.run.rerun import plan_run
-from besttake.run.say import Utterance, plan_say, say_planned
 
 File = str | PathLike[str]
 
@@ -38,10 +37,10 @@ def render(
 
     `replace=True` lets it remove or remake the folder's finished audio.
     """
-    plan = plan_run(load_job(Path(job_file) if job_file else None, settings), may_replace=replace)
+    plan = rendering.plan_run(load_job(Path(job_file) if job_file else None, settings), may_replace=replace)
     for message in plan.warnings:
         on_event(Warned(message))
-    return rendering.render(plan, on_event, session)
+    return rendering.render(plan, on_event, session, replace)
 
 
 def say(

@@ -41,6 +41,12 @@ class WorkerDiedError(Exception):
     """A worker is gone, or is in no state to go on. The message is the cause, in a few words."""
 
 
+def in_the_way(path: Path, may_replace: bool = False) -> InputError:
+    """`may_replace` is for a command whose `--replace` would write over the file."""
+    way_out = "choose another --out, or add --replace" if may_replace else "or choose another --out"
+    return InputError(f"{path}: in the way, and not written by besttake. Move it, {way_out}.")
+
+
 def first_line(error: BaseException) -> str:
     """What a library's exception says, short enough to quote in a one-line message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

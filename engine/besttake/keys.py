@@ -43,3 +43,8 @@ def file_digest(path: Path) -> str:
 def seed_from(key: str) -> int:
     """31 bits, which every random generator accepts and a spreadsheet shows unrounded."""
     return int(key[:8], 16) >> 1
+
+
+def with_same_seed(key: str) -> str:
+    """Another key, from which `seed_from` gives the same seed."""
+    return key[:8] + content_key(key)[8:]

@@ -17,10 +17,10 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import typer
 
+from besttake.commands.render import render
 from besttake.job import load_job
 from besttake.models.library_logs import quieten_libraries
 from besttake.plan.plan import plan_job
-from besttake.run.render import render
 from besttake.text.readers.files import read_text
 from besttake.workers import local
 from tests.support.stand_ins import WorkerThread

@@ -27,10 +27,10 @@ import regex
 import typer
 from rapidfuzz.distance import Levenshtein
 
+from besttake.commands.render import render
 from besttake.job import load_job
 from besttake.metrics.error_rates import NO_ERRORS, count_errors
 from besttake.plan.plan import plan_job
-from besttake.run.render import render
 from besttake.text.folding import fold_words
 from besttake.text.hinglish.lexicon import Spellings
 from besttake.text.hinglish.transliterate import CANDIDATES, transliterate

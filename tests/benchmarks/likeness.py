@@ -16,13 +16,11 @@ import torch
 import typer
 
 import besttake
-from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes, to_bytes
 from besttake.judges.registry import quality_spec, recogniser_spec, speaker_spec
 from besttake.metrics.error_rates import count_errors
 from besttake.models.weights import Files, load
-from besttake.store.layout import take_path
-from besttake.store.review_file import read_line_reviews
+from besttake.store.database import open_finished
 from besttake.text.readers.files import read_text
 from besttake.voices.recordings import find_voices, load_voice
 from besttake_cli.display.terminal import prepare_process
@@ -96,20 +94,21 @@ def clone(session, voice, lines, language, folder, settings):
         replace=True,
         **settings,
     )
-    variant = next(read_line_reviews(folder / "run" / "store")).kept.takes[0].order.variant
+    with open_finished(folder / "run", read_only=True) as store:
+        variant = store.lines.line(store.lines.entries()[0]).kept[0].order.variant
     return [from_bytes((summary.out / path).read_bytes()) for path in summary.paths], variant
 
 
 def candidates(folder):
     """For each line of a run whose lines are one chunk each, its usable takes in the order of the search."""
-    store = folder / "run" / "store"
-    return [
-        [
-            join([from_bytes((store / take_path(each.takes[0].key)).read_bytes())], [])
-            for each in sorted(line.readings, key=lambda each: each.number)
+    with open_finished(folder / "run", read_only=True) as store:
+        return [
+            [
+                store.takes.joined(each.takes, [])
+                for each in sorted(line.candidates, key=lambda each: each.number)
+            ]
+            for line in map(store.lines.line, store.lines.entries())
         ]
-        for line in read_line_reviews(store)
-    ]
 
 
 def main(

@@ -11,10 +11,10 @@ from hinglish import read_rows
 
 from besttake.audio.decode import Recording
 from besttake.audio.encode import to_bytes
+from besttake.commands.render import render
 from besttake.job import load_job
 from besttake.plan.assignments import wav_name
 from besttake.plan.plan import plan_job
-from besttake.run.render import render
 from besttake.submission.score.comparison import score_submissions
 from besttake.submission.score.plan import ScoreOptions, plan_scoring
 from besttake.voices.recordings import load_voice

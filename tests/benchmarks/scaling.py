@@ -19,10 +19,10 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 import psutil
 import typer
 
+from besttake.commands.render import render
 from besttake.job import load_job
 from besttake.plan.plan import plan_job
 from besttake.run.events import Progressed
-from besttake.run.render import render
 from tests.support.stand_ins import StandIns, register, tone_saying, write_voice
 
 WORDS = ("red", "tall", "old", "new", "calm", "wet", "dry", "warm", "cold", "slow")

@@ -1,14 +1,16 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import soundfile
 
 from besttake.audio.sound import Audio
+from besttake.store.database import open_store
 from besttake.text.duration import spoken_seconds
-from tests.submission.finished_runs import copy_finished_run
+from tests.support.finished_runs import copy_finished_run
 from tests.support.stand_ins import as_asked, pitch_of, tone_saying, words_in, write_voice
 
 BOATS = [f"The {word} boat has 2 sails." for word in "red old tall last new calm wet dry warm cold".split()]
@@ -190,6 +192,7 @@ def test_a_set_and_a_run_never_take_each_others_folder(project, distill):
 def test_an_unfinished_or_damaged_run_is_refused(project, distill):
     shutil.rmtree("out/store/takes")
     distill().assert_refused("line 1 in ann", "Repeat the run")
-    Path("out/run.json").unlink()
+    with open_store(project.out) as store:
+        store.lines.save_job(replace(store.lines.jobs[1], is_finished=False))
     distill().assert_refused("not finished")
     assert not Path("set").exists()

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 
+from besttake.commands.render import plan_run
 from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.models.devices import cuda_devices
-from besttake.plan.plan import plan_job
 from tests.support.stand_ins import write_voice
 
 
@@ -51,7 +51,7 @@ def test_a_bad_flag_gets_one_line_and_leaves_earlier_results_whole(project, stan
     before = project.files() | project.files("run.json")
     stand_ins.forget()
 
-    project.run(*flags).assert_refused(*words)
+    project.run("--replace", *flags).assert_refused(*words)
 
     assert not stand_ins.loads
     assert project.files() | project.files("run.json") == before
@@ -101,7 +101,7 @@ def test_unusable_voices_are_refused_by_name(project):
 def test_a_voice_that_cannot_name_a_file_is_refused(project, name, words):
     Path("voices/ann.wav").rename(f"voices/{name}.wav")
     with pytest.raises(InputError, match=words):
-        plan_job(load_job(Path("job.toml"), {}))
+        plan_run(load_job(Path("job.toml"), {}))
 
 
 def test_a_text_that_the_engine_can_say_nothing_of_is_refused(project):

@@ -73,7 +73,7 @@ def test_where_the_transcript_is_as_good_its_stored_takes_are_used(
     project.run()
     stand_ins.forget()
     prompted_as_qwen3()
-    assert project.run().status == 0
+    assert project.run("--replace").status == 0
     assert [request.variant for request in stand_ins.requests] == ["no-transcript"] * 3
 
 

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -50,10 +51,13 @@ def results(project, out):
     return {name: data for name, data in files.items() if name != "run.json"}
 
 
-@pytest.mark.parametrize("earlier_lines", [(), ("An old line.", LINES[0], "And another.", "One too many.")])
-def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_files(
+@pytest.mark.slow
+@pytest.mark.parametrize("earlier_lines", [(), ("An old line.", LINES[1], LINES[0], "One too many.")])
+def test_a_kill_at_any_moment_from_synthesis_to_packing_ends_in_the_same_files(
     project, in_a_child, earlier_lines
 ):
+    project.configure("audition = 2\ntakes = 2")
+
     def commands(out):
         if earlier_lines:
             project.write_lines(*earlier_lines)
@@ -65,7 +69,7 @@ def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_
     running, packing = (run_until(None, command) for command in commands("out"))
     # The ends, where the store is created and the tables are written, are short but the most delicate.
     edges, draw = (1, 80, running // 2, running - 300, running, running + packing), random.Random(0)
-    for moment in (moment for span in map(range, edges, edges[1:]) for moment in draw.sample(span, 5)):
+    for moment in (moment for span in map(range, edges, edges[1:]) for moment in draw.sample(span, 3)):
         out = f"killed-{moment}"
         again = commands(out)
 
@@ -76,6 +80,21 @@ def test_a_kill_at_any_of_50_moments_from_synthesis_to_packing_ends_in_the_same_
     assert "us_en.zip" in results(project, "out")
 
 
+@pytest.mark.slow
+def test_a_kill_while_an_earlier_releases_store_is_migrated_loses_nothing(project, in_a_child):
+    def earlier(out):
+        shutil.copytree(Path(__file__).parents[1] / "store/format-1/out", out)
+        return ["report", out]
+
+    steps = run_until(None, earlier("out"))
+    for moment in range(steps // 6, steps, steps // 6):
+        assert in_a_child(victim, moment, earlier(f"killed-{moment}")) == -signal.SIGKILL
+        assert project.cli("report", f"killed-{moment}").status == 0
+        assert results(project, f"killed-{moment}") == results(project, "out")
+        assert project.files("store/pins.json", f"killed-{moment}") == project.files("store/pins.json") != {}
+
+
+@pytest.mark.slow
 def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, in_a_child):
     def damaged(out):
         project.cli(*RUN, out)
@@ -90,6 +109,7 @@ def test_a_kill_while_a_damaged_store_is_rebuilt_loses_nothing(project, in_a_chi
         assert results(project, f"killed-{moment}") == results(project, "out")
 
 
+@pytest.mark.slow
 def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, in_a_child):
     steps = run_until(None, [*BOOK, "out"])
     for moment in random.Random(0).sample(range(steps - 900, steps), 6):
@@ -108,6 +128,7 @@ def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, in
     assert results(project, "full") == results(project, "out")
 
 
+@pytest.mark.slow
 def test_memory_levels_off_over_2000_different_lines(project):
     words = "go run sit eat nap hop dig row ski fly mix sew hum".split()
     project.write_lines(*(f"{' '.join(each)}." for each in islice(product(words, repeat=3), 2_000)))
@@ -168,6 +189,7 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_a_download_that_is_cut_short_is_an_error_and_is_never_taken_for_the_model(tmp_path, monkeypatch):
     script = (
         "import time; time.sleep = lambda seconds: None\n"

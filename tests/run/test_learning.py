@@ -85,7 +85,7 @@ def test_an_engine_that_cannot_learn_stops_the_run_and_says_so(project, learnt, 
     monkeypatch.setattr(StandInEngine, "learn", lambda *_: 1 / 0)
     outcome = project.run(*LEARNER)
     assert outcome.status == 1
-    assert "learner keeps failing as it learns a voice (ZeroDivisionError" in outcome.err.splitlines()[-1]
+    assert "learner keeps failing (ZeroDivisionError" in outcome.err.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_an_audit_changes_no_take_and_judges_only_the_first_and_the_kept(project
     )
     assert [row["judge"] for row in project.table("audit")] == ["same", "critic", "deaf"]
 
-    assert project.run().json["takes_made"] == 0
+    assert project.run("--replace").json["takes_made"] == 0
     assert not Path("out/metrics/audit.csv").exists()
 
 

@@ -27,7 +27,7 @@ def test_a_runs_files_are_tagged_and_a_real_voices_slices_are_not(project):
     project.cli("slice", "voices/ann.wav", "--out", "slices")
     made = [*project.out.glob("en/*"), *project.out.rglob("*.flac")]
     assert {soundfile.SoundFile(path).comment for path in made} == {"Synthetic speech, made with besttake"}
-    assert {soundfile.SoundFile(path).comment for path in Path("slices").iterdir()} == {""}
+    assert {soundfile.SoundFile(path).comment for path in Path("slices").glob("*.wav")} == {""}
 
 
 def many_lines(project):
@@ -108,6 +108,7 @@ def test_python_runs_the_same_job_even_inside_an_event_loop(project):
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
+@pytest.mark.slow
 def test_the_documented_shell_scripts_run(project):
     scripts = re.findall(r"```bash\n(.*?)```", (ROOT / "docs/pipelines.md").read_text("utf-8"), re.DOTALL)
     Path("voices/ann.wav").rename("me.wav")

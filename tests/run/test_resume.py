@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from besttake.store.database import open_database
+from besttake.store.database import open_store
 from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
@@ -87,7 +87,7 @@ def test_only_its_own_stale_files_are_removed(project):
         (project.out / name).write_bytes(data)
     project.write_lines(LINES[0])
 
-    assert f"Removed {Path('out/en/en_003_ann.wav')}, which" in project.run().err
+    assert f"Removed {Path('out/en/en_003_ann.wav')}, which" in project.run("--replace").err
 
     left = project.files("en/*")
     assert left.pop("en/en_001_ann.wav")
@@ -111,7 +111,7 @@ def test_a_strangers_file_is_refused_by_a_dry_run_and_beside_an_earlier_run(proj
     project.run("--takes", 1)
     project.write_lines(*LINES, "One more.")
     Path("out/en/en_004_ann.wav").write_text("precious")
-    project.run().assert_refused("en_004_ann.wav", "in the way")
+    project.run("--takes", 1, "--dry-run").assert_refused("en_004_ann.wav", "in the way")
 
     Path("new/en").mkdir(parents=True)
     Path("new/en/en_001_ann.wav").write_text("precious")
@@ -134,7 +134,9 @@ def test_an_edited_output_is_set_aside_and_not_lost(project):
 def test_a_run_never_removes_its_own_input(project):
     project.write_lines(" ".join(LINES))
     project.run("--takes", 1)
-    project.run("--voices", "out/en/en_001_ann.wav").assert_refused("en_001_ann.wav", "Copy it elsewhere")
+    project.run("--replace", "--voices", "out/en/en_001_ann.wav").assert_refused(
+        "en_001_ann.wav", "Copy it elsewhere"
+    )
     assert Path("out/en/en_001_ann.wav").exists()
 
 
@@ -166,7 +168,7 @@ def test_ctrl_c_loses_only_the_batch_in_flight(project, stand_ins):
 
 
 def test_a_second_run_on_the_folder_names_the_first(project):
-    with open_database(project.out / "store"):
+    with open_store(project.out):
         outcome = project.run()
     assert outcome.status == 1
     assert f"in use by process {os.getpid()}" in outcome.err

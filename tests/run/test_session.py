@@ -160,9 +160,9 @@ def test_work_that_no_one_waits_for_does_not_reach_the_next_job(project, stand_i
         while queue.waiting:
             await asyncio.sleep(0)
 
-    run = scheduling._Scheduler.run
+    run = scheduling.Scheduler.run
     with besttake.Session() as session:
         with monkeypatch.context() as patch:
-            patch.setattr(scheduling._Scheduler, "run", and_one_more)
+            patch.setattr(scheduling.Scheduler, "run", and_one_more)
             session.render("job.toml")
         assert session.render("job.toml", out="next").files == 3

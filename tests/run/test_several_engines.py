@@ -71,7 +71,7 @@ def test_an_engine_whose_takes_all_break_is_soon_left_alone(project):
     assert takes_by_engine(project) == {"stand-in": 12}
 
     project.write_lines(LINES[0])
-    project.run(*engines, "--takes", 7)
+    project.run(*engines, "--takes", 7, "--replace")
     assert {row["flags"] for row in project.table("takes") if row["engine"] == "endless"} == {"too_long"}
     assert takes_by_engine(project)["stand-in"] == 5
 
@@ -83,7 +83,7 @@ def test_an_engine_that_raises_on_every_take_stops_the_run_only_if_all_do(projec
     outcome = project.run(*broken, "--engine", "stand-in", "--takes", 2)
     assert (outcome.status, outcome.json["files"], outcome.json["flagged"]) == (0, 30, 0)
     assert "broken failed on a take: ZeroDivisionError" in outcome.err
-    assert "fails on every take" in project.run(*broken, *also).err
+    assert "fails on every take" in project.run(*broken, *also, "--takes", 2).err
 
 
 def test_engines_that_would_never_be_tried_are_named(project):

@@ -33,7 +33,7 @@ def test_a_new_speed_remakes_the_takes_unasked_and_their_length_is_not_held_agai
     assert speech_s(project) == pytest.approx(usual_s / speed, rel=0.15)
     assert project.cli("retake", "out", "--line", 3, "--takes", 1, "--json").json["takes_made"] == 1
     assert speech_s(project) == pytest.approx(usual_s / speed, rel=0.15)
-    assert project.run(*PACED).status == 0
+    assert project.run(*PACED, "--speed", 1).status == 0
     assert speech_s(project) == usual_s
 
 

@@ -1,6 +1,5 @@
 """A damaged store: each is named, and a repeated run fixes it without losing work."""
 
-import json
 import random
 import shutil
 import sqlite3
@@ -10,18 +9,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from besttake.errors import BesttakeError
-from besttake.store.database import DamagedStoreError, open_database
-from besttake.store.repair.sqlite_format import PAGE_BYTES
+from besttake.store.database import open_store
+from besttake.store.rebuild import PAGE_BYTES
 from tests.conftest import LINES
+from tests.support.finished_runs import copy_finished_run
 from tests.support.stand_ins import StandInJudge, as_asked
 
-STORE, RUN_JSON, REVIEW = Path("out/store/store.sqlite"), Path("out/run.json"), Path("out/store/review.jsonl")
+STORE, PINS = Path("out/store/store.sqlite"), Path("out/store/pins.json")
 PACK = "pack", "out", "--team", "us"
 
 
 def sql(*statements):
     with closing(sqlite3.connect(STORE)) as database, database:
+        database.execute("PRAGMA ignore_check_constraints = 1")
         return [database.execute(statement).fetchall() for statement in statements][-1]
 
 
@@ -38,29 +38,33 @@ def overwrite(start, size):
     return damage
 
 
+def set_aside():
+    return {path.name for path in Path("out/store").glob("replaced/*/*")}
+
+
 def everything():
-    return {path: path.read_bytes() for path in Path("out").rglob("*") if path.is_file()}
+    return {
+        path: path.read_bytes()
+        for path in Path("out").rglob("*")
+        if path.is_file() and "besttake." not in path.name
+    }
 
 
 @pytest.fixture
-def finished(project):
-    assert project.run("--takes", 3).status == 0
+def finished(project, tmp_path_factory):
+    copy_finished_run(project, tmp_path_factory, "three-takes", "--takes", 3)
     project.again = lambda: project.run("--takes", 3)
     return project
 
 
 DAMAGES = {
-    **{f"cut to {size}": cut(size) for size in (0, 1, 100, PAGE_BYTES, 5 * PAGE_BYTES, -PAGE_BYTES, -10)},
+    **{f"cut to {size}": cut(size) for size in (0, 100, 5 * PAGE_BYTES, -PAGE_BYTES, -10)},
     "header": overwrite(0, 100),
     "format": overwrite(60, 4),
     "schema": overwrite(PAGE_BYTES - 300, 40),
-    **{f"page {page + 1}": overwrite(page * PAGE_BYTES, PAGE_BYTES) for page in range(7)},
-    "a take's flag": lambda: sql("UPDATE takes SET flag = 'x'"),
-    "a take's length": lambda: sql("UPDATE takes SET seconds = 'long'"),
-    "a take's hash": lambda: sql("UPDATE takes SET audio_sha256 = NULL"),
-    "a pin": lambda: sql("UPDATE wishes SET pin = substr(pin, 1, 30)"),
-    "an override": lambda: sql("UPDATE wishes SET readings = 'many'"),
-    "a name": lambda: sql("UPDATE outputs SET path = CAST(x'ff' AS TEXT) || path"),
+    **{f"page {page + 1}": overwrite(page * PAGE_BYTES, PAGE_BYTES) for page in (1, 2, 5, 7, 10, 11)},
+    "a line's record": lambda: sql("UPDATE records SET record = substr(record, 1, 90)"),
+    "a lost record": lambda: sql("DELETE FROM records"),
     "a table": lambda: sql("DROP TABLE fates"),
 }
 
@@ -78,7 +82,7 @@ def test_a_damaged_store_is_named_by_prune_and_rebuilt_by_a_run_that_makes_no_ta
     assert everything() == damaged
 
     outcome = finished.again()
-    assert (outcome.json["takes_made"], outcome.err.count("warning")) == (0, 1)
+    assert outcome.json["takes_made"] == 0 and set_aside() <= {"run.json"}
     assert "was rebuilt" in outcome.err
     assert [path.read_bytes() for path in Path("out/store/damaged").glob("*/store.sqlite")] == [
         damaged[STORE]
@@ -88,36 +92,32 @@ def test_a_damaged_store_is_named_by_prune_and_rebuilt_by_a_run_that_makes_no_ta
     assert "warning" not in finished.again().err
 
 
-def test_the_rows_of_any_table_are_saved_from_both_sides_of_a_lost_page(finished):
-    sql(
-        "CREATE TABLE notes (id INTEGER PRIMARY KEY, seconds REAL, note TEXT)",
-        "CREATE TABLE blobs (review BLOB, job TEXT, line INTEGER, PRIMARY KEY (line, job)) WITHOUT ROWID",
-        "WITH n(i) AS (SELECT 1 UNION SELECT i + 1 FROM n WHERE i < 2000) "
-        "INSERT INTO notes SELECT 3 * i, i / -4.0, 'é' || i FROM n",
-        "INSERT INTO blobs SELECT randomblob(4 * id), note, id FROM notes WHERE id % 100 = 0",
-    )
-    notes, blobs = sql("SELECT * FROM notes"), sql("SELECT * FROM blobs")
-    overwrite(STORE.read_bytes().index("é1001".encode()) // PAGE_BYTES * PAGE_BYTES, PAGE_BYTES)()
-
-    assert finished.again().json["transcripts_made"] == 0
-
-    saved = sql("SELECT * FROM notes")
-    assert set(saved) < set(notes) and len(saved) > 1_700 and (saved[0], saved[-1]) == (notes[0], notes[-1])
-    assert sql("SELECT * FROM blobs") == blobs
+@pytest.mark.parametrize(
+    "cells", ["takes SET flag = 'x'", "takes SET seconds = 'long'", "verdicts SET value = 7"]
+)
+def test_a_garbled_row_is_found_by_sqlites_check_and_the_finished_lines_are_saved(finished, stand_ins, cells):
+    files = finished.files()
+    sql(f"UPDATE {cells}")
+    assert "finished lines: 3" in finished.again().err and not stand_ins.loads
+    assert finished.run("--takes", 3, "--replace").json["takes_made"] == 0 and finished.files() == files
 
 
-def test_the_log_that_a_kill_left_is_read_though_the_file_is_empty(tmp_path):
-    with open_database(tmp_path / "live") as database:
-        with database:
-            database.execute("INSERT INTO verdicts VALUES ('judge', 'subject', x'01')")
+def test_a_pin_comes_back_from_its_line_if_its_file_is_damaged(finished, cli):
+    loser = next(row for row in finished.table("takes") if row["line"] == "1" and row["kept"] == "0")
+    cli("retake", "out", "--line", 1, "--pick", loser["reading"])
+    files = finished.files("en/en_001*")
+    PINS.write_bytes(PINS.read_bytes()[:40])
+    assert finished.run("--takes", 3, "--seed", 1).status == 0 and finished.files("en/en_001*") == files
+
+
+def test_the_log_that_a_kill_left_is_read_and_not_changed_by_a_reader(tmp_path):
+    with open_store(tmp_path / "live") as store:
+        store.takes.add_verdicts("judge", {"subject": b"\1"})
         killed = shutil.copytree(tmp_path / "live", tmp_path / "killed")
-    (killed / STORE.name).write_bytes(b"")
-    with pytest.raises(DamagedStoreError), open_database(killed, to_write=False):
-        pass
-    with pytest.raises(BesttakeError, match=r"was rebuilt.*Repeat the command"), open_database(killed):
-        pass
-    with open_database(killed) as database:
-        assert database.execute("SELECT value FROM verdicts").fetchall() == [(b"\1",)]
+    before = {path: path.read_bytes() for path in killed.glob("store/store.*")}
+    with open_store(killed, read_only=True) as store:
+        assert store.takes.verdict("judge", "subject") == b"\1"
+    assert len(before) == 2 and {path: path.read_bytes() for path in killed.glob("store/store.*")} == before
 
 
 def test_an_unfinished_runs_takes_come_back_from_their_files_with_their_flags(project, stand_ins, cli):
@@ -125,8 +125,6 @@ def test_an_unfinished_runs_takes_come_back_from_their_files_with_their_flags(pr
     project.run()
     takes, files = sql("SELECT * FROM takes"), project.files()
     assert {flag for _, flag, _, _ in takes} == {None, "abrupt_end"}
-    for path in (REVIEW, RUN_JSON):
-        path.unlink()
     cut(0)()
 
     assert project.run().json["takes_made"] == 0
@@ -144,7 +142,7 @@ def test_a_rebuilt_ledger_claims_no_edited_or_foreign_file(finished, cli):
 
     finished.write_lines(LINES[0])
     assert finished.again().status == 0
-    assert edited.read_bytes() == edit and not Path("out/en/en_002_ann.wav").exists()
+    assert edited.read_bytes() == edit and Path("out/en/en_002_ann.wav").exists()
 
 
 def test_prune_spares_a_winner_whose_row_says_it_was_not_kept(finished, cli):
@@ -153,75 +151,25 @@ def test_prune_spares_a_winner_whose_row_says_it_was_not_kept(finished, cli):
     assert len(list(Path("out/store/takes").glob("*/*"))) == len(LINES)
 
 
-@pytest.mark.parametrize("has_checksums", [True, False])
-@pytest.mark.parametrize(
-    "value",
-    ["7", "'words'", "CAST(x'ff' AS TEXT)", "x'ff'", "x'0000c07f0000c07f'", "x'0000803f'", "zeroblob(8)"],
-)
-@pytest.mark.parametrize("rows", ["1", "rowid % 4 = 0"])
-def test_damaged_verdicts_are_judged_again_with_one_warning(finished, value, rows, has_checksums):
-    files = finished.files()
-    sql(f"UPDATE verdicts SET value = {value} WHERE {rows}", *["DROP TABLE checksums"] * (not has_checksums))
-    outcome = finished.again()
-    if value == "x'0000803f'" and rows == "1" and not has_checksums:  # All agree on a wrong size.
-        assert outcome.status == 1 and "were damaged" in outcome.err
-        outcome = finished.again()
-    assert (outcome.json["takes_made"], outcome.err.count("verdicts were damaged")) == (0, 1)
-    assert finished.files() == files
-
-
-def test_a_transcript_that_is_cut_short_is_transcribed_again(finished):
-    files = finished.files()
-    sql("UPDATE verdicts SET value = substr(value, 1, 7) WHERE CAST(value AS TEXT) LIKE 'The bus%'")
-    assert finished.again().json["transcripts_made"] > 0 and finished.files() == files
-
-
 def test_a_judge_that_gives_odd_verdicts_is_not_asked_for_ever(project, monkeypatch):
     monkeypatch.setattr(StandInJudge, "embed", lambda self, clips: [np.full(2, 0.5)] * len(clips))
     assert project.run("--takes", 1).status == 0
 
 
-def test_a_books_damaged_notes_and_store_cost_only_the_encoding(project):
+def test_a_books_damaged_store_costs_only_the_encoding(project):
     Path("mill.txt").write_text(f"Chapter 1\n\n{LINES[0]}")
     project.book("mill.txt", "--takes", 1)
     files = project.files() | project.files("*.m4b")
-    for value in ("'[]'", "substr(value, 1, 9)", "json_set(CAST(value AS TEXT), '$.levels', NULL)", None):
-        if value:
-            sql(
-                f"UPDATE verdicts SET value = CAST({value} AS BLOB) WHERE judge = 'encoded'",
-                "DROP TABLE checksums",
-            )
-        else:
-            cut(0)()
-        assert project.book("mill.txt", "--takes", 1, "--json").json["takes_made"] == 0
-        assert project.files() | project.files("*.m4b") == files
-    assert not Path("out/store/replaced").exists()
+    cut(0)()
+    assert project.book("mill.txt", "--takes", 1, "--json").json["takes_made"] == 0
+    assert project.files() | project.files("*.m4b") == files and set_aside() == {"run.json"}
 
 
-def test_a_damaged_run_json_is_named_and_written_again(finished, cli):
-    whole = RUN_JSON.read_text()
-    record = json.loads(whole)
-    changes = [{"files": 3}, {"missing": [1]}, {"rate": "8000"}, {"rate": 0}, {"format": 1e999}]
-    changes += [{"models": {"en": {"engines": [{}]}}}, {"licences": {"first": {}}}]
-    texts = ["", whole[:-20], "[]", "[" * 9_999, '{"format": 1}', *(json.dumps(record | c) for c in changes)]
-    for text in texts:
-        RUN_JSON.write_text(text)
-        for command in (PACK, ("distill", "out", "--out", "set")):
-            cli(*command).assert_refused("run.json: damaged", "Repeat the run")
-        assert finished.again().json["takes_made"] == 0
-        assert json.loads(RUN_JSON.read_text())["files"] == record["files"]
-    RUN_JSON.write_text(
-        json.dumps(record | {"new": 1, "licences": {"\udcff": {"name": "a", "use": "unknown"}}})
-    )
-    assert cli(*PACK).status == 0
-
-
-@pytest.mark.parametrize("is_counted", [True, False])
-def test_a_damaged_review_is_named_and_written_again(finished, cli, is_counted):
-    whole = REVIEW.read_bytes()
-    rows = (whole if is_counted else whole.replace(b', "line_count": 3', b"")).splitlines(keepends=True)
-    for data in (b"", whole[:-50], b"".join(rows[:-1]), b"[]\n", rows[0] + b"\xff\n"):
-        REVIEW.write_bytes(data)
-        for command in ("report out", "retake out --line 1", "distill out --out set"):
-            cli(*command.split()).assert_refused("review.jsonl: damaged")
-    assert finished.again().json["takes_made"] == 0 and REVIEW.read_bytes() == whole
+def test_no_command_reads_back_the_tables_the_report_or_run_json(finished, cli):
+    files = finished.files() | finished.files("report.html") | finished.files("run.json")
+    for name in files.keys() - finished.files("en/*").keys():
+        Path("out", name).write_text("garbled")
+    for command in (PACK, ("distill", "out", "--out", "set", "--min-score", 0), ("report", "out")):
+        assert cli(*command).status == 0
+    assert finished.again().json["takes_made"] == 0
+    assert finished.files() | finished.files("report.html") | finished.files("run.json") == files

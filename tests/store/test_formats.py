@@ -2,7 +2,8 @@
 
 `format-1` is a job and its finished folder. `format-1-other-folders.tar.xz` holds what commit 53d26fe wrote:
 `set` and `scores`, by `distill` and `score` of that folder, and the card of an adapted `model`.
-The absolute paths in them were made relative.
+The absolute paths in them were made relative. `released-folders.tar.xz` holds, for that commit and b417f4c,
+a job's files, its packed `out` in two languages with a seed, a lexicon and a pin, and a `book` with a pin.
 """
 
 import json
@@ -20,6 +21,7 @@ from besttake.datasets.writer import set_licences
 from besttake.engines.adapted import read_card
 from besttake.plan.presets import PRESETS
 from tests.conftest import read_table
+from tests.support.stand_ins import StandInEngine
 
 
 @pytest.fixture
@@ -46,14 +48,95 @@ def test_a_store_of_format_1_opens_whole(cli, old, stand_ins):
     assert kept == [("1", "Go home.", "2", "1"), ("2", "Stay here.", "3", "0")]
     assert cli("report", "out").status == 0
 
-    old("run", "job.toml").assert_refused("no quality judge", "--quality none", "--replace")
-    outcome = old("run", "job.toml", "--quality", "none").json
+    outcome = old("run", "job.toml").json
 
     assert (outcome["takes_made"], outcome["transcripts_made"], stand_ins.loads) == (0, 0, [])
     assert [
         (row["line"], row["heard"], row["takes"], row["pinned"]) for row in read_table("out", "lines")
     ] == kept
     assert not Path("out/store/replaced").exists()
+
+
+@pytest.fixture(params=["53d26fe", "b417f4c"])
+def released(request, cli, stand_ins, monkeypatch):
+    """Today's engine gives other takes than the one that made these."""
+    with tarfile.open(Path(__file__).with_name("released-folders.tar.xz")) as archive:
+        archive.extractall(filter="data")
+    monkeypatch.chdir(request.param)
+    monkeypatch.setattr(StandInEngine, "settings", lambda *_: {"method": 2})
+    return request.param
+
+
+def audio_of(folder):
+    return {
+        path: data for path, data in outputs_of(folder).items() if path.suffix in (".wav", ".mp3", ".zip")
+    }
+
+
+def stored(folder):
+    with closing(sqlite3.connect(f"file:{folder}/store/store.sqlite?immutable=1", uri=True)) as database:
+        rows = [set(database.execute(f"SELECT * FROM {table}")) for table in ("takes", "verdicts", "fates")]
+    return rows, {path: path.read_bytes() for path in Path(folder).glob("store/takes/*/*")}
+
+
+ENGLISH = "run", "job.toml", "--language", "en", "--seed", 5, "--lexicon", "words.txt", "--json"
+BOOK = "book", "tale.md", "--job", "book.toml", "--voice", "ann.flac", "--out", "book", "--language", "en"
+
+
+def test_a_released_folder_opens_whole_and_its_lines_stay(cli, released, stand_ins):
+    audio, takes, names = (
+        audio_of("out"),
+        stored("out"),
+        ("lines", "takes", "transcripts", "voices", "engines"),
+    )
+    tables, database = (
+        {name: read_table("out", name) for name in names},
+        Path("out/store/store.sqlite").read_bytes(),
+    )
+    cli(*ENGLISH[:4]).assert_refused("--lexicon", "--seed 5")
+    assert cli(*ENGLISH, "--dry-run").status == cli("prune", "out", "--dry-run").status == 0
+    assert Path("out/store/store.sqlite").read_bytes() == database
+
+    outcome = cli(*ENGLISH)
+
+    assert (outcome.json["files"], outcome.json["missing"], stand_ins.loads) == (3, 1, [])
+    assert (audio_of("out"), stored("out")) == (audio, takes) and "warning: out" not in outcome.err
+    for name, rows in tables.items():
+        for then, now in zip(rows, read_table("out", name), strict=True):
+            assert all(
+                now[k] == v or float(now[k]) == pytest.approx(float(v), abs=2e-6) for k, v in then.items()
+            )
+    assert cli("pack", "out", "--team", "us", "--allow-missing").status == 0 and audio_of("out") == audio
+    cli(*ENGLISH, "--replace")
+    changed = {path.name for path, data in audio_of("out").items() if data != audio[path]}
+    assert changed == {"en_003_ann.wav"}, "the first line is pinned"
+
+
+def test_a_released_book_opens_whole_and_can_be_retaken(cli, released, stand_ins):
+    rows = read_table("book", "lines")
+    chapters = [(row["file"], row["neighbour_similarity"]) for row in read_table("book", "chapters")]
+    assert cli(*BOOK, "--chapters", 2).status == 0 and not stand_ins.loads
+    assert [{name: now[name] for name in rows[0]} for now in read_table("book", "lines")] == rows
+    assert [(row["file"], row["neighbour_similarity"]) for row in read_table("book", "chapters")] == chapters
+    assert cli(*BOOK, "--replace").status == 0 and read_table("book", "lines")[1]["pinned"] == "1"
+    assert cli("retake", "book", "--line", 4, "--takes", 1).status == 0
+
+
+@pytest.mark.parametrize("lost", ["store/store.sqlite", "metrics/lines.csv", "run.json"])
+def test_a_released_folder_that_is_damaged_loses_no_take_pin_or_wav(cli, released, lost):
+    audio, takes = audio_of("out"), stored("out")[1]
+    Path("out", lost).write_text("saved;by;a;spreadsheet\n1;2;3;4\n")
+    assert cli(*ENGLISH).json["missing"] == 1
+    kept = {path.read_bytes() for path in Path("out").rglob("*.wav")}
+    assert kept >= {data for path, data in audio.items() if path.suffix == ".wav"}
+    assert stored("out")[1].items() >= takes.items()
+    cli(*ENGLISH, "--replace")
+    assert audio_of("out/en")[Path("out/en/en_001_ann.wav")] == audio[Path("out/en/en_001_ann.wav")]
+
+
+def test_pack_notices_a_changed_text_in_format_1(cli, old):
+    Path("lines.txt").write_text("Go away.\nStay here.\n")
+    cli("pack", "out", "--team", "us").assert_refused("changed since")
 
 
 def test_a_run_of_format_1_is_rated_when_it_is_replaced(old):
@@ -105,16 +188,12 @@ def test_an_adapted_models_card_of_format_1_is_read_whole(other_folders):
     assert read_card("model").model_dump() == json.loads(Path("model/adapted.json").read_bytes())
 
 
-@pytest.mark.parametrize("newer", ["store", "record"])
 @pytest.mark.parametrize(
     "command", ["run job.toml", "retake out --line 1", "pack out --team us", "distill out --out set"]
 )
-def test_a_newer_format_is_refused_and_left_as_it_is(cli, old, newer, command):
-    if newer == "store":
-        with closing(sqlite3.connect("out/store/store.sqlite")) as database:
-            database.execute("PRAGMA user_version = 2")
-    else:
-        Path("out/run.json").write_text(json.dumps({"format": 2}))
-    before = Path("out/run.json").read_bytes()
-    cli(*command.split()).assert_refused("newer besttake", "format 2")
-    assert Path("out/run.json").read_bytes() == before
+def test_a_newer_format_is_refused_and_left_as_it_is(cli, old, command):
+    with closing(sqlite3.connect("out/store/store.sqlite")) as database:
+        database.execute("PRAGMA user_version = 3")
+    before = outputs_of("out"), Path("out/store/store.sqlite").read_bytes()
+    cli(*command.split()).assert_refused("newer besttake", "format 3")
+    assert (outputs_of("out"), Path("out/store/store.sqlite").read_bytes()) == before

@@ -10,7 +10,7 @@ import soundfile
 
 from besttake.submission import verify as verify_module
 from tests.conftest import LINES
-from tests.submission.finished_runs import copy_finished_run
+from tests.support.finished_runs import copy_finished_run
 from tests.support.stand_ins import as_asked, press_ctrl_c
 
 NAMES = [f"en_00{line}_ann.wav" for line in (1, 2, 3)]
@@ -55,7 +55,7 @@ def test_pack_refuses_what_is_not_a_complete_submission(finished, cli, stand_ins
     assert "changed since the run" in cli("pack", "out", "--team", "ours").err
 
     finished.write_lines(LINES[0], "* * *")
-    finished.run("--takes", 1)
+    finished.run("--takes", 1, "--replace")
     assert "en_002_ann.wav" in cli("pack", "out", "--team", "ours").err
     assert not Path("out/ours_en.zip").exists()
     assert cli("pack", "out", "--team", "ours", "--allow-missing").status == 0
@@ -93,7 +93,7 @@ def test_a_run_stopped_between_old_and_new_files_cannot_be_packed(finished, cli,
         return (press_ctrl_c if request.spoken == "Something new." else as_asked)(request)
 
     stand_ins.perform = interrupt_once_the_first_file_is_new
-    assert finished.run("--takes", 1).status == 130
+    assert finished.run("--takes", 1, "--replace").status == 130
     cli("pack", "out", "--team", "ours").assert_refused("has not finished")
 
 

@@ -38,7 +38,8 @@ def run_script(script):
 
 
 def _environment():
-    return os.environ | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(Path("cache").resolve())}
+    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+    return os.environ | {"PYTHONPATH": path, "XDG_CACHE_HOME": str(Path("cache").resolve())}
 
 
 def start(*arguments, env=None, before="", **streams):

@@ -10,7 +10,7 @@ from besttake.workers import local
 from besttake_cli.app import invoke
 from tests.support.stand_ins import StandIns, WorkerThread, register
 
-WATCHED = tuple(os.path.join("besttake", name) for name in ("store", "writers/archive", "books/binding"))  # noqa: PTH118
+WATCHED = tuple(os.path.join("besttake", name) for name in ("store", "atomic"))  # noqa: PTH118
 
 
 def run_until(steps, *commands):

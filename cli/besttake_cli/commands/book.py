@@ -118,11 +118,11 @@ def book(
 ) -> None:
     """Render an audiobook: an M4B, MP3 chapters and subtitles."""
     from besttake.books.parse.reader import read_book
+    from besttake.commands.render import plan_run
     from besttake.errors import InputError, LanguageError
     from besttake.job import load_job
     from besttake.plan.estimates import estimate
     from besttake.plan.plan import Plan, plan_job
-    from besttake.run.rerun import check_methods, plan_run
     from besttake_cli.commands.export import write_export
     from besttake_cli.commands.rendering import render_book_sample, render_plan
     from besttake_cli.display.contents import (
@@ -157,7 +157,10 @@ def book(
     if not dry_run:
         plan = make_plan()
         describe_book(contents, job, inform)
-        (render_book_sample if sample else render_plan)(plan, json, stream)
+        if sample:
+            render_book_sample(plan, json, stream)
+        else:
+            render_plan(plan, replace, json, stream)
         return
 
     # A book's text is worth checking even where it could not yet be rendered.
@@ -166,8 +169,6 @@ def book(
     except LanguageError as error:
         warn(f"A run would be refused: {error}")
         plan = None
-    if plan and not sample:
-        check_methods(plan)
     show = inform if json else typer.echo
     print_chapters(contents, job, json)
     describe_book(contents, job, show)

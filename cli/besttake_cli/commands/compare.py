@@ -44,9 +44,8 @@ def compare(
 ) -> None:
     """Render held-out lines with an adapted model and its base, side by side."""
     from besttake.adapt.compare import NOT_SPOKEN, comparison_jobs, plan_comparison
+    from besttake.commands.render import plan_run, render
     from besttake.errors import LanguageError
-    from besttake.run.render import render
-    from besttake.run.rerun import plan_run
     from besttake.run.session import Session
     from besttake_cli.display.progress import watch_run
     from besttake_cli.display.scores import print_scores, watch_scoring
@@ -59,7 +58,7 @@ def compare(
                 try:
                     plan = plan_run(jobs[side], may_replace=True)
                     with watch_run(plan) as on_event:
-                        if render(plan, on_event, session).files:
+                        if render(plan, on_event, session, may_replace=True).files:
                             spoken.add(side)
                 except LanguageError as error:
                     if side == "adapted":

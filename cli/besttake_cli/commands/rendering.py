@@ -2,22 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import asdict, replace
-from typing import Any
+from dataclasses import asdict
 
 import typer
 
+from besttake.commands.render import render, render_sample
+from besttake.commands.retake import Retake, retake
+from besttake.commands.stream import Stream
 from besttake.job import Job
 from besttake.plan.estimates import estimate
 from besttake.plan.plan import Plan
 from besttake.results.lines import FlaggedLine
 from besttake.results.summary import Summary
-from besttake.run.render import render, render_sample
-from besttake.run.rerun import check_methods
-from besttake.run.retake import Retake, retake
-from besttake.run.session import Session
-from besttake.run.stream import Stream
 from besttake.store.layout import REPORT
 from besttake_cli.display.progress import watch, watch_run
 from besttake_cli.display.summary import (
@@ -31,7 +27,6 @@ from besttake_cli.display.terminal import inform, print_json
 
 
 def print_cost(plan: Plan, json: bool) -> None:
-    check_methods(plan)
     cost = estimate(plan)
     announce(plan, cost)
     warn_of_devices(plan)
@@ -50,9 +45,9 @@ def print_cost(plan: Plan, json: bool) -> None:
         typer.echo(f"{describe(plan)}\n{cost.describe()}")
 
 
-def render_plan(plan: Plan, json: bool, stream: bool) -> None:
+def render_plan(plan: Plan, may_replace: bool, json: bool, stream: bool) -> None:
     with watch_run(plan, stream) as on_event:
-        summary = render(plan, on_event)
+        summary = render(plan, on_event, may_replace=may_replace)
     _conclude(summary, plan, json, stream)
 
 
@@ -62,22 +57,18 @@ def render_stream(job: Job, may_replace: bool, json: bool) -> None:
     with watch(None, "takes", lambda: None, results=sys.stdout) as on_event:
         stream = Stream(job, sys.stdin.buffer, may_replace, on_event)
         plan = stream.first_plan()
-    with watch_run(plan, stream=True) as on_event:
+    with watch_run(plan, stream=True, is_whole=False) as on_event:
         summary = stream.render(plan, on_event)
     _conclude(summary, plan, json, stream=True)
     if stream.rows_refused:
         raise typer.Exit(1)
 
 
-def render_retakes(retakes: Sequence[Retake], json: bool, stream: bool) -> None:
-    summaries = []
-    with Session() if len(retakes) > 1 else nullcontext() as session:
-        for each in retakes:
-            with watch_run(each.plan, stream) as on_event:
-                summaries.append(retake(each, on_event, session))
-    work = "takes_made", "takes_reused", "transcripts_made", "seconds"
-    totals: dict[str, Any] = {name: sum(getattr(summary, name) for summary in summaries) for name in work}
-    _conclude(replace(summaries[-1], **totals), retakes[-1].plan, json, stream)
+def render_retake(planned: Retake, json: bool, stream: bool) -> None:
+    plans = [each.plan for each in planned.changes]
+    with watch_run(plans[0], stream, is_whole=False, total=sum(plan.takes for plan in plans)) as on_event:
+        summary = retake(planned, on_event)
+    _conclude(summary, plans[0], json, stream)
 
 
 def _conclude(summary: Summary, plan: Plan, json: bool, stream: bool) -> None:

@@ -14,7 +14,7 @@ def report(
     """Write a run's report.html again. Needs no model, voice or text."""
     import webbrowser
 
-    from besttake.writers.report.page import rewrite_report
+    from besttake.sinks.report.page import rewrite_report
 
     path = rewrite_report(folder, warn)
     typer.echo(path)

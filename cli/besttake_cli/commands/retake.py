@@ -2,7 +2,7 @@ from typing import Annotated
 
 from typer import Option
 
-from besttake_cli.display.terminal import counted, inform
+from besttake_cli.display.terminal import counted, inform, warn
 from besttake_cli.options import Device, Json, Ray, RunFolder, Stream, given, only_voice
 
 
@@ -29,22 +29,25 @@ def retake(
     stream: Stream = False,
 ) -> None:
     """Try more takes of some lines or pin one, and rebuild the folder."""
+    from besttake.commands.retake import MORE_TAKES, RetakeOptions, plan_retake
     from besttake.errors import InputError
-    from besttake.run.retake import MORE_TAKES, find_lines, plan_retakes
-    from besttake_cli.commands.rendering import render_retakes
+    from besttake_cli.commands.rendering import render_retake
 
     if len(given(takes=takes, pick=pick, unpin=unpin)) > 1:
         raise InputError("--takes, --pick and --unpin contradict each other. Give one of them.")
-    lines = find_lines(folder, line or (), flagged, only_voice(voice_names), language)
-    asked = plan_retakes(folder, lines, takes or MORE_TAKES, pick, unpin, given(device=device, ray=ray))
+    asked = RetakeOptions(
+        line or (), flagged, only_voice(voice_names), language, takes or MORE_TAKES, pick, unpin
+    )
+    planned = plan_retake(folder, asked, given(device=device, ray=ray), warn)
+    lines = planned.lines
     if pick is not None:
-        inform(f"Pinning take {pick} of line {lines[0].line}.")
+        inform(f"Pinning take {pick} of line {lines[0].number}.")
     elif unpin:
         inform(f"Unpinning {counted(len(lines), 'line')}.")
     elif not lines:
         inform("No line has a flag that more takes could fix.")
     else:
         inform(f"{counted(takes or MORE_TAKES, 'more take')} for {counted(len(lines), 'line')}.")
-        if pinned := [str(each.line) for each in lines if each.is_pinned]:
+        if pinned := [str(each.number) for each in lines if each.is_pinned]:
             inform(f"Line {', '.join(pinned)} stays pinned until you --pick another take, or --unpin.")
-    render_retakes(asked, json, stream)
+    render_retake(planned, json, stream)

@@ -83,8 +83,8 @@ def run(
 
         context.with_resource(spare_worker())
 
+    from besttake.commands.render import plan_run
     from besttake.job import load_job
-    from besttake.run.rerun import plan_run
     from besttake.text.readers.files import STDIN
     from besttake_cli.commands.rendering import print_cost, render_plan, render_stream
 
@@ -94,4 +94,4 @@ def run(
     elif stream and job.text == STDIN:
         render_stream(job, replace, json)
     else:
-        render_plan(plan_run(job, may_replace=replace), json, stream)
+        render_plan(plan_run(job, may_replace=replace), replace, json, stream)

@@ -74,11 +74,11 @@ def say(
 
     context.with_resource(spare_worker())
 
+    from besttake.commands.say import plan_say, say_planned
     from besttake.errors import InputError
-    from besttake.run.say import plan_say, say_planned
+    from besttake.sinks.audio_file import check_destination, is_wav_pipe, write_audio_file
+    from besttake.sinks.wav_stream import WavStream
     from besttake.text.readers.files import STDIN, read_text
-    from besttake.writers.audio_file import check_destination, is_wav_pipe, write_audio_file
-    from besttake.writers.wav_stream import WavStream
     from besttake_cli.commands.rendering import exit_if_faulty
     from besttake_cli.display.progress import watch
     from besttake_cli.display.utterance import list_flagged_sentences, print_utterance

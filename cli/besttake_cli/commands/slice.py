@@ -20,9 +20,9 @@ def slice_voice(
 ) -> None:
     """Write the slices that a run would cut from a voice."""
     from besttake.settings import parse_settings
+    from besttake.sinks.slices import write_slices
     from besttake.voices.recordings import load_voice
     from besttake.voices.slices import Slicing, cut_slices
-    from besttake.writers.slices import write_slices
 
     slicing = parse_settings(Slicing, job_flags(context).get("slices", {}), "command line")
     slices = cut_slices(load_voice(voice), slicing)

@@ -30,18 +30,22 @@ Show = Callable[[Progressed], None]
 
 
 @contextmanager
-def watch_run(plan: Plan, stream: bool = False) -> Iterator[OnEvent]:
+def watch_run(
+    plan: Plan, stream: bool = False, is_whole: bool = True, total: int | None = None
+) -> Iterator[OnEvent]:
+    """A plan that is not a whole job has no cost to show, and a bar only if it is given a `total`."""
     cost = estimate(plan)
 
     def on_start() -> None:
         # A run that downloads has given its cost before that.
-        announce(plan, replace(cost, memory_warning=None) if cost.downloads else cost)
-        if plan.only is None and not plan.is_part:  # A retake has already said how many takes it adds.
+        announce(plan, replace(cost, memory_warning=None) if cost.downloads else cost, is_whole)
+        if is_whole:
             inform(describe(plan) if cost.downloads else f"{describe(plan)}\n{cost.describe()}")
 
     try:
-        total = None if plan.is_part else plan.takes
-        with watch(total, "takes", on_start, sys.stdout if stream else None) as on_event:
+        with watch(
+            plan.takes if is_whole else total, "takes", on_start, sys.stdout if stream else None
+        ) as on_event:
             yield on_event
     except KeyboardInterrupt:
         inform("Interrupted. Finished takes are kept: repeat the command to go on.")

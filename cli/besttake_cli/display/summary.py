@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from besttake.engines.registry import ENGINES
 from besttake.errors import InputError, size
+from besttake.grouping import grouped
 from besttake.models.licences import Licence
 from besttake.plan.estimates import Estimate, missing_bytes
 from besttake.plan.plan import Plan
@@ -22,7 +23,7 @@ MAX_LISTED = 20
 _listed = ", ".join
 
 
-def introduce(plan: Plan) -> None:
+def introduce(plan: Plan, is_whole: bool = True) -> None:
     specs = plan.parts[0].specs
     quality = f" and {specs.quality.name} the quality" if specs.quality else ""
     speakers = " and ".join(specs.speakers)
@@ -30,9 +31,9 @@ def introduce(plan: Plan) -> None:
     if specs.auditors:
         inform(f"The first and the kept takes are audited by {_listed(specs.auditors)}.")
     for part in plan.parts:
-        lines = "lines as they arrive" if plan.is_part else counted(len(part.chunks), "line")
+        lines = f"{counted(len(plan.assignments.lines[part.language]), 'line')}, " if is_whole else ""
         engines, recognisers = _listed(part.specs.engines), _listed(part.specs.recognisers)
-        inform(f"{part.language}: {lines}, spoken by {engines} and transcribed by {recognisers}.")
+        inform(f"{part.language}: {lines}spoken by {engines} and transcribed by {recognisers}.")
     _offer_a_true_clone(plan)
     inform(describe_licences(plan.licences))
     for message in plan.book.notices if plan.book else ():
@@ -64,8 +65,8 @@ def warn_of_devices(plan: Plan) -> None:
         warn(f"A run on this machine would be refused: {error}")
 
 
-def announce(plan: Plan, cost: Estimate) -> None:
-    introduce(plan)
+def announce(plan: Plan, cost: Estimate, is_whole: bool = True) -> None:
+    introduce(plan, is_whole)
     if cost.memory_warning:
         warn(cost.memory_warning)
     if short := missing_bytes(plan, cost.disk_bytes):
@@ -133,12 +134,10 @@ def print_summary(summary: Summary, plan: Plan) -> None:
             f"{summary.out / summary.paths[0]}: {length} in {counted(len(summary.chapters), 'chapter')}, "
             f"with ACX levels in {within:,} of their MP3s."
         )
-    for part in plan.parts:
-        shares = [
-            f"{row.engine} {row.share or 0:.0%}" for row in summary.engines if row.language == part.language
-        ]
-        if len(shares) > 1:
-            typer.echo(f"Share of the {part.language} files: {_listed(shares)}.")
+    for language, engines in grouped(summary.engines, lambda row: row.language).items():
+        if len(engines) > 1:
+            shares = _listed(f"{row.engine} {row.share or 0:.0%}" for row in engines)
+            typer.echo(f"Share of the {language} files: {shares}.")
     typer.echo(
         f"{counted(summary.files, 'file')} in {plan.job.out}, {len(summary.flagged):,} flagged. "
         f"{counted(summary.takes_made, 'take')} made, {summary.takes_reused:,} reused and "

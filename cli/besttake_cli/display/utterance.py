@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from besttake.commands.say import Utterance
 from besttake.run.events import LineFinished
-from besttake.run.say import Utterance
 from besttake_cli.display.summary import list_flagged
 from besttake_cli.display.terminal import print_json
 

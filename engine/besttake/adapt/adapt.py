@@ -22,7 +22,7 @@ from besttake.errors import InputError
 from besttake.keys import content_key
 from besttake.plan.models import stated_licences
 from besttake.run.events import Noted, OnEvent, Progressed, Started, Warned
-from besttake.store.database import open_database
+from besttake.store.database import open_store
 from besttake.store.layout import SCRATCH, STORE
 from besttake.store.outputs import Outputs
 from besttake.store.schema import Purpose
@@ -41,9 +41,9 @@ def adapt(adaptation: Adaptation, on_event: OnEvent) -> dict[str, Losses]:
         on_event(Progressed(f"building the environment of {job.engine}", 0, True))
     python = build_environment(requirements) if requirements else Path(sys.executable)
     tasks = [_scheduled(task, adaptation) for task in plan.tasks]
-    with open_database(job.out / STORE, purpose=Purpose.ADAPTED_MODEL) as database:
-        outputs = Outputs(job.out, database, lambda message: on_event(Warned(message)))
-        outputs.claim([*REPORTS, *plan.copies, *plan.trained_files], [])
+    with open_store(job.out, lambda message: on_event(Warned(message)), Purpose.ADAPTED_MODEL) as store:
+        outputs = store.outputs
+        outputs.claim([*REPORTS, *plan.copies, *plan.trained_files])
         _check_same_training(job, plan, outputs.scratch)
         on_event(Started())
         for note in plan.notes:

@@ -15,7 +15,8 @@ from besttake.engines.training import Recipe, TrainingData, TrainingJob
 from besttake.errors import InputError, LanguageError
 from besttake.models.devices import lacking_bf16, unused_gpus
 from besttake.settings import Settings
-from besttake.store.outputs import check_folder
+from besttake.store.database import check_folder
+from besttake.store.schema import Purpose
 
 TRAIN_EXTRA = ("accelerate", "matplotlib")
 REPORTS = (CARD, losses.TABLE, losses.PLOT)
@@ -55,7 +56,7 @@ def plan_adaptation(job: TrainingJob, options: Settings) -> Adaptation:
         bases |= dict.fromkeys(languages, base := _base_spec(job.engine, options, languages))
         if Path(base.source).is_dir() and Path(base.source).resolve().is_relative_to(job.out.resolve()):
             raise InputError(f"{job.out}: it holds the model to start from. Choose another --out.")
-    check_folder(job.out, [*REPORTS])
+    check_folder(job.out, REPORTS, Purpose.ADAPTED_MODEL)
     devices, recipe = choose_devices(job.device), job.recipe
     warnings = [*data.notes, *([] if job.device else unused_gpus())]
     if recipe.precision == "bf16" and (cards := lacking_bf16(devices)):

@@ -62,7 +62,7 @@ def distill(options: DistillOptions, warn: OnWarning) -> dict[str, Any]:
             raise InputError(f"No clip is left for the set ({counts}). Change what leaves them out.")
         if lost := next((kept for kept in kept_clips if not kept.is_intact), None):
             raise InputError(
-                f"{lost.clip.place}: its take is lost or damaged. Repeat the run to make it again."
+                f"{lost.clip.place}: its take is lost or damaged. Repeat the run with --replace."
             )
         details = {
             "min_score": options.floor,

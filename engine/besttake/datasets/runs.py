@@ -10,11 +10,8 @@ from besttake.audio.sound import Audio
 from besttake.datasets.clips import LONGEST_S, TrainingClip
 from besttake.keys import content_key
 from besttake.models.licences import Licence
-from besttake.results.reviews import CandidateReview, LineReview
-from besttake.store.database import open_database
-from besttake.store.layout import existing_store
-from besttake.store.review_file import read_line_reviews
-from besttake.store.run_json import require_run_json
+from besttake.results.lines import FinishedLine, JudgedCandidate
+from besttake.store.database import open_finished
 from besttake.store.takes import TakeStore
 from besttake.takes import Take
 
@@ -49,29 +46,28 @@ class FinishedRun:
 @contextmanager
 def open_run(folder: Path, language: str | None) -> Iterator[FinishedRun]:
     """`language` relabels the clips, if the run spoke them as a related one. The store stays locked."""
-    store_folder = existing_store(folder)
-    with open_database(store_folder, to_write=False) as database:
-        run = require_run_json(folder)
-        engines = (engine for each in run["models"].values() for engine in each["engines"])
-        sources = [weights["source"] for engine in engines for weights in engine["weights"]]
-        # A folder's path on this machine means nothing to whoever gets the set.
-        licences = {
-            Path(each).name if Path(each).is_absolute() else each: str(Licence(**run["licences"][each]))
-            for each in sources
-            if each in run["licences"]
-        }
-        store, lines = TakeStore(store_folder, database), read_line_reviews(store_folder)
+    with open_finished(folder, read_only=True) as store:
+        last, entries, licences = store.lines.require_finished(folder), store.lines.entries(), {}
+        for serial, spoken in dict.fromkeys((entry.job, entry.language) for entry in entries):
+            job = store.lines.jobs[serial].described
+            for source in (
+                each["source"] for engine in job["models"][spoken]["engines"] for each in engine["weights"]
+            ):
+                if source in job["licences"]:
+                    # A folder's path on this machine means nothing to whoever gets the set.
+                    name = Path(source).name if Path(source).is_absolute() else source
+                    licences[name] = str(Licence(**job["licences"][source]))
         kept_clips = [
             each
-            for line in lines
-            if line.kept
-            for each in _line_clips(folder, line, line.kept, store, language)
+            for line in store.lines.lines(entries)
+            if line.winner
+            for each in _line_clips(folder, line, line.winner, store.takes, language)
         ]
-        yield FinishedRun(kept_clips, run["rate"], licences)
+        yield FinishedRun(kept_clips, last.described["rate"], licences)
 
 
 def _line_clips(
-    folder: Path, line: LineReview, kept: CandidateReview, store: TakeStore, language: str | None
+    folder: Path, line: FinishedLine, kept: JudgedCandidate, store: TakeStore, language: str | None
 ) -> Iterator[KeptClip]:
     """The whole line or, if that is too long to train on, each of its chunks, with the line's scores."""
     pieces = [(line.text, kept.takes, line.pauses_s)]
@@ -87,7 +83,7 @@ def _line_clips(
             "engine": takes[0].order.origin.engine.partition(":")[0],
             **{figure: round(getattr(kept, figure), 6) for figure in ("score", "similarity", "cer")},
         }
-        place = f"{folder}: line {line.line} in {line.voice}"
+        place = f"{folder}: line {line.number} in {line.voice}"
         seconds = _seconds(takes, pauses_s)
         clip = TrainingClip(
             Path(f"wavs/{name}.wav"), text, seconds, line.voice, language or line.language, place, extra

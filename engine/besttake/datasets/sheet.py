@@ -7,9 +7,9 @@ from html import escape
 from pathlib import Path
 
 from besttake.datasets.clips import RowErrors, TrainingClip
+from besttake.sinks.tables import as_cell
 from besttake.text.readers.files import strip_padding
 from besttake.text.readers.manifests import read_table
-from besttake.writers.tables import as_cell
 
 SHEET, PLAYER_PAGE = "review.csv", "review.html"
 _VERDICTS = {

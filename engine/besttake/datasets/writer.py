@@ -11,9 +11,8 @@ import numpy as np
 
 from besttake.datasets.clips import SPLITS, TrainingClip, format_manifest
 from besttake.errors import OnWarning
-from besttake.store.database import open_database
-from besttake.store.layout import STORE
-from besttake.store.outputs import Outputs, check_folder
+from besttake.store.database import check_folder, open_store
+from besttake.store.outputs import Outputs
 from besttake.store.schema import Purpose
 from besttake.text.readers.files import parse_json, read_text
 
@@ -28,12 +27,11 @@ def open_set(
     folder: Path, names: Sequence[str], inputs: Sequence[Path], warn: OnWarning
 ) -> Iterator[Outputs]:
     """Lock the folder and claim `names` in it. An earlier set's other files are removed at the end."""
-    check_folder(folder, [*FILES, *names])
-    with open_database(folder / STORE, purpose=Purpose.TRAINING_SET) as database:
-        outputs = Outputs(folder, database, warn)
-        outputs.claim([*FILES, *names], inputs)
-        yield outputs
-        outputs.remove_stale()
+    check_folder(folder, [*FILES, *names], Purpose.TRAINING_SET)
+    with open_store(folder, warn, Purpose.TRAINING_SET) as store:
+        store.outputs.claim([*FILES, *names], inputs)
+        yield store.outputs
+        store.outputs.warn_of_removal(store.outputs.remove_stale())
 
 
 def write_set(

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from besttake.models.budgets import ModelBudget
 from besttake.plan.plan import Plan
-from besttake.run.context import Run, open_run
+from besttake.run.context import Policy, Run, open_run
 from besttake.run.events import Event, OnEvent, Warned
 from besttake.run.queues import Queues
 from besttake.run.session import Session
-from besttake.run.takes import TakeCache
+from besttake.run.takes import VoiceTakes
 from besttake.search.queries import Search, Synthesise
 from besttake.takes import Order, Origin
 from besttake.text.duration import spoken_seconds
@@ -41,7 +41,7 @@ def measure_speed(plan: Plan, session: Session, on_event: OnEvent) -> Speed:
 
     with tempfile.TemporaryDirectory() as scratch:
         plan = replace(plan, job=plan.job.model_copy(update={"out": Path(scratch)}))
-        with open_run(plan, warnings_only) as run:
+        with open_run(plan, Policy(), warnings_only) as run:
             return _measure(run, session)
 
 
@@ -52,7 +52,7 @@ def _measure(run: Run, session: Session) -> Speed:
     most = sum(map(engine.batch_size, plan.placement.devices))
     progress.expect(ModelBudget(most, longest_s=plan.job.slices.length_s + spoken_seconds(spoken)))
     queues = Queues(run, [part])
-    cache, queue = TakeCache(run, part, voice, queues), queues.engines[label]
+    cache, queue = VoiceTakes(run, part, voice, queues), queues.engines[label]
     origins = [Origin(label, key) for key in islice(cache.slices, SLICES)]
     orders = (Order(spoken, origin, attempt) for origin, attempt in zip(cycle(origins), count()))
 

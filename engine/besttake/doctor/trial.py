@@ -7,20 +7,20 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from besttake.commands.render import plan_run, render
 from besttake.doctor.speed import Speed, measure_speed
 from besttake.errors import InputError
 from besttake.job import load_job
-from besttake.plan.plan import Plan, plan_job
+from besttake.plan.plan import Plan
 from besttake.results.rows import LineRow
 from besttake.results.summary import Summary
 from besttake.run.events import OnEvent
-from besttake.run.render import render
 from besttake.run.session import Session
 from besttake.search.line import CANDIDATES_AT_ONCE
 from besttake.search.sentences import SENTENCES
+from besttake.sinks.tables import TABLES
 from besttake.takes import Flag
 from besttake.text.languages import language_code
-from besttake.writers.tables import TABLES
 
 VOICE = Path(__file__).with_name("synthetic-piper.ogg")
 """scripts/make_demo_voice.py makes it."""
@@ -62,23 +62,26 @@ def plan_trial(flags: Mapping[str, Any], sentence: str | None, scratch: Path) ->
         "takes": 1,
         "extra_takes": EXTRA_TAKES,
     }
-    plan = plan_job(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}))
+    plan = plan_run(load_job(None, {"out": scratch / "run", **own_voice, **flags, **fixed}), may_replace=True)
     (engine,) = plan.parts[0].specs.engines.values()
     # Where a run would batch, so does the trial, from slices of unequal lengths.
     takes = min(CANDIDATES_AT_ONCE, engine.batch_size(plan.placement.devices[0]))
-    return replace(plan, may_replace=True, job=plan.job.model_copy(update={"takes": takes}))
+    return replace(plan, job=plan.job.model_copy(update={"takes": takes}))
 
 
 def run_trial(plan: Plan, on_event: OnEvent) -> Trial:
     with Session() as session:
-        summary = render(plan, on_event, session=session)
+        summary = render(plan, on_event, session, may_replace=True)
         has_raised = any(Flag.ERROR in each.flags.split() for each in summary.flagged)
         return _read_trial(plan, summary, Speed() if has_raised else measure_speed(plan, session, on_event))
 
 
 def _read_trial(plan: Plan, summary: Summary, speed: Speed) -> Trial:
     (part,) = plan.parts
-    (line,), (voice,) = part.chunks, (each for each in summary.voices if each.language == part.language)
+    (line,), (voice,) = (
+        plan.assignments.lines[part.language],
+        (each for each in summary.voices if each.language == part.language),
+    )
     with (plan.job.out / TABLES[LineRow]).open(encoding="utf-8", newline="") as file:
         transcript = "".join(row["heard"] for row in csv.DictReader(file) if row["language"] == part.language)
     flags = "".join(each.flags for each in summary.flagged if each.language == part.language)

@@ -31,9 +31,6 @@ class Assignments:
     warnings: Sequence[str] = ()
     """Of what the job's files hold that is not used."""
 
-    def lines_of(self, language: str, voice: str) -> list[Line]:
-        return self._by_voice.get((language, voice), [])
-
     def voices_of(self, line: Line) -> Sequence[str]:
         return [line.voice] if line.voice else self.default_voices
 
@@ -45,7 +42,7 @@ class Assignments:
     def files(self, language: str) -> Iterator[tuple[str, Line, str]]:
         """Each file's name, line and voice."""
         for voice in self.voices:
-            for line in self.lines_of(language, voice):
+            for line in self.by_voice.get((language, voice), ()):
                 yield self.file_name(language, line, voice), line, voice
 
     def expected(self, language: str) -> dict[str, tuple[Line, str]]:
@@ -57,7 +54,7 @@ class Assignments:
         return {name: (line, voice) for name, line, voice in self.files(language)}
 
     @cached_property
-    def _by_voice(self) -> dict[tuple[str, str], list[Line]]:
+    def by_voice(self) -> dict[tuple[str, str], list[Line]]:
         found: dict[tuple[str, str], list[Line]] = {}
         for language, lines in self.lines.items():
             for line in lines:

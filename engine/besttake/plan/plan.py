@@ -1,9 +1,9 @@
 """Check a whole job and work out what it will make, without loading a model or writing a file."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from besttake.books.audio.encoders import check_encoders
@@ -15,23 +15,19 @@ from besttake.metrics.score import ScoreWeights
 from besttake.models.licences import Licence
 from besttake.models.watermark import watermark_model
 from besttake.models.weights import Model
-from besttake.plan.assignments import Assignments, GivenLines, assign
+from besttake.plan.assignments import Assignments, assign
 from besttake.plan.models import ModelChooser, ModelSpecs
 from besttake.plan.presets import PRESETS
-from besttake.results.rows import ChapterRow
 from besttake.search.audition import FINALISTS, VARIANT_SENTENCES, Round, audition_rounds
 from besttake.search.prior import MAX_SHORTLIST
 from besttake.search.sentences import SENTENCES
-from besttake.store.layout import REPORT, RUN_JSON
-from besttake.store.outputs import check_folder
-from besttake.store.run_json import read_run_json
 from besttake.text.chunks import Chunk, line_warnings, split_line
 from besttake.text.languages import language_code
+from besttake.text.lexicon import Lexicon
 from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, load_voices
 from besttake.voices.slices import Slice, Slicing, cut_slices
 from besttake.workers.placement import Placement
-from besttake.writers.tables import OPTIONAL_TABLES, TABLES
 
 
 @dataclass(frozen=True)
@@ -40,8 +36,8 @@ class LanguagePart:
 
     language: str
     specs: ModelSpecs
-    chunks: dict[Line, list[Chunk]]
-    """Each line's, less those with nothing to say."""
+    chunks: Callable[[Line], list[Chunk]]
+    """Splits a line, leaving out the chunks that have nothing to say."""
 
     def variants(self, voice_language: str) -> dict[str, Sequence[str]]:
         """Each engine's, for a voice in that language."""
@@ -63,67 +59,55 @@ class Plan:
     parts: list[LanguagePart]
     slicing: Slicing
     slices: dict[Voice, list[Slice]]
-    warnings: list[str]
     assignments: Assignments
     book: Book | None
     watermark: Model | None
-    caches_audition: bool = False
-    """Whether later jobs will reuse the audition, which makes one worth holding for a single line."""
-    reports_gain: bool = True
-    """Whether each line's kept take is compared with its first, and with the held-out speech."""
-    may_replace: bool = False
-    """`--replace`: whether it may remove or remake the folder's finished audio."""
-    only: frozenset[tuple[str, str, int]] | None = None
-    """For a retake, the language, voice and number of each line that is to be spoken."""
-    is_line_by_line: bool = False
-    """Whether lines are spoken in the text's order, and not voice by voice."""
-    is_part: bool = False
-    """Whether these are only some lines of a stream."""
-    is_awaited: bool = False
-    """Whether someone waits for each line, so that no take is held back to fill a batch."""
+    to_speak: Mapping[tuple[str, str], Sequence[Line]]
+    """The lines, by language and voice."""
+    unauditioned: Collection[tuple[str, str]]
+    """The voices, by language, that have one line in all, which is better served by its own takes."""
+    notes: Sequence[str]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        found = [*self.assignments.warnings]
+        for part in self.parts:
+            found += part.specs.notes
+            for engine in part.specs.engines.values():
+                if set(self.placement.devices) != {"cpu"} and engine.cpu_only:
+                    found.append(
+                        f"{engine.name} runs on the CPU; only the other models use {self.placement}."
+                    )
+            for line in self.assignments.lines[part.language]:
+                found += line_warnings(line, part.chunks(line), part.language)
+            has_audition = self.job.exhaustive or all(self.audition(part, each) for each in self.voices(part))
+            if not has_audition and (untried := ", ".join(list(part.specs.engines)[self.job.takes :])):
+                found.append(f"With no audition and so few --takes, {untried} will not be tried.")
+        for voice in (
+            voice for voice, slices in self.slices.items() if all(each.is_noisy for each in slices)
+        ):
+            found.append(
+                f"{voice.path}: every slice has music or noise under its speech, which takes may copy."
+            )
+        return list(dict.fromkeys([*found, *self.notes]))
 
     def awaited(self) -> "Plan":
-        placement = self.placement if self.job.device else self.placement.for_latency()
-        return replace(self, placement=placement, is_awaited=True)
+        """With the workers that finish a line soonest, unless the job names its own."""
+        return self if self.job.device else replace(self, placement=self.placement.for_latency())
 
     def lines(self, part: LanguagePart, voice: Voice) -> Sequence[Line]:
-        """Those that the voice is to speak in this run."""
-        lines = self.assignments.lines_of(part.language, voice.name)
-        if self.only is None:
-            return lines
-        return [line for line in lines if (part.language, voice.name, line.number) in self.only]
-
-    def has_one_line(self, part: LanguagePart, voice: Voice) -> bool:
-        return not self.is_part and len(self.assignments.lines_of(part.language, voice.name)) == 1
+        return self.to_speak.get((part.language, voice.name), ())
 
     def voices(self, part: LanguagePart) -> list[Voice]:
         return [voice for voice in self.slices if self.lines(part, voice)]
 
-    def file(self, part: LanguagePart, line: Line, voice: Voice) -> str | None:
-        """Relative to the output folder. A book's lines have no files of their own."""
-        return (
-            None
-            if self.book
-            else f"{part.language}/{self.assignments.file_name(part.language, line, voice.name)}"
-        )
-
     @property
     def files(self) -> list[str]:
+        """The audio files and a book's subtitles, relative to the output folder."""
         if self.book:
             return book_files(self.book)
-        return [
-            f"{part.language}/{name}"
-            for part in self.parts
-            for name, _, _ in self.assignments.files(part.language)
-        ]
-
-    @property
-    def tables(self) -> dict[type, str]:
-        return {**TABLES, **({ChapterRow: "metrics/chapters.csv"} if self.book else {})}
-
-    @property
-    def outputs(self) -> list[str]:
-        return [RUN_JSON, REPORT, *self.tables.values(), *OPTIONAL_TABLES.values(), *self.files]
+        languages = self.assignments.lines
+        return [f"{code}/{name}" for code in languages for name, _, _ in self.assignments.files(code)]
 
     @property
     def inputs(self) -> list[Path]:
@@ -144,9 +128,8 @@ class Plan:
         return 1 if self.job.steady else self.job.takes
 
     def audition(self, part: LanguagePart, voice: Voice) -> list[Round]:
-        """A single line is better served by its own takes. No other size of text changes the audition."""
-        is_wasted = self.has_one_line(part, voice) and not (self.job.steady or self.caches_audition)
-        if self.job.exhaustive or is_wasted:
+        """No size of text changes the audition, though a single line may go without."""
+        if self.job.exhaustive or ((part.language, voice.name) in self.unauditioned and not self.job.steady):
             return []
         return audition_rounds(part.language, self.job.audition, self._origins(part, voice))
 
@@ -181,15 +164,15 @@ class Plan:
         return counts
 
     def chunks(self, part: LanguagePart, voice: Voice) -> Iterator[Chunk]:
-        return (chunk for line in self.lines(part, voice) for chunk in part.chunks[line])
+        return (chunk for line in self.lines(part, voice) for chunk in part.chunks(line))
 
-    @property
+    @cached_property
     def takes(self) -> int:
         return sum(self.orders(part).total() for part in self.parts)
 
     def counts(self) -> dict[str, int]:
         return {
-            "lines": sum(len(part.chunks) for part in self.parts),
+            "lines": sum(map(len, self.assignments.lines.values())),
             "voices": len(self.slices),
             "slices": sum(map(len, self.slices.values())),
             "files": len(self.files),
@@ -201,19 +184,16 @@ class Plan:
 
 
 def plan_job(
-    job: Job, book: Book | None = None, given: GivenLines | None = None, sliced: Plan | None = None
+    job: Job, book: Book | None = None, assignments: Assignments | None = None, sliced: Plan | None = None
 ) -> Plan:
-    """`book` stands in for the job's own, if that has been read already or only a part is wanted.
-
-    The voices of the plan `sliced` are not read again.
-    """
+    """`book` and `assignments` stand in for the job's own text. The voices of `sliced` are not read again."""
     if job.book.file and not book:
         from besttake.books.parse.reader import read_book  # Its readers would slow every other job's start.
 
         book = read_book(job)
     if book and book.language_error:
         raise LanguageError(book.language_error)
-    assignments, chooser = assign(job, book, given), ModelChooser(job)
+    assignments, chooser = assignments or assign(job, book), ModelChooser(job)
     voice_language = language_code(job.voice_language) if job.voice_language else None
     all_specs = {language: chooser.choose(language) for language in assignments.lines}
     engines = [spec for specs in all_specs.values() for spec in specs.engines.values()]
@@ -223,41 +203,23 @@ def plan_job(
     watermark = watermark_model() if job.watermark else None
     if book:
         check_encoders()
-
-    parts = [
-        _plan_part(job, language, all_specs[language], lines) for language, lines in assignments.lines.items()
-    ]
-    placement = chooser.placement(all_specs.values())
-    of_parts = (warning for part in parts for warning in _warnings(part, placement))
-    slicing, slicing_notes = _within_limits(job.slices, engines)
-    warnings = list(dict.fromkeys([*assignments.warnings, *of_parts, *slicing_notes]))
-    plan = Plan(
+    slicing, notes = _within_limits(job.slices, engines)
+    return Plan(
         job=job,
         preset=chooser.preset,
-        placement=placement,
+        placement=chooser.placement(all_specs.values()),
         licences=chooser.licences(all_specs.values()),
         voice_language=voice_language,
-        parts=parts,
+        parts=[_plan_part(job, language, specs) for language, specs in all_specs.items()],
         slicing=slicing,
         slices=_slice_voices(list(assignments.voices.values()), slicing, sliced),
-        warnings=warnings,
         assignments=assignments,
         book=book,
         watermark=watermark,
-        is_line_by_line=bool(book or given),
+        to_speak=assignments.by_voice,
+        unauditioned={names for names, lines in assignments.by_voice.items() if len(lines) == 1},
+        notes=notes,
     )
-    for part in parts:
-        has_audition = all(plan.audition(part, voice) for voice in plan.voices(part))
-        has_audition |= bool(given and not given.is_whole and job.audition)
-        if not (has_audition or job.exhaustive) and (untried := list(part.specs.engines)[job.takes :]):
-            warnings.append(f"With no audition and so few --takes, {', '.join(untried)} will not be tried.")
-    for voice in (voice for voice, slices in plan.slices.items() if all(each.is_noisy for each in slices)):
-        warnings.append(
-            f"{voice.path}: every slice has music or noise under its speech, which takes may copy."
-        )
-    read_run_json(job.out)
-    check_folder(job.out, plan.outputs)
-    return plan
 
 
 def _slice_voices(paths: Sequence[Path], slicing: Slicing, sliced: Plan | None) -> dict[Voice, list[Slice]]:
@@ -279,25 +241,20 @@ def _within_limits(slicing: Slicing, engines: Sequence[EngineSpec]) -> tuple[Sli
     return slicing.model_copy(update={"length_s": longest_s}), [note]
 
 
-def _plan_part(job: Job, language: str, specs: ModelSpecs, lines: Sequence[Line]) -> LanguagePart:
+def _plan_part(job: Job, language: str, specs: ModelSpecs) -> LanguagePart:
+    """A line is split only when it is wanted, so that a book's finished chapters cost nothing."""
     longest_s = min(engine.max_chunk_s for engine in specs.engines.values())
-    split = partial(
-        split_line,
-        language=language,
-        max_chars=job.max_chars,
-        max_seconds=longest_s,
-        transliterate=job.transliterate,
-    )
-    chunks = {
-        line: [each for each in split(line.text, lexicon=line.lexicon) if each.spoken] for line in lines
-    }
-    return LanguagePart(language, specs, chunks)
 
+    @cache
+    def split(text: str, lexicon: Lexicon) -> list[Chunk]:
+        chunks = split_line(
+            text,
+            language=language,
+            max_chars=job.max_chars,
+            max_seconds=longest_s,
+            transliterate=job.transliterate,
+            lexicon=lexicon,
+        )
+        return [chunk for chunk in chunks if chunk.spoken]
 
-def _warnings(part: LanguagePart, placement: Placement) -> Iterator[str]:
-    yield from part.specs.notes
-    for engine in part.specs.engines.values():
-        if set(placement.devices) != {"cpu"} and engine.cpu_only:
-            yield f"{engine.name} runs on the CPU; only the other models use {placement}."
-    for line, chunks in part.chunks.items():
-        yield from line_warnings(line, chunks, part.language)
+    return LanguagePart(language, specs, lambda line: split(line.text, line.lexicon))

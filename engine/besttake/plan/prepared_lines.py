@@ -12,20 +12,22 @@ from besttake.text.chunks import signs_left_out
 from besttake.text.lines import Line
 
 
-def check_speakable(plan: Plan, models: Mapping[str, Models], warn: OnWarning) -> None:
-    def prepared(part: LanguagePart, line: Line) -> PreparedLine:
-        return prepare_line(part, models[part.language], line, Pauses())
-
+def check_speakable(plan: Plan, models: Mapping[str, Models]) -> None:
     for part in plan.parts:
-        if not (plan.is_part or any(prepared(part, line).chunks for line in part.chunks)):
+        lines = plan.assignments.lines[part.language]
+        if not any(prepare_line(part, models[part.language], line, Pauses()).chunks for line in lines):
             raise LanguageError(
-                f"{next(iter(part.chunks)).place}: {' or '.join(part.specs.engines)} can say nothing of "
-                f"this or any other line in {part.language}. Check --language, or choose another --engine."
+                f"{lines[0].place}: {' or '.join(part.specs.engines)} can say nothing of this or any "
+                f"other line in {part.language}. Check --language, or choose another --engine."
             )
-        for line in part.chunks:
-            each = prepared(part, line)
+
+
+def warn_of_unspeakable(plan: Plan, models: Mapping[str, Models], warn: OnWarning) -> None:
+    for part in plan.parts:
+        for line in dict.fromkeys(line for voice in plan.slices for line in plan.lines(part, voice)):
+            each = prepare_line(part, models[part.language], line, Pauses())
             # The plan has already warned of the signs that have no word.
-            if lacking := each.skipped.removesuffix(signs_left_out(part.chunks[line])):
+            if lacking := each.skipped.removesuffix(signs_left_out(part.chunks(line))):
                 shown = " ".join(
                     char if char.isprintable() else f"U+{ord(char):04X}" for char in lacking[:20]
                 )
@@ -34,7 +36,7 @@ def check_speakable(plan: Plan, models: Mapping[str, Models], warn: OnWarning) -
 
 def prepare_line(part: LanguagePart, models: Models, line: Line, pauses: Pauses) -> PreparedLine:
     """A line goes to the engines that can say the most of it. What they lack counts as errors."""
-    spoken = " ".join(chunk.spoken for chunk in part.chunks[line])
+    spoken = " ".join(chunk.spoken for chunk in part.chunks(line))
     lacks = {
         label: engine.unspeakable(spoken, models.engines[label].weights)
         for label, engine in part.specs.engines.items()
@@ -43,10 +45,10 @@ def prepare_line(part: LanguagePart, models: Models, line: Line, pauses: Pauses)
     removal = str.maketrans("", "", skipped)
     trimmed = (
         replace(chunk, spoken=" ".join(chunk.spoken.translate(removal).split()))
-        for chunk in part.chunks[line]
+        for chunk in part.chunks(line)
     )
     chunks = tuple(chunk for chunk in trimmed if any(map(str.isalnum, chunk.spoken)))
     pauses_s = tuple(pauses.sentence_s if chunk.ends_sentence else pauses.clause_s for chunk in chunks[:-1])
     engines = tuple(label for label, lacking in lacks.items() if set(lacking) == set(skipped))
-    left_out = skipped + signs_left_out(part.chunks[line])
+    left_out = skipped + signs_left_out(part.chunks(line))
     return PreparedLine(line.text, part.language, chunks, pauses_s, left_out, engines, line.lexicon)

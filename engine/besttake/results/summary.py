@@ -38,6 +38,8 @@ class Summary:
     transcripts_made: int
     seconds: float
     audit: Sequence[AuditRow] = ()
+    missing_rows: int = 0
+    """The rows of a stream that were bad, or were not reached."""
 
     @property
     def files(self) -> int:
@@ -45,7 +47,7 @@ class Summary:
 
     @property
     def missing(self) -> int:
-        return sum(not line.written for line in self.flagged)
+        return self.missing_rows + sum(not line.written for line in self.flagged)
 
     def counts(self) -> dict[str, int]:
         return {

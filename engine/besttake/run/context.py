@@ -5,19 +5,34 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from besttake.folder.finished import Cost, FinishedLines
-from besttake.folder.recovery import load_finished
 from besttake.plan.downloads import Models, build_environments, fetch_models
 from besttake.plan.estimates import downloads, estimate
 from besttake.plan.plan import Plan
 from besttake.plan.prepared_lines import check_speakable
 from besttake.run.events import Noted, OnEvent
 from besttake.run.progress import Progress
-from besttake.store.database import open_database
-from besttake.store.layout import STORE
-from besttake.store.outputs import Outputs
-from besttake.store.overrides import Overrides
-from besttake.store.takes import TakeStore
+from besttake.store.database import Store, open_store
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How a command wants its lines spoken. The defaults give the most speech a second."""
+
+    in_text_order: bool = False
+    """Whether lines are spoken in the text's order, and not voice by voice."""
+    awaited_lines: float = 0
+    """Someone waits for each line of a plan that has no more, so no take is held back to fill a batch."""
+    first_alone: bool = False
+    """Whether no other line is begun until the first is finished."""
+    reports_gain: bool = True
+    """Whether each line's kept take is compared with its first, and with the held-out speech."""
+    caches_audition: bool = False
+    """Whether a lone voice's audition is kept in the user's cache for later jobs."""
+    is_whole_text: bool = True
+    """Whether the first plan is all that there is, and so is refused if none of it can be said."""
+
+    def awaits(self, plan: Plan) -> bool:
+        return sum(map(len, plan.assignments.lines.values())) <= self.awaited_lines
 
 
 @dataclass(frozen=True)
@@ -25,44 +40,38 @@ class Run:
     """A plan whose models are on disk, and whose store is open."""
 
     plan: Plan
+    policy: Policy
     models: Mapping[str, Models]
     """By language."""
-    database: sqlite3.Connection
-    store: TakeStore
-    overrides: Overrides
-    outputs: Outputs
-    finished: FinishedLines
+    store: Store
     progress: Progress
-
-    @classmethod
-    def of(
-        cls,
-        plan: Plan,
-        models: Mapping[str, Models],
-        database: sqlite3.Connection,
-        finished: FinishedLines,
-        progress: Progress,
-    ) -> "Run":
-        store, outputs = (
-            TakeStore(plan.job.out / STORE, database, progress.warn),
-            Outputs(plan.job.out, database, progress.warn),
-        )
-        return cls(plan, models, database, store, Overrides(database), outputs, finished, progress)
 
     def with_plan(self, plan: Plan) -> "Run":
         """For further lines in the same folder."""
-        return replace(self, plan=plan, models=_fetch_models(plan, self.progress, self.models))
+        known = self.models if plan.job == self.plan.job else {}
+        return replace(self, plan=plan, models=_fetch_models(plan, self.progress, known))
 
-    def save_cost(self, even_if_idle: bool = False) -> None:
+    def save_cost(self) -> None:
         """A repeat that has made nothing leaves no trace."""
-        progress = self.progress
-        if progress.takes_made or progress.transcripts_made or even_if_idle:
-            seconds = {
-                str(stage): round(each, 2)
-                for stage, each in {**progress.stage_seconds, "total": progress.seconds}.items()
-            }
-            counts = progress.takes_made, progress.takes_reused, progress.transcripts_made
-            self.finished.save_cost(Cost(*counts, round(progress.speech_s, 2), seconds))
+        if self.progress.takes_made or self.progress.transcripts_made:
+            self.store.lines.save_cost(self.progress.cost())
+
+
+@contextmanager
+def open_run(plan: Plan, policy: Policy, on_event: OnEvent) -> Iterator[Run]:
+    with closing(Progress(on_event)) as progress:
+        plan.placement.check()
+        models = _fetch_models(plan, progress, {})
+        if policy.is_whole_text:
+            check_speakable(plan, models)
+        with open_store(plan.job.out, progress.warn) as store:
+            run = Run(plan, policy, models, store, progress)
+            try:
+                yield run
+            except BaseException:
+                with suppress(sqlite3.Error), store.database:
+                    run.save_cost()
+                raise
 
 
 def _fetch_models(plan: Plan, progress: Progress, known: Mapping[str, Models]) -> dict[str, Models]:
@@ -79,30 +88,4 @@ def _fetch_models(plan: Plan, progress: Progress, known: Mapping[str, Models]) -
             models |= {part.language: fetch_models(part.specs) for part in parts}
             if not plan.placement.cluster:
                 build_environments((part.specs for part in parts), progress.begin)
-    check_speakable(plan, models, progress.warn)
     return models
-
-
-@contextmanager
-def open_run(plan: Plan, on_event: OnEvent) -> Iterator[Run]:
-    with closing(Progress(on_event)) as progress:
-        plan.placement.check()
-        models = _fetch_models(plan, progress, {})
-        with open_database(plan.job.out / STORE, warn=progress.warn) as database:
-            run = Run.of(
-                plan, models, database, load_finished(plan.job.out, database, to_write=True), progress
-            )
-            try:
-                yield run
-            except BaseException:
-                with suppress(sqlite3.Error), database:
-                    run.save_cost()
-                raise
-
-
-@contextmanager
-def read_only_run(plan: Plan, finished: FinishedLines, database: sqlite3.Connection) -> Iterator[Run]:
-    """For replaying searches before a run is begun."""
-    with closing(Progress(lambda event: None)) as progress:
-        models = {part.language: fetch_models(part.specs) for part in plan.parts}
-        yield Run.of(plan, models, database, finished, progress)

@@ -55,10 +55,9 @@ class LineFinished:
 
     @classmethod
     def of(cls, line: FinishedLine, path: Path | None = None) -> "LineFinished":
-        review = line.review
         names = "heard", "cer", "wer", "similarity", "score", "seconds", "quality", "first_quality"
         figures = {name: getattr(line.row, name) for name in names} if line.row else {}
-        return cls(review.language, review.voice, review.line, review.text, review.flags, path, **figures)
+        return cls(line.language, line.voice, line.number, line.text, line.flags, path, **figures)
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,15 @@ from functools import partial
 
 from besttake.plan.plan import LanguagePart
 from besttake.plan.prepared_lines import prepare_line
-from besttake.results.lines import FinishedLine
-from besttake.results.reviews import VoiceReview
+from besttake.results.lines import FinishedLine, VoiceReview
 from besttake.run.context import Run
 from besttake.run.events import Noted
 from besttake.run.outcome import Outcome
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
-from besttake.run.takes import TakeCache, TakeChangedError
+from besttake.run.takes import TakeChangedError, VoiceTakes
 from besttake.search.audition import OriginRanking, audition, choose_narrator, choose_variant
-from besttake.search.candidates import Candidate, Candidates, PreparedLine
+from besttake.search.candidates import Candidate, Candidates
 from besttake.search.consistency import Consistency, usual_pace
 from besttake.search.line import search_exhaustively, search_line, search_steadily
 from besttake.search.prior import SliceFeatures, prior_scores
@@ -36,7 +35,6 @@ class AuditionResult:
     """The narrator first, if there is one. Otherwise by their prior, for an exhaustive search."""
     auditioned: OriginRanking
     consistency: Consistency
-    review: VoiceReview
 
 
 class VoiceRunner:
@@ -49,7 +47,7 @@ class VoiceRunner:
         self.part, self.voice, self.lines = part, voice, run.plan.lines(part, voice)
         self._run, self._plan = run, run.plan
         self._weights = run.plan.score_weights(part)
-        self._takes = TakeCache(run, part, voice, queues)
+        self._takes = VoiceTakes(run, part, voice, queues)
 
     async def audition(self) -> AuditionResult:
         features = await self._takes.slice_features(every=self._plan.job.exhaustive)
@@ -68,47 +66,35 @@ class VoiceRunner:
     async def run_line(self, line: Line, result: AuditionResult, step: Step | None = None) -> FinishedLine:
         job, run = self._plan.job, self._run
         prepared = prepare_line(self.part, run.models[self.part.language], line, job.pauses)
-        key = line_key(self.part.language, self.voice.key, line.text)
-        override = run.overrides.find(key)
-        if override.pin:
-            prepared = self._as_pinned(prepared, key, override.pin)
+        override = run.store.overrides.get(
+            line_key(self.part.language, self.voice.key, line.text), Override()
+        )
+        spoken = [take.order.spoken for take in override.pin]
+        if spoken and spoken != [chunk.spoken for chunk in prepared.chunks]:
+            # A person has approved the pinned words, so no later lexicon or rule for spoken forms applies.
+            chunks = tuple(map(partial(Chunk, ends_sentence=True), override.chunks or spoken, spoken))
+            pauses_s = override.pauses_s or (job.pauses.sentence_s,) * (len(spoken) - 1)
+            prepared = replace(prepared, chunks=chunks, pauses_s=pauses_s)
+            run.progress.warn(
+                f"{line.place}: it keeps the words of its pinned take. retake --unpin frees it."
+            )
         while True:
             with suppress(TakeChangedError):
                 candidates = Candidates(prepared, self._weights, job.max_cer, result.consistency)
                 winner, takes = await self._takes.run_search(self._search(candidates, result, override), step)
-                if pin := await self._pin(line, prepared, override):
+                if (
+                    pin := override.pin
+                    if all([await self._takes.is_available(t) for t in override.pin])
+                    else ()
+                ):
                     await self._takes.run_search(candidates.evaluate(pin), step)
-                outcome = Outcome(
-                    line,
-                    key,
-                    candidates,
-                    pin or winner,
-                    bool(pin),
-                    override.candidates > 0,
-                    self._takes,
-                    self._plan.reports_gain,
-                )
-                finished = await outcome.finish(self._plan.file(self.part, line, self.voice), job.watermark)
+                elif override.pin:
+                    run.progress.warn(f"{line.place}: its pinned take is lost, so the best one is kept.")
+                outcome = Outcome(line, candidates, pin or winner, self._takes)
+                finished = await outcome.finish(bool(pin), override.candidates > 0)
                 kept = [*(outcome.winner or ()), *finished.kept]
-                run.store.record_kept([*takes, *kept], kept)
+                run.store.takes.record_kept([*takes, *kept], kept)
                 return finished
-
-    async def would_ask_for(self, line: Line, takes: Sequence[Take]) -> bool:
-        """Whether these are takes that the job's engines and slices would give for the line."""
-        prepared = prepare_line(self.part, self._run.models[self.part.language], line, self._plan.job.pauses)
-        return _spoken(takes) == [chunk.spoken for chunk in prepared.chunks] and all(
-            [await self._takes.would_make(take) for take in takes]
-        )
-
-    def _as_pinned(self, prepared: PreparedLine, key: str, pin: Sequence[Take]) -> PreparedLine:
-        """A person has approved the pinned words, so no later rule for chunks or spoken forms applies."""
-        if _spoken(pin) == [chunk.spoken for chunk in prepared.chunks]:
-            return prepared
-        earlier = self._run.finished.pinned(key)
-        if not earlier or earlier.lexicon != prepared.lexicon or len(earlier.chunks) != len(pin):
-            return prepared
-        chunks = tuple(map(partial(Chunk, ends_sentence=True), earlier.chunks, _spoken(pin)))
-        return replace(prepared, chunks=chunks, pauses_s=earlier.pauses_s)
 
     async def _hold_audition(self, features: Sequence[SliceFeatures], step: Step) -> AuditionResult:
         job, part, run_search = self._plan.job, self.part, self._takes.run_search
@@ -130,8 +116,9 @@ class VoiceRunner:
             )
             takes = list(dict.fromkeys(takes + more))
         review = await self._review(priors, [take for take in takes if not take.is_broken])
-        self._run.store.record_kept(takes)
-        return AuditionResult(origins, auditioned, consistency, review)
+        self._run.store.takes.record_kept(takes)
+        self._run.store.lines.save_audition(part.language, self.voice.key, review)
+        return AuditionResult(origins, auditioned, consistency)
 
     async def _choose_variants(self, slice_key: str, step: Step) -> None:
         part, sentences = self.part, self._plan.variant_sentences(self.part)
@@ -146,7 +133,7 @@ class VoiceRunner:
                 origin = Origin(label, slice_key)
                 search = choose_variant(origin, variants, sentences, part.language, self._weights)
                 chosen, takes = await self._takes.run_search(search, step)
-                self._run.store.record_kept(takes)
+                self._run.store.takes.record_kept(takes)
                 if chosen != variants[0]:
                     note = f"{label} scores best with its variant {chosen!r}."
                     self._run.progress.emit(Noted(f"{part.language} {self.voice.name}: {note}"))
@@ -160,8 +147,6 @@ class VoiceRunner:
             start_s = slices[take.order.origin.slice_key].start_s
             by_sentence.setdefault(take.order.spoken, []).append((start_s, similarity))
         return VoiceReview(
-            language=self.part.language,
-            voice=self.voice.name,
             seconds=self.voice.recording.seconds,
             promises=tuple(sorted((slices[key].start_s, value) for key, value in priors.items())),
             audition=tuple(map(tuple, by_sentence.values())),
@@ -178,22 +163,5 @@ class VoiceRunner:
             ranking = OriginRanking(origins, result.auditioned.outliers)
             return search_steadily(candidates, ranking, job.takes, job.extra_takes, override.candidates)
         takes = max(job.takes, override.candidates)
-        return search_line(
-            candidates, result.auditioned.among(engines), takes, job.extra_takes, self._plan.reports_gain
-        )
-
-    async def _pin(self, line: Line, prepared: PreparedLine, override: Override) -> Candidate | None:
-        if not override.pin:
-            return None
-        if _spoken(override.pin) != [chunk.spoken for chunk in prepared.chunks]:
-            reason = "says other words than the line now does"
-        elif not all([await self._takes.is_available(take) for take in override.pin]):
-            reason = "is lost, and cannot be made again"
-        else:
-            return override.pin
-        self._run.progress.warn(f"{line.place}: its pinned take {reason}, so the best one is kept.")
-        return None
-
-
-def _spoken(takes: Sequence[Take]) -> list[str]:
-    return [take.order.spoken for take in takes]
+        ranking, reports_gain = result.auditioned.among(engines), self._run.policy.reports_gain
+        return search_line(candidates, ranking, takes, job.extra_takes, reports_gain)

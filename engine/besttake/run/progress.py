@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from besttake.models.budgets import ModelBudget
 from besttake.plan.estimates import WorkDone
+from besttake.results.jobs import Cost
 from besttake.run.events import OnEvent, Progressed, Warned
 from besttake.text.duration import spoken_seconds
 from besttake.workers.protocol import Stage
@@ -46,6 +47,12 @@ class Progress:
             self.takes_made, self.takes_reused, self.spoken_s, seconds, self.stage_seconds["load"]
         )
 
+    def cost(self) -> Cost:
+        seconds = {str(k): round(v, 2) for k, v in {**self.stage_seconds, "total": self.seconds}.items()}
+        return Cost(
+            self.takes_made, self.takes_reused, self.transcripts_made, round(self.speech_s, 2), seconds
+        )
+
     @contextmanager
     def timing(self, stage: str) -> Iterator[None]:
         started = time.monotonic()
@@ -78,6 +85,10 @@ class Progress:
     def count_found(self, key: str) -> None:
         """A take that two lines share counts once."""
         self.takes_reused += self._is_new(key)
+
+    def count_unchanged(self, key: str, takes: int) -> None:
+        """Count the takes of a line or an audition that stays as it is."""
+        self.takes_reused += takes * self._is_new(key)
 
     def warn(self, message: str) -> None:
         if message not in self._warned:

@@ -1,4 +1,4 @@
-"""The engines' and the watermark's queues, and how their results reach the store."""
+"""The engines' and the watermark's caches, and the set of all that a group of languages shares."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,17 +13,18 @@ from besttake.keys import clip_key, digest
 from besttake.models.weights import Model
 from besttake.plan.models import speed_of
 from besttake.plan.plan import LanguagePart
+from besttake.run.cache import Cache
 from besttake.run.context import Run
 from besttake.run.learning import LearningQueue
-from besttake.run.verdicts import VerdictCache
+from besttake.run.verdicts import Judges
 from besttake.search.sentences import SENTENCES
-from besttake.store.takes import TakeStore
+from besttake.store.takes import TakeFacts
 from besttake.takes import Flag
 from besttake.voices.crops import excerpt
 from besttake.voices.recordings import Voice
 from besttake.voices.slices import Slice
 from besttake.workers.protocol import Batch, EncodedTake, Stage
-from besttake.workers.queue import Queue, RequestQueue
+from besttake.workers.queue import Item, Queue
 
 WATERMARK_BATCH = 16
 MAX_FAILURES = 8
@@ -38,42 +39,46 @@ class Queues:
         plan, models, languages = run.plan, run.models[parts[0].language], [part.language for part in parts]
         self.references: dict[str, Voice | Slice] = {}
         """What the requests name by key. Their samples are read only for a worker that lacks them."""
-        self.verdicts = VerdictCache(
-            models, languages, plan.voice_language, run.store, run.progress, can_wait=not plan.is_awaited
-        )
+        can_wait = not run.policy.awaits(plan)
+        self.judges = Judges(models, languages, plan.voice_language, run.store.takes, run.progress, can_wait)
         self.engines = {label: SynthesisQueue(model, run, self) for label, model in models.engines.items()}
         self.learning = {
-            label: LearningQueue(models.engines[label], run)
+            label: LearningQueue(models.engines[label], run, self.judges.slice_transcripts)
             for label, spec in parts[0].specs.engines.items()
             if spec.learning_settings is not None
         }
-        self.watermark = WatermarkQueue(plan.watermark, run.store) if plan.watermark else None
+        self.watermark = WatermarkQueue(plan.watermark, run.store.takes) if plan.watermark else None
 
     @property
     def all(self) -> list[Queue]:
         return [
             *self.learning.values(),
             *self.engines.values(),
-            *self.verdicts.queues,
+            *self.judges.queues,
             *filter(None, [self.watermark]),
         ]
 
 
-class SynthesisQueue(RequestQueue[Request, EncodedTake]):
+class TakeCache(Cache[Item, EncodedTake, TakeFacts]):
+    def stored(self, key: str) -> TakeFacts | None:
+        return self._store.find(key)
+
+    def store(self, results: Mapping[str, EncodedTake]) -> None:
+        self._store.add({key: (take.flag, take.flac, take.seconds) for key, take in results.items()})
+
+
+class SynthesisQueue(TakeCache[Request]):
     stage = Stage.SYNTHESISE
 
     def __init__(self, model: Model, run: Run, queues: Queues) -> None:
-        super().__init__(model)
+        super().__init__(model, run.store.takes)
         self._run, self._progress, self._queues = run, run.progress, queues
         self._failures: dict[str, str] = {}
-
-    def batch_size(self, device: str) -> int:
-        return cast(EngineSpec, self.model.spec).batch_size(device)
 
     def batch(self, items: Mapping[str, Request]) -> Batch:
         return replace(
             super().batch(items),
-            speaker_judge=self._queues.verdicts.embeddings.model_id,
+            speaker_judge=self._queues.judges.embeddings.model_id,
             speed=speed_of(cast(EngineSpec, self.model.spec)),
         )
 
@@ -83,11 +88,11 @@ class SynthesisQueue(RequestQueue[Request, EncodedTake]):
 
     def store(self, results: Mapping[str, EncodedTake]) -> None:
         embedded = [(take.flac, take.embedding) for take in results.values() if take.flac and take.embedding]
-        self._queues.verdicts.embeddings.store({clip_key([digest(flac)]): each for flac, each in embedded})
+        self._queues.judges.embeddings.store({clip_key([digest(flac)]): each for flac, each in embedded})
         for key, take in results.items():
             self._progress.count_made(key, self.unfinished[key].item.spoken, take.raw_seconds)
         self._run.save_cost()
-        _store_takes(self._run.store, results)
+        super().store(results)
         for key, take in results.items():
             spoken = self.unfinished[key].item.spoken
             if take.error:
@@ -115,25 +120,8 @@ class SynthesisQueue(RequestQueue[Request, EncodedTake]):
             )
 
 
-class WatermarkQueue(RequestQueue[bytes, EncodedTake]):
+class WatermarkQueue(TakeCache[bytes]):
     stage = Stage.WATERMARK
-
-    def __init__(self, model: Model, store: TakeStore) -> None:
-        super().__init__(model)
-        self._store = store
 
     def batch_size(self, device: str) -> int:
         return WATERMARK_BATCH
-
-    def store(self, results: Mapping[str, EncodedTake]) -> None:
-        _store_takes(self._store, results)
-
-    def failed_result(self, cause: str) -> EncodedTake:
-        raise BesttakeError(
-            f"The watermark keeps failing ({cause}), and no line is written without it. "
-            "Finished takes are kept: fix the cause and repeat the command."
-        )
-
-
-def _store_takes(store: TakeStore, results: Mapping[str, EncodedTake]) -> None:
-    store.add({key: (take.flag, take.flac, take.seconds) for key, take in results.items()})

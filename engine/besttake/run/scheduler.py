@@ -3,23 +3,16 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from functools import partial
-from itertools import groupby, islice
+from itertools import islice
 from typing import Any
 
-from besttake.models.budgets import ModelBudget
-from besttake.plan.estimates import record_speed
-from besttake.plan.plan import LanguagePart, Plan
+from besttake.plan.plan import LanguagePart
 from besttake.results.lines import FinishedLine
-from besttake.results.reviews import VoiceReview
 from besttake.run.context import Run
-from besttake.run.events import Started
 from besttake.run.lines import AuditionResult, VoiceRunner
 from besttake.run.progress import Step
 from besttake.run.queues import Queues
-from besttake.run.session import Session, borrow
 from besttake.search.line import CANDIDATES_AT_ONCE
-from besttake.text.duration import spoken_seconds
 from besttake.text.lines import Line
 from besttake.workers.pool import Pool
 
@@ -33,73 +26,45 @@ LINES_WHEN_SWAPPING = 256
 """Where models are swapped, each one's loading has to be spread over many takes."""
 
 OnLine = Callable[[FinishedLine], None]
-OnVoice = Callable[[VoiceReview], None]
 Background = Callable[[], Coroutine[Any, Any, None]]
 _Audition = asyncio.Task[AuditionResult]
-
-
-def speak_lines(
-    run: Run,
-    session: Session | None,
-    on_line: OnLine,
-    on_voice: OnVoice = lambda review: None,
-    background: Sequence[Background] = (),
-    first_alone: bool = False,
-) -> None:
-    """Make the takes that the store does not hold.
-
-    Whichever line finishes first, `on_line` gets them in the job's order: voice by voice, or line by
-    line. `on_voice` is called as a voice's audition ends, before any of its lines is begun. `background`
-    tasks run on the event loop, and are cancelled after the last line. With `first_alone`, no other line
-    is begun until the first is finished.
-    """
-    plan, progress = run.plan, run.progress
-    run.store.forget_errors()
-    progress.emit(Started())
-    with borrow(session) as session:
-        # Languages with other models come one after another, so that a worker holds only one set.
-        for _, group in groupby(plan.parts, lambda part: run.models[part.language]):
-            parts, before = list(group), progress.work()
-            progress.expect(_workload(plan, parts))
-            queues = Queues(run, parts)
-            scheduler = _Scheduler(run, parts, queues, on_line, on_voice)
-            work = partial(scheduler.run, background=background, first_alone=first_alone)
-            session.serve(plan.placement, queues.all, work, progress, loads_all=run.store.is_empty())
-            record_speed(plan, parts, before, progress.work())
-
-
-def _workload(plan: Plan, parts: Sequence[LanguagePart]) -> ModelBudget:
-    lengths = [(spoken_seconds(text), count) for part in parts for text, count in plan.orders(part).items()]
-    return ModelBudget(
-        slots=sum(count for _, count in lengths),
-        speech_s=sum(seconds * count for seconds, count in lengths),
-        longest_s=max((seconds for seconds, _ in lengths), default=0) + plan.job.slices.length_s,
-    )
 
 
 def _label(runner: VoiceRunner) -> str:
     return f"{runner.part.language} {runner.voice.name}"
 
 
-class _Scheduler:
+class Scheduler:
+    """`on_line` gets the lines in the job's order, whichever finishes first.
+
+    `on_audition` is called as a voice's audition ends, before any of its lines is begun.
+    """
+
     def __init__(
-        self, run: Run, parts: Sequence[LanguagePart], queues: Queues, on_line: OnLine, on_voice: OnVoice
+        self,
+        run: Run,
+        parts: Sequence[LanguagePart],
+        queues: Queues,
+        on_line: OnLine,
+        on_audition: Callable[[], None],
     ) -> None:
         self._run, self._parts, self._queues = run, parts, queues
-        self._on_line, self._on_voice = on_line, on_voice
+        self._on_line, self._on_audition = on_line, on_audition
+        self._is_awaited = run.policy.awaits(run.plan)
         devices = run.plan.placement.devices
         self._slots = sum(queue.batch_size(device) for queue in queues.engines.values() for device in devices)
-        self._asr_slots = sum(map(queues.verdicts.slice_transcripts.batch_size, devices))
+        self._asr_slots = sum(map(queues.judges.slice_transcripts.batch_size, devices))
         self._fewest_lines = 2 * len(devices) * len(queues.engines)
         self._open: asyncio.Queue[tuple[str, _Audition | asyncio.Task[FinishedLine]]] = asyncio.Queue()
         self._takes_at_once: dict[Step, int] = {}
         """Of each line that has yet to have all its planned takes."""
         self._change = asyncio.Event()
 
-    async def run(self, pool: Pool, background: Sequence[Background], first_alone: bool) -> None:
+    async def run(self, pool: Pool, background: Sequence[Background]) -> None:
+        first_alone = self._run.policy.first_alone
         async with asyncio.TaskGroup() as tasks:
             endless = [tasks.create_task(each()) for each in (self._close_in_order, *background)]
-            in_order = self._line_by_line if self._run.plan.is_line_by_line else self._voice_by_voice
+            in_order = self._line_by_line if self._run.policy.in_text_order else self._voice_by_voice
             for runner, audition, line, position in in_order(tasks):
                 result = await audition
                 while not self._has_room(pool):
@@ -150,11 +115,11 @@ class _Scheduler:
 
     async def _audition(self, runner: VoiceRunner) -> AuditionResult:
         audition = await runner.audition()
-        self._on_voice(audition.review)
+        self._on_audition()
         return audition
 
     def _has_room(self, pool: Pool) -> bool:
-        if self._run.plan.is_awaited and self._open.qsize() >= self._slots and not pool.swaps_models:
+        if self._is_awaited and self._open.qsize() >= self._slots and not pool.swaps_models:
             return False  # The later lines' takes would go ahead of the first one's judges.
         speaking = self._takes_at_once
         fewest = max(self._fewest_lines, LINES_WHEN_SWAPPING * pool.swaps_models)
@@ -168,7 +133,7 @@ class _Scheduler:
         plan = self._run.plan
         candidates, chunks = (
             plan.candidates_per_line(runner.part, runner.voice),
-            len(runner.part.chunks[line]),
+            len(runner.part.chunks(line)),
         )
         step = Step(self._run.progress, candidates * chunks, on_done=self._make_room)
         self._takes_at_once[step] = chunks * (

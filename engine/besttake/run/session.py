@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from types import FrameType
 from typing import Any, Self
 
 from besttake.errors import BesttakeError
@@ -81,30 +82,33 @@ def borrow(session: Session | None) -> Iterator[Session]:
         yield borrowed
 
 
-def run_to_end(work: Coroutine[Any, Any, None]) -> None:
-    """Work that needs no worker."""
-    with _callers_loop_aside(), asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        _run_until_interrupted(runner, work)
-
-
 def _run_until_interrupted(runner: asyncio.Runner, work: Coroutine[Any, Any, None]) -> None:
-    """A runner cancels its work on Ctrl-C. This does so on SIGTERM too, if that stands for Ctrl-C."""
-    on_main_thread = threading.current_thread() is threading.main_thread()
+    """A signal whose handler would raise KeyboardInterrupt cancels the work instead, the first time."""
 
     async def guarded() -> None:
         task, loop = asyncio.ensure_future(work), asyncio.get_running_loop()
-        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
-        try:
-            await task
-        finally:
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    takes_sigterm = on_main_thread and signal.getsignal(signal.SIGTERM) is signal.default_int_handler
+        def on_signal(number: int, frame: FrameType | None) -> None:
+            try:
+                handlers[number](number, frame)
+            except KeyboardInterrupt:
+                signal.signal(number, handlers[number])
+                loop.call_soon_threadsafe(task.cancel)
+
+        for number in handlers:
+            signal.signal(number, on_signal)
+        await task
+
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {int(number): handler for number in numbers if callable(handler := signal.getsignal(number))}
     try:
         with _callers_loop_aside():
-            runner.run(guarded() if takes_sigterm else work)
+            runner.run(guarded())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Takes, verdicts, overrides and the ledger of outputs, kept on disk so that a killed run can resume."""
+"""Takes, verdicts, finished lines, pins and the ledger of outputs, kept so that a killed run can resume."""

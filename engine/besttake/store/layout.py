@@ -1,9 +1,5 @@
 """Where things are in an output folder."""
 
-from pathlib import Path
-
-from besttake.errors import InputError
-
 # In the output folder.
 RUN_JSON = "run.json"
 """Removed before any other file changes and written last, so it is present only beside what it describes."""
@@ -13,7 +9,7 @@ STORE = "store"
 # In the store.
 DATABASE = "store.sqlite"
 WAL, JOURNAL = f"{DATABASE}-wal", f"{DATABASE}-journal"
-REVIEW = "review.jsonl"
+PINS = "pins.json"
 TAKES = "takes"
 SCRATCH = "scratch"
 """Files are written here, and moved into place once they are complete."""
@@ -26,10 +22,3 @@ DAMAGED = "damaged"
 def take_path(key: str) -> str:
     """The path of a take's audio, relative to the store."""
     return f"{TAKES}/{key[:2]}/{key}.flac"
-
-
-def existing_store(folder: Path) -> Path:
-    """The store of an output folder. A folder that has none is refused."""
-    if not (folder / STORE / DATABASE).is_file():
-        raise InputError(f"{folder}: not the output folder of a run. Give the folder that --out named.")
-    return folder / STORE

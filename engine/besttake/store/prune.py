@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from besttake.store.database import open_database
-from besttake.store.layout import existing_store
-from besttake.store.overrides import Overrides
-from besttake.store.review_file import intact_line_reviews, kept_takes
-from besttake.store.takes import TakeStore
+from besttake.store.database import open_finished
 
 
 @dataclass(frozen=True)
@@ -17,12 +13,13 @@ class Pruned:
 
 
 def prune(folder: Path, dry_run: bool = False) -> Pruned:
-    store, takes, size = existing_store(folder), 0, 0
-    with open_database(store, to_write=False) as database:
-        # One flipped bit in `kept` would make a winner a loser, so the review and the pins are checked too.
-        kept = {take.key for line in intact_line_reviews(store) for take in kept_takes(line)}
-        kept |= {take.key for take in Overrides(database).pinned()}
-        for path in TakeStore(store, database).losing_take_paths():
+    takes, size = 0, 0
+    with open_finished(folder, read_only=True) as store:
+        # One flipped bit in `kept` would make a winner a loser, so the lines and the pins are checked too.
+        lines = map(store.lines.line, store.lines.entries())
+        kept = {take.key for line in lines for take in (*line.kept, *line.unmarked)}
+        kept |= {take.key for override in store.overrides.values() for take in override.pin}
+        for path in store.takes.losing_take_paths():
             if path.is_file() and path.stem not in kept:
                 takes, size = takes + 1, size + path.stat().st_size
                 if not dry_run:

@@ -1,33 +1,27 @@
 """Store takes and judges' verdicts by key: rows in the database, and each take's audio as a FLAC file."""
 
 import sqlite3
-import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from besttake.atomic import write_scratch_file
 from besttake.audio.edit import join
 from besttake.audio.encode import from_bytes
 from besttake.audio.sound import Audio
-from besttake.errors import BesttakeError, OnWarning, ignore
+from besttake.errors import BesttakeError
 from besttake.keys import digest
-from besttake.store.layout import DATABASE, SCRATCH, take_path
-from besttake.store.schema import drop_damaged_rows
-from besttake.takes import Flag, Order, Take
+from besttake.store.layout import SCRATCH, take_path
+from besttake.store.schema import TABLES
+from besttake.takes import Flag, Take
 
-Parsed = TypeVar("Parsed")
+TakeFacts = tuple[Flag | None, str | None, float | None]
+"""A take's flag, the hash of its audio and its length, as `Take` has them."""
 
 
 class TakeStore:
-    def __init__(self, folder: Path, database: sqlite3.Connection, warn: OnWarning = ignore) -> None:
-        self._folder = folder
-        self._database = database
-        self._warn = warn
-        self._has_warned = False
-        # An earlier release's store has no such table until it is opened to write.
-        self._has_checksums = _has_checksums(database)
+    def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
+        self._folder, self._database = folder, database
 
     def forget_errors(self) -> None:
         """An engine's crash may have been the machine's fault, so each run tries those takes once more."""
@@ -38,10 +32,10 @@ class TakeStore:
         """Whether nothing has been judged yet."""
         return not self._database.execute("SELECT 1 FROM verdicts").fetchone()
 
-    def find(self, key: str, order: Order) -> Take | None:
+    def find(self, key: str) -> TakeFacts | None:
         query = "SELECT flag, audio_sha256, seconds FROM takes WHERE key = ?"
         row = self._database.execute(query, [key]).fetchone()
-        return row and Take(key, order, row[0] and Flag(row[0]), *row[1:])
+        return row and (row[0] and Flag(row[0]), *row[1:])
 
     def add(self, takes: Mapping[str, tuple[Flag | None, bytes | None, float | None]]) -> None:
         """By key: the flag, FLAC and seconds. A broken take has no audio, but its row saves a retry."""
@@ -76,63 +70,31 @@ class TakeStore:
         return join([self.audio(take) for take in takes], pauses_s)
 
     def verdict(self, judge: str, subject: str) -> bytes | None:
-        return self.parsed_verdict(judge, subject, bytes)
-
-    def parsed_verdict(self, judge: str, subject: str, parse: Callable[[bytes], Parsed]) -> Parsed | None:
-        """`None` if it is absent or damaged. `parse` raises `ValueError` for an invalid value."""
-        if not (rows := self._verdicts("judge = ? AND subject = ?", [judge, subject])):
-            return None
-        if (value := rows[0]) is not None:
-            with suppress(ValueError):
-                return parse(value)
-        if not self._has_warned:
-            self._has_warned = True
-            self._warn(f"{self._folder / DATABASE}: some verdicts were damaged, and are computed again.")
-        return None
-
-    def sample_verdicts(self, judge: str, limit: int) -> list[bytes]:
-        """Up to `limit` of a judge's verdicts, without those that are known to be damaged."""
-        return list(filter(None, self._verdicts("judge = ? LIMIT ?", [judge, limit])))
-
-    def forget_verdicts(self, judge: str) -> None:
-        with self._database:
-            self._database.execute("DELETE FROM verdicts WHERE judge = ?", [judge])
+        query = "SELECT value FROM verdicts WHERE judge = ? AND subject = ?"
+        row = self._database.execute(query, [judge, subject]).fetchone()
+        return row and row[0]
 
     def add_verdicts(self, judge: str, values: Mapping[str, bytes]) -> None:
         with self._database:
             rows = [(judge, subject, value) for subject, value in values.items()]
             self._database.executemany("REPLACE INTO verdicts VALUES (?, ?, ?)", rows)
-            checksums = [(judge, subject, zlib.crc32(value)) for subject, value in values.items()]
-            self._database.executemany("REPLACE INTO checksums VALUES (?, ?, ?)", checksums)
+
+    def forget_verdicts(self, judge: str) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM verdicts WHERE judge = ?", [judge])
 
     def export_records(self, path: Path) -> None:
         """Write the takes' rows and the verdicts, but no audio and no job, to a new file."""
-        query = "SELECT name, sql FROM sqlite_master WHERE name IN ('takes', 'verdicts', 'checksums')"
         with closing(sqlite3.connect(path)) as copy, copy:
-            for table, definition in self._database.execute(query).fetchall():
-                copy.execute(definition)
-                rows = self._database.execute(f"SELECT * FROM {table}")
-                copy.executemany(
-                    f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows.description))})", rows
-                )
+            for table in ("takes", "verdicts"):
+                copy.execute(f"CREATE TABLE {table} {TABLES[table]}")
+            copy_rows(self._database, copy, "takes", "verdicts")
 
     def import_records(self, path: Path) -> None:
         """Add the rows of a file that `export_records` wrote."""
-        with (
-            closing(sqlite3.connect(f"{path.resolve().as_uri()}?immutable=1", uri=True)) as copy,
-            self._database,
-        ):
-            self._database.executemany(
-                "REPLACE INTO takes VALUES (?, ?, ?, ?)", copy.execute("SELECT * FROM takes")
-            )
-            self._database.executemany(
-                "REPLACE INTO verdicts VALUES (?, ?, ?)", copy.execute("SELECT * FROM verdicts")
-            )
-            if _has_checksums(copy):
-                self._database.executemany(
-                    "REPLACE INTO checksums VALUES (?, ?, ?)", copy.execute("SELECT * FROM checksums")
-                )
-            drop_damaged_rows(self._database)
+        address = f"{path.resolve().as_uri()}?immutable=1"
+        with closing(sqlite3.connect(address, uri=True)) as copy, self._database:
+            copy_rows(copy, self._database, "takes", "verdicts")
 
     def record_kept(self, takes: Iterable[Take], kept: Collection[Take] = ()) -> None:
         """Record which of a finished search's takes were kept. One that was ever kept stays kept."""
@@ -146,22 +108,14 @@ class TakeStore:
         """The audio files, present or pruned, of the takes that finished searches did not keep."""
         return (self._path(key) for (key,) in self._database.execute("SELECT key FROM fates WHERE NOT kept"))
 
-    def _verdicts(self, where: str, values: Sequence[object]) -> list[bytes | None]:
-        """`None` for a damaged one. A truncated transcript is still valid text, hence the checksums."""
-        checksum = (
-            "SELECT CAST(crc32 AS INTEGER) FROM checksums WHERE judge = v.judge AND subject = v.subject"
-        )
-        columns = f"typeof(value), CAST(value AS BLOB), ({checksum if self._has_checksums else 'NULL'})"
-        return [
-            value if kind == "blob" and crc32 in (None, zlib.crc32(value)) else None
-            for kind, value, crc32 in self._database.execute(
-                f"SELECT {columns} FROM verdicts v WHERE {where}", values
-            )
-        ]
-
     def _path(self, key: str) -> Path:
         return self._folder / take_path(key)
 
 
-def _has_checksums(database: sqlite3.Connection) -> bool:
-    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = 'checksums'").fetchone())
+def copy_rows(source: sqlite3.Connection, target: sqlite3.Connection, *tables: str) -> None:
+    """Copy the rows that fit the target's tables, and that it lacks."""
+    for table in tables:
+        rows = source.execute(f"SELECT * FROM {table}")
+        target.executemany(
+            f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(rows.description))})", rows
+        )

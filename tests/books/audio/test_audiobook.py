@@ -118,6 +118,7 @@ def test_chapter_marks_subtitles_and_pauses_match_the_audio(project):
 
 
 @needs_ffmpeg
+@pytest.mark.slow
 def test_the_last_of_300_chapter_marks_has_not_drifted(project, stand_ins):
     stand_ins.perform = lambda request: tone_saying(request.spoken, 0.33 + len(request.spoken) / 19.7, 200)
     project.configure("audition = 0")
@@ -183,7 +184,7 @@ def test_one_slice_narrates_and_neighbours_are_more_alike_than_single_takes(proj
 
     (steady, slices), (single, _) = render(""), render("", "--takes", 1)
     assert len(slices) == 1 and steady > single
-    assert len(render("steady = false")[1]) > 1
+    assert len(render("steady = false", "--takes", 2)[1]) > 1
 
 
 def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stand_ins):

@@ -12,7 +12,7 @@ from tests.support.stand_ins import as_asked, press_ctrl_c, write_voice
 
 BOOK = "# The Mill\n\nThe bus is late. We walked home.\n\n# The Ford\n\nRain fell all night.\n\nIt rose.\n"
 MILL, FORD = "chapters/001-the-mill.mp3", "chapters/002-the-ford.mp3"
-PATIENCE_S = 60
+PATIENCE_S = 30
 """Only a failing test waits so long."""
 
 
@@ -85,7 +85,6 @@ def test_a_chapter_outlives_ctrl_c_and_is_encoded_once_to_the_same_bytes(project
     assert "Chapter 1 is ready" not in outcome.err and f"Chapter 2 is ready: out/{FORD}" in outcome.err
     assert [title for title, _ in encoded] == ["The Mill", "The Ford"]
     assert threading.main_thread() not in {thread for _, thread in encoded}
-    # A retake encodes only after its last line.
     (project.out / MILL).unlink()
     assert project.cli("retake", "out", "--line", 5, "--takes", 1).status == 0
     assert (project.out / MILL).read_bytes() == early[MILL]
@@ -119,8 +118,7 @@ def test_an_interrupted_run_leaves_a_finished_book_as_it_was(project, book, inte
 def test_a_chapter_of_an_unfinished_book_is_replaced_at_once(project, interrupt):
     interrupt()
     before = book_files(project)
-    Path("words.txt").write_text("bus = omnibus\nrose = a-rose\n")
-    assert f"ready: out/{MILL}" in interrupt("--lexicon", "words.txt").err
+    assert f"ready: out/{MILL}" in interrupt("--seed", 7).err
     assert book_files(project)[MILL] != before[MILL]
 
 
@@ -133,14 +131,14 @@ def test_more_chapters_appear_beside_a_finished_book(project, book, interrupt):
     now = book_files(project)
     assert now.pop(MILL) and now == finished
     repeat(project, "--chapters", 3)
-    assert sorted(project.files("chapters/*")) == [MILL, "chapters/003-the-end.mp3"]
+    assert sorted(project.files("chapters/*")) == [MILL, FORD, "chapters/003-the-end.mp3"]
 
 
 def test_an_early_chapter_is_protected_from_another_book_and_removed_once_renamed(project, book, interrupt):
     interrupt()
     Path("other.md").write_text("# Other\n\nQuite another story is told here.\n")
-    project.book("other.md").assert_refused("--replace", "001-the-mill")
-    assert book(text=BOOK.replace("The Mill", "The Barn")).status == 0
+    project.book("other.md").assert_refused("--replace", "finished chapter 1")
+    assert book("--replace", text=BOOK.replace("The Mill", "The Barn")).status == 0
     assert sorted(project.files("chapters/*")) == ["chapters/001-the-barn.mp3", FORD]
 
 
@@ -159,6 +157,7 @@ def test_a_chapter_whose_last_line_has_no_take_is_still_encoded_once(project, bo
     assert sorted(title for title, _ in encoded) == ["The Ford", "The Mill"]
 
 
+@pytest.mark.slow
 def test_a_watermarked_chapter_is_encoded_once(book, encoded):
     pytest.importorskip("perth")
     assert book("--watermark").status == 0

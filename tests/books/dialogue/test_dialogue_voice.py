@@ -50,7 +50,7 @@ def test_a_sample_and_chapters_add_up_and_a_line_can_be_retaken(project, render)
 
 def test_to_forget_the_flag_loses_no_dialogue(project, render):
     render(*DIALOGUE, "--chapters", 1)
-    render("--chapters", 2).assert_refused("other voices, bo", "--replace")
+    render("--chapters", 2).assert_refused("with --dialogue-voice", "lacks bo")
     assert render("--replace").status == 0
     assert set(speakers(project).values()) == {"ann"}
 

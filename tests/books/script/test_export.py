@@ -109,7 +109,7 @@ def test_an_edited_script_has_only_its_edits_spoken(project, export, stand_ins):
 def test_a_script_that_lacks_a_finished_chapter_is_refused(project, export):
     render(project, "mill.epub")
     export("--chapters", 1)
-    render(project, SCRIPT).assert_refused("lacks finished chapters", "002-the-ford.mp3", "--replace")
+    render(project, SCRIPT).assert_refused("finished chapter 2", "--replace")
     assert render(project, SCRIPT, "--replace").json["takes_made"] == 0
 
 
@@ -117,4 +117,4 @@ def test_another_books_script_is_refused(project, cli):
     render(project, write_epub(PAGES))
     Path("other.md").write_text("# The Mill\n\nSnow lay on the hills.")
     cli("book", "other.md", "--export", SCRIPT)
-    render(project, SCRIPT).assert_refused("another book")
+    render(project, SCRIPT).assert_refused("finished chapter")

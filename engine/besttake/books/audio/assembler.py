@@ -51,7 +51,7 @@ class Assembler:
         if not (tracks := list(lay_out(self._book, lines, self._pauses))):
             return Assembled()
         names = [self._encoder.mp3_name(track) for track in tracks]
-        self._outputs.claim(names, [])
+        self._outputs.claim(names)
         levels = self._encode_tracks(tracks, on_step)
         on_step("joining the chapters")
         self._mp3s.mark_finished()
@@ -90,7 +90,7 @@ class Assembler:
         tracks = list(lay_out(self._book, lines, self._pauses))
         for track in tracks[:1]:
             self._encoder.encode_mp3(track, staged := self._outputs.scratch / "sample.mp3")
-            self._outputs.place_extra(sample_file(self._book), staged)
+            self._outputs.place(sample_file(self._book), staged, is_extra=True)
         return bool(tracks)
 
     def _encode_tracks(self, tracks: Sequence[Track], on_step: Callable[[str], None]) -> list[AcxLevels]:

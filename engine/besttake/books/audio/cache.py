@@ -1,7 +1,6 @@
 """Remember what each encoded file was made from, so that nothing is encoded twice."""
 
 import json
-import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -38,13 +37,8 @@ class EncodingCache:
         self._store.add_verdicts(_ENCODED, {key: json.dumps(asdict(encoded)).encode()})
 
     def find(self, key: str) -> EncodedFile | None:
-        return self._store.parsed_verdict(_ENCODED, key, _ENCODED_FILE.validate_json)
-
-    def find_mp3(self, key: str) -> EncodedFile | None:
-        """`None` too if its levels are damaged."""
-        encoded = self.find(key)
-        is_whole = encoded and encoded.levels and not any(map(math.isnan, asdict(encoded.levels).values()))
-        return encoded if is_whole else None
+        stored = self._store.verdict(_ENCODED, key)
+        return _ENCODED_FILE.validate_json(stored) if stored else None
 
     def is_up_to_date(self, key: str, path: Path) -> bool:
         return (encoded := self.find(key)) is not None and encoded.is_at(path)

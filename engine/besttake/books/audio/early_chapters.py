@@ -61,7 +61,7 @@ class EarlyChapters:
 
     def add(self, line: FinishedLine) -> None:
         """Lines come in the book's order, in whole chapters."""
-        if chapter := self._by_first_line.get(line.review.line):
+        if chapter := self._by_first_line.get(line.number):
             self._layout = ChapterLayout(chapter, self._pauses)
         for track in self._layout.add(line):
             scratch_file = self._scratch / f"{track.chapter.number}-{track.part}.mp3"

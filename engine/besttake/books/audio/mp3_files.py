@@ -29,7 +29,7 @@ class Mp3Files:
 
     def encoded(self, track: Track) -> EncodedFile | None:
         """What an earlier encoding gave, whether or not its file is still there."""
-        return self._cache.find_mp3(self._encoder.mp3_key(track))
+        return self._cache.find(self._encoder.mp3_key(track))
 
     def paths(self, track: Track) -> tuple[Path, Path]:
         """Its place in the book, and where it waits while a finished book's file is in that place."""
@@ -39,14 +39,14 @@ class Mp3Files:
     def place_early(self, track: Track, scratch_file: Path, encoded: EncodedFile) -> None:
         """While the book's other lines are still being spoken."""
         name, (path, waiting) = self._encoder.mp3_name(track), self.paths(track)
-        self._outputs.claim([name], [])
+        self._outputs.claim([name])
         self._cache.add(self._encoder.mp3_key(track), encoded)
         if path.exists() and not self._store.verdict(_EARLY, content_key(name)):
             move_into_place(scratch_file, waiting)
             self._on_ready(track, waiting)
             return
         self._store.add_verdicts(_EARLY, {content_key(name): name.encode()})
-        self._outputs.place_early(name, scratch_file, encoded.sha256)
+        self._outputs.place(name, scratch_file, is_extra=True)
         self._on_ready(track, path)
 
     def place(self, track: Track, scratch_file: Path, encoded: EncodedFile) -> None:

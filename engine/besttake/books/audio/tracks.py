@@ -78,12 +78,14 @@ class ChapterLayout:
         return [*whole, self._track] if self._track.takes and not self._pauses_s else whole
 
     def _append(self, line: FinishedLine, last_pause_s: float) -> None:
-        track, last, pauses_s = self._track, self._last, [*line.review.pauses_s, last_pause_s]
-        for take, text, pause_s in zip(line.kept, line.review.chunks, pauses_s, strict=True):
-            track.takes.append(TimedTake(take, text, line.review.line, self._start_s))
+        track, last, pauses_s = self._track, self._last, [*line.pauses_s, last_pause_s]
+        for take, text, pause_s in zip(line.kept, line.chunks, pauses_s, strict=True):
+            track.takes.append(TimedTake(take, text, line.number, self._start_s))
             self._start_s = track.takes[-1].end_s + gap_s(pause_s)
-        if last and last.review.voice == line.review.voice:
-            track.similarities.append(float(np.dot(last.embedding, line.embedding)))
+        if last and last.voice == line.voice and len(last.embedding) == len(line.embedding) > 0:
+            track.similarities.append(
+                float(np.dot(*(np.frombuffer(each.embedding, "<f4") for each in (last, line))))
+            )
             track.pace_changes.append(abs(log((pace_of(line.kept) or 1) / (pace_of(last.kept) or 1))))
         self._last = line
 

@@ -7,10 +7,7 @@ from besttake.plan.downloads import fetch_models
 from besttake.run.events import OnEvent, Started
 from besttake.run.progress import Progress
 from besttake.run.session import Session, borrow
-from besttake.store.database import open_database
-from besttake.store.layout import STORE
-from besttake.store.outputs import Outputs
-from besttake.store.takes import TakeStore
+from besttake.store.database import open_store
 from besttake.submission.score.listening import AUDIO_FOLDER, audio_names, write_listening_page
 from besttake.submission.score.paper_table import PaperTable
 from besttake.submission.score.plan import LATEX, MARKDOWN, ScorePlan
@@ -25,10 +22,9 @@ def score_submissions(
         plan.placement.check()
         progress.begin("fetching models")
         models = {task.language: fetch_models(task.specs) for task in plan.tasks}
-        with open_database(plan.out / STORE, warn=progress.warn) as database, borrow(session) as session:
-            store = TakeStore(plan.out / STORE, database, progress.warn)
-            scoring = Scoring(plan, store, Outputs(plan.out, database, progress.warn), progress, session)
-            scoring.outputs.claim([*plan.outputs, *audio_names(plan)], [])
+        with open_store(plan.out, progress.warn) as store, borrow(session) as session:
+            scoring = Scoring(plan, store.takes, store.outputs, progress, session)
+            store.outputs.claim([*plan.outputs, *audio_names(plan)])
             on_event(Started())
             results: list[Scores] = []
             baselines: dict[str, Scores] = {}
@@ -48,4 +44,4 @@ def _write(scoring: Scoring, results: Sequence[Scores]) -> None:
     write_listening_page(plan, results, table, outputs)
     if len(results) > 1:
         scoring.write_json("", plan.entries, {"systems": [each.figures() for each in results]})
-    outputs.remove_unwritten(AUDIO_FOLDER, *plan.outputs)
+    outputs.remove_stale(lambda name: name.startswith((AUDIO_FOLDER, *plan.outputs)))

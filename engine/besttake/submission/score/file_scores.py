@@ -16,7 +16,7 @@ from besttake.metrics.score import ScoreWeights, score
 from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import JudgeRow, LineRow, TakeRow, transcript_rows
 from besttake.run.similarity import SpeakerPanel, cosine_to
-from besttake.run.verdicts import EmbeddingQueue, VerdictCache
+from besttake.run.verdicts import EmbeddingQueue, Judges
 from besttake.search.candidates import judge_intelligibility
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding
@@ -43,7 +43,7 @@ class VoiceScorer:
     """Scores the files of one voice."""
 
     def __init__(
-        self, voice: Voice, task: LanguageTask, job: Job, verdicts: VerdictCache, store: TakeStore
+        self, voice: Voice, task: LanguageTask, job: Job, verdicts: Judges, store: TakeStore
     ) -> None:
         self._voice, self._task, self._job, self._verdicts, self._store = voice, task, job, verdicts, store
         self._crops = draw_crops(voice, job.seed)
@@ -116,13 +116,13 @@ class VoiceScorer:
         verdicts, crops, key = self._verdicts, self._crops, samples_key(audio.samples, audio.rate)
 
         async def embed(judge: EmbeddingQueue) -> Embedding:
-            return await judge.verdict(key, audio)
+            return await judge.get_for(key, audio)
 
         async def quality() -> float | None:
-            return await verdicts.qualities.verdict(key, audio) if verdicts.qualities else None
+            return await verdicts.qualities.get_for(key, audio) if verdicts.qualities else None
 
         transcripts, _, mos, prosody = await gather(
-            gather(*(queue.verdict(key, audio) for queue in verdicts.transcripts[self._task.language])),
+            gather(*(queue.get_for(key, audio) for queue in verdicts.transcripts[self._task.language])),
             gather(*map(embed, verdicts.speakers.values())),
             quality(),
             self._prosody(key, audio),
@@ -141,8 +141,8 @@ class VoiceScorer:
 
     async def _prosody(self, audio_key: str, audio: Audio) -> float:
         key = content_key(self._voice.key, audio_key)
-        if (stored := self._store.parsed_verdict(_PROSODY_JUDGE, key, _unpack_prosody)) is not None:
-            return stored
+        if stored := self._store.verdict(_PROSODY_JUDGE, key):
+            return float(_PROSODY.unpack(stored)[0])
         similarity = prosody_similarity(await to_thread(prosody_profile, audio), self._profile)
         self._store.add_verdicts(_PROSODY_JUDGE, {key: _PROSODY.pack(similarity)})
         return similarity
@@ -150,9 +150,3 @@ class VoiceScorer:
     @cached_property
     def _profile(self) -> Profile:
         return prosody_profile(excerpt(self._voice))
-
-
-def _unpack_prosody(data: bytes) -> float:
-    if len(data) != _PROSODY.size or not 0 <= (value := _PROSODY.unpack(data)[0]) <= 1:
-        raise ValueError("this is no prosody score")
-    return float(value)

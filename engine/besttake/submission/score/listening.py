@@ -11,6 +11,8 @@ from besttake.audio.encode import to_bytes
 from besttake.audio.sound import Audio
 from besttake.keys import content_key
 from besttake.results.rows import LineRow
+from besttake.sinks.report.page import static_page
+from besttake.sinks.tables import as_cell
 from besttake.store.layout import REPORT
 from besttake.store.outputs import Outputs
 from besttake.submission.files import SubmittedFile, match_files, read_audio
@@ -19,8 +21,6 @@ from besttake.submission.score.plan import BLIND_KEY, LanguageTask, ScorePlan
 from besttake.submission.score.scorer import Scores
 from besttake.voices.crops import draw_crops
 from besttake.voices.recordings import Voice
-from besttake.writers.report.page import static_page
-from besttake.writers.tables import as_cell
 
 AUDIO_FOLDER = "audio/"
 

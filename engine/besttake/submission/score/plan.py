@@ -14,8 +14,9 @@ from besttake.metrics.recipes import OWN_RECIPE, Recipe, find_recipe
 from besttake.models.licences import Licence
 from besttake.plan.assignments import assign
 from besttake.plan.models import ModelChooser, ModelSpecs
+from besttake.sinks.tables import OPTIONAL_TABLES, TABLES
+from besttake.store.database import check_folder
 from besttake.store.layout import REPORT, RUN_JSON, STORE, TAKES
-from besttake.store.outputs import check_folder
 from besttake.submission.files import SubmittedFile, match_files, normalise_name, open_submission
 from besttake.submission.score.real_recordings import AcousticsRow
 from besttake.submission.score.systems import SCORE_JSON, default_out, folder_name, numbered, system_names
@@ -23,7 +24,6 @@ from besttake.text.languages import language_code
 from besttake.text.lines import Line
 from besttake.voices.recordings import Voice, list_recordings, load_voices
 from besttake.workers.placement import Placement
-from besttake.writers.tables import OPTIONAL_TABLES, TABLES
 
 SCORE_TABLES = {**TABLES, CorpusRow: "metrics/corpus.csv", AcousticsRow: "metrics/acoustics.csv"}
 SUBMISSION_OUTPUTS = (SCORE_JSON, *SCORE_TABLES.values(), *OPTIONAL_TABLES.values())

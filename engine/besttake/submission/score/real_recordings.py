@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import FiniteFloat, TypeAdapter
@@ -45,20 +45,13 @@ class RealRecordings:
         except OSError as error:
             self._warn(f"{path}: {error.strerror}, so it is not compared.")
             return None
-        if stored := self._store.parsed_verdict(_JUDGE, key, _figures):
-            return stored
+        if stored := self._store.verdict(_JUDGE, key):
+            return json.loads(stored)
         async with self._slots:
             figures = await asyncio.to_thread(_compare, submitted, path, self._warn)
         if figures:
             self._store.add_verdicts(_JUDGE, {key: json.dumps(figures).encode()})
         return figures
-
-
-def _figures(stored: bytes) -> dict[str, float | None]:
-    figures = _FIGURES.validate_json(stored)
-    if figures.keys() != {each.name for each in fields(AcousticsRow)} - {"language", "voice", "line"}:
-        raise ValueError("these are not the figures of a comparison")
-    return figures
 
 
 def _compare(submitted: Audio, path: Path, warn: OnWarning) -> dict[str, float | None] | None:

@@ -17,7 +17,8 @@ from besttake.results.lines import FlaggedLine, LineRows
 from besttake.results.rows import LineRow
 from besttake.run.progress import Progress
 from besttake.run.session import Session
-from besttake.run.verdicts import VerdictCache
+from besttake.run.verdicts import Judges
+from besttake.sinks.tables import Tables
 from besttake.store.outputs import Outputs
 from besttake.store.takes import TakeStore
 from besttake.submission.files import Finding, SubmittedFile, match_files, read_audio
@@ -27,7 +28,6 @@ from besttake.submission.score.real_recordings import AcousticsRow, RealRecordin
 from besttake.submission.score.systems import SCORE_JSON, identity_of
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
 from besttake.workers.pool import Pool
-from besttake.writers.tables import Tables
 
 FORMAT = 1
 _MEANS = "similarity", "similarity_heldout", "score", "quality", "prosody"
@@ -97,7 +97,7 @@ class Scoring:
             task.open(entry.submission) as files,
         ):
             progress.expect(ModelBudget(len(task.expected)))
-            verdicts = VerdictCache(models, [task.language], None, store, progress, can_wait=True)
+            verdicts = Judges(models, [task.language], None, store, progress, can_wait=True)
             scorer = _Scorer(plan, entry, files, verdicts, store, tables, progress)
             self.session.serve(plan.placement, verdicts.queues, scorer.score_all, progress, store.is_empty())
             rows = list(scorer.corpus.rows())
@@ -132,7 +132,7 @@ class _Scorer:
         plan: ScorePlan,
         entry: Entry,
         files: Sequence[SubmittedFile],
-        verdicts: VerdictCache,
+        verdicts: Judges,
         store: TakeStore,
         tables: Tables,
         progress: Progress,

@@ -1,1 +1,0 @@
-"""Detect a damaged database, and rebuild it from whatever can still be read."""
