@@ -155,14 +155,14 @@ def test_a_model_folder_is_hashed_again_only_when_it_has_changed(tmp_path, monke
 def test_work_that_no_one_waits_for_does_not_reach_the_next_job(project, stand_ins, monkeypatch):
     async def and_one_more(scheduler, pool, **more):
         await run(scheduler, pool, **more)
-        queue = scheduler._queues.engines["stand-in"]
+        queue = scheduler.queues.engines["stand-in"]
         queue.put("unwanted", stand_ins.requests[0])
         while queue.waiting:
             await asyncio.sleep(0)
 
-    run = scheduling.Scheduler.run
+    run = scheduling.Scheduler.speak
     with besttake.Session() as session:
         with monkeypatch.context() as patch:
-            patch.setattr(scheduling.Scheduler, "run", and_one_more)
+            patch.setattr(scheduling.Scheduler, "speak", and_one_more)
             session.render("job.toml")
         assert session.render("job.toml", out="next").files == 3

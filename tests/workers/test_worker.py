@@ -118,7 +118,7 @@ def test_each_model_has_its_own_places_on_a_gpu_and_a_cpu_has_one_in_all(device,
         dispatcher = Dispatcher(SimpleNamespace(device=device, call=AsyncMock(return_value=set())))
         dispatcher.expect(queues)
         dispatcher.capacities = {queue.model_id: Capacity(1, False) for queue in queues}
-        while queue := dispatcher.next_queue():
+        while queue := dispatcher.next_queue(more_is_coming=False):
             await dispatcher.submit(queue, most=1)
         return Counter(ticket.queue.model.spec.name for ticket in dispatcher.in_flight.values())
 

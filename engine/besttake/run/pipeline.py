@@ -68,7 +68,7 @@ def _speak_plan(run: Run, session: Session, sink: Sink[object], on_audition: Cal
         parts, before = list(group), progress.work()
         progress.expect(_workload(plan, parts))
         queues = Queues(run, parts)
-        work = partial(Scheduler(run, parts, queues, sink.add, on_audition).run, background=sink.background)
+        work = partial(Scheduler(run, parts, queues, sink.add, on_audition).speak, background=sink.background)
         session.serve(plan.placement, queues.all, work, progress, loads_all=run.store.takes.is_empty())
         record_speed(plan, parts, before, progress.work())
 

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -106,13 +106,12 @@ class Progress:
         self.emit(Progressed(self._activity, self._done, not (self.takes_made or self.transcripts_made)))
 
 
-@dataclass(eq=False)
+@dataclass
 class Step:
     """An audition's or a line's share of the progress bar: its planned takes, however many it uses."""
 
     progress: Progress
     takes_left: int
-    on_done: Callable[["Step"], None] | None = None
 
     def count_take(self) -> None:
         if self.takes_left:
@@ -124,5 +123,3 @@ class Step:
     def _advance(self, takes: int) -> None:
         self.takes_left -= takes
         self.progress.advance(takes)
-        if self.on_done and not self.takes_left:
-            self.on_done(self)

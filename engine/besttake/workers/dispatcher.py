@@ -69,19 +69,22 @@ class Dispatcher:
         self.faults.clear()
         self._watchdog = Watchdog()
 
-    def next_queue(self) -> Queue | None:
+    def next_queue(self, more_is_coming: bool) -> Queue | None:
         """First come, first served, so no line is starved.
 
         But a batch that can wait is left to fill, and a model that would evict another waits until there
         is nothing else to do.
         """
 
+        def is_filling(queue: Queue) -> bool:
+            return more_is_coming and self._could_be_fuller(queue)
+
         def order(queue: Queue) -> tuple[bool, bool, int]:
-            return bool(self.residency.evictions(queue)), self._is_filling(queue), queue.waiting[0].serial
+            return bool(self.residency.evictions(queue)), is_filling(queue), queue.waiting[0].serial
 
         queues = sorted((queue for queue in self._queues if queue.waiting), key=order)
         if not self.in_flight:
-            return next(iter(queues), None)
+            return None if all(map(is_filling, queues)) else queues[0]
         if next(iter(self.in_flight.values())).is_suspect:
             return None
         for queue in queues:
@@ -92,10 +95,6 @@ class Dispatcher:
             if self._room(queue):
                 return queue
         return None
-
-    def could_be_fuller(self, queue: Queue) -> bool:
-        capacity = self.capacities.get(queue.model_id)
-        return queue.can_wait and len(queue.waiting) < (capacity.slots if capacity else 1)
 
     async def load(self, queue: Queue, with_others: bool, work_left: ModelBudget, workers: int) -> bool:
         """Returns whether another model was evicted. No work is held meanwhile, so others can take it."""
@@ -195,10 +194,11 @@ class Dispatcher:
             return 0  # While the device has one of its batches, the next may as well fill.
         return slots if held + slots <= BATCHES_ON_A_GPU * slots else 0
 
-    def _is_filling(self, queue: Queue) -> bool:
+    def _could_be_fuller(self, queue: Queue) -> bool:
+        capacity = self.capacities.get(queue.model_id)
         return (
-            self.could_be_fuller(queue)
-            and any(each.unfinished for each in self._queues if each.stage is Stage.SYNTHESISE)
+            queue.can_wait
+            and len(queue.waiting) < (capacity.slots if capacity else 1)
             and time.monotonic() - queue.waiting[0].queued_at < LONGEST_WAIT_S
         )
 

@@ -2,17 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 from besttake.errors import CacheTooLargeError, ModelError, NoRoomError, WorkerDiedError
-from besttake.workers.dispatcher import Dispatcher, Observer, Results
+from besttake.workers.dispatcher import LONGEST_WAIT_S, Dispatcher, Observer, Results
 from besttake.workers.hangs import WorkerHungError
 from besttake.workers.protocol import Stage, WorkerOutput
 from besttake.workers.queue import MAX_ATTEMPTS, Queue, Ticket
 
-SETTLING_ITERATIONS = 32
-"""Of the event loop: enough for the lines whose takes have just come in to ask for their next ones. Until
-they have, it looks as if no take is being made, and a batch that is filling would go too soon."""
 SUSPECT_GROUPS = 16
 """The items that a worker died on are tried in this many groups, until the one at fault is alone."""
 
@@ -31,9 +29,9 @@ class Pool:
         self.swaps_models = False
         """Whether any worker has had to unload one model to make room for another."""
         self._observer, self._loads_all = observer, loads_all
+        self._more_is_coming = False
         self._wakeups = {dispatcher: asyncio.Event() for dispatcher in dispatchers}
         self._idle: set[Dispatcher] = set()
-        self._unchecked: set[Dispatcher] = set()
         self._tasks = asyncio.TaskGroup()
         self._retirements: list[tuple[Collection[str], str]] = []
         for dispatcher in dispatchers:
@@ -58,6 +56,12 @@ class Pool:
             while isinstance(first, BaseExceptionGroup):
                 first = first.exceptions[0]
             raise first from first.__cause__
+
+    def expect_more(self, is_coming: bool) -> None:
+        """Say whether more work is coming. While it is, a batch that can wait is left to fill."""
+        if self._more_is_coming and not is_coming:
+            self._wake()
+        self._more_is_coming = is_coming
 
     def _wake(self) -> None:
         for event in self._wakeups.values():
@@ -88,16 +92,14 @@ class Pool:
                 if dispatcher.in_flight and not collecting:
                     collecting = asyncio.ensure_future(dispatcher.collect())
                     collecting.add_done_callback(lambda _: wakeup.set())
-                if (queue := dispatcher.next_queue()) and dispatcher.could_be_fuller(queue):
-                    for _ in range(SETTLING_ITERATIONS):
-                        await asyncio.sleep(0)
-                    queue = dispatcher.next_queue()
-                if not queue:
+                if not (queue := dispatcher.next_queue(self._more_is_coming)):
                     if not dispatcher.in_flight:
                         self._idle.add(dispatcher)
-                    await wakeup.wait()
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(None if dispatcher.in_flight else LONGEST_WAIT_S):
+                            await wakeup.wait()
                     self._idle.discard(dispatcher)
-                elif queue.model_id in dispatcher.capacities and not self._is_unchecked(dispatcher):
+                elif queue.model_id in dispatcher.capacities:
                     await dispatcher.submit(queue, most=-(-len(queue.waiting) // (1 + len(self._idle))))
                 else:
                     await self._load(dispatcher, queue)
@@ -105,12 +107,8 @@ class Pool:
             if collecting and not collecting.cancel():
                 collecting.exception()  # The same failure has been met in another call.
 
-    def _is_unchecked(self, dispatcher: Dispatcher) -> bool:
-        return dispatcher in self._unchecked and not dispatcher.in_flight
-
     async def _load(self, dispatcher: Dispatcher, queue: Queue) -> None:
         name, with_others = dispatcher.worker.name, self._loads_all or queue.stage is Stage.SYNTHESISE
-        self._unchecked.discard(dispatcher)
         try:
             with self._observer.timing("load"):
                 if await dispatcher.load(
@@ -191,7 +189,8 @@ class Pool:
 
     def _stop_dead_worker(self, dispatcher: Dispatcher) -> list[Ticket[Any]]:
         # A whole machine may be gone. Loading what is loaded costs nothing, and finds the dead with no batch.
-        self._unchecked.update(self.dispatchers)
+        for idle in self._idle:
+            idle.capacities = {}
         self._wake()
         return dispatcher.stop()
 

@@ -5,6 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, ClassVar, Generic, TypeVar
@@ -19,6 +20,9 @@ Result = TypeVar("Result")
 
 MAX_ATTEMPTS = 3
 """How many workers may die on one item. Its last try is made alone, so that no other fails with it."""
+
+on_wait: ContextVar[Callable[[asyncio.Future[None]], None]] = ContextVar("on_wait", default=lambda done: None)
+"""Called when the present task puts an item in a queue that `can_wait`, with the item's future."""
 
 _serials = count()
 
@@ -45,7 +49,7 @@ class Ticket(Generic[Item]):
 class RequestQueue(ABC, Generic[Item, Result]):
     stage: ClassVar[Stage]
     can_wait = False
-    """Whether a batch that is not full is held back while takes are being made."""
+    """Whether a batch that is not full is held back while more work is coming."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -82,6 +86,8 @@ class RequestQueue(ABC, Generic[Item, Result]):
             self.asked += 1
             self.unfinished[key] = Ticket(self, key, item, asyncio.get_running_loop().create_future())
             self.waiting.append(self.unfinished[key])
+        if self.can_wait:
+            on_wait.get()(self.unfinished[key].done)
         return self.unfinished[key].done
 
     def pop_batch(self, most: int) -> list[Ticket[Item]]:

@@ -1,8 +1,7 @@
 """Score one submission in one language. Verdicts are stored, so a repeat judges only what changed."""
 
 import json
-from asyncio import Task, TaskGroup
-from collections import deque
+from asyncio import TaskGroup
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -27,6 +26,7 @@ from besttake.submission.score.plan import SCORE_TABLES, Entry, ScorePlan
 from besttake.submission.score.real_recordings import AcousticsRow, RealRecordings
 from besttake.submission.score.systems import SCORE_JSON, identity_of
 from besttake.workers.dispatcher import BATCHES_ON_A_GPU
+from besttake.workers.lookahead import Lookahead
 from besttake.workers.pool import Pool
 
 FORMAT = 1
@@ -142,7 +142,7 @@ class _Scorer:
         self.lines: dict[str, LineRow] = {}
         self._task, self._tables, self._progress = task, tables, progress
         self._prefix = f"{entry.system}: " * (len(plan.entries) > 1)
-        self._max_in_flight = BATCHES_ON_A_GPU * sum(
+        self._most_open = BATCHES_ON_A_GPU * sum(
             max(queue.batch_size(device) for queue in verdicts.queues) for device in plan.placement.devices
         )
         voices = {voice for _, voice in task.expected.values()}
@@ -157,14 +157,13 @@ class _Scorer:
 
     async def score_all(self, pool: Pool) -> None:
         """Only a few batches' worth of files are in memory at once."""
-        in_flight: deque[Task[_FileResult]] = deque()
         async with TaskGroup() as tasks:
-            for name in self._task.expected:
-                in_flight.append(tasks.create_task(self._score(name)))
-                if len(in_flight) >= self._max_in_flight:
-                    self._add(*await in_flight.popleft())
-            for task in in_flight:
-                self._add(*await task)
+            lookahead = Lookahead(pool, tasks, self._add, self._progress.begin, self._most_open)
+            for name, (line, voice) in self._task.expected.items():
+                await lookahead.wait_until(lookahead.has_room)
+                label = f"{self._prefix}{self._task.language} {voice.name}: line {line.number}"
+                lookahead.append(label, lookahead.start(self._score(name)))
+            await lookahead.finish()
 
     async def _score(self, name: str) -> _FileResult:
         file, real = self._files.get(name), self._task.real.get(name)
@@ -177,10 +176,10 @@ class _Scorer:
             return result, await self._real.compare(audio, real)
         return result, None
 
-    def _add(self, result: LineRows, acoustics: Mapping[str, float | None] | None) -> None:
+    def _add(self, scored: _FileResult) -> None:
+        result, acoustics = scored
         row, errors = result.row, result.errors
         assert row
-        self._progress.begin(f"{self._prefix}{row.language} {row.voice}: line {row.line}")
         self._progress.advance(1)
         self._tables.add(result)
         self.lines[row.file] = row
