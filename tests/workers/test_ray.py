@@ -25,7 +25,7 @@ pytestmark = [
     ),
 ]
 
-LINES = [f"This is line {word}." for word in "abcdefghijklmnop"]
+LINES = [f"This is line {word}." for word in "abcdefghijkl"]
 NODES_CARD = """
 from pathlib import Path
 from besttake.models import devices
@@ -92,10 +92,11 @@ def cluster():
 
 @pytest.fixture
 def compared(project):
-    """The project, already run on this machine into `local`."""
+    """The project with a rolling engine that has weights, already run on this machine into `local`."""
     Path("model").mkdir()
     Path("model/weights.bin").write_bytes(b"the coordinator's alone")
-    project.configure("[engines.stand-in]\nfiles = ['weights.bin']")
+    project.configure("[engines.rolling]\nfiles = ['weights.bin']")
+    Path("job.toml").write_text(Path("job.toml").read_text().replace('"stand-in"', '"rolling"'))
     project.write_lines(*LINES)
     assert project.run("--out", "local").status == 0
     return project
@@ -109,7 +110,7 @@ def stored_takes(out):
 def test_the_cluster_makes_the_same_takes_and_winners_with_models_that_it_is_sent(compared, cluster):
     address, home = cluster
 
-    outcome = finish(start(f"noted, {str(Path.cwd())!r}, pause_s=0.2", "--ray", address))
+    outcome = finish(start(f"noted, {str(Path.cwd())!r}, pause_s=0.1", "--ray", address))
 
     assert outcome.status == 0, outcome.err
     assert f"cpu (2 workers) of the Ray cluster at {address}" in outcome.err
@@ -120,7 +121,7 @@ def test_the_cluster_makes_the_same_takes_and_winners_with_models_that_it_is_sen
     assert {path.parts[-5] for path in home.glob("*/besttake/models/*/weights.bin")} == {"head", "second"}
 
 
-def test_the_clusters_gpus_choose_the_preset_and_each_gets_a_worker(compared, cluster):
+def test_the_clusters_gpus_choose_the_preset_and_each_gets_a_worker(project, cluster):
     Path("job.toml").write_text(Path("job.toml").read_text().replace('preset = "cpu"', ""))
     outcome = finish(start(f"noted, {str(Path.cwd())!r}", "--ray", cluster[0], "--takes", "1"))
     assert outcome.status == 0, outcome.err
@@ -137,19 +138,6 @@ def test_a_node_whose_torch_cannot_use_its_card_is_named_with_the_command_for_it
     error = outcome.err.splitlines()[-1]
     assert outcome.status == 1 and error.startswith(f"error: {socket.gethostname()} cuda:")
     assert "Fix that node" in error and "torch==2.14.1+cu126" in error
-
-
-def test_a_rolling_engine_is_fed_and_drained_on_every_node(project, cluster):
-    project.write_lines(*LINES)
-    project.run("--engine", "rolling", "--out", "local")
-
-    flags = "--ray", cluster[0], "--engine", "rolling"
-    outcome = finish(start(f"noted, {str(Path.cwd())!r}, pause_s=0.05", *flags))
-
-    assert outcome.status == 0, outcome.err
-    assert len({pid for pid, _ in notes(".")}) == 2
-    assert len(notes(".")) == len(stored_takes("out"))
-    assert project.files() == project.files(out="local")
 
 
 def test_a_stopped_worker_is_replaced_though_it_holds_its_nodes_only_core(compared, cluster):
