@@ -21,6 +21,7 @@ from besttake.errors import InputError
 from besttake.job import load_job
 from besttake.run.events import LineFinished, RowRefused, Warned
 from tests.conftest import LINES
+from tests.plan.test_folder_parts import stop_at
 from tests.support.processes import start
 from tests.support.stand_ins import words_in, write_voice
 
@@ -336,6 +337,35 @@ def test_a_stream_that_forgets_a_setting_or_has_another_recording_stops(project,
     piped(b"Stay here.\n").assert_refused("--seed 5")
     write_voice(Path("voices/ann.wav"), pitch=150)
     piped(b"Stay here.\n", "--seed", 5).assert_refused("another recording")
+
+
+def test_an_id_is_not_made_again_by_a_stream_that_lacks_its_voice(project, piped):
+    write_voice(Path("bob.wav"), pitch=130)
+    piped(row(BOATS[0], id="a").encode())
+    before = project.files("en/*")
+    piped(row(BOATS[0], id="a").encode(), "--voices", "bob.wav").assert_refused("lacks ann")
+    assert project.files("en/*") == before
+    assert piped(row(BOATS[0], id="a", voice="bob.wav").encode()).status == 0
+    assert project.table("lines")[0]["voice"] == "bob"
+
+
+def test_a_line_can_be_retaken_after_a_stream_in_another_voice(project, piped, cli):
+    write_voice(Path("bob.wav"), pitch=130)
+    piped(b"Go home.\n")
+    piped(b"Stay here.\n", "--voices", "bob.wav")
+    assert cli("retake", "out", "--line", 1, "--voice", "ann", "--pick", 1).status == 0
+    assert [each["pinned"] for each in project.table("lines")] == ["1", "0"]
+
+
+def test_a_stream_neither_removes_nor_finishes_what_a_stopped_run_left(project, piped, cli, stand_ins):
+    project.run()
+    before = project.files("en/*")
+    project.write_lines(LINES[0], "We walked home in the sun.", LINES[2])
+    stop_at(stand_ins, "sun")
+    assert project.run().status == 130
+    assert piped(b"Go home.\n").status == 0 and before.items() < project.files("en/*").items()
+    assert cli("pack", "out", "--team", "us").status and not project.files("*.zip")
+    assert project.run().status == cli("pack", "out", "--team", "us").status == 0
 
 
 def test_json_after_a_plain_row_is_read_with_a_warning(project):

@@ -234,6 +234,36 @@ def test_replace_searches_again_with_the_new_release_and_a_pin_holds(project, mo
     assert [row["pinned"] for row in project.table("lines")] == ["0", "1", "0"]
 
 
+def test_a_run_that_is_stopped_leaves_the_folder_its_lines(done, stand_ins, monkeypatch):
+    before = done.files("en/*")
+    change_the_engine(monkeypatch)
+    done.write_lines(*OTHER)
+    stop_at(stand_ins, "")
+    assert done.run("--replace").status == 130
+    assert_stops(stand_ins, done.run, "lacks most")
+    done.write_lines(*LINES)
+    assert done.run().status == 0 and not stand_ins.requests and done.files("en/*") == before
+
+
+def test_a_stopped_change_of_narrator_costs_no_chapter(project, stand_ins):
+    write_book()
+    write_voice(Path("bob.wav"), pitch=130)
+    book(project)
+    before = project.files("chapters/*")
+    stop_at(stand_ins, "")
+    assert book(project, "--voice", "bob.wav", "--chapters", 1, "--replace").status == 130
+    assert book(project, "--chapters", 1).status == 0 and project.files("chapters/*") == before
+
+
+def test_a_retake_under_a_new_release_keeps_the_old_take_if_it_is_the_best(done, stand_ins, monkeypatch):
+    before = done.files("en/*")
+    change_the_engine(monkeypatch)
+    stand_ins.perform = lambda request: as_asked(request, "Wee walk tome")
+    outcome = done.cli("retake", "out", "--line", 2, "--takes", 1)
+    assert "may sound different" in outcome.err and LINES[1] in {each.spoken for each in stand_ins.requests}
+    assert done.files("en/*") == before
+
+
 def test_a_new_default_engine_speaks_only_new_lines_and_a_retake_keeps_the_old(
     project, stand_ins, monkeypatch
 ):

@@ -15,9 +15,9 @@ def prune(
     json: Json = False,
 ) -> None:
     """Free the losing takes' audio. Every figure and winner is kept."""
-    from besttake.store import prune as store
+    from besttake.commands.prune import prune as prune_store
 
-    pruned = store.prune(folder, dry_run)
+    pruned = prune_store(folder, dry_run)
     if json:
         print_json(asdict(pruned))
     else:

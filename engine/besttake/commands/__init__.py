@@ -1,1 +1,1 @@
-"""Each speaking command: a source of lines, a policy and a sink, given to `run.pipeline.speak`."""
+"""What the commands do. One that speaks gives `run.pipeline.speak` a source of lines, a policy and a sink."""

@@ -1,6 +1,5 @@
 """`run` and `book`: speak a whole text or book into its output folder."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,8 +14,7 @@ from besttake.results.lines import FinishedLine, FlaggedLine
 from besttake.results.summary import Summary
 from besttake.run.context import Policy, Run
 from besttake.run.events import OnEvent
-from besttake.run.pipeline import speak
-from besttake.run.scheduler import Background
+from besttake.run.pipeline import Sink, speak
 from besttake.run.session import Session
 from besttake.sinks.book import BookSink
 from besttake.sinks.folder import FolderSink, Match
@@ -55,17 +53,14 @@ def render_sample(plan: Plan, on_event: OnEvent) -> tuple[Path, list[FlaggedLine
     return speak([plan], IN_ORDER, _SampleSink, on_event)
 
 
-class _SampleSink:
-    background: Sequence[Background] = ()
-
+class _SampleSink(Sink[tuple[Path, list[FlaggedLine]]]):
     def __init__(self, run: Run) -> None:
         assert run.plan.book
         self._run, self._book, self._lines = run, run.plan.book, list[FinishedLine]()
-        self.add = self._lines.append
         run.store.outputs.claim([sample_file(self._book)], run.plan.inputs)
 
-    def begin(self, run: Run) -> Plan:
-        return run.plan
+    def add(self, line: FinishedLine) -> None:
+        self._lines.append(line)
 
     def finish(self) -> tuple[Path, list[FlaggedLine]]:
         plan, store = self._run.plan, self._run.store
@@ -74,6 +69,3 @@ class _SampleSink:
         ):
             raise BesttakeError("No line of the sample has a usable take. Try another voice or --engine.")
         return plan.job.out / sample_file(self._book), [line.flagged for line in self._lines if line.flagged]
-
-    def close(self) -> None:
-        pass

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from besttake.plan.assignments import Assignments, assign
 from besttake.plan.folder import Changes, Place
 from besttake.plan.plan import plan_job
 from besttake.plan.saved_job import INPUTS, compare_settings, find_base, load_saved
+from besttake.results.jobs import SavedJob
 from besttake.results.lines import FinishedLine
 from besttake.results.summary import Summary
 from besttake.run.context import Policy, Run
@@ -29,8 +29,6 @@ from besttake.text.lines import Line
 from besttake.voices.recordings import find_voices
 
 MORE_TAKES = 8
-_UNFIXABLE = {Flag.CHARACTERS_SKIPPED, Flag.NOTHING_TO_SAY}
-"""More takes cannot supply what the engine cannot say."""
 
 
 @dataclass(frozen=True)
@@ -62,15 +60,15 @@ def plan_retake(folder: Path, asked: RetakeOptions, flags: Mapping[str, Any], wa
         finished, entries = store.lines, store.lines.entries()
         lines = _named_lines(folder, finished, entries, asked)
         overrides = {
-            line.key: _changed(store.overrides.get(line.key, Override()), line, asked) for line in lines
+            each.key: _changed(store.overrides.get(each.key, Override()), each, asked) for each in lines
         }
-        groups = grouped(
-            (each for each in entries if each.key in overrides), lambda each: (each.job, each.language)
-        )
-        changes = [
-            _plan(folder, finished, entries, *names, own, flags)
-            for names, own in (groups or {(entries[-1].job, entries[-1].language): []}).items()
-        ]
+        named = [entry for entry in entries if entry.key in overrides]
+        # With no line to speak, the folder is still written again.
+        groups = grouped(named, lambda each: (each.job, each.language)) or {
+            (entries[0].job, entries[0].language): []
+        }
+        book = _read_book(folder, finished, entries) if entries[0].chapter else None
+        changes = [_plan(folder, finished, *names, own, book, flags) for names, own in groups.items()]
     return Retake(lines, overrides, changes)
 
 
@@ -81,6 +79,8 @@ def retake(planned: Retake, on_event: OnEvent) -> Summary:
     def open_sink(run: Run) -> FolderSink:
         run.store.overrides.update(planned.overrides)
         write_overrides(run.store.folder, run.store.overrides)
+        for line in (line for line in planned.lines if not line.is_pinned):
+            run.store.overrides[line.key] = replace(planned.overrides[line.key], rival=line.unmarked)
         return (BookSink if run.plan.book else FolderSink)(run, lambda plan, finished: next(changes))
 
     return speak(plans, Policy(is_whole_text=False), open_sink, on_event)
@@ -97,7 +97,7 @@ def _named_lines(
         raise InputError(f"{folder}: there is no line {min(absent)}{where}. The report lists them.")
     if asked.flagged:
         lines = [
-            e for e in finished.lines(among) if e.number in asked.numbers or set(e.flags.split()) - _UNFIXABLE
+            line for line in finished.lines(among) if line.number in asked.numbers or _can_be_fixed(line)
         ]
     else:
         lines = [finished.line(entry) for entry in among if entry.number in asked.numbers]
@@ -107,6 +107,11 @@ def _named_lines(
             "Give one --line, with its --voice or --language."
         )
     return lines
+
+
+def _can_be_fixed(line: FinishedLine) -> bool:
+    """More takes cannot supply what the engine cannot say."""
+    return bool(set(line.flags.split()) - {Flag.CHARACTERS_SKIPPED, Flag.NOTHING_TO_SAY})
 
 
 def _changed(override: Override, line: FinishedLine, asked: RetakeOptions) -> Override:
@@ -126,62 +131,65 @@ def _changed(override: Override, line: FinishedLine, asked: RetakeOptions) -> Ov
 def _plan(
     folder: Path,
     finished: FinishedLines,
-    entries: Sequence[LineEntry],
     serial: int,
     language: str,
     named: Sequence[LineEntry],
+    book: Book | None,
     flags: Mapping[str, Any],
 ) -> Changes:
-    """The lines keep their own job's settings. Their voices and book are where the last job found them."""
-    own, last = finished.jobs[serial], finished.last_jobs()[language]
+    own, last, names = finished.jobs[serial], finished.last_jobs()[language], {each.voice for each in named}
+    # A later stream need not have the voices of an earlier one.
+    job = _load(
+        folder, own, own if last.is_finished and names - set(last.described["voices"]) else last, language
+    )
+    if flags:  # Workers are where the flags say, and nowhere that they were last night.
+        job = with_flags(job.model_copy(update={"device": [], "ray": None}), flags)
+    places = []
+    for entry in named:
+        lexicon = finished.line(entry).lexicon
+        line = Line(entry.number, entry.text, f"line {entry.number}", voice=entry.voice, lexicon=lexicon)
+        places.append(
+            Place(language, entry.voice, line, entry.number, entry.file, entry.chapter, is_chosen=False)
+        )
+    paths = find_voices(job.voices)
+    if not names <= paths.keys():  # Its text names them.
+        paths |= assign(job, book).voices
+    voices = {name: path for name, path in paths.items() if name in names}
+    plan = plan_job(job, book, Assignments({language: [place.line for place in places]}, voices, []))
+    keys = {voice.name: voice.key for voice in plan.slices}
+    for entry in named:
+        if entry.key != line_key(language, keys.get(entry.voice, ""), entry.text):
+            raise InputError(
+                f"{folder}: the recording of {entry.voice} has changed since the run. Put it back."
+            )
+    reviews = {(language, name): finished.audition(language, name) for name in names}
+    plan = replace(
+        plan, unauditioned={each for each, review in reviews.items() if review and not review.audition}
+    )
+    return Changes(plan, places, {(serial, language): compare_settings(own, plan, plan.parts[0])}, job=serial)
+
+
+def _load(folder: Path, own: SavedJob, last: SavedJob, language: str) -> Job:
+    """The settings and the engines that made the lines, with the files where the last job found them."""
     if not last.is_finished:
         raise InputError(f"{folder}: a later run there has not finished. Repeat that run first.")
     if not (base := find_base(last, folder)):
-        raise InputError(
-            f"{folder}: a voice that its run read is gone. Put it back, or repeat the run with its path."
-        )
-    settings = {name: value for name, value in own.settings.items() if name not in INPUTS}
-    settings |= {name: value for name, value in last.settings.items() if name in INPUTS} | {
-        "language": language
-    }
-    job = load_saved(settings, base, folder)
-    # A later default would put another engine's takes among the line's.
+        raise InputError(f"{folder}: a voice that its run read is gone. Put it back, or repeat the run.")
     engines, recognisers = load_saved(own.settings, base, folder).choices(language)
-    job = with_flags(job, {"engine": engines or own.engines[language], "asr": recognisers})
-    if flags:  # Workers are where the flags say, and nowhere that they were last night.
-        job = with_flags(job.model_copy(update={"device": [], "ray": None}), flags)
-    book = _read_book(job, entries) if job.book.file else None
-    records = [(entry, finished.line(entry)) for entry in named]
-    lines = [
-        Line(e.number, e.text, f"line {e.number}", voice=e.voice, lexicon=line.lexicon) for e, line in records
-    ]
-    paths, names = find_voices(job.voices), {entry.voice for entry in named}
-    if not names <= paths.keys():
-        paths |= assign(job, book).voices
-    plan = plan_job(job, book, Assignments({language: lines}, {n: paths[n] for n in paths if n in names}, []))
-    keys = {voice.name: voice.key for voice in plan.slices}
-    for entry in (
-        each for each in named if each.key != line_key(language, keys.get(each.voice, ""), each.text)
-    ):
-        raise InputError(f"{folder}: the recording of {entry.voice} has changed since the run. Put it back.")
-    reviews = {name: finished.audition(language, name) for name in names}
-    plan = replace(
-        plan, unauditioned={(language, n) for n, each in reviews.items() if each and not each.audition}
-    )
-    place = partial(Place, language, is_chosen=False)
-    places = [place(e.voice, line, e.number, e.file, e.chapter) for e, line in zip(named, lines, strict=True)]
-    return Changes(
-        plan, places, [], {(serial, language): compare_settings(own, plan, plan.parts[0])}, serial, True
-    )
+    settings = {name: value for name, value in own.settings.items() if name not in INPUTS}
+    settings |= {name: value for name, value in last.settings.items() if name in INPUTS}
+    models = {"engine": engines or own.engines[language], "asr": recognisers}
+    return with_flags(load_saved(settings, base, folder), {"language": language, **models})
 
 
-def _read_book(job: Job, entries: Sequence[LineEntry]) -> Book:
+def _read_book(folder: Path, finished: FinishedLines, entries: Sequence[LineEntry]) -> Book:
     from besttake.books.parse.reader import read_book
 
-    whole = job.model_copy(update={"book": job.book.model_copy(update={"chapters": None})})
-    book = read_book(whole).with_chapters({entry.chapter for entry in entries})
-    if [(e.number, e.text) for e in entries] != [
-        (e.number, e.text) for each in book.chapters for e in each.lines
-    ]:
+    last = finished.last_jobs()[entries[0].language]
+    job = _load(folder, last, last, entries[0].language)
+    whole = read_book(job.model_copy(update={"book": job.book.model_copy(update={"chapters": None})}))
+    book = whole.with_chapters({entry.chapter for entry in entries})
+    lines = [(line.number, line.text) for chapter in book.chapters for line in chapter.lines]
+    if lines != [(entry.number, entry.text) for entry in entries]:
         raise InputError(f"{job.book.file}: its text has changed since the run. Repeat the run first.")
     return book

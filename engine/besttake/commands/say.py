@@ -1,6 +1,6 @@
 """`say`: speak a short text into one sound, with no output folder. Only the voice's audition is cached."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,8 +23,7 @@ from besttake.results.rows import VoiceRow
 from besttake.results.summary import VoiceTotals
 from besttake.run.context import Policy, Run
 from besttake.run.events import LineFinished, OnEvent
-from besttake.run.pipeline import speak
-from besttake.run.scheduler import Background
+from besttake.run.pipeline import Sink, speak
 from besttake.run.session import Session
 from besttake.text.duration import spoken_seconds
 from besttake.text.lines import Line
@@ -99,9 +98,7 @@ def say_planned(
     return speak([plan], LATENCY, partial(_SoundSink, on_audio=on_audio), on_event, session)
 
 
-class _SoundSink:
-    background: Sequence[Background] = ()
-
+class _SoundSink(Sink[Utterance]):
     def __init__(self, run: Run, on_audio: Callable[[Audio], None] | None) -> None:
         self._run, self._rate, self._on_audio = run, run.plan.rate, on_audio
         ((self._names, lines),) = run.plan.to_speak.items()
@@ -113,9 +110,6 @@ class _SoundSink:
             list[FlaggedLine](),
         )
         self._totals = VoiceTotals()
-
-    def begin(self, run: Run) -> Plan:
-        return run.plan
 
     def add(self, line: FinishedLine) -> None:
         if takes := [self._run.store.takes.audio(take).at_rate(self._rate) for take in line.kept]:
@@ -135,9 +129,6 @@ class _SoundSink:
         audio = Audio(np.concatenate([piece.samples for piece in self._pieces]), self._rate)
         made, reused = self._run.progress.takes_made, self._run.progress.takes_reused
         return Utterance(audio, self._flagged, made, reused, self._sentences, self._totals.row(*self._names))
-
-    def close(self) -> None:
-        pass
 
     def _play(self, piece: Audio) -> None:
         self._pieces.append(piece)

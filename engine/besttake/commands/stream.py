@@ -4,20 +4,18 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import BinaryIO
 
 from besttake.commands.render import check_against_folder
+from besttake.commands.stream_source import StreamPlaces, StreamPlanner
 from besttake.errors import BesttakeError, InputError
 from besttake.job import Job
-from besttake.plan.folder import StreamMatcher
-from besttake.plan.groups import StreamPlanner
 from besttake.plan.plan import Plan
 from besttake.results.summary import Summary
 from besttake.run.context import Policy, Run
 from besttake.run.events import Event, LineFinished, OnEvent, RowRefused, Warned
 from besttake.run.pipeline import speak
-from besttake.sinks.folder import FolderSink, Match
+from besttake.sinks.folder import FolderSink
 from besttake.text.readers.arriving import BadRow
 from besttake.text.readers.files import STDIN_NAME
 
@@ -46,7 +44,10 @@ class Stream:
             cause = "none of its rows can be spoken" if self.rows_refused else "there is no text in it"
             raise InputError(f"{STDIN_NAME}: {cause}. Write one item on each line.")
         self._warned.update(plan.warnings)  # They are the caller's to show, as for any plan.
-        return check_against_folder(plan.awaited() if LATENCY.awaits(plan) else plan, self._matcher())
+        return check_against_folder(
+            plan.awaited() if LATENCY.awaits(plan) else plan,
+            lambda plan, finished: StreamPlaces(finished, self._may_replace).match(plan, finished),
+        )
 
     def render(self, first: Plan, on_event: OnEvent) -> Summary:
         self._on_event = on_event
@@ -58,11 +59,9 @@ class Stream:
                     self._emit(Warned(message))
                 yield replace(plan, placement=first.placement)
 
-        open_sink = partial(_StreamSink, match=self._matcher(), is_answered=self._is_answered)
-        return speak(plans(), LATENCY, open_sink, self._emit)
-
-    def _matcher(self) -> Match:
-        return partial(StreamMatcher(), may_replace=self._may_replace)
+        return speak(
+            plans(), LATENCY, lambda run: _StreamSink(run, self._may_replace, self._is_answered), self._emit
+        )
 
     def _plan_groups(self) -> Iterator[Plan]:
         for plan, bad_rows in self._planner.groups(lambda message: self._emit(Warned(message))):
@@ -94,8 +93,8 @@ class Stream:
 class _StreamSink(FolderSink):
     """A stream has no end but its input's, so its folder is finished however it stops."""
 
-    def __init__(self, run: Run, match: Match, is_answered: dict[int, bool]) -> None:
-        super().__init__(run, match)
+    def __init__(self, run: Run, may_replace: bool, is_answered: dict[int, bool]) -> None:
+        super().__init__(run, StreamPlaces(run.store.lines, may_replace).match)
         self._is_answered, self._is_finished = is_answered, False
         self._missing_before = {code: job.missing_rows for code, job in run.store.lines.last_jobs().items()}
 

@@ -151,13 +151,16 @@ class Plan:
         finalists = min(self._origins(part, voice), FINALISTS)
         return [(sentence, finalists) for sentence in SENTENCES.get(part.language, ())]
 
+    def rounds(self, part: LanguagePart, voice: Voice) -> list[Round]:
+        """All that a voice speaks before its lines."""
+        return [*self.variant_rounds(part), *self.audition(part, voice), *self.narrator_rounds(part, voice)]
+
     def orders(self, part: LanguagePart) -> Counter[str]:
         """How many takes of each text are planned: auditions included, and extra takes for bad lines not."""
         counts: Counter[str] = Counter()
         for voice in self.voices(part):
-            counts.update(dict(self.variant_rounds(part)))
-            counts.update(dict(self.audition(part, voice)))
-            counts.update(dict(self.narrator_rounds(part, voice)))
+            for sentence, takes in self.rounds(part, voice):
+                counts[sentence] += takes
             candidates = self.candidates_per_line(part, voice)
             for chunk in self.chunks(part, voice):
                 counts[chunk.spoken] += candidates

@@ -3,7 +3,7 @@
 import os
 import platform
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from besttake.keys import file_digest
 from besttake.plan.downloads import Models
 from besttake.plan.models import package_versions
 from besttake.plan.plan import LanguagePart, Plan
-from besttake.results.jobs import SavedJob, model_sources
+from besttake.results.jobs import SavedJob, merged_tables, model_sources
 from besttake.text.languages import language_code
 from besttake.text.readers.files import STDIN
 
@@ -55,11 +55,21 @@ def save_job(plan: Plan, models: Mapping[str, Models]) -> SavedJob:
         title=plan.book.title if plan.book else ", ".join(names) or "Lines",
         settings=settings,
         given=given,
-        bases=bases_of(Path.cwd(), plan.job.out),
+        bases=_bases(Path.cwd(), plan.job.out),
         described=_describe(plan, models),
         engines={part.language: list(part.specs.engines) for part in plan.parts},
         text_digests=tuple(map(file_digest, text_files(plan.job))),
     )
+
+
+def extended(job: SavedJob, plan: Plan, models: Mapping[str, Models]) -> SavedJob:
+    """A stream's one job, with any language or voice that a later plan brings."""
+    if all(code in job.engines and voice in job.described["voices"] for code, voice in plan.to_speak):
+        return job
+    later = save_job(plan, models)
+    voices = list(dict.fromkeys(job.settings["voices"] + later.settings["voices"]))
+    settings, described = job.settings | {"voices": voices}, job.described | merged_tables([job, later])
+    return replace(job, settings=settings, described=described, engines=job.engines | later.engines)
 
 
 def compare_settings(earlier: SavedJob, plan: Plan, part: LanguagePart) -> Differences:
@@ -101,7 +111,12 @@ def find_base(job: SavedJob, folder: Path) -> Path | None:
     )
 
 
-def bases_of(base: Path, folder: Path) -> tuple[str, ...]:
+def rebased(job: SavedJob, folder: Path) -> SavedJob:
+    """With its paths starting from where its files now are, so that the folder can move once more."""
+    return replace(job, bases=_bases(base, folder)) if (base := find_base(job, folder)) else job
+
+
+def _bases(base: Path, folder: Path) -> tuple[str, ...]:
     base, folder = base.resolve(), folder.resolve()
     return *([os.path.relpath(base, folder)] if base.anchor == folder.anchor else []), str(base)
 

@@ -26,6 +26,10 @@ class SavedJob:
     """The rows of a stream that were bad, or were not reached."""
     is_finished: bool = False
 
+    def method(self, language: str) -> tuple[Any, ...]:
+        """All that its lines in that language depend on, besides its settings."""
+        return self.described["models"].get(language), self.described.get("versions"), self.described["rate"]
+
 
 @dataclass(frozen=True)
 class Cost:

@@ -51,12 +51,7 @@ class VoiceRunner:
 
     async def audition(self) -> AuditionResult:
         features = await self._takes.slice_features(every=self._plan.job.exhaustive)
-        rounds = [
-            *self._plan.variant_rounds(self.part),
-            *self._plan.audition(self.part, self.voice),
-            *self._plan.narrator_rounds(self.part, self.voice),
-        ]
-        step = Step(self._run.progress, sum(count for _, count in rounds))
+        step = Step(self._run.progress, sum(count for _, count in self._plan.rounds(self.part, self.voice)))
         while True:
             with suppress(TakeChangedError):
                 result = await self._hold_audition(features, step)
@@ -82,19 +77,25 @@ class VoiceRunner:
             with suppress(TakeChangedError):
                 candidates = Candidates(prepared, self._weights, job.max_cer, result.consistency)
                 winner, takes = await self._takes.run_search(self._search(candidates, result, override), step)
-                if (
-                    pin := override.pin
-                    if all([await self._takes.is_available(t) for t in override.pin])
-                    else ()
-                ):
-                    await self._takes.run_search(candidates.evaluate(pin), step)
-                elif override.pin:
+                if override.rival not in candidates.made and await self._enter(override.rival, candidates):
+                    winner, _ = await self._takes.run_search(candidates.choose())
+                is_pinned = await self._enter(override.pin, candidates)
+                if override.pin and not is_pinned:
                     run.progress.warn(f"{line.place}: its pinned take is lost, so the best one is kept.")
-                outcome = Outcome(line, candidates, pin or winner, self._takes)
-                finished = await outcome.finish(bool(pin), override.candidates > 0)
+                outcome = Outcome(line, candidates, override.pin if is_pinned else winner, self._takes)
+                finished = await outcome.finish(is_pinned, override.candidates > 0)
                 kept = [*(outcome.winner or ()), *finished.kept]
                 run.store.takes.record_kept([*takes, *kept], kept)
                 return finished
+
+    async def _enter(self, takes: Candidate, candidates: Candidates) -> bool:
+        """Judge an earlier candidate beside the search's, if it has the line's words and can be had."""
+        words = [chunk.spoken for chunk in candidates.prepared.chunks]
+        if not takes or [take.order.spoken for take in takes] != words:
+            return False
+        if is_there := all([await self._takes.is_available(take) for take in takes]):
+            await self._takes.run_search(candidates.evaluate(takes))
+        return is_there
 
     async def _hold_audition(self, features: Sequence[SliceFeatures], step: Step) -> AuditionResult:
         job, part, run_search = self._plan.job, self.part, self._takes.run_search

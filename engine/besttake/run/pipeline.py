@@ -1,11 +1,12 @@
 """The one function that every speaking command calls, with its own source, policy and sink."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby
-from typing import Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from besttake.models.budgets import ModelBudget
 from besttake.plan.estimates import record_speed
@@ -23,17 +24,20 @@ from besttake.text.duration import spoken_seconds
 Result = TypeVar("Result", covariant=True)
 
 
-class Sink(Protocol[Result]):
+class Sink(ABC, Generic[Result]):
     """Where finished lines go."""
 
-    background: Sequence[Background]
+    background: Sequence[Background] = ()
     """Tasks that run on the event loop while lines are spoken."""
 
     def begin(self, run: Run) -> Plan:
         """Take on the run's plan. Returns it with only the lines that have to be spoken."""
+        return run.plan
 
+    @abstractmethod
     def add(self, line: FinishedLine) -> None: ...
 
+    @abstractmethod
     def finish(self) -> Result: ...
 
     def close(self) -> None:

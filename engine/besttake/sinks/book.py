@@ -47,9 +47,7 @@ class BookSink(FolderSink):
         edited = {place.chapter or 0 for place in changes.places if not (place.is_chosen or place.stays)}
         if edited and not changes.job:
             numbers = ", ".join(map(str, sorted(edited)))
-            self._progress.emit(
-                Noted(f"Chapter {numbers} has been begun or edited, and is brought up to date too.")
-            )
+            self._progress.emit(Noted(f"Begun or edited, so brought up to date too: chapter {numbers}."))
 
     def _on_ready(self, place: Place, line: FinishedLine) -> None:
         super()._on_ready(place, line)

@@ -11,13 +11,12 @@ from besttake.grouping import grouped
 from besttake.keys import content_key, digest
 from besttake.plan.folder import Changes, Place
 from besttake.plan.plan import Plan
-from besttake.plan.saved_job import bases_of, find_base, save_job
-from besttake.results.jobs import merged_tables
+from besttake.plan.saved_job import extended, rebased, save_job
 from besttake.results.lines import FinishedLine
 from besttake.results.summary import Summary
 from besttake.run.context import Run
 from besttake.run.events import LineFinished, Noted
-from besttake.run.scheduler import Background
+from besttake.run.pipeline import Sink
 from besttake.sinks.report.page import write_report
 from besttake.sinks.run_json import write_run_json
 from besttake.sinks.tables import TABLES, Tables, output_names
@@ -28,8 +27,7 @@ from besttake.text.readers.files import STDIN_NAME
 Match = Callable[[Plan, FinishedLines], Changes]
 
 
-class FolderSink:
-    background: Sequence[Background] = ()
+class FolderSink(Sink[Summary]):
     tables = TABLES
 
     def __init__(self, run: Run, match: Match) -> None:
@@ -42,6 +40,8 @@ class FolderSink:
         """The lines that are yet to be reported, in order."""
         self._ready: dict[tuple[str, str, int], LineEntry] = {}
         self._spoken: dict[tuple[str, str, int], Place] = {}
+        self._vacated: set[LineEntry] = set()
+        """The lines that the job lacks. They go only at its end, so a job that is stopped removes none."""
         self._is_noted = False
 
     def begin(self, run: Run) -> Plan:
@@ -49,9 +49,10 @@ class FolderSink:
         self._outputs.claim(output_names(changes.files, self.tables), changes.plan.inputs)
         self._job = changes.job or self._save_job(run, changes)
         self._start(changes)
-        held = {place: self._moved(place, changes) for place in changes.places if place.earlier}
-        unmoved = set(changes.vacated) & set(held.values())
-        self._lines.rearrange(set(changes.vacated) - unmoved, set(held.values()) - unmoved)
+        held = self._held_lines(changes)
+        before, after = {place.earlier for place in held}.intersection(changes.vacated), set(held.values())
+        self._lines.rearrange(before - after, after - before)
+        self._vacated |= set(changes.vacated) - before - after
         self._ready = {_names(each): held[each] for each in held if each.stays and self._restore(held[each])}
         self._spoken = {_names(each): each for each in changes.places if _names(each) not in self._ready}
         self._due = deque(each for each in changes.places if each.is_chosen or _names(each) in self._spoken)
@@ -61,9 +62,8 @@ class FolderSink:
         self._note_new_methods(run, changes)
         for language, voice in run.plan.to_speak.keys() - to_speak.keys():
             review = self._lines.audition(language, voice)
-            self._progress.count_unchanged(
-                f"{language} {voice}", sum(map(len, review.audition)) if review else 0
-            )
+            takes = sum(map(len, review.audition)) if review else 0
+            self._progress.count_unchanged(f"{language} {voice}", takes)
         self._progress.advance(max(0, run.plan.takes - left.takes))
         self._report_ready()
         return left
@@ -80,24 +80,20 @@ class FolderSink:
 
     def finish(self) -> Summary:
         """Write the tables, the report and `run.json` for all the folder's lines, whichever job made them."""
+        self._lines.rearrange(self._vacated.intersection(self._lines.entries()), [])
         entries, jobs, outputs = self._lines.entries(), self._lines.jobs, self._outputs
         with self._progress.timing("write"):
             for entry in (entry for entry in entries if entry.file and entry.seconds):
                 if not (outputs.keep_if_listed(entry.file or "", entry.sha256) or self._restore(entry)):
-                    self._progress.warn(
-                        f"Some files in {entry.language} are gone, with their takes. Repeat their run."
-                    )
+                    self._progress.warn(f"Some {entry.language} files and takes are gone. Repeat their run.")
             book = self._assemble(entries)
             summary = self._write_tables(entries, book)
             outputs.place(REPORT, write_report(self._run.store))
         outputs.warn_of_removal(outputs.remove_stale())
         self._lines.forget_unused({entry.job for entry in entries})
         for serial, job in list(jobs.items()):
-            # With its paths starting from where its files now are, the folder can move once more.
-            bases = bases_of(base, outputs.folder) if (base := find_base(job, outputs.folder)) else job.bases
-            self._lines.save_job(
-                replace(job, bases=bases, is_finished=job.is_finished or serial == self._job), serial
-            )
+            job = replace(job, is_finished=True) if serial == self._job else job
+            self._lines.save_job(rebased(job, outputs.folder), serial)
         rows = self._lines.missing_rows()
         summary = replace(summary, seconds=self._progress.seconds, missing_rows=len(rows))
         with self._run.store.database:
@@ -108,9 +104,6 @@ class FolderSink:
         missing += [f"{STDIN_NAME}: line {row}" for row in rows]
         outputs.write(RUN_JSON, write_run_json(self._lines, entries, missing, summary))
         return summary
-
-    def close(self) -> None:
-        pass
 
     def _start(self, changes: Changes) -> None:
         """Called before any of a plan's lines is reported."""
@@ -126,49 +119,37 @@ class FolderSink:
         return [entry.file for entry in entries if entry.file]
 
     def _save_job(self, run: Run, changes: Changes) -> int:
-        """A stream's later plans add their languages and voices to its one job."""
-        jobs, plan = self._lines.jobs, changes.plan
+        jobs = self._lines.jobs
         if self._job:
-            known, voices = jobs[self._job], {voice.name for voice in plan.slices}
-            if (
-                plan.assignments.lines.keys() <= known.engines.keys()
-                and voices <= known.described["voices"].keys()
-            ):
-                return self._job
-        job = save_job(plan, run.models)
-        if self._job:
-            settings = known.settings | {
-                "voices": [*dict.fromkeys(known.settings["voices"] + job.settings["voices"])]
-            }
-            described = known.described | merged_tables([known, job])
-            job = replace(known, settings=settings, described=described, engines=known.engines | job.engines)
-        elif not plan.job.rate:  # New lines get the sample rate of those that stay.
+            job = extended(jobs[self._job], changes.plan, run.models)
+            return self._job if job is jobs[self._job] else self._lines.save_job(job, self._job)
+        job = save_job(changes.plan, run.models)
+        if not run.plan.job.rate:  # New lines get the sample rate of those that stay.
             staying = (jobs[place.earlier.job] for place in changes.places if place.earlier and place.stays)
             job.described["rate"] = next(staying, job).described["rate"]
-        return self._lines.save_job(job, self._job)
+        return self._lines.save_job(job)
 
-    def _moved(self, place: Place, changes: Changes) -> LineEntry:
-        """The place's earlier line, put there. It becomes this job's if this job would have made it."""
-        entry = place.earlier
-        assert entry and self._job
-        is_own = place.stays and self._is_as_before(changes, entry.job, entry.language)
-        moved = entry._replace(voice=place.voice, number=place.number, file=place.file, chapter=place.chapter)
-        return moved._replace(job=self._job) if is_own else moved
-
-    def _is_as_before(self, changes: Changes, serial: int, language: str) -> bool:
-        then, now = (self._lines.jobs[each or 0].described for each in (serial, self._job))
-        is_same = all(then.get(name) == now[name] for name in ("versions", "rate"))
-        return (
-            is_same
-            and changes.differences[serial, language].is_same
-            and then["models"][language] == now["models"][language]
-        )
+    def _held_lines(self, changes: Changes) -> dict[Place, LineEntry]:
+        """Each place's earlier line, put there. It becomes this job's if this job would make it alike."""
+        jobs, own, held = self._lines.jobs, self._job or 0, {}
+        alike = {
+            (serial, language)
+            for (serial, language), each in changes.differences.items()
+            if each.is_same and jobs[serial].method(language) == jobs[own].method(language)
+        }
+        for place in changes.places:
+            if entry := place.earlier:
+                job = own if place.stays and (entry.job, entry.language) in alike else entry.job
+                held[place] = entry._replace(
+                    voice=place.voice, number=place.number, file=place.file, chapter=place.chapter, job=job
+                )
+        return held
 
     def _note_new_methods(self, run: Run, changes: Changes) -> None:
         for (serial, language), difference in changes.differences.items():
             then = self._lines.jobs[serial].described["models"][language]["engines"]
             is_new = content_key(then) != content_key(run.models[language].describe()["engines"])
-            if is_new and not (difference.changed or self._is_noted) and (self._ready or changes.adds_only):
+            if is_new and not (difference.changed or self._is_noted) and (self._ready or not changes.vacated):
                 self._is_noted = True
                 note = "The engine has changed since this folder's lines were made. They stay, so new lines"
                 self._progress.emit(Noted(f"{note} may sound different. --replace makes them all again."))

@@ -64,8 +64,17 @@ class FinishedLines:
         return {serial: _parse(JOB, record) for serial, record in rows}
 
     def last_jobs(self) -> dict[str, SavedJob]:
-        """The last job to have had each language."""
-        return {language: job for job in self.jobs.values() for language in job.engines}
+        return {language: self.jobs[serial] for language, serial in self._last_serials().items()}
+
+    def _last_serials(self) -> dict[str, int]:
+        """Each language's last job. No stream finishes a text file's job that was stopped."""
+        last: dict[str, int] = {}
+        for serial, job in self.jobs.items():
+            for language in job.engines:
+                before = self.jobs[last.get(language, serial)]
+                if job.text_digests or before.is_finished or not before.text_digests:
+                    last[language] = serial
+        return last
 
     def save_job(self, job: SavedJob, serial: int | None = None) -> int:
         # A path need not be valid UTF-8, which only the standard library's escapes can carry.
@@ -174,20 +183,18 @@ class FinishedLines:
 
     def forget_unused(self, jobs_in_use: Collection[int]) -> None:
         """Drop the records that no line has. Of the other jobs, each language's last one stays."""
-        last = {language: serial for serial, job in self.jobs.items() for language in job.engines}
+        last = {*self._last_serials().values(), max(self.jobs)}
         with self._database:
             self._database.execute("DELETE FROM records WHERE serial NOT IN (SELECT record FROM lines)")
-            for serial in self.jobs.keys() - {*jobs_in_use, *last.values()}:
+            for serial in self.jobs.keys() - {*jobs_in_use, *last}:
                 self._database.execute("DELETE FROM jobs WHERE serial = ?", [serial])
                 del self.jobs[serial]
 
 
 def _parse(kind: TypeAdapter[T], record: str | bytes) -> T:
     try:
-        return (
-            kind.validate_json(record)
-            if isinstance(record, bytes)
-            else kind.validate_python(json.loads(record))
-        )
+        if isinstance(record, bytes):
+            return kind.validate_json(record)
+        return kind.validate_python(json.loads(record))
     except (ValueError, TypeError):
         raise DamagedRecordError from None

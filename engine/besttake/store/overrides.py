@@ -27,6 +27,8 @@ class Override:
     chunks: tuple[str, ...] = ()
     pauses_s: tuple[float, ...] = ()
     """How the line was split when it was pinned."""
+    rival: tuple[Take, ...] = ()
+    """For one retake, the takes that are kept now. A later release's search might not come to them."""
 
     @classmethod
     def of(cls, line: FinishedLine) -> Self:

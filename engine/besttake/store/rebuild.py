@@ -41,11 +41,12 @@ def sound_format(folder: Path, database: sqlite3.Connection) -> tuple[int | None
         )
         if not version and not any((folder / name).exists() for name in (SCRATCH, TAKES)):
             return 0, 0
-        if FORMAT < version < 100:  # Random bytes almost never give a small number.
+        if FORMAT < version < 100 and purpose < 100:  # Random bytes almost never give two small numbers.
             return version, purpose
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         is_sound = (
             0 < version <= FORMAT
+            and 0 <= purpose < 100
             and (version < FORMAT or tables >= TABLES.keys())
             and database.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
             and (version < FORMAT or not database.execute("PRAGMA foreign_key_check").fetchone())

@@ -1,4 +1,4 @@
-"""Delete the losing takes' audio. Their verdicts stay, so every figure and winner can be replayed."""
+"""`prune`: delete the losing takes' audio. Their verdicts stay, so every figure and winner holds."""
 
 from dataclasses import dataclass
 from pathlib import Path
