@@ -124,6 +124,7 @@ class Model:
 
 
 @pytest.mark.parametrize("is_isolated", [False, True])
+@pytest.mark.slow
 def test_the_documented_wrapper_speaks_here_and_in_an_environment_that_lacks_its_package(
     add_module, monkeypatch, tmp_path, is_isolated
 ):

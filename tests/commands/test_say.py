@@ -19,6 +19,7 @@ from tests.support.stand_ins import RATE, as_asked, words_in
 SAY = "say", "--job", "job.toml", "--voice", "voices/ann.wav"
 
 
+@pytest.mark.slow
 def test_says_at_the_same_time_each_put_only_a_wav_on_standard_output(project):
     processes = {text: start(*SAY, "--out", "-") for text in LINES[:2]}
     for text, process in processes.items():
@@ -136,6 +137,7 @@ def test_sound_flows_once_the_first_sentence_is_chosen(project, auditions, out):
 
 
 @pytest.mark.parametrize("mode", ["wb", "ab"])
+@pytest.mark.slow
 def test_standard_output_that_is_a_file_gets_a_sound_header(project, auditions, mode):
     with Path("redirected.wav").open(mode) as file:
         assert start(*SAY, " ".join(SENTENCES), "--out", "-", stdout=file).wait(120) == 0
@@ -145,6 +147,7 @@ def test_standard_output_that_is_a_file_gets_a_sound_header(project, auditions, 
     assert project.say("Again.", "--out", "redirected.wav").status == 0
 
 
+@pytest.mark.slow
 def test_a_player_that_quits_ends_say_quietly(project):
     process = start(*SAY, " ".join(SENTENCES * 9), "--out", "-")
     assert process.stdout.read(4) == b"RIFF"
@@ -152,6 +155,7 @@ def test_a_player_that_quits_ends_say_quietly(project):
     assert process.wait(60) == 141 and b"Traceback" not in process.stderr.read()
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_say_whose_player_is_not_reading(project):
     process = start(*SAY, " ".join(SENTENCES * 9), "--out", "-")
     next(row for row in process.stderr if b"s of speech" in row)

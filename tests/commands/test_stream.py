@@ -101,6 +101,7 @@ def test_the_command_answers_each_line_while_its_input_is_open(project):
 
 
 @pytest.mark.parametrize(("number", "lines"), [(signal.SIGINT, 1), (signal.SIGTERM, 0)])
+@pytest.mark.slow
 def test_a_signal_ends_a_stream_that_is_waiting(project, number, lines):
     process = start(*STREAM)
     process.stdin.write(f"{LINES[0]}\n".encode() if lines else b"{broken\n")

@@ -13,6 +13,7 @@ from tests.support.tiny_models import install_in_hub_cache, write_ecapa
 TRIAL = ("doctor", "--engine", "stand-in", "--speaker", "ear", "--asr", "reader", "--preset", "cpu")
 
 
+@pytest.mark.slow
 def test_the_list_separates_what_is_cached_from_what_is_missing_with_no_network(tmp_path):
     install_in_hub_cache(
         tmp_path / "hub", "speechbrain/spkrec-ecapa-voxceleb", write_ecapa(tmp_path / "ecapa")

@@ -1,5 +1,7 @@
 """Half precision, graphs, packed attention and compiling, for the engines other than Qwen3-TTS."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -73,7 +75,9 @@ def test_in_bf16_a_take_is_the_same_to_the_bit_whatever_its_slot_and_its_neighbo
 
 @not_simulated("torch.compile")
 @each_engine
-def test_compiled_kernels_trace_whole_serve_any_lengths_and_match(name, device, load_in):
+def test_compiled_kernels_trace_whole_serve_any_lengths_and_match(name, device, load_in, monkeypatch):
+    if device == "cpu":  # Building C++ takes a minute, and a card would not run it. Qwen3-TTS's test does.
+        monkeypatch.setattr(torch, "compile", partial(torch.compile, backend="aot_eager"))
     torch._dynamo.reset()
     counters.clear()
     dtype = HALF[name] if device == "cuda" else torch.float32

@@ -11,6 +11,7 @@ def buzz(start_hz, end_hz, seconds=1.0):
     return Audio((0.2 * (phase % 1 - 0.5)).astype(np.float32), RATE)
 
 
+@pytest.mark.slow
 def test_level_rate_and_silence_around_the_speech_count_for_next_to_nothing(demo_voice):
     real = demo_voice.window(0, 300).audio
     padded = Audio(np.pad(real.samples / 4, real.rate), real.rate).at_rate(48_000)

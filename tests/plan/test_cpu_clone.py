@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.conftest import DEMO
 from tests.run.test_real_models import besttake
 from tests.support.qwen3 import write_qwen3
@@ -11,6 +13,7 @@ from tests.support.tiny_wrappers import write_checkpoint
 SMALL = "Qwen/Qwen3-TTS-12Hz-0.6B-Base"
 
 
+@pytest.mark.slow
 def test_the_core_papers_job_runs_with_the_small_model_and_no_card(tmp_path):
     hub, out = tmp_path / "hub", tmp_path / "out"
     install_in_hub_cache(hub, SMALL, write_qwen3(tmp_path / "qwen", projected=False, typical_s=3.0))

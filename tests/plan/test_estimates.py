@@ -28,6 +28,7 @@ def test_the_default_plans_a_sixth_of_the_exhaustive_takes(project):
     assert 6 * default["takes_planned"] <= exhaustive["takes_planned"]
 
 
+@pytest.mark.slow
 def test_an_hour_of_voice_costs_the_models_what_six_minutes_do(project, stand_ins, monkeypatch):
     embedded, embed, costs = [], StandInJudge.embed, []
     monkeypatch.setattr(StandInJudge, "embed", lambda *given: embedded.extend(given[1]) or embed(*given))

@@ -251,7 +251,8 @@ def test_a_stopped_change_of_narrator_costs_no_chapter(project, stand_ins):
     book(project)
     before = project.files("chapters/*")
     stop_at(stand_ins, "")
-    assert book(project, "--voice", "bob.wav", "--chapters", 1, "--replace").status == 130
+    other = "--job", "job.toml", "--voice", "bob.wav", "--chapters", 1, "--replace"
+    assert project.cli("book", "tale.md", *other).status == 130
     assert book(project, "--chapters", 1).status == 0 and project.files("chapters/*") == before
 
 

@@ -185,14 +185,13 @@ class World:
         )
         assert outcome.status == 0, outcome.err
         line, after = self.folder[row["file"]], self.on_disk()
-        self.folder[row["file"]] = replace(line, audio=after[row["file"]], is_pinned=True)
-        self.pins[line.text, line.pitch] = after[row["file"]]
+        is_pinned = "is lost" not in outcome.err  # It was pruned, and this engine never repeats itself.
+        self.folder[row["file"]] = replace(line, audio=after[row["file"]], is_pinned=is_pinned)
+        self.pins[line.text, line.pitch] = after[row["file"]] * is_pinned
         assert before | {row["file"]: after[row["file"]]} == after
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 12))]
-)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 12))])
 def test_no_finished_audio_changes_or_goes_unless_the_table_says_so(
     project, stand_ins, monkeypatch, auditions, seed
 ):

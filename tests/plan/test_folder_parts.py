@@ -149,6 +149,7 @@ def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follo
         (CHAPTERS | {"The Town": ["Bells rang over the sea."]}, 1),
     ],
 )
+@pytest.mark.slow
 def test_a_book_that_is_edited_between_its_parts_is_still_whole(project, edited, chosen):
     write_book()
     book(project)
@@ -168,6 +169,7 @@ def test_a_deleted_chapter_goes_only_with_replace(project):
     assert whole_book(project) == whole_book(project, "whole")
 
 
+@pytest.mark.slow
 def test_a_chapter_that_was_being_redone_when_the_run_stopped_stays_in_the_book(project, stand_ins):
     write_book()
     book(project)
@@ -185,7 +187,7 @@ def test_a_book_is_watermarked_all_through(project):
     pytest.importorskip("perth")
     write_book()
     book(project)
-    assert "Chapter 2, 3 has" in book(project, "--chapters", 1, "--watermark").err
+    assert "too: chapter 2, 3" in book(project, "--chapters", 1, "--watermark").err
     assert "earlier_jobs" not in record()
 
 
@@ -242,6 +244,7 @@ TWINS = {"One": ["The same words."], "One ": ["The same words."]}
     ],
     ids=["split", "rewritten", "twins", "another voice"],
 )
+@pytest.mark.slow
 def test_no_finished_chapter_is_dropped_or_left_stale_by_an_edit(project, first, edited, chosen):
     write_voice(Path("bob.wav"), pitch=130)
     write_book(first)
@@ -252,6 +255,7 @@ def test_no_finished_chapter_is_dropped_or_left_stale_by_an_edit(project, first,
     assert whole_book(project) == whole_book(project, "whole")
 
 
+@pytest.mark.slow
 def test_a_stopped_run_of_an_inserted_chapter_costs_no_other_chapter(project, stand_ins):
     write_book()
     book(project)
@@ -262,6 +266,7 @@ def test_a_stopped_run_of_an_inserted_chapter_costs_no_other_chapter(project, st
     assert whole_book(project) == whole_book(project, "whole")
 
 
+@pytest.mark.slow
 def test_a_begun_chapter_is_finished_by_the_next_run_and_a_retake_keeps_the_books_last_title(
     project, stand_ins, cli
 ):
@@ -271,7 +276,7 @@ def test_a_begun_chapter_is_finished_by_the_next_run_and_a_retake_keeps_the_book
     stop_at(stand_ins, "stone x")
     assert book(project, "--chapters", 2, "--title", "A Tale").status == 130
     cli("retake", "out", "--line", 2).assert_refused("has not finished")
-    assert "Chapter 2 has been begun" in book(project, "--chapters", 3, "--title", "The Tale").err
+    assert "too: chapter 2" in book(project, "--chapters", 3, "--title", "The Tale").err
 
     assert cli("retake", "out", "--line", 2, "--takes", 1).status == 0
 

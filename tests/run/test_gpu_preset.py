@@ -29,6 +29,11 @@ def machine(request, tmp_path_factory):
     shutil.rmtree(hub)
 
 
+on_a_card = pytest.mark.parametrize("machine", [pytest.param("cuda:0", marks=CARD.marks)], indirect=True)
+"""The simulated card runs these in CI, and `test_cpu_clone.py` has such a job on a CPU."""
+
+
+@on_a_card
 def test_a_default_job_in_two_languages_goes_through_one_loading_and_is_not_made_twice(
     machine, demo_voice, tmp_path
 ):
@@ -56,6 +61,7 @@ def test_a_default_job_in_two_languages_goes_through_one_loading_and_is_not_made
     assert machine("run", tmp_path / "job.toml").json["takes_made"] == 0
 
 
+@on_a_card
 def test_the_core_papers_job_runs_as_it_stands(machine, tmp_path):
     outcome = machine("run", DEMO.with_name("hw-tsc.toml"), "--out", tmp_path)
     assert (outcome.status, outcome.json["files"], outcome.json["takes_made"]) == (0, 4, 32), outcome.err

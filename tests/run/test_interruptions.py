@@ -121,6 +121,7 @@ def test_a_book_killed_as_it_is_encoded_ends_in_the_same_files(project, in_a_chi
 @pytest.mark.parametrize(
     ("command", "most_kb"), [(RUN, 1), (RUN, 20), (RUN, 100), (RUN, 60), (BOOK, 60), (BOOK, 150)]
 )
+@pytest.mark.slow
 def test_a_full_disk_ends_the_run_with_the_way_out_and_costs_nothing(project, in_a_child, command, most_kb):
     project.cli(*command, "out")
     assert in_a_child(on_a_full_disk, 1000 * most_kb, [*command, "full"]) == 1

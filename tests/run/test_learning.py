@@ -67,6 +67,7 @@ def test_other_settings_are_learnt_again_and_remake_the_takes(project, learnt, m
     assert (project.run(*LEARNER, "--takes", 1, "--replace").json["takes_made"], len(learnt)) == (made, 2)
 
 
+@pytest.mark.slow
 def test_an_hour_of_voice_gives_a_minute_to_learn_from(project, learnt):
     write_voice(Path("voices/ann.wav"), seconds=3_600)
     project.configure("audition = 0")

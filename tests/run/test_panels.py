@@ -34,6 +34,7 @@ def test_each_judge_counts_alike_whatever_its_scale():
     assert np.isfinite(combine([1, 0.5], [SpeakerScale(1, 1), wide]))
 
 
+@pytest.mark.slow
 def test_a_judge_with_a_narrow_range_has_as_much_say_as_one_with_a_wide_range(project):
     project.write_lines(*MANY)
     high = "--speaker", project.add_judge("high", "Ear", angle=angle(0.3, 1.12))

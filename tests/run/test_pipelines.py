@@ -49,6 +49,7 @@ def test_a_line_is_streamed_as_it_finishes_and_a_closed_pipe_ends_the_run_quietl
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_keeps_the_streamed_lines_and_says_how_to_go_on(project, number):
     process = start(*many_lines(project))
     path = Path(json.loads(process.stdout.readline())["path"])
@@ -64,6 +65,7 @@ def test_a_signal_keeps_the_streamed_lines_and_says_how_to_go_on(project, number
 
 
 @pytest.mark.parametrize("no_color", [{}, {"NO_COLOR": "1"}])
+@pytest.mark.slow
 def test_a_terminal_gets_colour_unless_no_color_is_set(project, monkeypatch, no_color):
     monkeypatch.delenv("NO_COLOR", raising=False)
     ours, theirs = pty.openpty()

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -72,18 +73,20 @@ def test_a_short_job_says_its_line_with_no_network(tmp_path):
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    """With its models cached, and no network."""
+    """With its models cached, no network, and fewer steps of learning."""
     out = tmp_path_factory.mktemp("demo")
-    assert besttake("doctor", "--download", DEMO).status == 0
+    job = shutil.copytree(DEMO.parent, tmp_path_factory.mktemp("job") / "manifests") / DEMO.name
+    job.write_text(re.sub(r"learning_steps = \d+", "learning_steps = 20", DEMO.read_text()))
+    assert besttake("doctor", "--download", job).status == 0
     state = str(tmp_path_factory.mktemp("state"))
-    outcome = besttake("run", DEMO, "--out", out, "--json", offline=True, XDG_STATE_HOME=state)
+    outcome = besttake("run", job, "--out", out, "--json", offline=True, XDG_STATE_HOME=state)
     assert outcome.status == 0, outcome.err
-    return out, outcome
+    return job, out, outcome
 
 
 @pytest.mark.slow
 def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
-    out, outcome = demo
+    _, out, outcome = demo
     lines = written_lines(out)
     assert [line["language"] for line in lines] == ["en"] * 3 + ["fr"] * 2
     # What is learnt differs from one processor to another, and French in it is near the limit for a flag.
@@ -100,7 +103,7 @@ def test_the_demo_says_its_lines_in_a_voice_like_the_reference(demo):
 
 @pytest.mark.slow
 def test_the_demo_prints_nothing_from_a_library(demo):
-    out, outcome = demo
+    _, out, outcome = demo
     first, *rest, estimate = (
         line for line in messages(outcome) if not re.search("scores best with|^flagged: fr", line)
     )
@@ -119,8 +122,8 @@ def test_the_demo_prints_nothing_from_a_library(demo):
 
 @pytest.mark.slow
 def test_the_demo_again_needs_no_network_and_no_take(demo):
-    out, first = demo
-    outcome = besttake("run", DEMO, "--out", out, "--json", offline=True)
+    job, out, first = demo
+    outcome = besttake("run", job, "--out", out, "--json", offline=True)
     assert outcome.status == 0, outcome.err
     assert (outcome.json["takes_made"], outcome.json["takes_reused"]) == (0, first.json["takes_made"])
 

@@ -44,6 +44,7 @@ def test_another_engine_takes_the_place_of_the_last_and_the_judges_stay(project,
     assert sorted(stand_ins.loads) == ["ear", "reader", "rolling", "stand-in"]
 
 
+@pytest.mark.slow
 def test_it_goes_on_after_bad_input_an_interruption_and_a_change_of_devices(project, stand_ins):
     with besttake.Session() as session:
         session.render("job.toml", engine="rolling", takes=1)
@@ -71,6 +72,7 @@ def test_a_second_job_at_the_same_time_is_refused_and_the_first_goes_on(project)
         assert session.render("job.toml", on_event=begin_another).files == 3
 
 
+@pytest.mark.slow
 def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_session(
     project, stand_ins, monkeypatch
 ):
@@ -87,6 +89,7 @@ def test_one_process_serves_every_job_is_replaced_if_it_dies_and_ends_with_the_s
     assert is_gone(second)
 
 
+@pytest.mark.slow
 def test_a_program_that_leaves_its_session_open_still_ends_and_so_does_its_worker(project):
     program = (
         "import besttake, functools\n"

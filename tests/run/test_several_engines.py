@@ -152,6 +152,7 @@ def loaded_at_once(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_engines_that_do_not_fit_together_are_swapped_seldom_and_change_no_file(
     project, stand_ins, monkeypatch, loaded_at_once
 ):
@@ -175,6 +176,7 @@ def test_engines_that_do_not_fit_together_are_swapped_seldom_and_change_no_file(
     assert project.files() == project.files(out="roomy")
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_in_spite_of_the_plan_swaps_the_models(project, monkeypatch):
     def load_if_alone(worker, wanted, memory):
         assert worker not in spoilt

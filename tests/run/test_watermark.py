@@ -39,6 +39,7 @@ def speaking(project, stand_ins, demo_voice, monkeypatch):
     return project.add_engine("speech", rate=24_000, perform=perform)
 
 
+@pytest.mark.slow
 def test_the_watermark_is_found_only_where_it_was_put_and_the_figures_are_of_that_audio(
     project, stand_ins, speaking
 ):

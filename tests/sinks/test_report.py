@@ -13,7 +13,7 @@ from tests.conftest import LINES
 from tests.support.stand_ins import as_asked, write_voice
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="no Chromium on the PATH")]
 HOSTILE = """</script><img src=x onerror="document.title='run'"> & <!-- $data ${1}"""
 
 
@@ -128,7 +128,6 @@ def test_a_line_with_no_audio_comes_first(project, visit):
     assert "nothing_to_say" in visit().locator("article").first.inner_text()
 
 
-@pytest.mark.slow
 def test_of_10_000_lines_only_a_page_is_built_and_any_can_be_found(project, visit):
     project.run()
     with open_store(project.out) as store:

@@ -87,6 +87,7 @@ def test_a_blind_page_names_no_system_and_its_key_says_which_is_which(project, s
     assert len(list(Path("s/audio").iterdir())) == 5 and not Path("s/blind-key.csv").exists()
 
 
+@pytest.mark.slow
 def test_systems_are_compared_in_each_language_that_they_have(project):
     Path("de.txt").write_text("Der Bus kommt spät.\nWir gehen nach Hause.\n", encoding="utf-8")
     settings = 'voices = "voices"\npreset = "cpu"\nengine = "stand-in"\nspeaker = "ear"\nasr = "reader"\n'

@@ -120,6 +120,7 @@ def test_files_that_are_all_for_another_job_are_refused(project):
     assert not Path("outputs").exists()
 
 
+@pytest.mark.slow
 def test_real_recordings_add_their_figures_for_the_lines_that_have_one(project, monkeypatch):
     submit(*LINES)
     submit(*LINES, folder="real", pitch=220)

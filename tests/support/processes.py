@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 WITH_A_NOISY_ENGINE = """
 import time
+from besttake.workers import spawning
 from besttake_cli.__main__ import main
 from tests.support.stand_ins import StandIns, as_asked, register
 
@@ -16,6 +17,8 @@ def perform(request):
     time.sleep(0.02)
     return as_asked(request)
 
+# The stand-ins need no torch, which a spare worker would spend seconds importing.
+spawning._PROGRAM = "import sys; sys.modules['torch'] = None; " + spawning._PROGRAM
 {before}
 register(StandIns(perform))
 main()

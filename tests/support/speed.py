@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import psutil
@@ -60,6 +60,13 @@ def pytest_configure(config):
         config.option.basetemp = str(config.stash[_IN_MEMORY])
 
 
+def encode_quickly(encode, stream, blocks):
+    """LAME's search for the least audible noise is most of a book test's time."""
+    if stream.codec_context.name == "libmp3lame":
+        stream.codec_context.options = {"compression_level": "9"}
+    return encode(stream, blocks)
+
+
 def remove_folders_of_killed_runs():
     for folder in SHARED_MEMORY.glob(f"{PREFIX}*"):
         if not psutil.pid_exists(int(folder.name.removeprefix(PREFIX))):
@@ -85,6 +92,9 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     # A worker collects garbage as it unloads a model, and a pass over torch's modules takes half a second.
     gc.freeze()
+    from besttake.books.audio import encoders  # NumPy has to load after the threads are set.
+
+    encoders._encode = partial(encode_quickly, encoders._encode)
 
 
 def pytest_unconfigure(config):

@@ -91,13 +91,14 @@ def test_the_slice_command_writes_the_samples_of_the_recording(cli, voice_of):
 
     slices = cli("slice", "voice.wav", "--out", "slices", "--json").objects
 
-    assert len(slices) == len(list(Path("slices").iterdir())) == 3
+    assert len(slices) == len(list(Path("slices").glob("[!.]*"))) == 3
     for slice_ in slices:
         samples, rate = soundfile.read(slice_["file"], dtype="float32")
         assert np.array_equal(samples, whole[round(slice_["start_s"] * rate) :][: len(samples)])
     assert cli("slice", "voice.wav", "--out", "slices").status == 0
     Path(slices[0]["file"]).write_text("mine")
-    cli("slice", "voice.wav", "--out", "slices").assert_refused("in the way")
+    assert "is now at" in cli("slice", "voice.wav", "--out", "slices").err
+    assert [each.read_text() for each in Path("slices/.besttake/replaced").glob("*/*")] == ["mine"]
 
 
 def test_real_slices_start_and_end_in_quiet(real_speech):

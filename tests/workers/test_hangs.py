@@ -45,6 +45,7 @@ def assert_replaced_at_no_cost(project, outcome):
 
 
 @pytest.mark.parametrize("how", ["sleep", slow("spin"), slow("stop")])
+@pytest.mark.slow
 def test_an_engine_that_hangs_once_is_replaced_and_changes_no_file(processes, stand_ins, how):
     stand_ins.perform = partial(hang_once, Path.cwd(), how)
     assert_replaced_at_no_cost(processes, processes.run())
@@ -110,12 +111,14 @@ def stepping(project, monkeypatch):
     return clock
 
 
+@pytest.mark.slow
 def test_a_rolling_engine_may_work_for_minutes_before_its_first_take_ends(project, stand_ins, stepping):
     stepping.idle_steps = 600
     outcome = project.run("--engine", "rolling")
     assert (outcome.status, stepping.steps, stand_ins.loads.count("rolling")) == (0, 600, 1)
 
 
+@pytest.mark.slow
 def test_a_rolling_engine_that_never_ends_a_take_is_replaced(project, stepping):
     stepping.idle_steps = 3_000
     outcome = project.run("--engine", "rolling")

@@ -41,6 +41,7 @@ def processes(project, monkeypatch):
 
 
 @pytest.mark.parametrize("devices", [(), slow(TWO)])
+@pytest.mark.slow
 def test_a_killed_workers_batch_is_made_again(processes, stand_ins, devices):
     stand_ins.perform = partial(die_once, Path.cwd(), 15)
 
@@ -89,6 +90,7 @@ def test_one_process_lasts_the_run_and_its_prints_are_no_results(project):
         slow(os.kill, signal.SIGKILL, -9),
     ],
 )
+@pytest.mark.slow
 def test_no_worker_outlives_the_run_and_finished_takes_are_kept(project, send, sign, status):
     run = start("noted, '.', pause_s=0.2", *TWO)
     eventually(lambda: len(notes(".")) > 12)
@@ -102,6 +104,7 @@ def test_no_worker_outlives_the_run_and_finished_takes_are_kept(project, send, s
 
 
 @pytest.mark.parametrize("extra_threads", [0, slow(1)])
+@pytest.mark.slow
 def test_a_spare_becomes_the_worker_only_if_it_has_the_right_threads(extra_threads):
     before = set(psutil.Process().children())
     with spare_worker():

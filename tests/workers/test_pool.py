@@ -85,6 +85,7 @@ def test_a_line_that_kills_every_worker_is_flagged_and_takes_no_other_with_it(pr
 
 @pytest.mark.parametrize("failing", [Stage.SYNTHESISE, Stage.TRANSCRIBE])
 @pytest.mark.parametrize("faulty", [slow(1), 4])
+@pytest.mark.slow
 def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
     project, monkeypatch, failing, faulty
 ):
@@ -107,6 +108,7 @@ def test_devices_that_fail_on_everything_cost_no_take_while_a_slow_one_works(
     assert project.files() == project.files(out="healthy")
 
 
+@pytest.mark.slow
 def test_a_device_that_keeps_failing_where_another_does_not_is_left_out(project, monkeypatch):
     def fail_on_mps(worker, *given):
         time.sleep(0.02)

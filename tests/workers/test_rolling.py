@@ -261,6 +261,7 @@ def test_the_wait_for_an_engines_queued_frames_is_not_charged_to_a_judge(job, st
     assert (seconds["speak"], seconds["compare"]) == (len(waits), 0) and waits
 
 
+@pytest.mark.slow
 def test_swapping_models_gives_the_caches_their_size_back(job, stand_ins, monkeypatch):
     def load_if_alone(self, wanted, memory):
         if len(wanted) > 1:

@@ -124,3 +124,5 @@ class VoiceReview:
     """For each slice considered, its start and its prior: similarity to the voice, less penalties."""
     audition: tuple[tuple[tuple[float, float], ...], ...]
     """For each sentence, its takes' slices' starts and similarities."""
+    other_takes: int = 0
+    """Those that tried an engine's variants, or were broken."""

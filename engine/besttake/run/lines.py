@@ -103,7 +103,7 @@ class VoiceRunner:
         prior = OriginRanking.from_prior(
             features[:1] if job.exhaustive else features, list(part.specs.engines)
         )
-        await self._choose_variants(prior.origins[0].slice_key, step)
+        tried = await self._choose_variants(prior.origins[0].slice_key, step)
         rounds = self._plan.audition(part, self.voice)
         auditioned, takes = await run_search(audition(prior, rounds, part.language, self._weights), step)
         priors = prior_scores(features)
@@ -116,13 +116,14 @@ class VoiceRunner:
                 choose_narrator(origins, sentences, part.language, self._weights), step
             )
             takes = list(dict.fromkeys(takes + more))
-        review = await self._review(priors, [take for take in takes if not take.is_broken])
-        self._run.store.takes.record_kept(takes)
+        usable = [take for take in takes if not take.is_broken]
+        review = replace(await self._review(priors, usable), other_takes=len({*tried, *takes} - {*usable}))
+        self._run.store.takes.record_kept([*tried, *takes])
         self._run.store.lines.save_audition(part.language, self.voice.key, review)
         return AuditionResult(origins, auditioned, consistency)
 
-    async def _choose_variants(self, slice_key: str, step: Step) -> None:
-        part, sentences = self.part, self._plan.variant_sentences(self.part)
+    async def _choose_variants(self, slice_key: str, step: Step) -> list[Take]:
+        part, sentences, tried = self.part, self._plan.variant_sentences(self.part), []
         specs = part.specs.engines.values()
         # Detecting the voice's language costs a transcript.
         matters = any(spec.cross_lingual_variants != spec.variants for spec in specs)
@@ -134,11 +135,12 @@ class VoiceRunner:
                 origin = Origin(label, slice_key)
                 search = choose_variant(origin, variants, sentences, part.language, self._weights)
                 chosen, takes = await self._takes.run_search(search, step)
-                self._run.store.takes.record_kept(takes)
+                tried += takes
                 if chosen != variants[0]:
                     note = f"{label} scores best with its variant {chosen!r}."
                     self._run.progress.emit(Noted(f"{part.language} {self.voice.name}: {note}"))
             self._takes.variants[label] = chosen
+        return tried
 
     async def _review(self, priors: Mapping[str, float], takes: Sequence[Take]) -> VoiceReview:
         slices = self._takes.slices

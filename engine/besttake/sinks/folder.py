@@ -62,7 +62,7 @@ class FolderSink(Sink[Summary]):
         self._note_new_methods(run, changes)
         for language, voice in run.plan.to_speak.keys() - to_speak.keys():
             review = self._lines.audition(language, voice)
-            takes = sum(map(len, review.audition)) if review else 0
+            takes = sum(map(len, review.audition)) + review.other_takes if review else 0
             self._progress.count_unchanged(f"{language} {voice}", takes)
         self._progress.advance(max(0, run.plan.takes - left.takes))
         self._report_ready()

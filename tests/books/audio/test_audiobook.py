@@ -170,6 +170,7 @@ def test_every_mp3_is_at_acx_levels_however_uneven_its_takes(project, stand_ins)
         )
 
 
+@pytest.mark.slow
 def test_one_slice_narrates_and_neighbours_are_more_alike_than_single_takes(project):
     def render(more, *flags):
         project.configure(more)
@@ -276,6 +277,7 @@ def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(
     assert len(list(Path("out/store/tracks").iterdir())) == 2
 
 
+@pytest.mark.slow
 def test_an_interrupted_book_resumes_to_the_same_bytes(project, stand_ins):
     project.book(write_book(), "--out", "whole")
     once = [press_ctrl_c]
@@ -289,6 +291,7 @@ def test_an_interrupted_book_resumes_to_the_same_bytes(project, stand_ins):
         assert project.files(pattern) == project.files(pattern, "whole") != {}
 
 
+@pytest.mark.slow
 def test_a_sample_is_a_minute_whose_takes_the_book_reuses(project, stand_ins):
     sentences = " ".join(f"Boat {number} came in before the rain." for number in range(70))
     book = write_book(f"# Title\n\n# The Mill\n\n{sentences}")

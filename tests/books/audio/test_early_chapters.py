@@ -75,6 +75,7 @@ def book_files(project, out="out"):
     return {name: data for pattern in patterns for name, data in project.files(pattern, out).items()}
 
 
+@pytest.mark.slow
 def test_a_chapter_outlives_ctrl_c_and_is_encoded_once_to_the_same_bytes(project, interrupt, encoded):
     assert f"Chapter 1 is ready: out/{MILL}" in interrupt().err
     early = book_files(project)
@@ -101,6 +102,7 @@ def test_lines_are_spoken_in_the_books_order_across_voices(project, interrupt):
 
 
 @pytest.mark.parametrize("flags", [(), ("--replace", "--seed", 7)])
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_a_finished_book_as_it_was(project, book, interrupt, encoded, flags):
     book(text=BOOK.replace("It rose.", "It fell."))
     finished, waiting = book_files(project), Path("out/store/tracks/001-the-mill.mp3")
@@ -115,6 +117,7 @@ def test_an_interrupted_run_leaves_a_finished_book_as_it_was(project, book, inte
     assert [title for title, _ in encoded] == ["The Mill", "The Ford"]
 
 
+@pytest.mark.slow
 def test_a_chapter_of_an_unfinished_book_is_replaced_at_once(project, interrupt):
     interrupt()
     before = book_files(project)
@@ -122,6 +125,7 @@ def test_a_chapter_of_an_unfinished_book_is_replaced_at_once(project, interrupt)
     assert book_files(project)[MILL] != before[MILL]
 
 
+@pytest.mark.slow
 def test_more_chapters_appear_beside_a_finished_book(project, book, interrupt):
     text = f"{BOOK}\n# The End\n\nAll was well.\n"
     filler = " ".join(f"Boat {number} came in." for number in range(24))
@@ -134,6 +138,7 @@ def test_more_chapters_appear_beside_a_finished_book(project, book, interrupt):
     assert sorted(project.files("chapters/*")) == [MILL, FORD, "chapters/003-the-end.mp3"]
 
 
+@pytest.mark.slow
 def test_an_early_chapter_is_protected_from_another_book_and_removed_once_renamed(project, book, interrupt):
     interrupt()
     Path("other.md").write_text("# Other\n\nQuite another story is told here.\n")
@@ -142,6 +147,7 @@ def test_an_early_chapter_is_protected_from_another_book_and_removed_once_rename
     assert sorted(project.files("chapters/*")) == ["chapters/001-the-barn.mp3", FORD]
 
 
+@pytest.mark.slow
 def test_a_long_chapters_first_part_does_not_wait_for_its_last_line(project, interrupt, encoded, monkeypatch):
     monkeypatch.setattr(tracks, "MAX_TRACK_S", 10)
     interrupt(text=BOOK.replace("# The Ford", ""))

@@ -55,6 +55,7 @@ def test_to_forget_the_flag_loses_no_dialogue(project, render):
     assert set(speakers(project).values()) == {"ann"}
 
 
+@pytest.mark.slow
 def test_a_finished_book_can_be_given_a_dialogue_voice(project, render):
     render()
     assert render(*DIALOGUE).status == 0
@@ -70,6 +71,7 @@ def test_a_script_shows_the_tags_and_needs_no_flag(project, render):
     assert speakers(project) == SPOKEN
 
 
+@pytest.mark.slow
 def test_corrections_to_a_scripts_tags_outlast_the_flag(project, render):
     write_voice(Path("cy.wav"), 180)
     render(*DIALOGUE, "--export", "script.md")

@@ -152,6 +152,7 @@ def test_each_take_has_its_own_seed(model):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float16, 0.005), (torch.bfloat16, 0.05)])
+@pytest.mark.slow
 def test_half_precision_stays_close_and_keeps_an_fp32_state(model, monkeypatch, dtype, tolerance):
     exact = speak(load(model, steps=32), REQUESTS[:2])
     from besttake.engines.f5 import engine as module

@@ -69,6 +69,7 @@ def test_only_a_respelt_checkpoint_has_that_in_its_keys():
         ("ta", "en", "good morning", "गुड मॉर्निंग"),
     ],
 )
+@pytest.mark.slow
 def test_a_transcript_is_respelt_by_its_sound(checkpoint, language, voice, transcript, given):
     spec, weights, _ = checkpoint(language)
     assert spec.prepare_transcript(transcript, voice, weights) == given

@@ -73,6 +73,7 @@ def test_their_number_follows_the_memory_the_work_and_the_cores(engine, monkeypa
     assert reserve() == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_further_copy_that_does_not_load_is_done_without(engine, one_at_a_time):
     (one_at_a_time / "damaged").touch()
     warnings = []

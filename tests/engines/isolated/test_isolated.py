@@ -29,6 +29,7 @@ def speak(engine, *texts, slice_=SLICE):
     return [take and words_in(take) for take in engine.speak([Request(text, 0, slice_) for text in texts])]
 
 
+@pytest.mark.slow
 def test_one_child_serves_every_batch_whatever_it_prints_and_ends_with_its_engine(unruly, capfd):
     engine = load(engine_spec("unruly", "en", {}))
     child = psutil.Process(int((unruly / "pid").read_text()))

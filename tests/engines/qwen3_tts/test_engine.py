@@ -118,6 +118,7 @@ def test_a_draining_batch_computes_no_idle_slot(tiny_qwen3, monkeypatch):
 
 
 @pytest.mark.skipif(not cuda.has_native_bf16("cpu"), reason="this processor has no bf16")
+@pytest.mark.slow
 def test_a_cpu_with_bf16_uses_it_and_a_take_still_does_not_depend_on_its_neighbours(tiny_qwen3):
     engine = load_qwen3(tiny_qwen3, budget=ModelBudget(8), cpu_bf16=True)
     assert engine.model.talker.dtype == engine.model.codec.dtype == torch.bfloat16
@@ -157,6 +158,7 @@ def test_the_caller_and_the_vocoder_share_the_cores_and_give_them_back(tiny_qwen
         torch.set_num_threads(before)
 
 
+@pytest.mark.slow
 def test_takes_and_slices_that_outgrow_the_cache_come_out_the_same(tiny_qwen3, alone, monkeypatch):
     requests = [*REQUESTS, replace(REQUESTS[0], slice=noise_slice(20.0))]
     expected = [*alone, *speak(load_qwen3(tiny_qwen3), requests[-1:])]

@@ -35,6 +35,7 @@ def test_a_clip_is_transcribed_the_same_in_a_batch_as_alone(whisper, demo_voice)
     assert len(set(together)) == 3
 
 
+@pytest.mark.slow
 def test_the_language_is_the_one_given_and_is_detected_only_when_none_is(whisper, demo_voice):
     clip = demo_voice.window(0, 600).audio
     english, detected, french = (whisper.transcribe([clip], language)[0] for language in ("en", None, "fr"))

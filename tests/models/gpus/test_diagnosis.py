@@ -150,6 +150,7 @@ def test_a_job_for_the_cpu_never_asks_about_the_cards(project, fake_machine, mon
     assert project.run(*flags).status == 0
 
 
+@pytest.mark.slow
 def test_planning_for_the_cpu_imports_no_torch(project):
     program = f"""
 import sys

@@ -31,6 +31,7 @@ def test_the_model_is_unpacked_once_and_again_if_its_copy_is_cut_short(cache, mo
     copy.unlink()
 
 
+@pytest.mark.slow
 def test_a_cache_that_cannot_be_written_changes_no_result(cache):
     cache.write_text("a file where the folder would be")
     assert_ranks_as_the_library_does()
