@@ -68,6 +68,7 @@ def test_slices_and_crops_stay_inside_the_recording(tmp_path, seconds, rate, lea
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.slow
 def test_the_winners_do_not_depend_on_the_order_in_which_takes_arrive(project, stand_ins, seed):
     def perform(request):
         return as_asked(

@@ -67,6 +67,7 @@ def test_an_interrupted_retake_is_repeated_without_doubling(project, stand_ins, 
 @pytest.mark.parametrize(
     "flags", [(), ("--takes", 2), ("--seed", 5), ("--exhaustive",), ("--slice-length", 6), ("--weight", 1)]
 )
+@pytest.mark.slow
 def test_a_pin_outlasts_later_runs_whatever_their_settings(project, retake, flags):
     worst = pin_the_worst(project, retake)
     pinned = project.files(SECOND)

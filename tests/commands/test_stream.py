@@ -114,6 +114,7 @@ def test_a_signal_ends_a_stream_that_is_waiting(project, number, lines):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it shrinks a pipe")
+@pytest.mark.slow
 def test_a_signal_ends_a_stream_whose_reader_has_stalled(project):
     reading, writing = os.pipe()
     fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4_096)
@@ -257,6 +258,7 @@ def test_a_lexicon_applies_and_is_reported_on_once(project):
     ],
     ids=range(12),
 )
+@pytest.mark.slow
 def test_every_format_that_a_file_may_have_is_still_read(piped, data):
     outcome = piped(data)
     assert outcome.status == 0 and [each["text"] for each in outcome.objects] == ["One boat.", "Two boats."]

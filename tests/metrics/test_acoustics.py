@@ -23,6 +23,7 @@ def test_level_rate_and_silence_around_the_speech_count_for_next_to_nothing(demo
     assert (same.f0_rmse_hz, same.f0_correlation, same.voicing_error) == pytest.approx((0, 1, 0), abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_pitch_that_is_off_by_a_constant_keeps_its_correlation():
     found = compare_acoustics(buzz(150, 190), buzz(140, 180))
     assert found.f0_rmse_hz == pytest.approx(10, abs=5)

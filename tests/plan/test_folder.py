@@ -142,6 +142,7 @@ def test_a_run_that_was_stopped_before_any_line_leaves_no_setting_to_repeat(done
     assert done.run().json["takes_made"] == 0
 
 
+@pytest.mark.slow
 def test_another_book_another_narrator_and_a_text_all_stop(project, stand_ins):
     write_book()
     write_book({title: ["Quite another story is told here.", "It ends."] for title in CHAPTERS}, "b/tale.md")

@@ -98,6 +98,7 @@ def test_a_retake_uses_the_job_that_made_each_line(two, cli, stand_ins):
     assert two.run("--language", "de", "--seed", 3).json["takes_made"] == 0
 
 
+@pytest.mark.slow
 def test_an_unfinished_part_keeps_its_files_and_is_not_packed(two, cli, stand_ins):
     many = [f"Das ist Zeile {word}." for word in "abcdefghijklmnopqrstuvwx"]
     Path("de.txt").write_text("\n".join(many))
@@ -126,6 +127,7 @@ def test_chapters_run_one_by_one_give_the_book_that_one_run_would(project):
     assert whole_book(project) == whole_book(project, "whole")
 
 
+@pytest.mark.slow
 def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follow(project, stand_ins, cli):
     write_book()
     book(project)
@@ -159,6 +161,7 @@ def test_a_book_that_is_edited_between_its_parts_is_still_whole(project, edited,
     assert whole_book(project) == whole_book(project, "whole")
 
 
+@pytest.mark.slow
 def test_a_deleted_chapter_goes_only_with_replace(project):
     write_book()
     book(project)

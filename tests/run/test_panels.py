@@ -63,6 +63,7 @@ def test_each_of_a_panel_has_its_own_figures_and_one_judge_alone_has_no_table(pr
     assert project.cli("retake", "panel", "--line", 1).status == 0
 
 
+@pytest.mark.slow
 def test_with_a_panel_the_winner_is_the_one_that_transcribing_every_take_would_give(project, monkeypatch):
     from besttake.search.candidates import Candidates
 

@@ -35,6 +35,7 @@ def many_lines(project):
     return "run", "job.toml", "--takes", "2", "--stream"
 
 
+@pytest.mark.slow
 def test_a_line_is_streamed_as_it_finishes_and_a_closed_pipe_ends_the_run_quietly(project):
     process = start(*many_lines(project))
     first = json.loads(process.stdout.readline())

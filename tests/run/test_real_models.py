@@ -165,6 +165,7 @@ def test_the_gpu_presets_models_load_by_hub_name_and_run_a_job(tmp_path, demo_vo
     assert models["en"]["other_speakers"][0]["weights"][0]["source"] == "FunAudioLLM/CosyVoice2-0.5B"
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_had_is_named_before_anything_is_written(tmp_path):
     flags = ("--out", tmp_path / "out", "--asr", "qwen3-asr")
     outcome = besttake("run", DEMO, *flags, HF_HUB_CACHE=str(tmp_path / "hub"), HF_HUB_OFFLINE="1")

@@ -37,6 +37,7 @@ def test_jobs_of_any_kind_share_one_loading_and_give_their_usual_files(project, 
     assert project.files(out="again") == project.files(out="alone") != project.files()
 
 
+@pytest.mark.slow
 def test_another_engine_takes_the_place_of_the_last_and_the_judges_stay(project, stand_ins):
     with besttake.Session() as session:
         session.render("job.toml", engine="rolling")

@@ -193,6 +193,7 @@ def test_running_out_of_memory_in_spite_of_the_plan_swaps_the_models(project, mo
     assert project.files() == project.files(out="roomy")
 
 
+@pytest.mark.slow
 def test_the_last_languages_engine_is_put_away(project, loaded_at_once):
     project.add_engine("other")
     (project.out.parent / "two.toml").write_text(

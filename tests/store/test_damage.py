@@ -70,6 +70,7 @@ DAMAGES = {
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.slow
 def test_a_damaged_store_is_named_by_prune_and_rebuilt_by_a_run_that_makes_no_take(finished, cli, damage):
     loser = next(row for row in finished.table("takes") if row["line"] == "1" and row["kept"] == "0")
     assert cli("retake", "out", "--line", 1, "--pick", loser["reading"]).status == cli(*PACK).status == 0

@@ -47,6 +47,7 @@ def book(project):
     return lambda *flags: project.book("sea.md", "--takes", 1, *flags)
 
 
+@pytest.mark.slow
 def test_the_list_is_a_lexicon_that_is_filled_in_a_word_at_a_time(book, stand_ins):
     listing, words = book("--dry-run", "--words").out, Path("words.txt")
     words.write_text(listing, encoding="utf-8")

@@ -100,6 +100,7 @@ def assert_well_formed(typed):
         assert regex.fullmatch(f"(?:{syllable})+", word), typed
 
 
+@pytest.mark.slow
 def test_every_word_of_one_or_two_letters_is_well_formed():
     for first, second in product(ascii_lowercase, ["", *ascii_lowercase]):
         assert_well_formed(first + second)
@@ -107,10 +108,12 @@ def test_every_word_of_one_or_two_letters_is_well_formed():
 
 @settings(deadline=None, derandomize=True)
 @given(st.text(ascii_lowercase, min_size=3, max_size=60))
+@pytest.mark.slow
 def test_any_run_of_letters_is_well_formed(typed):
     assert_well_formed(typed)
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_the_same_candidates_and_imports_nothing_heavy():
     typed = ["chhatri", "shivnandan", "plumbing", "qzxa"]
     script = f"""

@@ -188,6 +188,7 @@ def test_one_slice_narrates_and_neighbours_are_more_alike_than_single_takes(proj
     assert len(render("steady = false", "--takes", 2)[1]) > 1
 
 
+@pytest.mark.slow
 def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stand_ins):
     project.book(write_book())
     favourite = stand_ins.requests[-1].slice.key
@@ -199,6 +200,7 @@ def test_the_narrator_is_not_a_slice_that_garbles_its_words(project, stand_ins):
     assert {row["cer"] for row in project.table("lines")} == {"0"}
 
 
+@pytest.mark.slow
 def test_a_line_that_the_narrators_slice_cannot_say_goes_to_another(project, stand_ins):
     project.book(write_book())
     favourite, stand_ins.perform = (
@@ -212,6 +214,7 @@ def test_a_line_that_the_narrators_slice_cannot_say_goes_to_another(project, sta
     assert len(set(others)) == 1 and last not in others
 
 
+@pytest.mark.slow
 def test_only_a_weak_line_gets_more_takes_than_were_planned(project, stand_ins):
     def perform(request):
         words = request.spoken.replace("coming", "combing")
@@ -246,6 +249,7 @@ def test_tagged_passages_are_in_their_own_voices_and_in_order(project):
     project.book(write_book("[voice:dee]Hello.")).assert_refused("line 1", "no voice named 'dee'")
 
 
+@pytest.mark.slow
 def test_a_new_word_in_the_lexicon_remakes_its_lines_and_encodes_their_chapters(
     project, stand_ins, monkeypatch
 ):

@@ -91,6 +91,7 @@ def test_a_chapter_outlives_ctrl_c_and_is_encoded_once_to_the_same_bytes(project
     assert (project.out / MILL).read_bytes() == early[MILL]
 
 
+@pytest.mark.slow
 def test_lines_are_spoken_in_the_books_order_across_voices(project, interrupt):
     write_voice(Path("bob.wav"), pitch=130)
     text = BOOK.replace("We walked home.", "[voice:bob]We walked home.[/voice]")

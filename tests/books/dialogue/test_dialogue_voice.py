@@ -48,6 +48,7 @@ def test_a_sample_and_chapters_add_up_and_a_line_can_be_retaken(project, render)
     assert speakers(project) == SPOKEN
 
 
+@pytest.mark.slow
 def test_to_forget_the_flag_loses_no_dialogue(project, render):
     render(*DIALOGUE, "--chapters", 1)
     render("--chapters", 2).assert_refused("with --dialogue-voice", "lacks bo")
@@ -62,6 +63,7 @@ def test_a_finished_book_can_be_given_a_dialogue_voice(project, render):
     assert speakers(project) == SPOKEN
 
 
+@pytest.mark.slow
 def test_a_script_shows_the_tags_and_needs_no_flag(project, render):
     render(*DIALOGUE)
     render(*DIALOGUE, "--export", "drafts/script.md")

@@ -73,6 +73,7 @@ def test_what_cannot_be_exported_is_refused(export):
     export("--json", to="-").assert_refused("--json")
 
 
+@pytest.mark.slow
 def test_a_tags_recording_is_found_from_another_folder(project):
     Path("mill.md").write_text("[voice:voices/ann.wav]Go.[/voice] [voice:bo]No.")
     write_voice(Path("bo.wav"), 240)

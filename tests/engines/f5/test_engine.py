@@ -77,6 +77,7 @@ def upstream_model(version, **sizes):
 
 
 @pytest.mark.parametrize("version", ["v0", "v1"])
+@pytest.mark.slow
 def test_a_batched_take_equals_the_take_made_alone(model, version):
     engine = load(model, version=version, steps=32)
     sizes = watch_batches(engine)
@@ -273,6 +274,7 @@ def test_a_slice_is_analysed_once(model, monkeypatch):
     assert analysed == [24_000, 16_000, 44_100]
 
 
+@pytest.mark.slow
 def test_every_published_checkpoint_loads_by_name_offline_and_quietly(tmp_path, monkeypatch, capfd):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(write_default_models(tmp_path)))
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))

@@ -162,6 +162,7 @@ print(*added & packages_distributions().keys() - {"besttake"})
 """
 
 
+@pytest.mark.slow
 def test_what_a_child_imports_of_besttake_needs_only_the_basics():
     assert f"import {', '.join(environments.BASICS)}\n" in IMPORTS
     assert subprocess.check_output([sys.executable, "-c", IMPORTS], text=True).split() == []

@@ -101,6 +101,7 @@ def test_spectral_matching_leaves_silence_silent(demo_voice):
     ).samples.any()
 
 
+@pytest.mark.slow
 def test_a_slice_with_no_pitch_still_gets_a_style(kokoro):
     noise = np.random.default_rng(0).normal(0, 0.1, 48_000) * (np.arange(48_000) % 8_000 < 6_000)
     features = speaker_features(Audio(noise.astype(np.float32), RATE), kokoro.encoder)

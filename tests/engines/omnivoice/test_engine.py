@@ -72,6 +72,7 @@ def test_a_silent_slice_fails_alone(engine):
     assert "all silence" in str(takes["silent"]) and takes["sound"].seconds > 1
 
 
+@pytest.mark.slow
 def test_a_batch_is_halved_when_memory_runs_out_in_the_vocoder(engine, monkeypatch):
     expected, forward = speak(engine, REQUESTS), type(engine._codec.vocoder).forward
 

@@ -181,6 +181,7 @@ def test_a_take_that_outgrows_the_cache_does_not_hold_up_the_others(tiny_qwen3):
 
 
 @pytest.mark.parametrize("longest_s", [1, 25])
+@pytest.mark.slow
 def test_a_take_that_reaches_its_own_cap_is_none(tmp_path, longest_s):
     engine = load_qwen3(write_qwen3(tmp_path, typical_s=3.2), budget=ModelBudget(8, longest_s=longest_s))
     short = [Request("a", seed, REQUESTS[0].slice) for seed in range(8)]

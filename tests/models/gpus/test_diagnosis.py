@@ -81,6 +81,7 @@ def test_a_card_that_suits_its_driver_and_torch_is_used(project, fake_machine, c
         (GTX_680, 470, "cu130", "No published build", "the same models, slowly."),
     ],
 )
+@pytest.mark.slow
 def test_one_that_does_not_gets_the_same_command_from_a_run_and_from_doctor(
     project, fake_machine, no_downloads, card, driver, build, cause, ending
 ):
