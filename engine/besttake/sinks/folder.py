@@ -50,7 +50,7 @@ class FolderSink(Sink[Summary]):
         self._job = changes.job or self._save_job(run, changes)
         self._start(changes)
         held = self._held_lines(changes)
-        before, after = {place.earlier for place in held}.intersection(changes.vacated), set(held.values())
+        before, after = set(changes.vacated) & {place.earlier for place in held}, set(held.values())
         self._lines.rearrange(before - after, after - before)
         self._vacated |= set(changes.vacated) - before - after
         self._ready = {_names(each): held[each] for each in held if each.stays and self._restore(held[each])}
