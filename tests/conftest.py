@@ -107,7 +107,7 @@ class Project:
     """A job for the stand-ins: three lines, and one voice of five slices."""
 
     def __init__(self, cli, stand_ins, install_plugin):
-        self.cli, self._stand_ins, self._install_plugin = cli, stand_ins, install_plugin
+        self.cli, self.stand_ins, self._install_plugin = cli, stand_ins, install_plugin
         self.out = Path("out")
         self.write_lines(*LINES)
         self.configure()
@@ -124,18 +124,18 @@ class Project:
         )
 
     def add_engine(self, name, **traits):
-        self._stand_ins.traits[name] = traits
+        self.stand_ins.traits[name] = traits
         self._install_plugin(f"engine-{name}", engines={name: "tests.support.stand_ins:StandInEngine"})
         return "--engine", name
 
     def add_recogniser(self, name, slip=str, batch=1):
-        self._stand_ins.traits[name] = {"slip": slip, "batch": batch}
+        self.stand_ins.traits[name] = {"slip": slip, "batch": batch}
         self._install_plugin(f"judge-{name}", judges={name: "tests.support.stand_ins:Reader"})
         return "--asr", name
 
     def add_judge(self, name, kind, **traits):
         """`kind` is `Ear` or `Critic`."""
-        self._stand_ins.traits[name] = traits
+        self.stand_ins.traits[name] = traits
         self._install_plugin(f"judge-{name}", judges={name: f"tests.support.stand_ins:{kind}"})
         return name
 

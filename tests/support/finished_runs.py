@@ -10,4 +10,5 @@ def copy_finished_run(project, tmp_path_factory, name, *flags):
     if not original.exists():
         with chdir(shutil.copytree(".", original)):
             assert project.run(*flags).status == 0
+        project.stand_ins.forget()
     shutil.copytree(original / "out", "out")
