@@ -54,6 +54,7 @@ def test_highlighting_differences_changes_neither_text(text, transcript, languag
     st.integers(0, 25),
     st.builds(Slicing, length_s=st.floats(2, 30), hop_s=st.floats(0.5, 20), at_pauses=st.booleans()),
 )
+@pytest.mark.slow
 def test_slices_and_crops_stay_inside_the_recording(tmp_path, seconds, rate, lead_s, slicing):
     samples = np.pad(babble(seconds, rate=rate), (lead_s * rate, 0))
     soundfile.write(tmp_path / "voice.wav", samples, rate, "FLOAT")

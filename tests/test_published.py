@@ -134,6 +134,7 @@ def test_f5_reads_a_file_of_the_published_size(tmp_path, published_bytes):
     assert size_of(tmp_path) == published_bytes["F5 v1 Base"]
 
 
+@pytest.mark.slow
 def test_ecapas_own_configuration_gives_the_network_of_our_full_size_checkpoint_and_is_packed(tmp_path):
     clips = [bursts(1), bursts(0.5, 1)]
     expected = SpeakerEncoder(write_full_ecapa(tmp_path), "cpu", may_pack=False).embed(clips)

@@ -32,6 +32,7 @@ sys.exit(status)
         ("book-text", {*FOR_A_VOICE, "PIL", "py3langid", "rich", "wordfreq"}),
     ],
 )
+@pytest.mark.slow
 def test_a_command_imports_no_slow_library_that_it_does_not_need(tmp_path, name, needed):
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, *commands(tmp_path)[name]], capture_output=True, encoding="utf-8"

@@ -119,6 +119,7 @@ def perform(request):
 
 
 @pytest.mark.parametrize("out", ["-", "fifo"])
+@pytest.mark.slow
 def test_sound_flows_once_the_first_sentence_is_chosen(project, auditions, out):
     os.mkfifo("fifo")
     process = start(*SAY, " ".join(SENTENCES), "--out", out, before=HOLD_THE_SECOND)

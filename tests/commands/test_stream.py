@@ -216,6 +216,7 @@ def test_another_language_is_refused_only_until_a_line_is_accepted(project):
     assert [isinstance(each, RowRefused) for each in talk.answers] == [True] * 6 + [False] * 7
 
 
+@pytest.mark.slow
 def test_rows_may_bring_new_voices_and_languages(project):
     write_voice(Path("bob.wav"), pitch=140)
     talk = Conversation(row(LINES[0]), [row(FRENCH, language="fr", voice="bob.wav"), row(LINES[1])])

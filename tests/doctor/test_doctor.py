@@ -39,6 +39,7 @@ def test_a_working_engine_passes_and_leaves_nothing_behind(cli, stand_ins):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_the_speed_is_that_of_full_slots_and_the_models_load_once(project, stand_ins, monkeypatch):
     # A clock that moves by a second with each step, in which a full slot makes 0.32 s.
     monkeypatch.setattr(worker, "time", type("Clock", (), {"monotonic": lambda: len(stand_ins.steps)}))
@@ -50,6 +51,7 @@ def test_the_speed_is_that_of_full_slots_and_the_models_load_once(project, stand
 
 
 @pytest.mark.parametrize("error", [0.2, math.nan])
+@pytest.mark.slow
 def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stand_ins, error):
     stand_ins.fast_path_error = error
     outcome = project.cli("doctor", "--engine", "rolling", *TRIAL[3:])
@@ -57,6 +59,7 @@ def test_a_fast_path_that_strays_from_the_plain_one_fails(project, stand_ins, er
     assert "s of speech a second, 4 takes at once" in outcome.out
 
 
+@pytest.mark.slow
 def test_an_engine_that_says_other_words_fails_and_the_next_is_still_tried(project, stand_ins):
     stand_ins.perform = lambda request: as_asked(request, words="purple elephants")
     working = project.add_engine("working", perform=as_asked)

@@ -246,6 +246,7 @@ def test_a_run_that_is_stopped_leaves_the_folder_its_lines(done, stand_ins, monk
     assert done.run().status == 0 and not stand_ins.requests and done.files("en/*") == before
 
 
+@pytest.mark.slow
 def test_a_stopped_change_of_narrator_costs_no_chapter(project, stand_ins):
     write_book()
     write_voice(Path("bob.wav"), pitch=130)

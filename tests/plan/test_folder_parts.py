@@ -89,6 +89,7 @@ def test_a_part_stays_as_it_is_whatever_becomes_of_its_text_voices_and_settings(
     ]
 
 
+@pytest.mark.slow
 def test_a_retake_uses_the_job_that_made_each_line(two, cli, stand_ins):
     two.run("--language", "de", "--seed", 3)
     two.run("--language", "en")
@@ -195,6 +196,7 @@ def test_a_book_is_watermarked_all_through(project):
 
 
 @pytest.mark.parametrize("damage", ["DELETE FROM jobs", "UPDATE jobs SET record = '{'", None])
+@pytest.mark.slow
 def test_a_store_that_loses_its_record_of_another_part_loses_none_of_its_files(two, damage):
     for language in ("de", "en"):
         two.run("--language", language)
@@ -288,6 +290,7 @@ def test_a_begun_chapter_is_finished_by_the_next_run_and_a_retake_keeps_the_book
 
 
 @pytest.mark.parametrize("edited", [CHAPTERS | {"The Town": ["New."]}, dict(list(CHAPTERS.items())[:2])])
+@pytest.mark.slow
 def test_a_retake_refuses_when_another_jobs_chapter_has_changed(project, cli, edited):
     write_book()
     for chapters in (1, 3):
@@ -305,6 +308,7 @@ def test_an_edited_chapter_with_another_seed_is_not_remade_unasked(project):
     book(project, "--chapters", 1).assert_refused("--seed 7", "--replace")
 
 
+@pytest.mark.slow
 def test_an_edit_to_one_language_does_not_block_a_retake_in_another(two, cli):
     two.run()
     Path("de.txt").write_text("Etwas ganz anderes.")

@@ -31,6 +31,7 @@ def takes_by_engine(project):
     return Counter(row["engine"] for row in project.table("takes"))
 
 
+@pytest.mark.slow
 def test_the_audition_learns_which_engine_suits_each_voice(project, tmp_path):
     write_voice(tmp_path / "voices/bob.wav", seconds=62, pitch=400)
     write_voice(tmp_path / "voices/ann.wav", seconds=62, pitch=200)
@@ -56,6 +57,7 @@ def test_the_audition_learns_which_engine_suits_each_voice(project, tmp_path):
 
 
 @pytest.mark.parametrize(("weight", "winner"), [(0.5, "clear"), (0, "mumbler")])
+@pytest.mark.slow
 def test_an_engine_that_sounds_alike_but_mumbles_gets_the_takes_only_if_words_do_not_count(
     project, weight, winner
 ):
@@ -122,6 +124,7 @@ def test_a_line_goes_to_the_engine_that_can_say_all_of_it(project):
 
 
 @pytest.mark.parametrize(("setting", "rate"), [("", 48_000), ("rate = 22050", 22_050)])
+@pytest.mark.slow
 def test_takes_of_different_rates_are_written_at_one(project, setting, rate):
     project.configure(f"weight = 0\n{setting}")
     project.write_lines("The café is shut.", "The bus is late.")

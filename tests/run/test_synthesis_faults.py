@@ -94,6 +94,7 @@ def test_a_slow_speakers_pace_is_learnt_in_the_audition(project, stand_ins):
     assert float(kept(project)["seconds"]) > 1.8 * spoken_seconds(LINE)
 
 
+@pytest.mark.slow
 def test_a_take_that_turns_into_another_speaker_loses_and_such_a_line_is_listed(project, stand_ins):
     lines = [f"Boat number {word} came in before the rain." for word in "abcdefghijklmnopqrst"]
     project.write_lines(*lines)

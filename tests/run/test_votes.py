@@ -16,6 +16,7 @@ def honest(project, count=2):
 
 
 @pytest.mark.parametrize("slip", SLIPS)
+@pytest.mark.slow
 def test_one_slip_does_not_sink_a_take(project, slip):
     project.run("--out", "alone")
     outcome = project.run(*project.add_recogniser("slipping", slip), *honest(project))

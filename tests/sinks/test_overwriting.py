@@ -11,6 +11,7 @@ from tests.support.stand_ins import RATE, as_asked, babble, write_voice
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac", "a.mp3", "a.ogg", "a"])
+@pytest.mark.slow
 def test_say_replaces_only_an_empty_file_or_its_own_without_replace(project, stand_ins, auditions, name):
     path = Path(name)
     soundfile.write(path, babble(1), RATE, format=path.suffix[1:] or "WAV")

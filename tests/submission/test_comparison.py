@@ -162,6 +162,7 @@ def test_a_wrong_request_is_refused_before_any_work(project):
     score(project, "theirs", "--out", "mine").assert_refused("table.tex")
 
 
+@pytest.mark.slow
 def test_many_files_go_to_the_judges_in_full_batches(project, stand_ins):
     lines = [f"The {first} bus is {second}." for first in WORDS for second in WORDS]
     project.write_lines(*lines)

@@ -82,6 +82,7 @@ def test_a_sign_of_damaged_text_is_kept():
 
 
 @pytest.mark.parametrize("language", LANGUAGES[:-1])
+@pytest.mark.slow
 def test_no_digit_is_left(language):
     long = "9" * 5000
     for text in [*awkward_texts(1, 400), long, f"${long}.50", f"0.{long}", f"2^{long}", f"1.2.{long}"]:

@@ -81,6 +81,7 @@ def music(seconds, rate):
 
 
 @pytest.mark.parametrize("music_s", [60, 90])
+@pytest.mark.slow
 def test_clean_slices_are_preferred_and_judged_against_even_when_most_have_music(project, music_s):
     samples = babble(120)
     samples[: music_s * RATE] += 2 * music(music_s, RATE)

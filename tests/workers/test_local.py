@@ -74,6 +74,7 @@ def test_a_disk_that_fills_ends_the_run_and_its_workers(processes, stand_ins, mo
     assert all(is_gone(pid) for pid, _ in notes("."))
 
 
+@pytest.mark.slow
 def test_one_process_lasts_the_run_and_its_prints_are_no_results(project):
     outcome = finish(start("chatter, '.'", "--json"))
     assert len({pid for pid, _ in notes(".")}) == 1

@@ -171,6 +171,7 @@ def test_a_recogniser_that_keeps_dying_stops_the_run_and_passes_no_line(
 
 
 @pytest.mark.parametrize("failure", [ModelError("it does not fit."), WorkerDiedError("it is gone")])
+@pytest.mark.slow
 def test_a_device_that_cannot_load_is_left_out_unless_all_are_like_it(
     project, stand_ins, monkeypatch, failure
 ):

@@ -134,6 +134,7 @@ def test_takes_are_checked_and_encoded_off_the_devices_thread(job, stand_ins, mo
 
 
 @pytest.mark.parametrize("engine", ["[engines.rolling]\nbatch = 8", "[engines.stand-in]\nbatch = 1"])
+@pytest.mark.slow
 def test_the_recognisers_batches_fill_behind_any_engine(job, submitted, engine):
     job.add_recogniser("reader", batch=8)
     job.write_lines(*MANY_LINES)
@@ -144,6 +145,7 @@ def test_the_recognisers_batches_fill_behind_any_engine(job, submitted, engine):
     assert takes[:3] == [8] * 3
 
 
+@pytest.mark.slow
 def test_a_line_that_kills_the_worker_is_found_among_its_neighbours(job, stand_ins):
     job.write_lines(*MANY_LINES[:4], LINES[0])
     job.run(*ROLLING, "--takes", 4, "--out", "healthy")

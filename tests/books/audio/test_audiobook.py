@@ -356,6 +356,7 @@ def test_a_dry_run_gives_length_and_disk_and_writes_nothing(project, stand_ins):
     assert not project.out.exists() and stand_ins.loads == []
 
 
+@pytest.mark.slow
 def test_a_book_is_retaken_like_any_run_and_is_not_packed(project):
     project.book(write_book())
     before = sum(row["line"] == "5" for row in project.table("takes"))

@@ -29,6 +29,7 @@ def test_speech_goes_to_the_second_voice_and_a_repeat_makes_nothing(project, ren
     assert render(*DIALOGUE).json["takes_made"] == 0
 
 
+@pytest.mark.slow
 def test_it_is_a_setting_of_the_job(project, render):
     project.configure('[book]\ndialogue_voice = "bo.wav"')
     render()

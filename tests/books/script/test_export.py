@@ -90,6 +90,7 @@ def test_a_script_reuses_its_books_takes_and_files(project, export):
     assert project.files("*.m4b") | project.files("chapters/*") == before
 
 
+@pytest.mark.slow
 def test_an_edited_script_has_only_its_edits_spoken(project, export, stand_ins):
     render(project, "mill.epub")
     export()

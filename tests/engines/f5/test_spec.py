@@ -102,6 +102,7 @@ def test_a_spec_can_be_sent_to_a_worker():
     assert {spec: "found"}[pickle.loads(pickle.dumps(spec))] == "found"
 
 
+@pytest.mark.slow
 def test_checking_a_text_loads_no_torch(tmp_path):
     script = f"""
 import sys

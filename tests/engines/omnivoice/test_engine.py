@@ -39,6 +39,7 @@ def engine(model):
 
 
 @pytest.mark.parametrize("temperature", [0, 1])
+@pytest.mark.slow
 def test_a_take_does_not_depend_on_its_batch(model, temperature):
     engine = load_engine("omnivoice", model, steps=4, temperature=temperature)
     alone = [take for request in REQUESTS for take in speak(engine, [request])]
@@ -61,6 +62,7 @@ def test_it_is_given_standard_arabic_and_all_languages_share_one_model(engine):
 
 
 @pytest.mark.parametrize("transcript", ["a", "and so on " * 60, "\u0640", ""])
+@pytest.mark.slow
 def test_a_wrong_transcript_does_not_set_its_length(engine, transcript):
     request = replace(REQUESTS[0], spoken="وصل القطار إلى المدينة.", slice=noise_slice(3.0, transcript))
     assert 1.4 < speak(engine, [request])[0].seconds < 4.8

@@ -135,6 +135,7 @@ def test_wide_convolutions_give_the_same_takes_in_the_frequency_domain(tmp_path,
     assert alike(spectral, direct) and not alike(spectral, direct, within=0)
 
 
+@pytest.mark.slow
 def test_the_caller_and_the_vocoder_share_the_cores_and_give_them_back(tiny_qwen3, monkeypatch):
     before, has_given_way = torch.get_num_threads(), threading.Event()
 
@@ -237,6 +238,7 @@ def test_a_cache_is_kept_while_it_suits_the_job(tiny_qwen3, monkeypatch):
     assert reserve(ModelBudget(6, memory_bytes=0)) == (1, False)
 
 
+@pytest.mark.slow
 def test_failures_to_compile_and_to_capture_are_each_reported_once(tiny_qwen3, alone, monkeypatch):
     def fail(*_):
         raise RuntimeError("no C compiler")

@@ -115,6 +115,7 @@ def test_any_number_of_clips_get_the_transcripts_of_transformers(whisper, expect
     assert whisper.transcribe([], "en") == []
 
 
+@pytest.mark.slow
 def test_a_replayed_step_gives_the_same_transcripts_and_stops_soon_after_the_last_clip(
     whisper, folder, expected, steps
 ):

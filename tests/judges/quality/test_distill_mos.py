@@ -31,6 +31,7 @@ def speech():
 
 
 @pytest.mark.parametrize("seconds", [0.005, 1.003, 7.5, 8.5])
+@pytest.mark.slow
 def test_it_gives_the_makers_score_where_their_windows_are_its_own(judge, speech, seconds):
     clip = speech(seconds)
     with torch.inference_mode():

@@ -61,6 +61,7 @@ def packed(model):
 
 
 @pytest.mark.parametrize("name", PACKED | NOT_PACKED)
+@pytest.mark.slow
 def test_every_kind_of_model_gives_speechbrains_embeddings(name, tmp_path):
     folder = as_if_trained(write_ecapa(tmp_path, edits=(PACKED | NOT_PACKED)[name]))
     judge, clips = SpeakerEncoder(folder, "cpu", may_pack=True), awkward_clips()

@@ -265,6 +265,7 @@ def test_torch_alone_is_enough_where_the_driver_cannot_be_asked(project, fake_ma
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_driver_or_torch_is_named_and_doctor_survives_it(project, fake_machine, fault, words):
     fake_machine(A100, **fault)
     project.cli(*DRY_RUN).assert_refused(*words)
