@@ -63,8 +63,9 @@ def measure(folder, batch):
         "seconds": round(time.monotonic() - started, 1),
         "coordinator_ms_a_take": round(1000 * (time.process_time() - cpu) / takes, 2),
         "wall_ms_a_take": round(1000 * (time.monotonic() - started) / takes, 2),
-        "mb_at_a_tenth": round(resident[1] / 1e6),
-        "mb_at_nine_tenths": round(resident[9] / 1e6),
+        # A repeat finds its lines finished, and so passes neither point.
+        "mb_at_a_tenth": round(resident[1] / 1e6) if 1 in resident else None,
+        "mb_at_nine_tenths": round(resident[9] / 1e6) if 9 in resident else None,
         "mb_at_peak": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6),
         "started_a_worker": bool(workers),
     }
