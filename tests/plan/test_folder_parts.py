@@ -54,6 +54,15 @@ def whole_book(project, out="out"):
     return project.files(out=out) | project.files("tale.*", out) | project.files("report.html", out)
 
 
+def assert_whole_after_an_edit(project, first, edited, chosen):
+    write_book(first)
+    book(project)
+    write_book(edited)
+    assert book(project, "--chapters", chosen).status == 0
+    book(project, "--out", "whole")
+    assert whole_book(project) == whole_book(project, "whole")
+
+
 def test_languages_run_one_by_one_give_the_folder_that_one_run_would(two, cli):
     two.run("--out", "whole")
     two.run("--language", "de")
@@ -154,12 +163,7 @@ def test_other_settings_for_one_chapter_leave_the_others_alone_and_retakes_follo
 )
 @pytest.mark.slow
 def test_a_book_that_is_edited_between_its_parts_is_still_whole(project, edited, chosen):
-    write_book()
-    book(project)
-    write_book(edited)
-    assert book(project, "--chapters", chosen).status == 0
-    book(project, "--out", "whole")
-    assert whole_book(project) == whole_book(project, "whole")
+    assert_whole_after_an_edit(project, CHAPTERS, edited, chosen)
 
 
 @pytest.mark.slow
@@ -252,12 +256,7 @@ TWINS = {"One": ["The same words."], "One ": ["The same words."]}
 @pytest.mark.slow
 def test_no_finished_chapter_is_dropped_or_left_stale_by_an_edit(project, first, edited, chosen):
     write_voice(Path("bob.wav"), pitch=130)
-    write_book(first)
-    book(project)
-    write_book(edited)
-    assert book(project, "--chapters", chosen).status == 0
-    book(project, "--out", "whole")
-    assert whole_book(project) == whole_book(project, "whole")
+    assert_whole_after_an_edit(project, first, edited, chosen)
 
 
 @pytest.mark.slow

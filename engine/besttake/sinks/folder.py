@@ -80,8 +80,10 @@ class FolderSink(Sink[Summary]):
 
     def finish(self) -> Summary:
         """Write the tables, the report and `run.json` for all the folder's lines, whichever job made them."""
-        self._lines.rearrange(self._vacated.intersection(self._lines.entries()), [])
         entries, jobs, outputs = self._lines.entries(), self._lines.jobs, self._outputs
+        if gone := self._vacated.intersection(entries):
+            self._lines.rearrange(gone, [])
+            entries = self._lines.entries()
         with self._progress.timing("write"):
             for entry in (entry for entry in entries if entry.file and entry.seconds):
                 if not (outputs.keep_if_listed(entry.file or "", entry.sha256) or self._restore(entry)):
